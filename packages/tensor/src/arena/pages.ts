@@ -1,0 +1,62 @@
+/*
+ * The arena is one fixed SharedArrayBuffer, cut into pages, and two tables that every thread shares:
+ *
+ *   data    │ a  b  c  · │ d d d d d d d d d d d d · │            │ e  · · · · │
+ *   owners  │     2      │      1      │      1      │     0      │     3      │   who claimed the page; 0 is free
+ *   counts  │     3      │      1      │      0      │     0      │  1 + OPEN  │   live blocks that start in it
+ *
+ * A large block (d) is a run of whole pages. Small blocks (a, b, c, e) are packed into a page that their thread keeps
+ * OPEN until it is full. There is no lock, so no thread waits and none can die holding one: a page is claimed by a
+ * compare-and-swap on `owners`, and freed by whichever thread takes its count to zero.
+ */
+
+export const PAGE_BYTES = 16 * 1024
+export const SMALL_BLOCK_BYTES = PAGE_BYTES / 4
+export const OPEN = 1 << 30
+
+/** What a thread needs in order to use the arena. It can be sent to a worker. */
+export interface ArenaMemory {
+  readonly data: SharedArrayBuffer
+  readonly owners: Uint16Array
+  readonly counts: Int32Array
+}
+
+/** Untouched pages cost nothing, so the arena can be as large as the budget from the start. */
+export function createArenaMemory(byteLength: number): ArenaMemory {
+  const pages = Math.floor(byteLength / PAGE_BYTES)
+  return {
+    data: new SharedArrayBuffer(pages * PAGE_BYTES),
+    owners: new Uint16Array(new SharedArrayBuffer(pages * Uint16Array.BYTES_PER_ELEMENT)),
+    counts: new Int32Array(new SharedArrayBuffer(pages * Int32Array.BYTES_PER_ELEMENT)),
+  }
+}
+
+export function pageOf(offset: number): number {
+  return Math.floor(offset / PAGE_BYTES)
+}
+
+export function pagesFor(byteLength: number): number {
+  return Math.ceil(byteLength / PAGE_BYTES)
+}
+
+/** Claims the lowest run of `length` free pages, which keeps resident memory small. Gives its first page, or -1. */
+export function claimPages(owners: Uint16Array, length: number, owner: number): number {
+  let start = owners.indexOf(0)
+  while (start !== -1 && start + length <= owners.length) {
+    let end = start
+    while (end < start + length && owners[end] === 0) end++
+    if (end === start + length) {
+      end = start
+      while (end < start + length && Atomics.compareExchange(owners, end, 0, owner) === 0) end++
+      if (end === start + length) return start
+      freePages(owners, start, end - start)
+    }
+    start = owners.indexOf(0, end + 1)
+  }
+  return -1
+}
+
+export function freePages(owners: Uint16Array, start: number, length: number): void {
+  // Last page first, so that a thread searching upwards never finds half of the run.
+  for (let page = start + length - 1; page >= start; page--) Atomics.store(owners, page, 0)
+}

@@ -1,0 +1,33 @@
+/** Triton's error codes. Each front maps them to its own statuses. */
+export type ErrorCode =
+  'INVALID_ARG' | 'NOT_FOUND' | 'UNAVAILABLE' | 'INTERNAL' | 'UNSUPPORTED' | 'ALREADY_EXISTS' | 'CANCELLED' | 'UNKNOWN'
+
+/** An error as plain data, which survives `postMessage` and costs no stack trace. */
+export interface Failure {
+  readonly code: ErrorCode
+  readonly message: string
+}
+
+/** The error that Consort throws. Match on `code`. */
+export class ConsortError extends Error implements Failure {
+  override readonly name: string = 'ConsortError'
+  readonly code: ErrorCode
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options)
+    this.code = code
+  }
+}
+
+export function invalidArgument(message: string): ConsortError {
+  return new ConsortError('INVALID_ARG', message)
+}
+
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown)
+}
+
+/** Anything that was not thrown on purpose is INTERNAL. */
+export function toFailure(thrown: unknown): Failure {
+  return { code: thrown instanceof ConsortError ? thrown.code : 'INTERNAL', message: messageOf(thrown) }
+}

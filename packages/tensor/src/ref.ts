@@ -1,0 +1,56 @@
+// Tensors as the coordinator holds them: descriptors of bytes that live in shared memory.
+import assert from 'node:assert'
+import type { DataType } from './datatype.ts'
+import type { Shape } from './shape.ts'
+
+/** Memory that holds tensor bytes and that the threads or processes which compute on them can see. */
+export interface Store {
+  view(offset: number, byteLength: number): Buffer
+  free(offset: number, byteLength: number): void
+}
+
+/** Bytes in a store, written once and then only read. A new block has one reference; its last release frees it. */
+export class Block {
+  readonly store: Store
+  readonly offset: number
+  readonly byteLength: number
+  #references = 1
+
+  constructor(store: Store, offset: number, byteLength: number) {
+    this.store = store
+    this.offset = offset
+    this.byteLength = byteLength
+  }
+
+  /** A view in place, valid only while a reference is held. */
+  bytes(): Buffer {
+    return this.store.view(this.offset, this.byteLength)
+  }
+
+  retain(): void {
+    assert(this.#references++ > 0, 'a freed block was retained')
+  }
+
+  release(): void {
+    assert(this.#references > 0, 'a block was released twice')
+    if (--this.#references === 0) this.store.free(this.offset, this.byteLength)
+  }
+}
+
+/** Several descriptors may share a block, each with its own shape. */
+export interface TensorRef {
+  readonly datatype: DataType
+  readonly shape: Shape
+  readonly block: Block
+}
+
+/** A model's inputs or outputs in the order of its config, with a gap for each one that is absent. */
+export type TensorList = readonly (TensorRef | undefined)[]
+
+export function withShape(tensor: TensorRef, shape: Shape): TensorRef {
+  return { datatype: tensor.datatype, shape, block: tensor.block }
+}
+
+export function releaseAll(tensors: TensorList): void {
+  for (const tensor of tensors) tensor?.block.release()
+}
