@@ -1,0 +1,3 @@
+export * from './diagnostic.ts'
+export type * from './model.ts'
+export type * from './plan.ts'

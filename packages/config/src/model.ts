@@ -1,0 +1,99 @@
+// A checked model config: what the rest of the server reads in place of the protobuf message.
+import type { ConfigJson } from '@consort/protocol'
+import type { DataType, Shape } from '@consort/tensor'
+
+export interface TensorSpec {
+  readonly name: string
+  readonly datatype: DataType
+  /** As callers see it, without the batch axis. */
+  readonly dims: Shape
+  /** As the model sees it, without the batch axis, where that differs. It may be empty. */
+  readonly reshape: Shape | undefined
+}
+
+export interface InputSpec extends TensorSpec {
+  readonly optional: boolean
+}
+
+export interface OutputSpec extends TensorSpec {
+  /** Relative to the model's folder, and inside it. */
+  readonly labelFilename: string | undefined
+}
+
+export interface QueuePolicy {
+  /** 0 is no limit. */
+  readonly maxQueueSize: number
+  /** 0 is none. */
+  readonly defaultTimeoutUs: number
+  readonly allowTimeoutOverride: boolean
+  readonly timeoutAction: 'REJECT' | 'DELAY'
+}
+
+export interface BatchPolicy {
+  /** Ascending, and never empty. */
+  readonly preferredSizes: readonly number[]
+  readonly maxQueueDelayUs: number
+  readonly preserveOrdering: boolean
+  /** 0 when there are no priorities. It may be huge, so levels are not to be allocated in advance. */
+  readonly priorityLevels: number
+  /** In 1..priorityLevels, or 0 when there are no priorities. */
+  readonly defaultPriority: number
+  readonly defaultQueue: QueuePolicy
+  readonly queueByPriority: ReadonlyMap<number, QueuePolicy>
+}
+
+/** As written: which devices it means is settled when the model is placed. */
+export interface InstanceGroup {
+  /** The group's own name, or the default that Triton gives it. */
+  readonly name: string
+  readonly kind: 'AUTO' | 'CPU' | 'GPU' | 'MODEL'
+  /** For each GPU. 0 when the file gives none. */
+  readonly count: number
+  readonly gpus: readonly number[]
+  readonly passive: boolean
+}
+
+export interface WarmupInput {
+  readonly name: string
+  readonly datatype: DataType
+  /** Of one row, without the batch axis. */
+  readonly dims: Shape
+  /** A file is relative to the model's `warmup` folder, and inside it. */
+  readonly data: 'zero' | 'random' | { readonly file: string }
+}
+
+export interface WarmupSample {
+  readonly name: string
+  /** At least 1. */
+  readonly batchSize: number
+  /** At least 1. */
+  readonly count: number
+  readonly inputs: readonly WarmupInput[]
+}
+
+export type VersionPolicy =
+  | { readonly kind: 'latest'; readonly count: number }
+  | { readonly kind: 'all' }
+  | { readonly kind: 'specific'; readonly versions: readonly number[] }
+
+/** What a model takes and gives. */
+export interface Signature {
+  readonly name: string
+  /** 0 for a model that does not batch. */
+  readonly maxBatchSize: number
+  readonly inputs: readonly InputSpec[]
+  readonly outputs: readonly OutputSpec[]
+  /** Whether a request may get any number of responses. */
+  readonly decoupled: boolean
+}
+
+export interface ModelConfig extends Signature {
+  /** As metadata reports it: the backend's name where the config has no platform. */
+  readonly platform: string
+  /** Undefined without `dynamic_batching`. */
+  readonly batching: BatchPolicy | undefined
+  /** Empty for an ensemble, and otherwise never. */
+  readonly instanceGroups: readonly InstanceGroup[]
+  readonly warmup: readonly WarmupSample[]
+  readonly json: ConfigJson
+}

@@ -1,0 +1,2 @@
+export type * from './infer.ts'
+export type * from './metadata.ts'

@@ -1,0 +1,58 @@
+// The one request type and the one response type, whichever protocol carried them.
+import type { DataType, EncodedTensor, Shape } from '@consort/tensor'
+
+/** An integer that a double cannot hold exactly is a bigint. */
+export type ParameterValue = string | number | bigint | boolean
+export type Parameters = Readonly<Record<string, ParameterValue>>
+
+export interface Sequence {
+  readonly id: string | number | bigint
+  readonly start: boolean
+  readonly end: boolean
+}
+
+/** What a request says besides its tensors. Every step of an ensemble gets the same. */
+export interface RequestOptions {
+  /** Empty if the client gave none. */
+  readonly id: string
+  /** The custom ones: reserved names become the fields below. */
+  readonly parameters: Parameters
+  /** 1 is the highest, and 0 is the model's default. */
+  readonly priority: number
+  /** How long the request may wait in a queue; 0 leaves that to the model. */
+  readonly timeoutUs: number
+  readonly sequence: Sequence | undefined
+}
+
+export interface RequestInput {
+  readonly name: string
+  readonly datatype: DataType
+  readonly shape: Shape
+  /** The binary form, in the pieces in which it arrived, so that it is copied only once. */
+  readonly parts: readonly Uint8Array[]
+}
+
+export interface RequestedOutput {
+  readonly name: string
+  /** Asks for this many best classes in place of the tensor; 0 asks for the tensor. */
+  readonly classification: number
+}
+
+export interface InferRequest extends RequestOptions {
+  readonly inputs: readonly RequestInput[]
+  /** Empty asks for all. */
+  readonly outputs: readonly RequestedOutput[]
+}
+
+export interface ResponseOutput extends EncodedTensor {
+  readonly name: string
+}
+
+export interface InferResponse {
+  readonly id: string
+  readonly modelName: string
+  readonly modelVersion: number
+  readonly parameters: Parameters | undefined
+  /** In the order asked for. An output that the model left out is absent. */
+  readonly outputs: readonly ResponseOutput[]
+}

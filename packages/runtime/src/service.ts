@@ -1,0 +1,81 @@
+// What a front sees of the runtime.
+import type { ModelConfig } from '@consort/config'
+import type { InferRequest, InferResponse, ModelMetadata, ModelStatistics } from '@consort/protocol'
+import type { Failure } from '@consort/tensor'
+
+/** One loaded version of a model. */
+export interface ServedModel {
+  readonly config: ModelConfig
+  readonly version: number
+  /** False while it, or a step of it, has no live instance. */
+  readonly ready: boolean
+  metadata(): ModelMetadata
+  /**
+   * Checks the request, copies its inputs and starts it. It never throws: a refusal goes to the listener, perhaps
+   * before this returns. The request's bytes are not read afterwards.
+   */
+  infer(request: InferRequest, listener: InferListener): Cancellable
+}
+
+/** Hears responses until a final one, or else one failure. A model that is not decoupled gives one response. */
+export interface InferListener {
+  /** The outputs are views of shared memory. They stay valid, and count against the budget, until `release`. */
+  onResponse(response: HeldResponse, final: boolean): void
+  onFailure(failure: Failure): void
+}
+
+export interface HeldResponse extends InferResponse {
+  /** To be called exactly once. */
+  release(): void
+}
+
+export interface Cancellable {
+  /** Drops queued work, and fails the request with CANCELLED. Harmless once the request has ended. */
+  cancel(): void
+}
+
+/** How a front accounts for the bytes that it holds outside the arena. */
+export interface MemoryAccount {
+  /** For bytes of a request that is still arriving. Counts them, or counts nothing and says why there is no room. */
+  admit(byteLength: number): Failure | undefined
+  /** For bytes that cannot be refused, such as a response that waits for its reader. */
+  charge(byteLength: number): void
+  /** Takes back what `admit` or `charge` counted. */
+  refund(byteLength: number): void
+}
+
+export interface WorkerStatus {
+  /** The thread's id. A replacement has a new one. */
+  readonly id: number
+  /** `cpu`, or `gpu:N`. */
+  readonly device: string
+  readonly backend: string
+  /** The versions that it can run, as `name:version`. */
+  readonly models: readonly string[]
+  readonly state: 'starting' | 'idle' | 'busy' | 'dead'
+  readonly restarts: number
+}
+
+export interface MemoryStatus {
+  readonly budget_bytes: number
+  /** All that counts against the budget: the arena, bodies in transit and a fixed cost for each request. */
+  readonly used_bytes: number
+  readonly arena_bytes: number
+  readonly arena_blocks: number
+  /** Admitted and not yet ended. */
+  readonly requests: number
+}
+
+export interface InferenceService {
+  /** False once it has begun to close. */
+  readonly live: boolean
+  /** Whether every model of the repository is loaded and ready. */
+  readonly allModelsReady: boolean
+  readonly memory: MemoryAccount
+  /** The highest version unless one is given. Throws NOT_FOUND, or UNAVAILABLE for a model that failed to load. */
+  model(name: string, version?: number): ServedModel
+  /** One entry for each loaded version that matches. Throws as `model` does. */
+  statistics(name?: string, version?: number): ModelStatistics[]
+  workers(): WorkerStatus[]
+  memoryStatus(): MemoryStatus
+}
