@@ -1,2 +1,8 @@
+export * from './call.ts'
 export type * from './infer.ts'
 export type * from './metadata.ts'
+export { joinBody, JSON_LENGTH_HEADER, parseJsonLength, type IncomingBody, type OutgoingBody } from './http/body.ts'
+export * from './http/request.ts'
+export * from './http/response.ts'
+export * from './json/parse.ts'
+export { stringifyJson } from './json/stringify.ts'

@@ -1,0 +1,86 @@
+// An infer body is JSON, followed by the binary tensors that it lists, end to end.
+import { copyParts, invalidArgument, totalLength } from '@consort/tensor'
+import { parseJson } from '../json/parse.ts'
+import { isRecord, mistyped } from '../values.ts'
+
+/** The HTTP header that says where the JSON ends, in bytes before compression. Without it the body is all JSON. */
+export const JSON_LENGTH_HEADER = 'Inference-Header-Content-Length'
+
+export interface IncomingBody {
+  /** As they came from the socket. */
+  readonly chunks: readonly Buffer[]
+  readonly jsonLength: number | undefined
+}
+
+export interface OutgoingBody {
+  readonly json: string
+  /** None is empty. They are views of the tensors that were encoded, not copies. */
+  readonly binary: readonly Uint8Array[]
+}
+
+export function parseJsonLength(header: string | string[] | undefined): number | undefined {
+  if (header === undefined) return undefined
+  if (typeof header === 'string' && /^\d{1,15}$/.test(header)) return Number(header)
+  throw mistyped(JSON_LENGTH_HEADER, 'a number of bytes', String(header))
+}
+
+/** Copies a body into one buffer. */
+export function joinBody({ json, binary }: OutgoingBody, jsonLength: number): Buffer {
+  const joined = Buffer.allocUnsafe(jsonLength + totalLength(binary))
+  joined.write(json)
+  copyParts(joined.subarray(jsonLength), binary)
+  return joined
+}
+
+export function contiguous<Part extends Uint8Array>(parts: readonly Part[]): Part | Buffer {
+  return parts.length === 1 ? parts[0]! : Buffer.concat(parts)
+}
+
+/** Parses a body's JSON, and then hands out the bytes after it in order, as views of the chunks. */
+export class BodyReader {
+  readonly json: Readonly<Record<string, unknown>>
+  readonly #chunks: readonly Buffer[]
+  #index = 0
+  #offset = 0
+  #remaining: number
+
+  constructor({ chunks, jsonLength }: IncomingBody) {
+    this.#chunks = chunks
+    this.#remaining = totalLength(chunks)
+    if (jsonLength !== undefined && jsonLength > this.#remaining) {
+      throw invalidArgument(`${JSON_LENGTH_HEADER} is ${jsonLength}, but the body has only ${this.#remaining} bytes`)
+    }
+    const json = parseJson(contiguous(this.#take(jsonLength ?? this.#remaining)))
+    if (!isRecord(json)) throw mistyped('the body', 'a JSON object', json)
+    this.json = json
+  }
+
+  tensor(subject: string, byteLength: number): Buffer[] {
+    if (byteLength <= this.#remaining) return this.#take(byteLength)
+    throw invalidArgument(
+      `${subject} has a binary_data_size of ${byteLength}, but only ${this.#remaining} bytes of binary data are left`,
+    )
+  }
+
+  finish(): void {
+    if (this.#remaining === 0) return
+    throw invalidArgument(`the body ends with ${this.#remaining} bytes that no binary_data_size accounts for`)
+  }
+
+  #take(byteLength: number): Buffer[] {
+    const parts: Buffer[] = []
+    this.#remaining -= byteLength
+    for (let wanted = byteLength; wanted > 0;) {
+      const chunk = this.#chunks[this.#index]!
+      const length = Math.min(wanted, chunk.length - this.#offset)
+      parts.push(length === chunk.length ? chunk : chunk.subarray(this.#offset, this.#offset + length))
+      wanted -= length
+      this.#offset += length
+      if (this.#offset === chunk.length) {
+        this.#index++
+        this.#offset = 0
+      }
+    }
+    return parts
+  }
+}

@@ -1,0 +1,111 @@
+// The body of an infer request: the server decodes it, and the client encodes it.
+import { totalLength } from '@consort/tensor'
+import type { InferRequest, ParameterValue, RequestedOutput, Sequence } from '../infer.ts'
+import { stringifyJson } from '../json/stringify.ts'
+import { checkBoolean, checkCount, checkCustomParameter, checkSequenceId, mistyped } from '../values.ts'
+import { BodyReader, type IncomingBody, type OutgoingBody } from './body.ts'
+import { readRawInput, type RawTarget } from './raw.ts'
+import type { Reserve } from './read-data.ts'
+import { readEntry, readParameters, readTensors, writeBinaryTensor, writeJsonTensor } from './tensor.ts'
+
+/** Which outputs go back as binary data: all, none, or those named. */
+export type BinaryOutputs = boolean | ReadonlySet<string>
+
+export interface HttpInferRequest extends InferRequest {
+  readonly binaryOutputs: BinaryOutputs
+}
+
+/**
+ * Checks the form of a request, and leaves its fit with the model to the runtime. Binary inputs are views of the
+ * body's chunks. Throws INVALID_ARG, or UNSUPPORTED for shared memory.
+ */
+export function decodeInferRequest(body: IncomingBody, model: RawTarget, reserve?: Reserve): HttpInferRequest {
+  if ((body.jsonLength ?? totalLength(body.chunks)) === 0) {
+    const inputs = [readRawInput(body.chunks, model)]
+    return {
+      id: '',
+      parameters: {},
+      priority: 0,
+      timeoutUs: 0,
+      sequence: undefined,
+      inputs,
+      outputs: [],
+      binaryOutputs: true,
+    }
+  }
+  const reader = new BodyReader(body)
+  const id = reader.json.id ?? ''
+  if (typeof id !== 'string') throw mistyped('id', 'a string', id)
+  const { parameters, priority, timeoutUs, sequence, binaryByDefault } = splitParameters(reader.json.parameters)
+  const { outputs, binaryNames } = readOutputs(reader.json.outputs ?? [])
+  const inputs = readTensors('input', reader, reserve)
+  const binaryOutputs = outputs.length === 0 ? binaryByDefault : (binaryNames ?? false)
+  return { id, parameters, priority, timeoutUs, sequence, inputs, outputs, binaryOutputs }
+}
+
+/** Takes the reserved parameters out from among the custom ones. */
+function splitParameters(json: unknown) {
+  const all = readParameters('the request', json)
+  const custom: [string, ParameterValue][] = []
+  const sequence = { id: 0 as Sequence['id'], start: false, end: false }
+  let priority = 0
+  let timeoutUs = 0
+  let binaryByDefault = false
+  for (const name in all) {
+    const value = all[name]
+    const field = `parameter '${name}'`
+    if (name === 'binary_data_output') binaryByDefault = checkBoolean(field, value)
+    else if (name === 'priority') priority = checkCount(field, value)
+    else if (name === 'timeout') timeoutUs = checkCount(field, value)
+    else if (name === 'sequence_id') sequence.id = checkSequenceId(field, value)
+    else if (name === 'sequence_start') sequence.start = checkBoolean(field, value)
+    else if (name === 'sequence_end') sequence.end = checkBoolean(field, value)
+    else custom.push([name, checkCustomParameter(name, value)])
+  }
+  return {
+    parameters: custom.length === 0 ? {} : Object.fromEntries(custom),
+    priority,
+    timeoutUs,
+    // An id of 0 or '' is how clients say that there is no sequence.
+    sequence: sequence.id ? sequence : undefined,
+    binaryByDefault,
+  }
+}
+
+function readOutputs(entries: unknown) {
+  if (!Array.isArray(entries)) throw mistyped('outputs', 'an array', entries)
+  let binaryNames: Set<string> | undefined
+  const outputs = entries.map((entry, index): RequestedOutput => {
+    const { name, subject, parameters } = readEntry('output', entry, index)
+    if (checkBoolean(`binary_data of ${subject}`, parameters.binary_data ?? false))
+      (binaryNames ??= new Set()).add(name)
+    return { name, classification: checkCount(`classification of ${subject}`, parameters.classification ?? 0) }
+  })
+  return { outputs, binaryNames }
+}
+
+/** `binary` settles how the inputs travel, and how the outputs are asked for. */
+export function encodeInferRequest(request: InferRequest, binary: boolean): OutgoingBody {
+  const { id, priority, timeoutUs, sequence } = request
+  const parts: Uint8Array[] = []
+  const inputs = request.inputs.map((input) =>
+    binary ? writeBinaryTensor(input, parts) : writeJsonTensor('input', input),
+  )
+  const outputs = request.outputs.map(({ name, classification }) => ({
+    name,
+    parameters: { binary_data: binary, classification: classification || undefined },
+  }))
+
+  const parameters: Record<string, ParameterValue> = { ...request.parameters }
+  if (binary && outputs.length === 0) parameters.binary_data_output = true
+  if (priority > 0) parameters.priority = priority
+  if (timeoutUs > 0) parameters.timeout = timeoutUs
+  if (sequence) {
+    Object.assign(parameters, { sequence_id: sequence.id, sequence_start: sequence.start, sequence_end: sequence.end })
+  }
+
+  let json = `{"parameters":${stringifyJson(parameters)},"inputs":[${inputs.join(',')}]`
+  if (outputs.length > 0) json += `,"outputs":${JSON.stringify(outputs)}`
+  if (id !== '') json += `,"id":${JSON.stringify(id)}`
+  return { json: `${json}}`, binary: parts }
+}

@@ -1,0 +1,54 @@
+// KServe's JSON goes past the standard in two ways: integers are exact to 64 bits, and NaN and the infinities are bare.
+import { isUtf8 } from 'node:buffer'
+import { invalidArgument } from '@consort/tensor'
+import { MAX_CONTAINERS, MAX_DEPTH, scanJson } from './scanner.ts'
+
+const BYTE_ORDER_MARK = '\uFEFF'
+const REPLACEMENT_CHARACTER = '\uFFFD'
+
+/**
+ * An integer of up to 64 bits that a double cannot hold becomes a bigint. Throws INVALID_ARG.
+ * `JSON.parse` is several times faster than our scanner, so it goes first, and its answer stands if it lost nothing.
+ */
+export function parseJson(bytes: Buffer): unknown {
+  const text = decodeText(bytes)
+  if (hasFewContainers(text)) {
+    try {
+      const value: unknown = JSON.parse(text)
+      if (isExact(value, 0)) return value
+    } catch {
+      // The scanner either reads it or says where it is wrong.
+    }
+  }
+  return scanJson(text)
+}
+
+function decodeText(bytes: Buffer): string {
+  const text = bytes.toString()
+  if (text.includes(REPLACEMENT_CHARACTER) && !isUtf8(bytes)) throw invalidArgument('the JSON is not valid UTF-8')
+  return text.startsWith(BYTE_ORDER_MARK) ? text.slice(1) : text
+}
+
+/** `JSON.parse` has no limits of its own. Brackets inside strings count too, which at worst costs a scan. */
+function hasFewContainers(text: string): boolean {
+  if (text.length <= MAX_CONTAINERS) return true
+  let count = 0
+  for (const bracket of '[{') {
+    for (let at = text.indexOf(bracket); at !== -1; at = text.indexOf(bracket, at + 1)) {
+      if (++count > MAX_CONTAINERS) return false
+    }
+  }
+  return true
+}
+
+/** False if the scanner might see it differently: it has a number that may be a rounded integer, or is too deep. */
+function isExact(value: unknown, depth: number): boolean {
+  if (typeof value === 'number') return Math.abs(value) <= Number.MAX_SAFE_INTEGER
+  if (typeof value !== 'object' || value === null) return true
+  if (depth === MAX_DEPTH) return false
+  if (Array.isArray(value)) return value.every((member) => isExact(member, depth + 1))
+  for (const key in value) {
+    if (!isExact((value as Record<string, unknown>)[key], depth + 1)) return false
+  }
+  return true
+}

@@ -1,0 +1,65 @@
+// Checks on the plain values of a request, whether they came off a wire or from a caller.
+import { invalidArgument, type ConsortError } from '@consort/tensor'
+import type { ParameterValue, Sequence } from './infer.ts'
+
+const RESERVED_PARAMETERS = new Set([
+  'sequence_id',
+  'sequence_start',
+  'sequence_end',
+  'priority',
+  'timeout',
+  'binary_data_output',
+])
+const UINT64_END = 2n ** 64n
+const SHOWN_CHARACTERS = 40
+
+export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+/** A value as an error shows it: short, however large the value. */
+export function describe(value: unknown): string {
+  if (Array.isArray(value)) return 'an array'
+  if (isRecord(value)) return 'an object'
+  if (typeof value !== 'string') return String(value)
+  return JSON.stringify(value.length > SHOWN_CHARACTERS ? `${value.slice(0, SHOWN_CHARACTERS)}...` : value)
+}
+
+export function mistyped(field: string, expected: string, value: unknown): ConsortError {
+  if (value === undefined) return invalidArgument(`${field} is missing: it must be ${expected}`)
+  return invalidArgument(`${field} must be ${expected}, not ${describe(value)}`)
+}
+
+function isUint64(value: unknown): value is number | bigint {
+  if (typeof value === 'bigint') return value >= 0n && value < UINT64_END
+  return Number.isSafeInteger(value) && (value as number) >= 0
+}
+
+/** For unsigned 64-bit fields in which every huge value means the same, so that it may be capped. */
+export function checkCount(field: string, value: unknown): number {
+  if (!isUint64(value)) throw mistyped(field, 'an integer of 0 or more', value)
+  return Math.min(Number(value), Number.MAX_SAFE_INTEGER)
+}
+
+export function checkBoolean(field: string, value: unknown): boolean {
+  if (typeof value !== 'boolean') throw mistyped(field, 'true or false', value)
+  return value
+}
+
+export function checkSequenceId(field: string, value: unknown): Sequence['id'] {
+  if (typeof value === 'string' || isUint64(value)) return value
+  throw mistyped(field, 'a string or an integer of 0 or more', value)
+}
+
+export function isParameterValue(value: unknown): value is ParameterValue {
+  const type = typeof value
+  return type === 'string' || type === 'number' || type === 'bigint' || type === 'boolean'
+}
+
+export function checkCustomParameter(name: string, value: unknown): ParameterValue {
+  if (RESERVED_PARAMETERS.has(name) || name.startsWith('triton_')) {
+    throw invalidArgument(`parameter '${name}' has a reserved name`)
+  }
+  if (!isParameterValue(value)) throw mistyped(`parameter '${name}'`, 'a string, a number, true or false', value)
+  return value
+}
