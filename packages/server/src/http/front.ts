@@ -1,0 +1,52 @@
+import { once } from 'node:events'
+import { createServer, type Server } from 'node:http'
+import type { Socket } from 'node:net'
+import type { InferenceService } from '@consort/runtime'
+import { addressOf, listenOnAll, type Address } from '../listen.ts'
+import { Connection } from './connection.ts'
+import type { Context, HttpOptions } from './options.ts'
+
+export interface HttpFront {
+  readonly addresses: readonly Address[]
+  /** Stops accepting, closes idle connections, lets running requests answer (with Connection: close), then resolves. */
+  close(): Promise<void>
+  /** Ends every connection now. */
+  destroy(): void
+}
+
+const HEADERS_TIMEOUT_MS = 60_000
+
+export async function startHttp(service: InferenceService, options: HttpOptions): Promise<HttpFront> {
+  const { hosts, port, log } = options
+  const connections = new Map<Socket, Connection>()
+  const servers = await listenOnAll(() => createHttpServer({ service, options }, connections), hosts, port, log)
+  for (const server of servers) server.on('error', (err) => log.error({ err }, 'failed to accept a connection'))
+
+  let closed: Promise<unknown> | undefined
+  const close = async () => {
+    closed ??= Promise.all([
+      ...servers.map((server) => once(server.close(), 'close')),
+      ...Array.from(connections.values(), (connection) => connection.close()),
+    ])
+    await closed
+  }
+  const destroy = () => {
+    void close()
+    for (const socket of connections.keys()) socket.destroy()
+  }
+  return { addresses: servers.map(addressOf), close, destroy }
+}
+
+function createHttpServer(context: Context, connections: Map<Socket, Connection>): Server {
+  // A Connection times its peer by progress, with no timer for each request.
+  const server = createServer({ requestTimeout: 0, keepAliveTimeout: 0, headersTimeout: HEADERS_TIMEOUT_MS })
+  // `close` calls this, and Node's own takes a response that has ended but is still being read for an idle one.
+  server.closeIdleConnections = () => {}
+  server.on('connection', (socket: Socket) => {
+    connections.set(socket, new Connection(context, socket))
+    socket.on('close', () => connections.delete(socket))
+  })
+  server.on('request', (request, response) => connections.get(request.socket)?.serve(request, response))
+  server.on('timeout', (socket: Socket) => connections.get(socket)?.onSilence())
+  return server
+}

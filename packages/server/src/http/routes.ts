@@ -1,0 +1,105 @@
+import { ConsortError, invalidArgument } from '@consort/tensor'
+import type { Exchange } from './exchange.ts'
+import { infer } from './infer.ts'
+import type { Context } from './options.ts'
+
+/** The model that a path names. */
+export interface Target {
+  readonly name: string
+  readonly version: number | undefined
+}
+
+interface Route<Arguments> {
+  readonly method: 'GET' | 'POST'
+  readonly handle: (exchange: Exchange, target: Arguments) => void
+}
+
+const EXTENSIONS = [
+  'classification',
+  'schedule_policy',
+  'model_configuration',
+  'binary_tensor_data',
+  'parameters',
+  'statistics',
+]
+
+const SERVER_ROUTES = new Map<string, Route<undefined>>([
+  [
+    '/v2',
+    json(({ options }) => ({ name: options.serverName, version: options.serverVersion, extensions: EXTENSIONS })),
+  ],
+  ['/v2/health/live', probe(({ service }) => service.live)],
+  [
+    '/v2/health/ready',
+    probe(({ service, options }) => service.live && (!options.strictReadiness || service.allModelsReady)),
+  ],
+  ['/v2/models/stats', json(({ service }) => ({ model_stats: service.statistics() }))],
+  ['/v2/consort/workers', json(({ service }) => ({ workers: service.workers() }))],
+  ['/v2/consort/memory', json(({ service }) => service.memoryStatus())],
+])
+
+/** By what follows `/v2/models/NAME` or `/v2/models/NAME/versions/N`. */
+const MODEL_ROUTES = new Map<string, Route<Target>>([
+  ['', json(({ service }, { name, version }) => service.model(name, version).metadata())],
+  ['/ready', probe(({ service }, { name, version }) => service.model(name, version).ready)],
+  ['/config', json(({ service }, { name, version }) => service.model(name, version).config.json)],
+  ['/stats', json(({ service }, { name, version }) => ({ model_stats: service.statistics(name, version) }))],
+  ['/infer', { method: 'POST', handle: infer }],
+])
+
+function json<Arguments>(read: (context: Context, target: Arguments) => unknown): Route<Arguments> {
+  return { method: 'GET', handle: (exchange, target) => exchange.sendJson(read(exchange.context, target)) }
+}
+
+/** KServe answers a question of health with the status alone. */
+function probe<Arguments>(holds: (context: Context, target: Arguments) => boolean): Route<Arguments> {
+  return {
+    method: 'GET',
+    handle: (exchange, target) => exchange.send(holds(exchange.context, target) ? 200 : 400, [], Buffer.alloc(0)),
+  }
+}
+
+const MODELS = '/v2/models/'
+const VERSIONS = '/versions/'
+
+export function route(exchange: Exchange): void {
+  const url = exchange.request.url!
+  const path = url.slice(0, indexOrEnd(url, '?', 0))
+  const serverRoute = SERVER_ROUTES.get(path)
+  if (serverRoute || !path.startsWith(MODELS)) return follow(serverRoute, exchange, undefined)
+
+  let end = indexOrEnd(path, '/', MODELS.length)
+  const name = decodeName(path.slice(MODELS.length, end))
+  let version: number | undefined
+  if (path.startsWith(VERSIONS, end)) {
+    const start = end + VERSIONS.length
+    end = indexOrEnd(path, '/', start)
+    version = parseVersion(path.slice(start, end))
+  }
+  follow(MODEL_ROUTES.get(path.slice(end)), exchange, { name, version })
+}
+
+function follow<Arguments>(found: Route<Arguments> | undefined, exchange: Exchange, target: Arguments): void {
+  const { method, url } = exchange.request
+  if (!found) throw new ConsortError('NOT_FOUND', `there is no route ${url}`)
+  if (method === found.method) found.handle(exchange, target)
+  else exchange.sendJson({ error: `${url} takes ${found.method}, not ${method}` }, 405, ['Allow', found.method])
+}
+
+function indexOrEnd(text: string, character: string, from: number): number {
+  const index = text.indexOf(character, from)
+  return index === -1 ? text.length : index
+}
+
+function decodeName(segment: string): string {
+  try {
+    return segment.includes('%') ? decodeURIComponent(segment) : segment
+  } catch {
+    throw invalidArgument(`the model name '${segment}' is not valid percent-encoded UTF-8`)
+  }
+}
+
+function parseVersion(segment: string): number {
+  if (/^\d+$/.test(segment)) return Number(segment)
+  throw new ConsortError('NOT_FOUND', `there is no model version '${segment}': a version is a whole number`)
+}

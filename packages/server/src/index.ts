@@ -1,0 +1,2 @@
+export { startHttp, type HttpFront } from './http/front.ts'
+export type { HttpOptions } from './http/options.ts'
