@@ -1,0 +1,169 @@
+import { promisify } from 'node:util'
+import { deflate, gzip, unzip } from 'node:zlib'
+import {
+  decodeInferResponse,
+  encodeInferRequest,
+  joinBody,
+  JSON_LENGTH_HEADER,
+  parseJson,
+  parseJsonLength,
+  toInferRequest,
+  toInferResult,
+  type ConfigJson,
+  type InferOptions,
+  type InferResult,
+  type ModelMetadata,
+  type ModelStatistics,
+  type ServerMetadata,
+} from '@consort/protocol'
+import { invalidArgument, type TensorLike } from '@consort/tensor'
+import { Pool } from 'undici'
+import { errorOfStatus, malformedResponse } from './errors.ts'
+import { send, type Answer } from './transport.ts'
+
+export interface ClientOptions {
+  /** The most to keep open; further calls wait their turn. There is no limit by default. */
+  readonly connections?: number
+  /** Sent with every request. */
+  readonly headers?: Readonly<Record<string, string>>
+}
+
+export interface CallOptions {
+  readonly signal?: AbortSignal
+}
+
+export interface ModelOptions extends CallOptions {
+  /** The model's highest loaded version by default. */
+  readonly version?: number
+}
+
+export interface ClientInferOptions extends InferOptions {
+  /** False sends and asks for tensors as JSON, for servers without Triton's binary extension. */
+  readonly binary?: boolean
+  /** Compresses the request, and asks for the same of the response. */
+  readonly compression?: 'gzip' | 'deflate'
+}
+
+const JSON_LENGTH = JSON_LENGTH_HEADER.toLowerCase()
+const COMPRESSORS = { gzip: promisify(gzip), deflate: promisify(deflate) }
+const decompress = promisify(unzip)
+
+/** A KServe v2 client over HTTP. Every failure is a ConsortError. It never retries. */
+export class Client {
+  readonly #pool: Pool
+  readonly #origin: string
+  readonly #root: string
+  /** Names and values in turn. */
+  readonly #headers: readonly string[]
+
+  /** `url` may leave out `http://`, and may end in the path under which a gateway serves `/v2`. */
+  constructor(url: string | URL, { connections, headers = {} }: ClientOptions = {}) {
+    const text = String(url).includes('://') ? String(url) : `http://${url}`
+    if (!/^https?:/i.test(text) || !URL.canParse(text)) throw invalidArgument(`'${url}' is not an http or https URL`)
+    if (connections !== undefined && !(Number.isInteger(connections) && connections > 0)) {
+      throw invalidArgument(`connections must be an integer of 1 or more, not ${connections}`)
+    }
+    const { origin, pathname } = new URL(text)
+    this.#origin = origin
+    this.#root = `${pathname.replace(/\/$/, '')}/v2`
+    this.#headers = Object.entries(headers).flat()
+    // A model may take any time; a caller bounds it with a signal.
+    this.#pool = new Pool(origin, { connections, headersTimeout: 0, bodyTimeout: 0 })
+  }
+
+  /** The inputs are copied before this returns. */
+  async infer(
+    model: string,
+    inputs: Readonly<Record<string, TensorLike>>,
+    options: ClientInferOptions = {},
+  ): Promise<InferResult> {
+    const { binary = true, compression, signal } = options
+    const path = `${this.#root}${modelPath(model, options)}/infer`
+    const encoded = encodeInferRequest(toInferRequest(inputs, options), binary)
+    const jsonLength = Buffer.byteLength(encoded.json)
+    let body = joinBody(encoded, jsonLength)
+    const headers = [...this.#headers, 'content-type', binary ? 'application/octet-stream' : 'application/json']
+    if (binary) headers.push(JSON_LENGTH, String(jsonLength))
+    if (compression) {
+      if (!Object.hasOwn(COMPRESSORS, compression)) throw invalidArgument("compression must be 'gzip' or 'deflate'")
+      headers.push('content-encoding', compression, 'accept-encoding', compression)
+      body = await COMPRESSORS[compression](body)
+    }
+    const answer = await send(this.#pool, { origin: this.#origin, method: 'POST', path, headers, body }, signal)
+    return read(answer, (chunks) =>
+      toInferResult(decodeInferResponse({ chunks, jsonLength: parseJsonLength(answer.headers[JSON_LENGTH]) })),
+    )
+  }
+
+  isLive(options?: CallOptions): Promise<boolean> {
+    return this.#probe('/health/live', options)
+  }
+
+  isReady(options?: CallOptions): Promise<boolean> {
+    return this.#probe('/health/ready', options)
+  }
+
+  /** False for a model that the server does not have, too. */
+  async isModelReady(model: string, options?: ModelOptions): Promise<boolean> {
+    return this.#probe(`${modelPath(model, options)}/ready`, options)
+  }
+
+  async serverMetadata(options?: CallOptions): Promise<ServerMetadata> {
+    return read(await this.#get('', options), plainJson<ServerMetadata>)
+  }
+
+  async modelMetadata(model: string, options?: ModelOptions): Promise<ModelMetadata> {
+    return read(await this.#get(modelPath(model, options), options), plainJson<ModelMetadata>)
+  }
+
+  /** In Triton's JSON form. An integer that a double cannot hold is a bigint. */
+  async modelConfig(model: string, options?: ModelOptions): Promise<ConfigJson> {
+    const answer = await this.#get(`${modelPath(model, options)}/config`, options)
+    return read(answer, (chunks) => parseJson(Buffer.concat(chunks)) as ConfigJson)
+  }
+
+  /** One entry for each loaded version of the model, or of every model if none is named. */
+  async statistics(model?: string, options?: ModelOptions): Promise<ModelStatistics[]> {
+    const answer = await this.#get(`${model === undefined ? '/models' : modelPath(model, options)}/stats`, options)
+    return read(answer, (chunks) => plainJson<{ model_stats: ModelStatistics[] }>(chunks).model_stats)
+  }
+
+  /** Waits for the calls under way, and closes the connections. */
+  async close(): Promise<void> {
+    if (!this.#pool.destroyed) await this.#pool.close()
+  }
+
+  #get(path: string, options: CallOptions | undefined): Promise<Answer> {
+    const request = { origin: this.#origin, method: 'GET', path: this.#root + path, headers: [...this.#headers] }
+    return send(this.#pool, request, options?.signal)
+  }
+
+  async #probe(path: string, options: CallOptions | undefined): Promise<boolean> {
+    return (await this.#get(path, options)).status === 200
+  }
+}
+
+function modelPath(model: string, { version }: ModelOptions = {}): string {
+  if (typeof model !== 'string' || model === '') throw invalidArgument('the model must be given by its name')
+  const path = `/models/${encodeURIComponent(model)}`
+  return version === undefined ? path : `${path}/versions/${encodeURIComponent(version)}`
+}
+
+/** Decodes a successful answer, and throws the error that any other stands for. */
+async function read<Result>(
+  { status, headers, chunks }: Answer,
+  decode: (chunks: Buffer[]) => Result,
+): Promise<Result> {
+  try {
+    const coding = headers['content-encoding']
+    if (coding === 'gzip' || coding === 'deflate') chunks = [await decompress(Buffer.concat(chunks))]
+    if (status === 200) return decode(chunks)
+  } catch (cause) {
+    throw malformedResponse(cause)
+  }
+  throw errorOfStatus(status, Buffer.concat(chunks).toString())
+}
+
+function plainJson<Result>(chunks: Buffer[]): Result {
+  return JSON.parse(Buffer.concat(chunks).toString()) as Result
+}

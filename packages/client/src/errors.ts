@@ -1,0 +1,33 @@
+import { ConsortError, messageOf, type ErrorCode } from '@consort/tensor'
+
+/** The statuses that a KServe server gives, and those of a proxy that could not reach one. */
+const CODES: Readonly<Record<number, ErrorCode>> = {
+  400: 'INVALID_ARG',
+  404: 'NOT_FOUND',
+  413: 'INVALID_ARG',
+  429: 'UNAVAILABLE',
+  500: 'INTERNAL',
+  501: 'UNSUPPORTED',
+  502: 'UNAVAILABLE',
+  503: 'UNAVAILABLE',
+  504: 'UNAVAILABLE',
+}
+const SHOWN_CHARACTERS = 200
+
+export function errorOfStatus(status: number, body: string): ConsortError {
+  const message = statedError(body) ?? `HTTP ${status} ${body.slice(0, SHOWN_CHARACTERS)}`.trim()
+  return new ConsortError(CODES[status] ?? 'UNKNOWN', message)
+}
+
+function statedError(body: string): string | undefined {
+  try {
+    const { error } = JSON.parse(body) as { error?: unknown }
+    return typeof error === 'string' ? error : undefined
+  } catch {
+    return undefined
+  }
+}
+
+export function malformedResponse(cause: unknown): ConsortError {
+  return new ConsortError('INTERNAL', `the server's response is malformed: ${messageOf(cause)}`, { cause })
+}

@@ -1,0 +1,10 @@
+export type {
+  InferOptions,
+  InferResult,
+  ModelMetadata,
+  ModelStatistics,
+  Parameters,
+  ServerMetadata,
+} from '@consort/protocol'
+export { ConsortError, type DataType, type ErrorCode, type Tensor, type TensorLike } from '@consort/tensor'
+export { Client, type CallOptions, type ClientInferOptions, type ClientOptions, type ModelOptions } from './client.ts'
