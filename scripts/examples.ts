@@ -1,0 +1,57 @@
+// Downloads and builds the files of models/ that are not committed. `npm run setup` runs it every time.
+import { Command } from 'commander'
+import { createHash } from 'node:crypto'
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { EXAMPLES } from './examples/catalog.ts'
+import { Hub } from './examples/hub.ts'
+import { prepare } from './examples/prepare.ts'
+import { showProgress } from './examples/progress.ts'
+
+const SCRIPTS = fileURLToPath(new URL('.', import.meta.url))
+
+const options = new Command('examples')
+  .description('Download and build the weights of the example models. HF_ENDPOINT names a mirror of huggingface.co.')
+  .option('--require-all', 'fail if an example cannot be downloaded')
+  .option('--models <folder>', 'where the files go', join(SCRIPTS, '../models'))
+  .option('--cache <folder>', 'where downloads are kept', join(SCRIPTS, '../.cache'))
+  .parse()
+  .opts<{ requireAll?: boolean; models: string; cache: string }>()
+
+// Both variables mean what they do to Hugging Face's own clients.
+const { HF_ENDPOINT, HF_HUB_DOWNLOAD_TIMEOUT } = process.env
+const hub = new Hub({
+  endpoint: HF_ENDPOINT || 'https://huggingface.co',
+  cacheDirectory: join(options.cache, 'downloads'),
+  stallMs: Number(HF_HUB_DOWNLOAD_TIMEOUT) > 0 ? Math.ceil(Number(HF_HUB_DOWNLOAD_TIMEOUT) * 1000) : 20_000,
+  progress: (source) => showProgress(process.stderr, source),
+})
+const workspace = { repository: options.models, stampDirectory: join(options.cache, 'examples'), hub, recipe: recipe() }
+
+let complete = true
+for (const example of EXAMPLES) {
+  const outcome = await prepare(example, workspace)
+  const names = example.ensembles.join(' and ')
+  if (outcome.state === 'built') console.error(`Built ${names}`)
+  if (outcome.state === 'missing') {
+    console.error(`Missing ${names}: ${outcome.reason}`)
+    complete = false
+  }
+}
+if (!complete) {
+  console.error(
+    'The other examples work. To get these, run `npm run setup` when online, or set HF_ENDPOINT to a mirror.',
+  )
+  if (options.requireAll) process.exitCode = 1
+}
+
+/** A hash of all the code that decides what the built files hold. */
+function recipe(): string {
+  const hash = createHash('sha256')
+  for (const folder of ['examples', 'generate', 'onnx']) {
+    const files = readdirSync(join(SCRIPTS, folder)).filter((file) => file.endsWith('.ts'))
+    for (const file of files.sort()) hash.update(readFileSync(join(SCRIPTS, folder, file)))
+  }
+  return hash.digest('hex')
+}

@@ -1,0 +1,72 @@
+// What each example in models/ needs beside its committed files.
+import { stepGraph } from '../generate/steps.ts'
+import type { Source } from './hub.ts'
+import type { Example } from './prepare.ts'
+import { classifier, featureExtractor } from './resnet.ts'
+import { readSafetensors } from './safetensors.ts'
+
+export const SOURCES = {
+  resnet: {
+    repository: 'timm/resnet18.a1_in1k',
+    path: 'model.safetensors',
+    byteLength: 46_807_446,
+    sha256: '80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612',
+  },
+  // timm's repository has no class names. This config names the same ImageNet classes, in the same order.
+  imagenetLabels: {
+    repository: 'microsoft/resnet-50',
+    path: 'config.json',
+    byteLength: 69_556,
+    sha256: 'a1be0f56d516d0b55f9844ce0fbfe5fb359195cba6c6c102d41ae6c202c84d5e',
+  },
+  minilm: {
+    repository: 'Xenova/all-MiniLM-L6-v2',
+    path: 'onnx/model.onnx',
+    byteLength: 90_387_606,
+    sha256: '759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e',
+  },
+  minilmTokenizer: {
+    repository: 'Xenova/all-MiniLM-L6-v2',
+    path: 'tokenizer.json',
+    byteLength: 711_661,
+    sha256: 'da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0',
+  },
+} satisfies Record<string, Source>
+
+export const EXAMPLES: readonly Example[] = [
+  {
+    ensembles: ['ensemble_add_sub'],
+    build: async () => ({
+      'adder/1/model.onnx': stepGraph('adder', 'FP32', [-1, 16]),
+      'subtractor/1/model.onnx': stepGraph('subtractor', 'FP32', [-1, 16]),
+    }),
+  },
+  {
+    ensembles: ['image_classifier_ensemble', 'photo_labels'],
+    async build(hub) {
+      const labels = labelLines(await hub.read(SOURCES.imagenetLabels))
+      const weights = readSafetensors(await hub.read(SOURCES.resnet))
+      return {
+        'feature_extractor/1/model.onnx': featureExtractor(weights),
+        'classifier/1/model.onnx': classifier(weights),
+        'classifier/labels.txt': labels,
+        'top_labels/1/labels.txt': labels,
+      }
+    },
+  },
+  {
+    ensembles: ['text_embedding'],
+    build: async (hub) => ({
+      'tokenizer/1/tokenizer.json': await hub.read(SOURCES.minilmTokenizer),
+      'minilm/1/model.onnx': await hub.read(SOURCES.minilm),
+    }),
+  },
+]
+
+/** One line for each class, with the first of its synonyms. Integer keys are listed in rising order. */
+function labelLines(config: Buffer): string {
+  const { id2label }: { id2label: Record<number, string> } = JSON.parse(config.toString())
+  return Object.values(id2label)
+    .map((synonyms) => `${synonyms.split(',')[0]}\n`)
+    .join('')
+}

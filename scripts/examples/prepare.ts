@@ -1,0 +1,65 @@
+import { existsSync, readFileSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Files } from '../generate/folder.ts'
+import { writeAtomically } from './files.ts'
+import { DownloadError, type Hub } from './hub.ts'
+
+/** The files of some examples that are not committed. */
+export interface Example {
+  /** The ensembles that need them. */
+  readonly ensembles: readonly [string, ...string[]]
+  /** Gives the files by their paths in the model repository. */
+  build(hub: Hub): Promise<Files>
+}
+
+export interface Workspace {
+  readonly repository: string
+  readonly stampDirectory: string
+  readonly hub: Hub
+  /** Changes whenever the code that builds the examples does. */
+  readonly recipe: string
+}
+
+export type Outcome = { state: 'fresh' | 'built' } | { state: 'missing'; reason: string }
+
+/** What a build left behind. Sizes and times show a change without reading the weights again. */
+interface Stamp {
+  recipe: string
+  files: Record<string, string | undefined>
+}
+
+/** Builds `example`, unless this recipe has already and its files are untouched. */
+export async function prepare(example: Example, workspace: Workspace): Promise<Outcome> {
+  const { repository, hub, recipe } = workspace
+  const stampPath = join(workspace.stampDirectory, `${example.ensembles[0]}.json`)
+  if (isFresh(stampPath, workspace)) return { state: 'fresh' }
+
+  let files: Files
+  try {
+    files = await example.build(hub)
+  } catch (error) {
+    if (error instanceof DownloadError) return { state: 'missing', reason: error.message }
+    throw error
+  }
+  const stamp: Stamp = { recipe, files: {} }
+  for (const [file, content] of Object.entries(files)) {
+    writeAtomically(join(repository, file), content)
+    stamp.files[file] = fingerprint(join(repository, file))
+  }
+  writeAtomically(stampPath, JSON.stringify(stamp))
+  return { state: 'built' }
+}
+
+function isFresh(stampPath: string, { repository, recipe }: Workspace): boolean {
+  if (!existsSync(stampPath)) return false
+  const stamp: Stamp = JSON.parse(readFileSync(stampPath, 'utf8'))
+  return (
+    stamp.recipe === recipe &&
+    Object.entries(stamp.files).every(([file, expected]) => fingerprint(join(repository, file)) === expected)
+  )
+}
+
+function fingerprint(path: string): string | undefined {
+  const stats = statSync(path, { throwIfNoEntry: false })
+  return stats && `${stats.size} bytes at ${stats.mtimeMs}`
+}

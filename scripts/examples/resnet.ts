@@ -1,0 +1,55 @@
+// ResNet-18 as two ONNX graphs, from weights under timm's names.
+import { Graph, type Tensor, type Value } from '../onnx/graph.ts'
+
+type Weights = (name: string) => Tensor
+
+const FEATURES = 512
+const CLASSES = 1000
+
+/** Everything up to the average over the image. */
+export function featureExtractor(weights: Weights): Uint8Array {
+  const graph = new Graph()
+  const relu = (x: Value) => graph.node('Relu', [x])
+
+  /** ONNX Runtime folds the normalisation into the convolution when it loads the graph. */
+  function convolve(x: Value, convolution: string, norm: string, stride: number): Value {
+    const kernel = weights(`${convolution}.weight`)
+    const pad = (kernel.shape[2]! - 1) / 2
+    const y = graph.node('Conv', [x, constant(graph, kernel)], {
+      strides: [stride, stride],
+      pads: [pad, pad, pad, pad],
+    })
+    const statistics = ['weight', 'bias', 'running_mean', 'running_var'].map((part) => weights(`${norm}.${part}`))
+    return graph.node('BatchNormalization', [y, ...statistics.map((tensor) => constant(graph, tensor))])
+  }
+
+  function residualBlock(x: Value, block: string, stride: number): Value {
+    const inner = relu(convolve(x, `${block}.conv1`, `${block}.bn1`, stride))
+    const shortcut = stride === 1 ? x : convolve(x, `${block}.downsample.0`, `${block}.downsample.1`, stride)
+    return relu(graph.node('Add', [convolve(inner, `${block}.conv2`, `${block}.bn2`, 1), shortcut]))
+  }
+
+  let x = relu(convolve(graph.input('input_image', 'FP32', [-1, 3, 224, 224]), 'conv1', 'bn1', 2))
+  x = graph.node('MaxPool', [x], { kernel_shape: [3, 3], strides: [2, 2], pads: [1, 1, 1, 1] })
+  for (const layer of [1, 2, 3, 4]) {
+    x = residualBlock(x, `layer${layer}.0`, layer === 1 ? 1 : 2)
+    x = residualBlock(x, `layer${layer}.1`, 1)
+  }
+  const features = graph.node('Flatten', [graph.node('GlobalAveragePool', [x])])
+  graph.output('extracted_features', 'FP32', [-1, FEATURES], features)
+  return graph.serialize()
+}
+
+/** The last layer and a softmax. */
+export function classifier(weights: Weights): Uint8Array {
+  const graph = new Graph()
+  const features = graph.input('input_features', 'FP32', [-1, FEATURES])
+  const layer = [weights('fc.weight'), weights('fc.bias')].map((tensor) => constant(graph, tensor))
+  const logits = graph.node('Gemm', [features, ...layer], { transB: 1 })
+  graph.output('class_probabilities', 'FP32', [-1, CLASSES], graph.node('Softmax', [logits]))
+  return graph.serialize()
+}
+
+function constant(graph: Graph, { datatype, shape, data }: Tensor): Value {
+  return graph.constant(datatype, shape, data)
+}
