@@ -1,0 +1,50 @@
+// The model's name, backend, versions and instances.
+import { BACKEND_OF_PLATFORM } from '../backend.ts'
+import type { Source } from '../draft.ts'
+import type { ConfigMessage } from '../message.ts'
+import type { Report } from '../report.ts'
+import { staysInside } from './paths.ts'
+
+export function checkGeneral({ model, message }: Source, report: Report): void {
+  const { name, platform, backend, max_batch_size: maxBatchSize, default_model_filename: filename } = message
+  if (name !== model) report.error(['name'], `'name' is '${name}', but must be the folder's name, '${model}'`)
+
+  const implied = BACKEND_OF_PLATFORM.get(platform)
+  if (implied !== undefined && backend !== '' && backend !== implied) {
+    report.error(['backend'], `'backend' is '${backend}', but platform '${platform}' belongs to '${implied}'`)
+  }
+  if (maxBatchSize < 0) {
+    report.error(['max_batch_size'], `'max_batch_size' must be 0 or more, but is ${maxBatchSize}`)
+    report.places.lose(['max_batch_size'])
+  }
+  if (filename !== '' && !staysInside(filename)) {
+    const text = `'default_model_filename' must stay inside the version folder, but is '${filename}'`
+    report.error(['default_model_filename'], text)
+  }
+  if (report.places.intact(['version_policy'])) checkVersionPolicy(message, report)
+  checkInstanceGroups(message, report)
+}
+
+function checkVersionPolicy({ version_policy: policy }: ConfigMessage, report: Report): void {
+  if (policy?.latest?.num_versions === 0) {
+    report.error(['version_policy', 'latest', 'num_versions'], `'num_versions' must be 1 or more, but is 0`)
+  }
+  const path = ['version_policy', 'specific', 'versions']
+  if (policy?.specific?.versions.length === 0) report.error(path, `'specific' must list at least one of 'versions'`)
+  policy?.specific?.versions.forEach((version, index) => {
+    if (version < 0) report.error([...path, index], `'versions' must be 0 or more, but has ${version}`)
+  })
+}
+
+function checkInstanceGroups(message: ConfigMessage, report: Report): void {
+  message.instance_group.forEach(({ name, kind, count, gpus }, index) => {
+    const subject = `instance group ${name ? `'${name}'` : index + 1}`
+    const fail = (field: string, text: string) => report.error(['instance_group', index, field], `${subject} ${text}`)
+    if (count < 0) fail('count', `must have a 'count' of 0 or more, but has ${count}`)
+    if (gpus.length > 0 && (kind === 'KIND_CPU' || kind === 'KIND_MODEL')) {
+      fail('gpus', `has kind ${kind}, so it cannot list 'gpus'`)
+    } else if (gpus.some((gpu) => gpu < 0)) {
+      fail('gpus', `must list 'gpus' of 0 or more, but has [${gpus.join(',')}]`)
+    }
+  })
+}

@@ -1,0 +1,70 @@
+// Every field that parses but that the server does not act on.
+import type { ConfigMessage } from '../message.ts'
+import type { Report } from '../report.ts'
+import type { Path } from '../text/places.ts'
+
+/** Leaving these out would change a model's answers. `*` is each item of a list. */
+const REFUSED = [
+  'runtime',
+  'sequence_batching',
+  'batch_input',
+  'batch_output',
+  'input.*.allow_ragged_batch',
+  'input.*.is_shape_tensor',
+  'input.*.is_non_linear_format_io',
+  'output.*.is_shape_tensor',
+  'output.*.is_non_linear_format_io',
+  'ensemble_scheduling.step.*.model_namespace',
+  'model_operations.op_library_filename',
+  'model_repository_agents.agents',
+]
+
+/** These bear only on speed or monitoring. */
+const IGNORED = [
+  'response_cache.enable',
+  'cc_model_filenames',
+  'metric_tags',
+  'model_metrics',
+  'instance_group.*.rate_limiter',
+  'instance_group.*.secondary_devices',
+  'instance_group.*.profile',
+  'instance_group.*.host_policy',
+  'optimization.priority',
+  'optimization.cuda',
+  'optimization.execution_accelerators',
+  'optimization.input_pinned_memory',
+  'optimization.output_pinned_memory',
+  'optimization.gather_kernel_buffer_threshold',
+  'optimization.eager_batching',
+]
+
+export function checkSupport(message: ConfigMessage, report: Report): void {
+  for (const pattern of REFUSED) {
+    for (const path of findUses(message, pattern.split('.'), [], report)) {
+      const [field, index] = path
+      const tensor = field === 'input' || field === 'output' ? message[field][index as number]!.name : undefined
+      const subject = tensor === undefined ? '' : ` of ${field} '${tensor}'`
+      const text = `'${nameOf(pattern)}'${subject} is not supported, and ignoring it could change the model's answers`
+      report.error(path, text, { tensor })
+    }
+  }
+  for (const pattern of IGNORED) {
+    const [path] = findUses(message, pattern.split('.'), [], report)
+    if (path) report.warning(path, `'${nameOf(pattern)}' has no effect in Consort and is ignored`)
+  }
+}
+
+function nameOf(pattern: string): string {
+  return pattern.replace(/^.*\*\./, '')
+}
+
+/** The places where the file sets a field to something other than its default. */
+function findUses(value: unknown, [name, ...rest]: readonly string[], path: Path, report: Report): Path[] {
+  if (!value) return []
+  if (name === undefined) {
+    const isDefault = value === 'PRIORITY_DEFAULT' || (Array.isArray(value) && value.length === 0)
+    return report.places.has(path) && !isDefault ? [path] : []
+  }
+  if (name === '*') return (value as unknown[]).flatMap((item, index) => findUses(item, rest, [...path, index], report))
+  return findUses((value as Record<string, unknown>)[name], rest, [...path, name], report)
+}

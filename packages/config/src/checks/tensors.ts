@@ -1,0 +1,70 @@
+// Each declared input and output, by itself.
+import { formatShape, sameShape, type Shape } from '@consort/tensor'
+import type { ConfigMessage, Int64, TensorMessage } from '../message.ts'
+import type { Report } from '../report.ts'
+import { staysInside } from './paths.ts'
+
+export const SIDES = ['input', 'output'] as const
+export type Side = (typeof SIDES)[number]
+
+type Fail = (field: string, text: string) => void
+
+export function checkTensors(message: ConfigMessage, report: Report): void {
+  for (const side of SIDES) {
+    const names = new Set<string>()
+    message[side].forEach((tensor, index) => {
+      const { name } = tensor
+      const subject = `${side} ${name ? `'${name}'` : index + 1}`
+      const fail: Fail = (field, text) => {
+        const path = [side, index, field]
+        if (report.places.intact(path)) report.error(path, `${subject} ${text}`, { tensor: name })
+        report.places.lose(path)
+      }
+      if (name === '') fail('name', `must specify 'name'`)
+      else if (names.has(name)) fail('name', 'is declared more than once')
+      names.add(name)
+
+      if (tensor.data_type === 'TYPE_INVALID') fail('data_type', `must specify 'data_type'`)
+      if (tensor.dims.length === 0) fail('dims', `must specify 'dims'; a scalar is [1]`)
+      checkSizes('dims', tensor.dims, fail)
+      checkSizes('reshape', tensor.reshape?.shape ?? [], fail)
+      if (report.places.intact([side, index, 'dims'])) checkReshape(tensor, fail)
+
+      if ('label_filename' in tensor && tensor.label_filename !== '' && !staysInside(tensor.label_filename)) {
+        fail(
+          'label_filename',
+          `must have its 'label_filename' inside the model's folder, not '${tensor.label_filename}'`,
+        )
+      }
+    })
+  }
+}
+
+function checkSizes(field: string, sizes: readonly Int64[], fail: Fail): void {
+  if (sizes.some((size) => typeof size === 'bigint' || (size < 1 && size !== -1))) {
+    fail(field, `has '${field}' [${sizes.join(',')}], but each size must be from 1 to 2^53 - 1, or -1 for any size`)
+  }
+}
+
+function checkReshape(tensor: TensorMessage, fail: Fail): void {
+  if (tensor.reshape === undefined) return
+  const dims = tensor.dims.map(Number)
+  const shape = tensor.reshape.shape.map(Number)
+  const [outside, inside] = [fixedRuns(dims), fixedRuns(shape)]
+  if (sameShape(outside, inside)) return
+  const difference =
+    outside.length !== inside.length
+      ? 'a different number of variable sizes'
+      : `different element counts (${outside.join(', ')} against ${inside.join(', ')})`
+  fail('reshape', `has 'dims' ${formatShape(dims)} and 'reshape' ${formatShape(shape)}, with ${difference}`)
+}
+
+/** The element counts before, between and after the variable sizes. A reshape must keep each of them. */
+function fixedRuns(shape: Shape): number[] {
+  const runs = [1]
+  for (const size of shape) {
+    if (size === -1) runs.push(1)
+    else runs[runs.length - 1]! *= size
+  }
+  return runs
+}

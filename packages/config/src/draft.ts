@@ -1,0 +1,49 @@
+import { backendOf } from './backend.ts'
+import { toInstanceGroups, toVersionPolicy } from './convert.ts'
+import type { Diagnostic } from './diagnostic.ts'
+import type { ConfigMessage } from './message.ts'
+import type { InstanceGroup, VersionPolicy } from './model.ts'
+import { diagnose, type Origin } from './report.ts'
+import type { Path } from './text/places.ts'
+
+/** A config that is sound by itself. What is left to settle takes the model's file, or an ensemble's step models. */
+export interface ConfigDraft {
+  readonly name: string
+  /** 'ensemble', 'onnxruntime', 'javascript', 'python' and so on; undefined if the file does not tell. */
+  readonly backend: string | undefined
+  readonly modelFilename: string | undefined
+  readonly versionPolicy: VersionPolicy
+  /** Empty for an ensemble, and otherwise never. */
+  readonly instanceGroups: readonly InstanceGroup[]
+  readonly parameters: Readonly<Record<string, string>>
+  /** 0 if unset. */
+  readonly graphOptimizationLevel: number
+  /** Each once. Empty unless it is an ensemble. */
+  readonly stepModels: readonly string[]
+  /** For this package alone. */
+  readonly source: Source
+  /** Places a problem at a field, such as `['instance_group', 0, 'gpus']`, or as near to it as the file goes. */
+  diagnostic(severity: Diagnostic['severity'], message: string, path?: Path): Diagnostic
+}
+
+export interface Source extends Origin {
+  readonly message: ConfigMessage
+  readonly shortForm: boolean
+}
+
+export function toDraft(source: Source): ConfigDraft {
+  const { message } = source
+  const steps = message.ensemble_scheduling?.step
+  return {
+    name: message.name,
+    backend: backendOf(message),
+    modelFilename: message.default_model_filename || undefined,
+    versionPolicy: toVersionPolicy(message),
+    instanceGroups: steps ? [] : toInstanceGroups(message),
+    parameters: Object.fromEntries(Object.entries(message.parameters).map(([key, value]) => [key, value.string_value])),
+    graphOptimizationLevel: message.optimization?.graph?.level ?? 0,
+    stepModels: [...new Set(steps?.map((step) => step.model_name))],
+    source,
+    diagnostic: (severity, text, path = []) => diagnose(source, severity, path, text),
+  }
+}

@@ -1,0 +1,89 @@
+// The rules of an ensemble that its own file decides.
+import { SIDES } from '../checks/tensors.ts'
+import type { Source } from '../draft.ts'
+import type { Report } from '../report.ts'
+import { Graph } from './graph.ts'
+import { checkWiring } from './wiring.ts'
+
+export function checkEnsemble(source: Source, report: Report): void {
+  const { message, shortForm } = source
+  const { places } = report
+  if (places.intact(['platform']) && (message.ensemble_scheduling || places.intact(['ensemble_scheduling']))) {
+    checkKind(source, report)
+  }
+  if (message.ensemble_scheduling === undefined) return
+
+  const graph = new Graph(source)
+  const errorsBefore = report.errorCount
+  checkSteps(graph, report)
+  for (const side of SIDES) {
+    if (!shortForm && message[side].length === 0 && places.intact([side])) {
+      report.error(['ensemble_scheduling'], `an ensemble must specify '${side}'; only the short form infers it`)
+    }
+  }
+  // Where a name is lost or a step is malformed, the gap in the wiring is that same mistake.
+  const namesIntact = SIDES.every((side) =>
+    message[side].length > 0
+      ? message[side].every((_, index) => places.intact([side, index, 'name']))
+      : places.intact([side]),
+  )
+  if (report.errorCount === errorsBefore && namesIntact && places.intact(['ensemble_scheduling', 'step'])) {
+    checkWiring(graph, report)
+  }
+}
+
+function checkKind({ message }: Source, report: Report): void {
+  const { platform, backend, ensemble_scheduling: scheduling } = message
+  if (scheduling === undefined) {
+    if (platform !== 'ensemble' && backend !== 'ensemble') return
+    const path = [platform === 'ensemble' ? 'platform' : 'backend']
+    return report.error(
+      path,
+      `ensemble scheduling must be set for an ensemble: list its steps in 'ensemble_scheduling'`,
+    )
+  }
+  if (platform !== 'ensemble' && backend !== 'ensemble') {
+    const text = `ensemble scheduling cannot be set unless 'platform' is 'ensemble', but it is ${platform ? `'${platform}'` : 'missing'}`
+    return report.error([platform ? 'platform' : 'ensemble_scheduling'], text)
+  }
+  if (backend !== '') {
+    report.error(['backend'], `an ensemble must have platform 'ensemble' and empty backend type, but has '${backend}'`)
+  }
+  const forbid = (field: string, verb: string) =>
+    report.error([field], `'${field}' ${verb} be specified for ensemble '${message.name}': set it on its step models`)
+  if (message.instance_group.length > 0) forbid('instance_group', 'should not')
+  if (message.optimization) forbid('optimization', 'should not')
+  if (message.model_warmup.length > 0) forbid('model_warmup', 'can not')
+}
+
+function checkSteps({ steps, writers, inputs }: Graph, report: Report): void {
+  if (steps.length === 0 && report.places.intact(['ensemble_scheduling', 'step'])) {
+    report.error(['ensemble_scheduling'], `an ensemble must specify 'step' at least once`)
+  }
+  for (const step of steps) {
+    const fail = (field: string, text: string) => {
+      if (report.places.intact([...step.path, field])) report.error([...step.path, field], `${step.label} ${text}`)
+    }
+    if (step.model === '') fail('model_name', `must specify 'model_name'`)
+    if (step.version < -1)
+      fail('model_version', `has 'model_version' ${step.version}, but -1, the latest, is the least`)
+    if (step.inputs.length === 0) fail('input_map', `must specify 'input_map'`)
+    if (step.outputs.length === 0) fail('output_map', `must specify 'output_map'`)
+
+    for (const { port, tensor, path } of [...step.inputs, ...step.outputs]) {
+      if ((port === '' || tensor === '') && report.places.intact(path)) {
+        report.error(path, `${step.label} must give each entry of '${path.at(-2)}' a 'key' and a 'value'`)
+      }
+    }
+    for (const link of step.outputs) {
+      const { tensor, path } = link
+      const first = writers.get(tensor)!
+      if (tensor === '' || (first === link && !inputs.includes(tensor))) continue
+      const cause =
+        first === link
+          ? 'it is an input of the ensemble, and a tensor has one source'
+          : `so does ${first.step.label}, and a tensor can appear in an output map only once`
+      report.error(path, `${step.label} writes tensor '${tensor}', but ${cause}`, { tensor })
+    }
+  }
+}

@@ -1,0 +1,93 @@
+import { checkSettled } from '../checks/settled.ts'
+import { toModelConfig } from '../convert.ts'
+import type { Diagnostic } from '../diagnostic.ts'
+import type { ConfigDraft } from '../draft.ts'
+import type { ModelConfig, Signature } from '../model.ts'
+import type { Plan } from '../plan.ts'
+import { Report } from '../report.ts'
+import { checkEdges, checkStep } from './edges.ts'
+import type { StepModels } from './ends.ts'
+import { Graph, type Link, type Step } from './graph.ts'
+import { inferLongForm } from './infer.ts'
+import { prunePlan } from './prune.ts'
+import { assignStreams } from './streams.ts'
+
+/** Finds a loaded model. Version -1 is its latest. */
+export type StepLookup = (
+  name: string,
+  version: number,
+) => { found: true; signature: Signature } | { found: false; why: 'unknown' | 'failed' | 'no-such-version' }
+
+/** Checks an ensemble against its step models, and plans it. */
+export function compileEnsemble(
+  { source }: ConfigDraft,
+  lookup: StepLookup,
+): { config: ModelConfig | undefined; plan: Plan | undefined; diagnostics: Diagnostic[] } {
+  const report = new Report(source)
+  const graph = new Graph(source)
+  const models = findModels(graph, lookup, report)
+  const message = source.shortForm ? inferLongForm(source, graph, models) : source.message
+
+  // A missing model leaves an inferred batch size in doubt.
+  if (models.size === graph.steps.length) checkSettled(message, report)
+  for (const [step, model] of models) {
+    // An inferred batch size suits every step that runs.
+    checkStep(step, model, source.message.max_batch_size, report)
+  }
+  checkEdges(message, graph, models, report)
+  const streams = assignStreams(graph, models, report)
+  if (report.errorCount > 0) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
+
+  const decoupled = [...graph.live].some((step) => models.get(step)!.decoupled)
+  return {
+    config: toModelConfig({ ...message, model_transaction_policy: { decoupled } }, []),
+    plan: toPlan(graph, streams, message.ensemble_scheduling!.max_inflight_requests),
+    diagnostics: report.diagnostics,
+  }
+}
+
+function findModels(graph: Graph, lookup: StepLookup, report: Report): StepModels {
+  const models = new Map<Step, Signature>()
+  for (const step of graph.steps) {
+    const result = lookup(step.model, step.version)
+    if (result.found) {
+      models.set(step, result.signature)
+      continue
+    }
+    const fail = (field: string, text: string) =>
+      report.error([...step.path, field], `step ${step.number} needs model '${step.model}', ${text}`)
+    if (result.why === 'unknown') {
+      fail(
+        'model_name',
+        'which is not in the repository: the ensemble contains models that are not available or ambiguous',
+      )
+    } else if (result.why === 'failed') {
+      fail('model_name', 'which is not valid and which has no loaded version: see the errors of that model')
+    } else if (step.version === -1) {
+      fail('model_name', 'which has no loaded version')
+    } else {
+      fail('model_version', `whose required version ${step.version} is not loaded`)
+    }
+  }
+  return models
+}
+
+function toPlan(graph: Graph, streams: ReadonlyMap<string, number>, maxInflightRequests: number): Plan {
+  const slotOf = new Map([...streams.keys()].map((tensor, slot) => [tensor, slot]))
+  const toPort = ({ port, tensor }: Link) => ({ name: port, slot: slotOf.get(tensor)! })
+  const unlinked: Plan = {
+    slots: [...streams].map(([name, stream]) => ({ name, writer: -1, readers: [], stream })),
+    steps: graph.runOrder().map(({ number, model, version, inputs, outputs }) => ({
+      number,
+      modelName: model,
+      modelVersion: version,
+      inputs: inputs.map(toPort),
+      outputs: outputs.map(toPort),
+    })),
+    inputSlots: graph.inputs.map((tensor) => slotOf.get(tensor)!),
+    outputSlots: graph.outputs.map((tensor) => slotOf.get(tensor)!),
+    maxInflightRequests,
+  }
+  // Pruning to all outputs drops the tensors that nothing reads, and links each slot to its steps.
+  return prunePlan(unlinked, [...graph.outputs.keys()])
+}

@@ -1,0 +1,74 @@
+// Whether the inputs lead to the outputs. A gap is an error where an output needs it closed, and otherwise a warning.
+import type { Report } from '../report.ts'
+import { cycleThrough, reach } from './dag.ts'
+import type { Graph, Step } from './graph.ts'
+
+export function checkWiring(graph: Graph, report: Report): void {
+  const errorsBefore = report.errorCount
+  checkEnds(graph, report)
+  checkSources(graph, report)
+  checkCycles(graph, report)
+  warnOfUnread(graph, report)
+  // With an error in the wiring, steps seem to lead nowhere that were meant to lead somewhere.
+  if (report.errorCount > errorsBefore) return
+  for (const step of graph.steps) {
+    const explained = step.outputs.every(({ tensor }) => !graph.readers.has(tensor))
+    if (!graph.live.has(step) && !explained)
+      report.warning(step.path, `${step.label} leads to no output and never runs`)
+  }
+}
+
+function checkEnds({ inputs, outputs, readers, writers }: Graph, report: Report): void {
+  inputs.forEach((tensor, index) => {
+    if (readers.has(tensor)) return
+    report.error(['input', index], `ensemble input '${tensor}' is not used: no 'input_map' has it as a value`, {
+      tensor,
+    })
+  })
+  outputs.forEach((tensor, index) => {
+    if (writers.has(tensor) || inputs.includes(tensor)) return
+    const fault = readers.has(tensor) ? 'is not written' : 'is not used, and so is not written'
+    report.error(['output', index], `ensemble output '${tensor}' ${fault}: no 'output_map' has it as a value`, {
+      tensor,
+    })
+  })
+}
+
+function checkSources(graph: Graph, report: Report): void {
+  for (const [tensor, links] of graph.readers) {
+    if (graph.writers.has(tensor) || graph.inputs.includes(tensor) || graph.outputs.includes(tensor)) continue
+    const { step, path } = links.find((link) => graph.live.has(link.step)) ?? links[0]!
+    const gap = `${step.label} reads tensor '${tensor}', which is not connected to any ensemble input or step output`
+    if (graph.live.has(step)) report.error(path, `${gap}, so ${consequence(graph, step)}`, { tensor })
+    else report.warning(path, `${gap}; no output needs that step`, { tensor })
+  }
+}
+
+function checkCycles(graph: Graph, report: Report): void {
+  const cleared = new Set(graph.runOrder())
+  // The short form finds no output when every tensor is read, and only a cycle does that.
+  const suspects = graph.steps.filter((step) => graph.live.has(step) || graph.outputs.length === 0)
+  for (const step of suspects) {
+    const cycle = cleared.has(step) ? undefined : cycleThrough(step, graph.needs)
+    if (cycle === undefined) continue
+    for (const member of cycle) cleared.add(member)
+    const { tensor, path } = step.inputs.find((link) => graph.writers.get(link.tensor)?.step === cycle[1])!
+    const loop = cycle.map(({ number }) => `step ${number}`).join(' needs ')
+    const text = `${step.label} reads tensor '${tensor}' in a cycle (${loop}), so ${consequence(graph, step)}`
+    report.error(path, text, { tensor })
+  }
+}
+
+function consequence(graph: Graph, stuck: Step): string {
+  const output = graph.outputs.find((tensor) => reach(graph.writersOf([tensor]), graph.needs).has(stuck))
+  return output === undefined ? 'an output is not written' : `ensemble output '${output}' is not written`
+}
+
+function warnOfUnread({ writers, readers, outputs, live }: Graph, report: Report): void {
+  for (const [tensor, { step, path }] of writers) {
+    if (readers.has(tensor) || outputs.includes(tensor)) continue
+    const pruned = live.has(step) ? 'it is pruned' : 'it is pruned with its step'
+    const text = `tensor '${tensor}' of ${step.label} is unused in ensemble: nothing reads it, so ${pruned}`
+    report.warning(path, text, { tensor })
+  }
+}

@@ -1,0 +1,84 @@
+// The protobuf message in the form of its JSON: enums by name, defaults filled in, unset sub-messages left out.
+// Only the fields that are read are typed; the others ride along into the reported config.
+
+/** A bigint only where a double cannot hold it. */
+export type Int64 = number | bigint
+
+export type TensorMessage = {
+  readonly name: string
+  readonly data_type: string
+  readonly dims: readonly Int64[]
+  readonly reshape?: { readonly shape: readonly Int64[] }
+}
+
+export type InputMessage = TensorMessage & { readonly optional: boolean }
+export type OutputMessage = TensorMessage & { readonly label_filename: string }
+
+export type QueueMessage = {
+  readonly timeout_action: 'REJECT' | 'DELAY'
+  readonly default_timeout_microseconds: Int64
+  readonly allow_timeout_override: boolean
+  readonly max_queue_size: number
+}
+
+export type BatchingMessage = {
+  readonly preferred_batch_size: readonly number[]
+  readonly max_queue_delay_microseconds: Int64
+  readonly preserve_ordering: boolean
+  readonly priority_levels: Int64
+  readonly default_priority_level: Int64
+  readonly default_queue_policy?: QueueMessage
+  readonly priority_queue_policy: Readonly<Record<string, QueueMessage>>
+}
+
+export type StepMessage = {
+  readonly model_name: string
+  readonly model_version: Int64
+  readonly input_map: Readonly<Record<string, string>>
+  readonly output_map: Readonly<Record<string, string>>
+}
+
+export type GroupMessage = {
+  readonly name: string
+  readonly kind: `KIND_${'AUTO' | 'CPU' | 'GPU' | 'MODEL'}`
+  readonly count: number
+  readonly gpus: readonly number[]
+  readonly passive: boolean
+}
+
+export type WarmupInputMessage = {
+  readonly data_type: string
+  readonly dims: readonly Int64[]
+  readonly zero_data?: boolean
+  readonly random_data?: boolean
+  readonly input_data_file?: string
+}
+
+export type WarmupMessage = {
+  readonly name: string
+  readonly batch_size: number
+  readonly count: number
+  readonly inputs: Readonly<Record<string, WarmupInputMessage>>
+}
+
+export type ConfigMessage = {
+  readonly name: string
+  readonly platform: string
+  readonly backend: string
+  readonly version_policy?: {
+    readonly latest?: { readonly num_versions: number }
+    readonly all?: object
+    readonly specific?: { readonly versions: readonly Int64[] }
+  }
+  readonly max_batch_size: number
+  readonly input: readonly InputMessage[]
+  readonly output: readonly OutputMessage[]
+  readonly optimization?: { readonly graph?: { readonly level: number } }
+  readonly dynamic_batching?: BatchingMessage
+  readonly ensemble_scheduling?: { readonly step: readonly StepMessage[]; readonly max_inflight_requests: number }
+  readonly instance_group: readonly GroupMessage[]
+  readonly default_model_filename: string
+  readonly parameters: Readonly<Record<string, { readonly string_value: string }>>
+  readonly model_warmup: readonly WarmupMessage[]
+  readonly model_transaction_policy?: { readonly decoupled: boolean }
+}

@@ -1,0 +1,110 @@
+// A config beside what the model's file says of itself: filling in the one from the other, and comparing them.
+import { formatShape, type DataType, type Shape } from '@consort/tensor'
+import { SIDES, type Side } from './checks/tensors.ts'
+import { configType } from './convert.ts'
+import { inputMessage, outputMessage, withDefaults } from './json.ts'
+import type { BatchingMessage, ConfigMessage, TensorMessage } from './message.ts'
+import { quoteAll, type Report } from './report.ts'
+
+export interface FileTensor {
+  readonly name: string
+  readonly datatype: DataType
+  /** With any batch axis, and -1 for a variable size. Undefined if the rank is unknown; empty if it may be. */
+  readonly shape: Shape | undefined
+}
+
+export interface FileSignature {
+  readonly inputs: readonly FileTensor[]
+  readonly outputs: readonly FileTensor[]
+}
+
+/** Fills an empty list of inputs or outputs from the file, and turns batching on if the file allows it. */
+export function autoComplete(
+  message: ConfigMessage,
+  file: FileSignature,
+  defaultMaxBatchSize: number,
+  report: Report,
+): ConfigMessage {
+  const maxBatchSize = message.max_batch_size || (canBatch(message, file) ? defaultMaxBatchSize : 0)
+  const describe = (side: Side, { name, datatype, shape }: FileTensor): TensorMessage => {
+    if (shape === undefined || (shape.length === 0 && maxBatchSize > 0)) {
+      const text = `the model file gives no shape for ${side} '${name}', so the config must declare each ${side}`
+      report.error([side], text, { tensor: name })
+    }
+    const dims = shape?.slice(maxBatchSize > 0 ? 1 : 0) ?? []
+    const tensor = { name, data_type: configType(datatype), dims }
+    return dims.length > 0 ? tensor : { ...tensor, dims: [1], ...(maxBatchSize > 0 && { reshape: { shape: [] } }) }
+  }
+  const { input, output } = message
+  return {
+    ...(maxBatchSize > 1 && { dynamic_batching: withDefaults('ModelDynamicBatching', {}) as BatchingMessage }),
+    ...message,
+    max_batch_size: maxBatchSize,
+    input: input.length > 0 ? input : file.inputs.map((tensor) => inputMessage(describe('input', tensor))),
+    output: output.length > 0 ? output : file.outputs.map((tensor) => outputMessage(describe('output', tensor))),
+  }
+}
+
+/** A tensor that is declared with all the axes of the file shows that the config means no batch axis. */
+function canBatch(message: ConfigMessage, file: FileSignature): boolean {
+  return SIDES.every((side) =>
+    file[`${side}s`].every(({ name, shape }) => {
+      const declared = message[side].find((tensor) => tensor.name === name)
+      return shape?.[0] === -1 && (declared === undefined || innerDims(declared).length !== shape.length)
+    }),
+  )
+}
+
+export function checkAgainstFile(message: ConfigMessage, file: FileSignature, report: Report): void {
+  const batches = message.max_batch_size > 0
+  const unbatchable: { side: Side; name: string; shape: Shape }[] = []
+  for (const side of SIDES) {
+    const provided = file[`${side}s`]
+    message[side].forEach((tensor, index) => {
+      const { name } = tensor
+      const fail = (field: string, text: string) =>
+        report.error([side, index, field], `${side} '${name}' ${text}`, { tensor: name })
+      const actual = provided.find((other) => other.name === name)
+      if (actual === undefined) {
+        return fail('name', `is not in the model file, whose ${side}s are ${quoteAll(provided.map((t) => t.name))}`)
+      }
+      const type = configType(actual.datatype)
+      if (tensor.data_type !== type)
+        fail('data_type', `is declared ${tensor.data_type}, but the model file has ${type}`)
+
+      const { shape } = actual
+      if (shape === undefined || shape.length === 0) return
+      const declared = batches ? [-1, ...innerDims(tensor)] : innerDims(tensor)
+      if (batches && shape[0] !== -1) {
+        unbatchable.push({ side, name, shape })
+      } else if (!fitsFile(declared, shape, side)) {
+        const shown = formatShape(declared) + (batches ? ' with its batch axis' : '')
+        fail(tensor.reshape ? 'reshape' : 'dims', `is declared ${shown}, but the model file has ${formatShape(shape)}`)
+      }
+    })
+  }
+  if (unbatchable[0]) {
+    const { side, name, shape } = unbatchable[0]
+    const cause = `its ${side} '${name}' has shape ${formatShape(shape)}, which does not start with -1`
+    const text = `'max_batch_size' is ${message.max_batch_size}, but the model file cannot batch: ${cause}`
+    report.error(['max_batch_size'], text, { tensor: name })
+  }
+  // With as many inputs as the file, a missing one is a misspelt one, which has been reported.
+  if (message.input.length < file.inputs.length) {
+    const missing = file.inputs.map(({ name }) => name).filter((name) => !message.input.some((t) => t.name === name))
+    const counts = `the config declares ${message.input.length} inputs, model provides ${file.inputs.length}`
+    report.error(['input'], `${counts}: add ${quoteAll(missing)}`, { tensor: missing[0] })
+  }
+}
+
+/** An input must promise every size that the file fixes. An output's real shape is checked on each run. */
+function fitsFile(declared: Shape, actual: Shape, side: Side): boolean {
+  return (
+    declared.length === actual.length &&
+    declared.every((size, axis) => size === actual[axis] || actual[axis] === -1 || (size === -1 && side === 'output'))
+  )
+}
+
+function innerDims({ dims, reshape }: TensorMessage): Shape {
+  return (reshape?.shape ?? dims).map(Number)
+}

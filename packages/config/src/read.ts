@@ -1,0 +1,78 @@
+import { checkPriorities } from './checks/batching.ts'
+import { checkGeneral } from './checks/general.ts'
+import { checkSettled } from './checks/settled.ts'
+import { checkSupport } from './checks/support.ts'
+import { checkTensors } from './checks/tensors.ts'
+import type { Diagnostic } from './diagnostic.ts'
+import { toDraft, type ConfigDraft, type Source } from './draft.ts'
+import { checkEnsemble } from './ensemble/checks.ts'
+import { stepLabel } from './ensemble/graph.ts'
+import type { ConfigMessage } from './message.ts'
+import { diagnose, Report, stepIndexOf } from './report.ts'
+import { parseConfig, type Parsed } from './text/parse.ts'
+import { Places } from './text/places.ts'
+import type { Problem } from './text/sift.ts'
+import { TextError } from './text/tokens.ts'
+
+export interface ConfigFile {
+  /** The name of the model's folder. */
+  readonly model: string
+  readonly file: string
+  /** Undefined when the folder has no config file. */
+  readonly text: string | undefined
+}
+
+/** Parses a config and checks all that needs no other file. Bad input gives diagnostics and no draft; it never throws. */
+export function readConfig({ model, file, text }: ConfigFile): {
+  draft: ConfigDraft | undefined
+  diagnostics: Diagnostic[]
+} {
+  const parsed = parseConfig(text ?? '')
+  if (parsed instanceof TextError) {
+    const origin = { model, file, places: new Places() }
+    return { draft: undefined, diagnostics: [diagnose(origin, 'error', [], parsed.message, parsed)] }
+  }
+  const { places, shortForm } = parsed
+  const message = fillImplied(parsed, model)
+  const source: Source = { model, file, places, message, shortForm }
+  const report = new Report(source)
+
+  for (const problem of parsed.problems) reportProblem(problem, message, report)
+  checkSupport(message, report)
+  checkGeneral(source, report)
+  checkTensors(message, report)
+  checkPriorities(message, report)
+  checkEnsemble(source, report)
+  // Otherwise the batch size or the tensors are still to be inferred, and these checks wait for that.
+  const settled = message.input.length > 0 && message.output.length > 0
+  if (settled && (!shortForm || places.has(['max_batch_size']))) checkSettled(message, report)
+
+  return { draft: report.errorCount > 0 ? undefined : toDraft(source), diagnostics: report.diagnostics }
+}
+
+/** Spells out what a file says by leaving something out. */
+function fillImplied({ message, places, shortForm }: Parsed, model: string): ConfigMessage {
+  const { version_policy: policy, ensemble_scheduling: scheduling } = message
+  const step = scheduling?.step.map((step, index) =>
+    places.has(['ensemble_scheduling', 'step', index, 'model_version']) ? step : { ...step, model_version: -1 },
+  )
+  return {
+    ...message,
+    name: message.name || model,
+    platform: message.platform || (shortForm ? 'ensemble' : ''),
+    version_policy: (policy?.latest ?? policy?.all ?? policy?.specific) ? policy : { latest: { num_versions: 1 } },
+    ...(scheduling && step && { ensemble_scheduling: { ...scheduling, step } }),
+  }
+}
+
+/** Names the step or tensor that a parser's problem lies in, which is known only once the rest has been parsed. */
+function reportProblem({ severity, path, position, message: cause }: Problem, message: ConfigMessage, report: Report) {
+  const [field, index] = path
+  const stepIndex = stepIndexOf(path)
+  const step = stepIndex === undefined ? undefined : message.ensemble_scheduling?.step[stepIndex]
+  const inTensor = (field === 'input' || field === 'output') && typeof index === 'number' && path.length > 2
+  const tensor = inTensor ? message[field][index]?.name : undefined
+  const subject =
+    step && path.length > 3 ? stepLabel(stepIndex! + 1, step.model_name) : tensor && `${field} '${tensor}'`
+  report[severity](path, subject ? `in ${subject}, ${cause}` : cause, { tensor, position })
+}

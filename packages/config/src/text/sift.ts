@@ -1,0 +1,121 @@
+// Walks an outline beside the schema. protobufjs stops at its first problem and seldom says where it was, so every
+// problem is found here, with its place, and protobufjs is then given the text that is left.
+import protobuf from 'protobufjs'
+import type { Entry, Value } from './outline.ts'
+import { Places, type Path } from './places.ts'
+import type { Position } from './tokens.ts'
+import { explainScalar, readScalar, type ScalarType } from './values.ts'
+
+export interface Problem {
+  readonly severity: 'error' | 'warning'
+  readonly path: Path
+  readonly position: Position
+  readonly message: string
+}
+
+/** A field of a message, or the key or value of a map's entry. */
+interface Member {
+  readonly name: string
+  readonly type: ScalarType | protobuf.Type
+  readonly repeated?: boolean
+  /** Set for a map, whose `type` is that of its values. */
+  readonly keyType?: string | undefined
+  readonly oneof?: string | undefined
+}
+
+/** Elsewhere the last value of a key wins, as in any protobuf map; in these it would cut an edge of the graph. */
+const STRICT_MAPS = ['input_map', 'output_map']
+
+export class Sifter {
+  readonly places = new Places()
+  readonly problems: Problem[] = []
+
+  /** The text of a message, without what is wrong in it. */
+  message(type: protobuf.Type, entries: readonly Entry[], path: Path): string {
+    const members = type.fieldsArray.map((field) => ({
+      name: field.name,
+      type: field.resolvedType ?? field.type,
+      repeated: field.repeated,
+      keyType: field instanceof protobuf.MapField ? field.keyType : undefined,
+      oneof: field.partOf?.name,
+    }))
+    return this.#members(members, entries, (name) => [...path, name])
+  }
+
+  #members(members: readonly Member[], entries: readonly Entry[], pathOf: (name: string) => Path): string {
+    const kept = new Map<Member, { first: Entry; values: string[] }>()
+    for (const entry of entries) {
+      const path = pathOf(entry.name)
+      const member = members.find(({ name }) => name === entry.name)
+      if (member === undefined) {
+        this.#refuse(path, entry, `unknown field '${entry.name}'`)
+        // It may be a misspelling of any field that is missing.
+        for (const { name } of members)
+          if (!entries.some((other) => other.name === name)) this.places.lose(pathOf(name))
+        continue
+      }
+      const many = member.repeated || member.keyType !== undefined
+      const rival = [...kept].find(([other]) => member.oneof && other !== member && other.oneof === member.oneof)?.[1]
+      const earlier = kept.get(member)
+      this.places.add(path, entry)
+      if (rival) {
+        this.#refuse(
+          path,
+          entry,
+          `'${entry.name}' cannot be set beside '${rival.first.name}' (line ${rival.first.line})`,
+        )
+      } else if (!many && earlier) {
+        this.#refuse(path, entry, `'${entry.name}' is already set on line ${earlier.first.line}`)
+      } else if (!many && entry.list) {
+        this.#refuse(path, entry, `'${entry.name}' takes one value, but is given a list`)
+      } else {
+        const values = earlier?.values ?? []
+        kept.set(member, earlier ?? { first: entry, values })
+        for (const value of entry.values) {
+          const text = this.#value(member, value, member.repeated ? [...path, values.length] : path)
+          if (text !== undefined) values.push(`${member.name}: ${text}`)
+        }
+      }
+    }
+    return [...kept.values()].flatMap(({ values }) => values).join('\n')
+  }
+
+  #value({ name, type, keyType }: Member, value: Value, path: Path): string | undefined {
+    if (keyType === undefined && !(type instanceof protobuf.Type)) {
+      if (!('text' in value)) return this.#refuse(path, value, `'${name}' takes a plain value, but is given a block`)
+      if (readScalar(type, value.text) === undefined) {
+        return this.#refuse(path, value, `'${name}' ${explainScalar(type, value.text)}`)
+      }
+      this.places.add(path, value)
+      return value.text
+    }
+    if ('text' in value) return this.#refuse(path, value, `'${name}' takes a block in braces, but is ${value.text}`)
+    if (keyType !== undefined) return this.#mapEntry(name, keyType, type, value, path)
+    this.places.add(path, value)
+    return `{${this.message(type as protobuf.Type, value.entries, path)}}`
+  }
+
+  #mapEntry(map: string, keyType: string, type: Member['type'], block: Block, mapPath: Path): string {
+    const written = block.entries.find(({ name }) => name === 'key')?.values[0]
+    const key = written && 'text' in written ? readScalar(keyType, written.text) : undefined
+    const path = [...mapPath, key ?? '']
+    if (key !== undefined && this.places.has(path)) {
+      const message = `key '${key}' is already in '${map}' on line ${this.places.nearest(path)!.line}`
+      if (STRICT_MAPS.includes(map)) this.#refuse(path, written!, message)
+      else this.problems.push({ severity: 'warning', path, position: written!, message: `${message}; the last wins` })
+    }
+    this.places.add(path, written ?? block)
+    const members = [
+      { name: 'key', type: keyType },
+      { name: 'value', type },
+    ]
+    return `{${this.#members(members, block.entries, () => path)}}`
+  }
+
+  #refuse(path: Path, position: Position, message: string): undefined {
+    this.problems.push({ severity: 'error', path, position, message })
+    this.places.lose(path)
+  }
+}
+
+type Block = Extract<Value, { entries: unknown }>
