@@ -6,12 +6,11 @@ import { checkTensors } from './checks/tensors.ts'
 import type { Diagnostic } from './diagnostic.ts'
 import { toDraft, type ConfigDraft, type Source } from './draft.ts'
 import { checkEnsemble } from './ensemble/checks.ts'
-import { stepLabel } from './ensemble/graph.ts'
 import type { ConfigMessage } from './message.ts'
-import { diagnose, Report, stepIndexOf } from './report.ts'
+import { diagnose, Report } from './report.ts'
+import { subjectOf } from './subject.ts'
 import { parseConfig, type Parsed } from './text/parse.ts'
 import { Places } from './text/places.ts'
-import type { Problem } from './text/sift.ts'
 import { TextError } from './text/tokens.ts'
 
 export interface ConfigFile {
@@ -37,7 +36,10 @@ export function readConfig({ model, file, text }: ConfigFile): {
   const source: Source = { model, file, places, message, shortForm }
   const report = new Report(source)
 
-  for (const problem of parsed.problems) reportProblem(problem, message, report)
+  for (const { severity, path, position, message: cause } of parsed.problems) {
+    const { subject, tensor } = subjectOf(message, path)
+    report[severity](path, subject ? `in ${subject}, ${cause}` : cause, { tensor, position })
+  }
   checkSupport(message, report)
   checkGeneral(source, report)
   checkTensors(message, report)
@@ -63,16 +65,4 @@ function fillImplied({ message, places, shortForm }: Parsed, model: string): Con
     version_policy: (policy?.latest ?? policy?.all ?? policy?.specific) ? policy : { latest: { num_versions: 1 } },
     ...(scheduling && step && { ensemble_scheduling: { ...scheduling, step } }),
   }
-}
-
-/** Names the step or tensor that a parser's problem lies in, which is known only once the rest has been parsed. */
-function reportProblem({ severity, path, position, message: cause }: Problem, message: ConfigMessage, report: Report) {
-  const [field, index] = path
-  const stepIndex = stepIndexOf(path)
-  const step = stepIndex === undefined ? undefined : message.ensemble_scheduling?.step[stepIndex]
-  const inTensor = (field === 'input' || field === 'output') && typeof index === 'number' && path.length > 2
-  const tensor = inTensor ? message[field][index]?.name : undefined
-  const subject =
-    step && path.length > 3 ? stepLabel(stepIndex! + 1, step.model_name) : tensor && `${field} '${tensor}'`
-  report[severity](path, subject ? `in ${subject}, ${cause}` : cause, { tensor, position })
 }

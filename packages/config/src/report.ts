@@ -1,4 +1,5 @@
 import type { Diagnostic } from './diagnostic.ts'
+import { stepIndexOf } from './subject.ts'
 import type { Path, Places } from './text/places.ts'
 import type { Position } from './text/tokens.ts'
 
@@ -31,10 +32,6 @@ export function diagnose(
     ...(tensor && { tensor }),
     message,
   }
-}
-
-export function stepIndexOf([field, list, index]: Path): number | undefined {
-  return field === 'ensemble_scheduling' && list === 'step' && typeof index === 'number' ? index : undefined
 }
 
 /** Gathers what is wrong with one model, so that checks carry on after an error. */

@@ -1,6 +1,7 @@
 // Every field that parses but that the server does not act on.
 import type { ConfigMessage } from '../message.ts'
 import type { Report } from '../report.ts'
+import { subjectOf } from '../subject.ts'
 import type { Path } from '../text/places.ts'
 
 /** Leaving these out would change a model's answers. `*` is each item of a list. */
@@ -41,10 +42,9 @@ const IGNORED = [
 export function checkSupport(message: ConfigMessage, report: Report): void {
   for (const pattern of REFUSED) {
     for (const path of findUses(message, pattern.split('.'), [], report)) {
-      const [field, index] = path
-      const tensor = field === 'input' || field === 'output' ? message[field][index as number]!.name : undefined
-      const subject = tensor === undefined ? '' : ` of ${field} '${tensor}'`
-      const text = `'${nameOf(pattern)}'${subject} is not supported, and ignoring it could change the model's answers`
+      const { subject, tensor } = subjectOf(message, path)
+      const field = `'${nameOf(pattern)}'${subject ? ` of ${subject}` : ''}`
+      const text = `${field} is not supported, and ignoring it could change the model's answers`
       report.error(path, text, { tensor })
     }
   }

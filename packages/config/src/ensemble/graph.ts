@@ -1,6 +1,7 @@
 // An ensemble's steps and tensors as its file wires them, before any step model is known.
 import type { Source } from '../draft.ts'
 import type { StepMessage } from '../message.ts'
+import { stepLabel } from '../subject.ts'
 import type { Path } from '../text/places.ts'
 import { reach, sortByNeeds } from './dag.ts'
 
@@ -24,10 +25,6 @@ export interface Link {
   /** The ensemble's name for it. */
   readonly tensor: string
   readonly path: Path
-}
-
-export function stepLabel(number: number, model: string): string {
-  return model ? `step ${number} (model '${model}')` : `step ${number}`
 }
 
 export class Graph {

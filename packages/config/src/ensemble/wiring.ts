@@ -14,7 +14,7 @@ export function checkWiring(graph: Graph, report: Report): void {
   for (const step of graph.steps) {
     const explained = step.outputs.every(({ tensor }) => !graph.readers.has(tensor))
     if (!graph.live.has(step) && !explained)
-      report.warning(step.path, `${step.label} leads to no output and never runs`)
+      report.warning([...step.path, 'model_name'], `${step.label} leads to no output and never runs`)
   }
 }
 

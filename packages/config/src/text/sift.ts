@@ -44,14 +44,14 @@ export class Sifter {
 
   #members(members: readonly Member[], entries: readonly Entry[], pathOf: (name: string) => Path): string {
     const kept = new Map<Member, { first: Entry; values: string[] }>()
+    let sawUnknown = false
     for (const entry of entries) {
       const path = pathOf(entry.name)
       const member = members.find(({ name }) => name === entry.name)
       if (member === undefined) {
-        this.#refuse(path, entry, `unknown field '${entry.name}'`)
-        // It may be a misspelling of any field that is missing.
-        for (const { name } of members)
-          if (!entries.some((other) => other.name === name)) this.places.lose(pathOf(name))
+        const block = path.slice(0, -1).findLast((part) => typeof part === 'string')
+        this.#refuse(path, entry, `unknown field '${entry.name}'${block ? ` in '${block}'` : ''}`)
+        sawUnknown = true
         continue
       }
       const many = member.repeated || member.keyType !== undefined
@@ -77,6 +77,8 @@ export class Sifter {
         }
       }
     }
+    // An unknown field may be a misspelling of any that is missing.
+    if (sawUnknown) for (const member of members) if (!kept.has(member)) this.places.lose(pathOf(member.name))
     return [...kept.values()].flatMap(({ values }) => values).join('\n')
   }
 

@@ -25,7 +25,8 @@ const TOKEN = new RegExp(
     /(?<newline>\r\n?|\n)/,
     /[^\S\r\n]+|(?:#|\/\/)[^\r\n]*/,
     /(?<mark>[{}<>[\]:,;])/,
-    /(?<string>"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"|'[^'\\\r\n]*(?:\\.[^'\\\r\n]*)*')/,
+    // Up to a quote after an even number of backslashes. Matching each escape would overflow on a long string.
+    /(?<string>(?<quote>["'])[^\r\n]*?(?<!\\)(?:\\\\)*\k<quote>)/,
     /(?<word>\$\{\w*\}|(?:-[ \t]*)?[^\s{}<>[\]:,;#"'/]+|\/)/,
   ]
     .map((part) => part.source)
@@ -46,6 +47,10 @@ export function tokenize(text: string): Token[] {
     if (match === null) throw new TextError({ line, column }, 'this string has no closing quote on its line')
     offset = TOKEN.lastIndex
     const { newline, mark, string, word } = match.groups!
+    const control = word?.match(/(?!\t)\p{Cc}/u)?.[0].charCodeAt(0)
+    if (control !== undefined) {
+      throw new TextError({ line, column }, `control character ${control} found: the file must be plain UTF-8 text`)
+    }
     if (newline !== undefined) {
       line++
       lineStart = offset
