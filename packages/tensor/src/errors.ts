@@ -1,6 +1,22 @@
+import { inspect } from 'node:util'
+
+const ERROR_CODES = [
+  'INVALID_ARG',
+  'NOT_FOUND',
+  'UNAVAILABLE',
+  'INTERNAL',
+  'UNSUPPORTED',
+  'ALREADY_EXISTS',
+  'CANCELLED',
+  'UNKNOWN',
+] as const
+
 /** Triton's error codes. Each front maps them to its own statuses. */
-export type ErrorCode =
-  'INVALID_ARG' | 'NOT_FOUND' | 'UNAVAILABLE' | 'INTERNAL' | 'UNSUPPORTED' | 'ALREADY_EXISTS' | 'CANCELLED' | 'UNKNOWN'
+export type ErrorCode = (typeof ERROR_CODES)[number]
+
+export function isErrorCode(value: unknown): value is ErrorCode {
+  return ERROR_CODES.includes(value as ErrorCode)
+}
 
 /** An error as plain data, which survives `postMessage` and costs no stack trace. */
 export interface Failure {
@@ -24,7 +40,8 @@ export function invalidArgument(message: string): ConsortError {
 }
 
 export function messageOf(thrown: unknown): string {
-  return thrown instanceof Error ? thrown.message : String(thrown)
+  const message = (thrown as { message?: unknown } | undefined)?.message ?? thrown
+  return typeof message === 'string' ? message : inspect(message)
 }
 
 /** Anything that was not thrown on purpose is INTERNAL. */

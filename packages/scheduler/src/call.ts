@@ -1,0 +1,79 @@
+// How one model is asked for an answer, by a client or by an ensemble.
+import type { ModelConfig } from '@consort/config'
+import type { Failure, TensorList } from '@consort/tensor'
+import type { Backend } from './backend.ts'
+import type { Ticket } from './budget.ts'
+import type { ComputeTimes, Statistics } from './statistics.ts'
+
+/** One version of a model or an ensemble. */
+export interface Servable {
+  readonly config: ModelConfig
+  readonly statistics: Statistics
+  readonly ready: boolean
+  /** Set if nothing needs a say before its calls run, so that a worker may go on to it from the step before. */
+  readonly chainable: Backend | undefined
+  /** Never throws. A call that is refused has failed and ended by the time this returns. */
+  submit(call: Call): Submitted
+}
+
+export interface Call {
+  /** The client's request that this call serves. */
+  readonly ticket: Ticket
+  /** The callee takes over one reference to each. */
+  readonly inputs: TensorList
+  /** The wanted outputs, as indices of the config's. */
+  readonly outputs: readonly number[]
+  /** Whether it reads nothing but the client's tensors. Such calls pause when memory is short. */
+  readonly isFirstStep: boolean
+  /** Steps that the callee may run as well, each on the outputs of the one before. */
+  readonly onward: readonly Link[]
+  readonly caller: Caller
+}
+
+/** A step that reads all that the step before it gives, and nothing else. */
+export interface Link {
+  readonly model: Servable
+  /** For each of its inputs, the index of the previous model's output that feeds it. */
+  readonly sources: readonly number[]
+  readonly outputs: readonly number[]
+}
+
+/**
+ * Hears a call's stream: responses up to a final one, or else one failure, and then always `end`. A call starts with
+ * credit for one response, which is an ordinary model's whole stream.
+ */
+export interface Caller {
+  respond(response: Response): void
+  /** Comes as soon as the outcome is known, while work may still be running. */
+  fail(failure: CallFailure): void
+  /** Nothing of the call is queued or running any more. */
+  end(): void
+}
+
+export interface Response {
+  /** The caller takes over one reference to each. */
+  readonly outputs: TensorList
+  readonly final: boolean
+  /** How many of the onward steps ran too. The outputs are those of the last step that ran. */
+  readonly stepsAhead: number
+  /** Summed over those steps. */
+  readonly compute: ComputeTimes
+}
+
+export interface CallFailure extends Failure {
+  /** Set if it was one of the onward steps that failed. */
+  readonly stepsAhead?: number
+  /** The model's input that was at fault. */
+  readonly input?: string
+}
+
+export interface Submitted {
+  /** Fails the call with CANCELLED and drops what has not started. Harmless once the outcome is known. */
+  cancel(): void
+}
+
+export const CANCELLED: Failure = { code: 'CANCELLED', message: 'the request was cancelled' }
+
+export function timedOut(place: string, timeoutUs: number): Failure {
+  return { code: 'UNAVAILABLE', message: `Request timeout expired after ${timeoutUs} microseconds ${place}` }
+}

@@ -1,0 +1,95 @@
+import { releaseAll, type TensorList } from '@consort/tensor'
+import { isFailure, type Execution, type Outcome } from '../backend.ts'
+import type { Call, CallFailure, Submitted } from '../call.ts'
+import type { Timer } from '../clock.ts'
+import { addTimes, NO_COMPUTE, totalUs, type ComputeTimes, type Statistics } from '../statistics.ts'
+import type { Candidate } from './batch.ts'
+import type { Place, Waiter } from './lanes.ts'
+
+export interface EntryOwner {
+  readonly statistics: Statistics
+  cancel(entry: Entry): void
+}
+
+/** A call inside a model's queue, from its arrival to its end. It tells the caller and keeps the statistics. */
+export class Entry implements Submitted, Candidate, Waiter<Entry> {
+  readonly call: Call
+  readonly rows: number
+  readonly level: number
+  readonly arrivalUs: number
+  /** Set while it waits. */
+  place: Place<Entry> | undefined
+  timer: Timer | undefined
+  /** Set while a backend has it. */
+  execution: Execution | undefined
+  readonly #owner: EntryOwner
+  #answered = false
+
+  constructor(owner: EntryOwner, call: Call, rows: number, level: number, arrivalUs: number) {
+    this.#owner = owner
+    this.call = call
+    this.rows = rows
+    this.level = level
+    this.arrivalUs = arrivalUs
+  }
+
+  get inputs(): TensorList {
+    return this.call.inputs
+  }
+
+  get answered(): boolean {
+    return this.#answered
+  }
+
+  cancel(): void {
+    if (!this.#answered) this.#owner.cancel(this)
+  }
+
+  fail(failure: CallFailure, nowUs: number): void {
+    if (this.#answered) return
+    this.#answered = true
+    this.#owner.statistics.recordFailure(this.arrivalUs, nowUs)
+    this.call.caller.fail(failure)
+  }
+
+  /** Ends a call that no worker is reading. */
+  drop(failure: CallFailure, nowUs: number): void {
+    releaseAll(this.inputs)
+    this.fail(failure, nowUs)
+    this.call.caller.end()
+  }
+
+  /** Ends a call that ran. */
+  settle(outcome: Outcome, steps: readonly ComputeTimes[], nowUs: number): void {
+    releaseAll(this.inputs)
+    if (!this.#answered) this.#answer(outcome, steps, nowUs)
+    else if (!isFailure(outcome)) releaseAll(outcome)
+    this.call.caller.end()
+  }
+
+  #answer(outcome: Outcome, steps: readonly ComputeTimes[], nowUs: number): void {
+    this.#answered = true
+    const stepsAhead = Math.max(steps.length - 1, 0)
+    const compute = steps.length === 1 ? steps[0]! : steps.reduce(addTimes, NO_COMPUTE)
+    this.#record(isFailure(outcome), steps, Math.max(nowUs - totalUs(compute), this.arrivalUs))
+    if (isFailure(outcome)) this.call.caller.fail({ code: outcome.code, message: outcome.message, stepsAhead })
+    else this.call.caller.respond({ outputs: outcome, final: true, stepsAhead, compute })
+  }
+
+  /** Steps that ran ahead on the worker count as requests to their own models that did not have to wait. */
+  #record(failed: boolean, steps: readonly ComputeTimes[], startUs: number): void {
+    let arrivalUs = this.arrivalUs
+    for (let index = 0; index === 0 || index < steps.length; index++) {
+      const { statistics } = index === 0 ? this.#owner : this.call.onward[index - 1]!.model
+      const times = steps[index] ?? NO_COMPUTE
+      const endUs = startUs + totalUs(times)
+      if (failed && index >= steps.length - 1) {
+        statistics.recordFailure(arrivalUs, endUs)
+      } else {
+        statistics.recordSuccess(this.rows, arrivalUs, endUs, startUs - arrivalUs, times)
+        if (index > 0) statistics.recordExecution(this.rows, times)
+      }
+      arrivalUs = startUs = endUs
+    }
+  }
+}

@@ -1,0 +1,101 @@
+import type { BatchPolicy, QueuePolicy } from '@consort/config'
+import { List, type ListNode } from '../list.ts'
+
+const UNBOUNDED: QueuePolicy = {
+  maxQueueSize: 0,
+  defaultTimeoutUs: 0,
+  allowTimeoutOverride: false,
+  timeoutAction: 'REJECT',
+}
+
+interface Lane<T> {
+  readonly level: number
+  readonly onTime: List<T>
+  /** Timed out under the DELAY action: they go when nothing of their level is on time. */
+  readonly delayed: List<T>
+}
+
+export interface Place<T> {
+  readonly list: List<T>
+  readonly node: ListNode<T>
+}
+
+export interface Waiter<T> {
+  readonly level: number
+  readonly arrivalUs: number
+  place: Place<T> | undefined
+}
+
+/** A model's waiting calls in the order in which they go: by priority level, then first come, first served. */
+export class Lanes<T extends Waiter<T>> {
+  readonly #policy: BatchPolicy | undefined
+  /** By level. Clients choose levels, from a range that may be huge, so an empty lane is not kept. */
+  #lanes: Lane<T>[] = []
+
+  constructor(policy: BatchPolicy | undefined) {
+    this.#policy = policy
+  }
+
+  levelOf(priority: number): number {
+    if (!this.#policy) return 0
+    return priority >= 1 && priority <= this.#policy.priorityLevels ? priority : this.#policy.defaultPriority
+  }
+
+  policyOf(level: number): QueuePolicy {
+    return this.#policy?.queueByPriority.get(level) ?? this.#policy?.defaultQueue ?? UNBOUNDED
+  }
+
+  sizeOf(level: number): number {
+    const lane = this.#lanes.find((lane) => lane.level === level)
+    return lane ? lane.onTime.size + lane.delayed.size : 0
+  }
+
+  add(waiter: T): void {
+    this.#insert(waiter, this.#lane(waiter.level).onTime, undefined)
+  }
+
+  /** Returns a call that was taken to its place by arrival, which is near the front. */
+  putBack(waiter: T): void {
+    const list = this.#lane(waiter.level).onTime
+    let next = list.first
+    while (next && next.value.arrivalUs < waiter.arrivalUs) next = next.next
+    this.#insert(waiter, list, next)
+  }
+
+  delay(waiter: T): void {
+    this.remove(waiter)
+    this.#insert(waiter, this.#lane(waiter.level).delayed, undefined)
+  }
+
+  remove(waiter: T): void {
+    waiter.place!.list.remove(waiter.place!.node)
+    waiter.place = undefined
+  }
+
+  *inOrder(): Generator<T, void> {
+    for (const { onTime, delayed } of this.#lanes) {
+      for (let node = onTime.first; node; node = node.next) yield node.value
+      for (let node = delayed.first; node; node = node.next) yield node.value
+    }
+  }
+
+  #insert(waiter: T, list: List<T>, before: ListNode<T> | undefined): void {
+    waiter.place = { list, node: list.insertBefore(before, waiter) }
+  }
+
+  #lane(level: number): Lane<T> {
+    let lane = this.#lanes.find((lane) => lane.level === level)
+    if (!lane) {
+      lane = { level, onTime: new List(), delayed: new List() }
+      const inUse = this.#lanes.filter(({ onTime, delayed }) => onTime.size + delayed.size > 0)
+      this.#lanes = [...inUse, lane].sort((a, b) => a.level - b.level)
+    }
+    return lane
+  }
+}
+
+/** How long a call may wait; 0 is for ever. A request can shorten the policy's timeout, never lengthen it. */
+export function timeoutOf({ defaultTimeoutUs, allowTimeoutOverride }: QueuePolicy, requestedUs: number): number {
+  if (!allowTimeoutOverride || requestedUs === 0) return defaultTimeoutUs
+  return defaultTimeoutUs === 0 ? requestedUs : Math.min(defaultTimeoutUs, requestedUs)
+}
