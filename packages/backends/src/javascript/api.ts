@@ -1,0 +1,49 @@
+// The types that authors of JavaScript models write against.
+import type { ConfigJson, Parameters } from '@consort/protocol'
+import type { DataType, LogLevel, Tensor, TensorLike } from '@consort/tensor'
+import type { Device } from '../devices/device.ts'
+
+/** Maps each input's name to its data type. Mark an optional input with `?`. */
+export type InputTypes = Partial<Record<string, DataType>>
+
+export interface ModelRequest<Inputs extends InputTypes = InputTypes> {
+  /** Private copies, with the batch axis first if the model batches. */
+  readonly inputs: { [Name in keyof Inputs]: Tensor<NonNullable<Inputs[Name]>> }
+  /** Any other output is dropped, so it need not be computed. */
+  readonly requestedOutputs: readonly string[]
+  /** Empty if the client gave none. */
+  readonly id: string
+  readonly parameters: Parameters
+}
+
+/** An output may be left out. Its data type is the one in the config. */
+export type ModelOutputs = Partial<Record<string, TensorLike>>
+
+export interface ModelContext {
+  readonly name: string
+  readonly version: number
+  /** The folder of this version. */
+  readonly directory: string
+  /** The final config, in Triton's JSON form. */
+  readonly config: ConfigJson
+  /** The config's `parameters`. */
+  readonly parameters: Readonly<Record<string, string>>
+  readonly instanceName: string
+  readonly device: Device
+  /** Writes to the server's log, as `console` does. */
+  readonly log: Readonly<Record<LogLevel, (message: string) => void>>
+}
+
+/**
+ * What `model.js`, `model.mjs` or `model.ts` exports, by name or as one default object. Each instance has a thread and
+ * a copy of the module to itself, and gets one call at a time. To choose the status that the client gets, throw an
+ * error with one of Consort's codes as its `code`.
+ */
+export interface JavaScriptModel<Inputs extends InputTypes = InputTypes> {
+  initialize?(context: ModelContext): void | Promise<void>
+  /** A model needs this or `executeBatch`. */
+  execute?(request: ModelRequest<Inputs>): ModelOutputs | Promise<ModelOutputs>
+  /** Gets all that the dynamic batcher put together, and gives outputs or an Error for each request, in order. */
+  executeBatch?(requests: ModelRequest<Inputs>[]): (ModelOutputs | Error)[] | Promise<(ModelOutputs | Error)[]>
+  finalize?(): void | Promise<void>
+}

@@ -1,0 +1,30 @@
+import { Console } from 'node:console'
+import { Writable } from 'node:stream'
+import { pathToFileURL } from 'node:url'
+import type { JavaScriptModel, ModelContext } from './api.ts'
+
+export async function importModel(path: string): Promise<JavaScriptModel> {
+  const url = pathToFileURL(path).href
+  // The TypeScript loader takes time and memory, so only models that need it pay for it.
+  const module: unknown = /\.[cm]?ts$/.test(path)
+    ? await (await import('tsx/esm/api')).tsImport(url, { parentURL: import.meta.url, tsconfig: false })
+    : await import(url)
+  // A default export is wrapped once more when TypeScript is compiled to CommonJS.
+  for (let model = module as JavaScriptModel & { default?: unknown }, depth = 0; model && depth < 3; depth++) {
+    if (typeof (model.execute ?? model.executeBatch) === 'function') return model
+    model = model.default as typeof model
+  }
+  throw new Error(`${path} exports neither an execute nor an executeBatch function`)
+}
+
+/** Left alone, `console` would write past the logger, into the middle of its JSON. */
+export function redirectConsole(log: ModelContext['log']): void {
+  const sink = (write: (message: string) => void): Writable =>
+    new Writable({
+      write(chunk: Buffer, _encoding, done) {
+        write(chunk.toString().trimEnd())
+        done()
+      },
+    })
+  Object.assign(console, new Console({ stdout: sink(log.info), stderr: sink(log.warn) }))
+}

@@ -1,0 +1,101 @@
+import type { FileSignature, ModelConfig } from '@consort/config'
+import { rowsOf } from '@consort/scheduler'
+import { DATA_TYPES, messageOf, toFailure, type EncodedTensor } from '@consort/tensor'
+import type { Instance, InstanceCall, Results, Stopwatch, Values } from '../thread/instance.ts'
+import { createSession, ONNX_TYPES, type OnnxValue, type Session } from './binding.ts'
+import type { SessionOptions } from './options.ts'
+import { acceptsSharedMemory } from './probe.ts'
+import { Feeder, fromOnnx, sliceRows } from './values.ts'
+
+export interface OnnxSource {
+  readonly path: string
+  readonly options: SessionOptions
+}
+
+const RUN_OPTIONS = {}
+let threadFeeder: Feeder | undefined
+
+export async function openOnnx({ path, options }: OnnxSource): Promise<Instance> {
+  threadFeeder ??= new Feeder(await acceptsSharedMemory())
+  const session = await createSession(path, options)
+  try {
+    return new OnnxInstance(session, threadFeeder)
+  } catch (error) {
+    session.dispose()
+    throw error
+  }
+}
+
+class OnnxInstance implements Instance {
+  readonly file: FileSignature
+  readonly #session: Session
+  readonly #feeder: Feeder
+  #config!: ModelConfig
+
+  constructor(session: Session, feeder: Feeder) {
+    this.file = { inputs: session.inputMetadata.map(describe), outputs: session.outputMetadata.map(describe) }
+    this.#session = session
+    this.#feeder = feeder
+  }
+
+  start(config: ModelConfig): void {
+    this.#config = config
+  }
+
+  run(calls: readonly InstanceCall[], stopwatch: Stopwatch): Results {
+    try {
+      return this.#runBatch(calls, stopwatch)
+    } catch (error) {
+      // A session keeps no state, so the requests can go again one by one, and a bad input fails only its own.
+      if (calls.length > 1) return calls.flatMap((call) => this.run([call], stopwatch))
+      return [{ code: toFailure(error).code, message: `model '${this.#config.name}' failed: ${messageOf(error)}` }]
+    }
+  }
+
+  close(): void {
+    this.#session.dispose()
+  }
+
+  #runBatch(calls: readonly InstanceCall[], stopwatch: Stopwatch): Values[] {
+    const { inputs, outputs } = this.#config
+    const feeds: Record<string, OnnxValue> = {}
+    inputs.forEach(({ name }, index) => {
+      if (!calls[0]!.inputs[index]) return
+      const tensors = calls.map((call) => call.inputs[index]!)
+      feeds[name] = this.#feeder.join(name, index, tensors)
+    })
+    const fetches: Record<string, null> = {}
+    for (const call of calls) for (const index of call.outputs) fetches[outputs[index]!.name] = null
+
+    stopwatch.enterModel()
+    const values = this.#session.run(feeds, fetches, RUN_OPTIONS)
+    stopwatch.leaveModel()
+    return this.#part(calls, values)
+  }
+
+  #part(calls: readonly InstanceCall[], values: Record<string, OnnxValue>): Values[] {
+    const config = this.#config
+    const rows = calls.map((call) => rowsOf(config, call.inputs))
+    const totalRows = rows.reduce((sum, count) => sum + count)
+    let firstRow = 0
+    return calls.map((call, at) => {
+      const tensors: EncodedTensor[] = []
+      for (const index of call.outputs) {
+        const { name, datatype } = config.outputs[index]!
+        const value = values[name]!
+        if (calls.length > 1 && value.dims[0] !== totalRows)
+          throw new Error(`output '${name}' has no row for each input`)
+        tensors[index] = calls.length > 1 ? sliceRows(datatype, value, firstRow, rows[at]!) : fromOnnx(datatype, value)
+      }
+      firstRow += rows[at]!
+      return tensors
+    })
+  }
+}
+
+function describe({ name, isTensor, type, shape }: Session['inputMetadata'][number]): FileSignature['inputs'][number] {
+  const datatype = isTensor ? DATA_TYPES.find((datatype) => ONNX_TYPES[datatype].code === type) : undefined
+  if (datatype) return { name, datatype, shape }
+  const kind = isTensor ? `has ONNX element type ${type}` : 'is a sequence or map'
+  throw new Error(`'${name}' ${kind}, which the inference protocol cannot carry`)
+}

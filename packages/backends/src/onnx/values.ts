@@ -1,0 +1,78 @@
+// Tensors to and from ONNX Runtime's values, with a batch's requests joined and parted along the first axis.
+import { isUtf8 } from 'node:buffer'
+import {
+  bytesOf,
+  copyParts,
+  decodeStrings,
+  elementCount,
+  encodeStrings,
+  invalidArgument,
+  totalLength,
+  viewAs,
+  type DataType,
+  type EncodedTensor,
+} from '@consort/tensor'
+import { ONNX_TYPES, type OnnxValue } from './binding.ts'
+
+const LARGEST_KEPT_BYTES = 64 * 2 ** 20
+
+/** Makes feeds. Where they cannot be read in place it copies, into buffers that the thread's next run reuses. */
+export class Feeder {
+  readonly #readsSharedMemory: boolean
+  readonly #buffers: Buffer[] = []
+
+  constructor(readsSharedMemory: boolean) {
+    this.#readsSharedMemory = readsSharedMemory
+  }
+
+  /** `tensors` holds input number `index` of each request. */
+  join(name: string, index: number, tensors: readonly EncodedTensor[]): OnnxValue {
+    const { datatype, shape } = tensors[0]!
+    const dims = tensors.length === 1 ? shape : shape.with(0, totalRows(tensors))
+    const parts = tensors.map(({ bytes }) => bytes)
+    const data =
+      datatype === 'BYTES'
+        ? parts.flatMap(decodeStrings).map((element, at) => toText(name, element, at))
+        : viewAs(datatype, this.#contiguous(index, parts))
+    return { type: ONNX_TYPES[datatype].name, data, dims, location: 'cpu' }
+  }
+
+  #contiguous(index: number, parts: readonly Uint8Array[]): Uint8Array {
+    const first = parts[0]!
+    if (parts.length === 1 && (this.#readsSharedMemory || !(first.buffer instanceof SharedArrayBuffer))) return first
+    const byteLength = totalLength(parts)
+    let buffer = this.#buffers[index]
+    if (!buffer || buffer.length < byteLength) {
+      buffer = Buffer.allocUnsafeSlow(byteLength)
+      if (byteLength <= LARGEST_KEPT_BYTES) this.#buffers[index] = buffer
+    }
+    copyParts(buffer, parts)
+    return new Uint8Array(buffer.buffer, 0, byteLength)
+  }
+}
+
+function totalRows(tensors: readonly EncodedTensor[]): number {
+  return tensors.reduce((rows, { shape }) => rows + shape[0]!, 0)
+}
+
+/** The binding passes strings as JavaScript text and cuts them at a NUL, so other bytes would change silently. */
+function toText(input: string, element: Buffer, at: number): string {
+  if (isUtf8(element) && !element.includes(0)) return element.toString()
+  throw invalidArgument(`element ${at} of input '${input}' must be UTF-8 text with no NUL byte for ONNX Runtime`)
+}
+
+export function fromOnnx(datatype: DataType, { data, dims }: Pick<OnnxValue, 'data' | 'dims'>): EncodedTensor {
+  return { datatype, shape: dims, bytes: Array.isArray(data) ? encodeStrings(data) : bytesOf(data) }
+}
+
+export function sliceRows(
+  datatype: DataType,
+  { data, dims }: OnnxValue,
+  firstRow: number,
+  rows: number,
+): EncodedTensor {
+  const rowLength = elementCount(dims.slice(1))
+  const [start, end] = [firstRow * rowLength, (firstRow + rows) * rowLength]
+  const part = Array.isArray(data) ? data.slice(start, end) : data.subarray(start, end)
+  return fromOnnx(datatype, { data: part, dims: dims.with(0, rows) })
+}

@@ -1,0 +1,97 @@
+// Jobs and reports to and from flat arrays. A list is its length and then its items.
+import { isFailure } from '@consort/scheduler'
+import type { Failure } from '@consort/tensor'
+import type { Descriptors, JobMessage, Report } from './messages.ts'
+
+export type Flat = unknown[]
+
+const ABSENT = -1
+
+export function writeJob(flat: Flat, { slot, model, calls, onward }: JobMessage): void {
+  flat.push(slot, model, calls.length)
+  for (const { inputs, outputs, options } of calls) {
+    writeTensors(flat, inputs)
+    flat.push(outputs.length, ...outputs, options)
+  }
+  flat.push(onward.length)
+  for (const { model, sources, outputs } of onward) {
+    flat.push(model, sources.length, ...sources, outputs.length, ...outputs)
+  }
+}
+
+export function readJobs(flat: Flat): JobMessage[] {
+  const reader = new Reader(flat)
+  const jobs: JobMessage[] = []
+  while (!reader.done) {
+    jobs.push({
+      slot: reader.next(),
+      model: reader.next(),
+      calls: reader.list(() => ({ inputs: reader.tensors(), outputs: reader.numbers(), options: reader.next() })),
+      onward: reader.list(() => ({ model: reader.next(), sources: reader.numbers(), outputs: reader.numbers() })),
+    })
+  }
+  return jobs
+}
+
+export function writeReport({ slot, steps, outcomes }: Report): Flat {
+  const flat: Flat = [slot, steps.length]
+  for (const { inputUs, inferUs, outputUs } of steps) flat.push(inputUs, inferUs, outputUs)
+  flat.push(outcomes.length)
+  for (const outcome of outcomes) {
+    flat.push(isFailure(outcome) ? outcome : undefined)
+    if (!isFailure(outcome)) writeTensors(flat, outcome)
+  }
+  return flat
+}
+
+export function readReport(flat: Flat): Report {
+  const reader = new Reader(flat)
+  return {
+    slot: reader.next(),
+    steps: reader.list(() => ({ inputUs: reader.next(), inferUs: reader.next(), outputUs: reader.next() })),
+    outcomes: reader.list(() => reader.next<Failure | undefined>() ?? reader.tensors()),
+  }
+}
+
+function writeTensors(flat: Flat, tensors: Descriptors): void {
+  flat.push(tensors.length)
+  for (const tensor of tensors) {
+    if (tensor) flat.push(tensor.block.offset, tensor.block.byteLength, tensor.shape.length, ...tensor.shape)
+    else flat.push(ABSENT)
+  }
+}
+
+class Reader {
+  readonly #flat: Flat
+  #at = 0
+
+  constructor(flat: Flat) {
+    this.#flat = flat
+  }
+
+  get done(): boolean {
+    return this.#at === this.#flat.length
+  }
+
+  next<T = number>(): T {
+    return this.#flat[this.#at++] as T
+  }
+
+  numbers(): number[] {
+    const length = this.next()
+    return this.#flat.slice(this.#at, (this.#at += length)) as number[]
+  }
+
+  list<T>(readItem: () => T): T[] {
+    const items: T[] = []
+    for (let left = this.next(); left > 0; left--) items.push(readItem())
+    return items
+  }
+
+  tensors(): Descriptors {
+    return this.list(() => {
+      const offset = this.next()
+      return offset === ABSENT ? undefined : { block: { offset, byteLength: this.next() }, shape: this.numbers() }
+    })
+  }
+}

@@ -1,0 +1,108 @@
+import type { Clock, Execution, Timer } from '@consort/scheduler'
+import type { Device } from '../devices/device.ts'
+import { LINE_UP_US, type Agenda } from './agenda.ts'
+import { HostedModel } from './hosted-model.ts'
+import type { ThreadKind } from './thread.ts'
+import { Worker, type Environment } from './worker.ts'
+
+/** Less work than this is done sooner by the worker that is about to wake than by waking a second one. */
+const WAKE_US = 200
+/** A worker whose cheap jobs have not moved for this long has met a slow one. */
+const OVERRUN_US = 5000
+
+/** Workers that hold the same models, and the choice of which model runs next on which. Models take turns. */
+export class Crew {
+  readonly workers: readonly Worker[]
+  readonly #clock: Clock
+  /** Models that may have work, the one that has waited longest first. */
+  readonly #waiting: HostedModel[] = []
+  #watchdog: Timer | undefined
+
+  constructor(kind: ThreadKind, devices: readonly Device[], environment: Environment) {
+    this.#clock = environment.clock
+    this.workers = devices.map((device) => new Worker(kind, device, environment, () => this.dispatch()))
+  }
+
+  wake(model: HostedModel): void {
+    if (!this.#waiting.includes(model)) this.#waiting.push(model)
+    this.dispatch()
+  }
+
+  dispatch(): void {
+    if (this.#waiting.length === 0) return
+    const startFailure = this.workers.every((worker) => worker.startFailure) && this.workers[0]!.startFailure
+    if (startFailure) return this.#failWaiting(startFailure)
+
+    for (let at = 0, left = this.#waiting.length; left > 0; left--) {
+      const model = this.#waiting[at]!
+      const turn = this.#serve(model)
+      // A model that lacks only a worker keeps those behind it from lining up, or no worker would ever fall idle.
+      if (turn === 'no room' && model.hasFreeInstance) break
+      if (turn === 'no room') at++
+      else this.#waiting.splice(at, 1)
+      if (turn === 'served some') this.#waiting.push(model)
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#watchdog?.cancel()
+    await Promise.all(this.workers.map((worker) => worker.stop()))
+  }
+
+  #serve(model: HostedModel): 'served all' | 'served some' | 'no room' {
+    for (let served = 0; ; served++) {
+      const agenda = this.#choose(model)
+      if (!agenda) return served > 0 ? 'served some' : 'no room'
+      const execution = model.source!.take()
+      if (!execution) return 'served all'
+      agenda.add(execution, this.#chain(model, execution, agenda))
+      if (agenda.linedUp) this.#watch()
+    }
+  }
+
+  #choose(model: HostedModel): Agenda | undefined {
+    let idle: Agenda | undefined
+    let shortest: Agenda | undefined
+    for (const { agenda, alive } of this.workers) {
+      if (!alive || !model.mayRunOn(agenda)) continue
+      if (agenda.idle) idle ??= agenda
+      else if (model.cheap && agenda.hasRoomInLine && agenda.costUs < (shortest?.costUs ?? Infinity)) shortest = agenda
+    }
+    return shortest?.allUnsent && shortest.costUs < WAKE_US ? shortest : (idle ?? shortest)
+  }
+
+  /** The model, and as many of the steps after it as are cheap and have an instance free on this worker. */
+  #chain(model: HostedModel, { onward }: Execution, agenda: Agenda): HostedModel[] {
+    const steps = [model]
+    let costUs = model.costUs
+    for (const link of onward) {
+      const next = link.model.chainable
+      if (!(next instanceof HostedModel) || next.crew !== this || !next.mayRunOn(agenda)) break
+      costUs += next.costUs
+      if (!model.cheap || !next.cheap || costUs > LINE_UP_US) break
+      steps.push(next)
+    }
+    return steps
+  }
+
+  /** What a job costs is a guess, and a wrong one must not hold up the jobs behind it while another worker is free. */
+  #watch(): void {
+    if (this.#watchdog) return
+    const before = this.workers.map(({ agenda }) => agenda.progress)
+    this.#watchdog = this.#clock.at(this.#clock.nowUs() + OVERRUN_US, () => {
+      this.workers.forEach(({ agenda }, index) => {
+        if (agenda.linedUp) agenda.catchUp()
+        if (agenda.linedUp && agenda.progress === before[index]) agenda.recall()
+      })
+      this.#watchdog = undefined
+      this.dispatch()
+      if (this.workers.some(({ agenda }) => agenda.linedUp)) this.#watch()
+    })
+  }
+
+  #failWaiting(cause: string): void {
+    for (const { source, config } of this.#waiting.splice(0)) {
+      source!.failWaiting({ code: 'UNAVAILABLE', message: `model '${config.name}' has no live instance: ${cause}` })
+    }
+  }
+}

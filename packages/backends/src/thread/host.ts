@@ -1,0 +1,81 @@
+// The worker thread's end of pool/messages.ts.
+import type { MessagePort } from 'node:worker_threads'
+import { isFailure } from '@consort/scheduler'
+import { Allocator, type Logger, type LogLevel } from '@consort/tensor'
+import { readJobs, writeReport, type Flat } from '../pool/codec.ts'
+import type { Control, LogMessage, Warmup } from '../pool/messages.ts'
+import { Stopwatch, type Instance, type OpenInstance } from './instance.ts'
+import { runJob, type JobContext } from './job.ts'
+import { runStep, type Started } from './step.ts'
+
+/** Gives the functions that a worker's entry file exports to Piscina. */
+export function host<Source>(openInstance: OpenInstance<Source>): Control<Source> & { run(jobs: Flat): Promise<void> } {
+  const instances = new Map<number, Instance>()
+  const models = new Map<number, Started>()
+  let port: MessagePort
+  let context: JobContext
+  let previous: Promise<unknown> = Promise.resolve()
+
+  /** Piscina starts a task as soon as it arrives, but a worker does one thing at a time. */
+  function inTurn<T>(task: () => Promise<T>): Promise<T> {
+    const result = previous.then(task)
+    previous = result.catch(() => {})
+    return result
+  }
+
+  const logAt = (level: LogLevel) => (fields: object, message: string) => {
+    port.postMessage({ level, fields, message } satisfies LogMessage)
+  }
+  const log: Logger = { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') }
+
+  return {
+    async attach({ arena, owner, claims, port: reports }) {
+      port = reports
+      context = { allocator: new Allocator(arena, owner), claims, models }
+    },
+
+    open: ({ model, source }) =>
+      inTurn(async () => {
+        const instance = await openInstance(source, log)
+        instances.set(model, instance)
+        return instance.file
+      }),
+
+    start: ({ model, config, warmups }) =>
+      inTurn(async () => {
+        const started = { instance: instances.get(model)!, config }
+        await started.instance.start(config)
+        for (const warmup of warmups) await warmUp(started, warmup)
+        models.set(model, started)
+      }),
+
+    close: ({ model }) =>
+      inTurn(async () => {
+        const instance = instances.get(model)
+        instances.delete(model)
+        models.delete(model)
+        await instance?.close()
+      }),
+
+    run: (jobs) =>
+      inTurn(async () => {
+        for (const job of readJobs(jobs)) port.postMessage(writeReport(await runJob(job, context)))
+      }).catch(crash),
+  }
+}
+
+async function warmUp(model: Started, { name, batchSize, count, inputs }: Warmup): Promise<void> {
+  const call = { inputs, outputs: [...model.config.outputs.keys()], options: undefined }
+  const batch = Array.from({ length: batchSize }, () => call)
+  for (let round = 0; round < count; round++) {
+    const failure = (await runStep(model, batch, new Stopwatch())).find(isFailure)
+    if (failure) throw new Error(`failed to run warmup sample '${name}': ${failure.message}`)
+  }
+}
+
+/** A job that cannot be reported would hang its request. Ending the thread fails it, and frees what it wrote. */
+function crash(error: unknown): void {
+  queueMicrotask(() => {
+    throw error
+  })
+}

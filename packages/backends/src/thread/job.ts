@@ -1,0 +1,70 @@
+import { checkInputs, isFailure, rowsOf, type ComputeTimes } from '@consort/scheduler'
+import { toFailure, type Allocator, type Failure } from '@consort/tensor'
+import type { Descriptor, Descriptors, JobMessage, Report } from '../pool/messages.ts'
+import { Stopwatch, type InstanceCall, type Results, type Values } from './instance.ts'
+import { runStep, type Started } from './step.ts'
+
+export interface JobContext {
+  readonly allocator: Allocator
+  readonly claims: Int32Array
+  readonly models: ReadonlyMap<number, Started>
+}
+
+/**
+ * Runs a job's first step and goes on along its chain, whose inner tensors never touch the arena. At anything unusual
+ * it stops early, and the coordinator takes the next step the ordinary way, with the ordinary errors.
+ */
+export async function runJob(job: JobMessage, { allocator, claims, models }: JobContext): Promise<Report> {
+  const { slot } = job
+  const claimStep = (): boolean => Atomics.sub(claims, slot, 1) > 0
+  if (!claimStep()) return { slot, steps: [], outcomes: [] }
+
+  const steps: ComputeTimes[] = []
+  let stopwatch = new Stopwatch()
+  let model = models.get(job.model)!
+  const calls = job.calls.map(({ inputs, outputs, options }): InstanceCall => {
+    return { inputs: viewInputs(model, inputs, allocator), outputs, options }
+  })
+  const rows = rowsOf(model.config, calls[0]!.inputs)
+  let results: Results = await runStep(model, calls, stopwatch)
+
+  for (const link of job.onward) {
+    const result = results[0]!
+    if (isFailure(result)) break
+    const next = models.get(link.model)!
+    const inputs = link.sources.map((source) => result[source])
+    if (checkInputs(next.config, inputs) || rowsOf(next.config, inputs) !== rows || !claimStep()) break
+    steps.push(stopwatch.stop())
+    stopwatch = new Stopwatch()
+    model = next
+    results = await runStep(model, [{ inputs, outputs: link.outputs, options: calls[0]!.options }], stopwatch)
+  }
+
+  const outcomes = results.map((result) => (isFailure(result) ? result : store(model, result, allocator)))
+  steps.push(stopwatch.stop())
+  return { slot, steps, outcomes }
+}
+
+function viewInputs({ config }: Started, inputs: Descriptors, allocator: Allocator): Values {
+  return inputs.map((input, index) => {
+    if (!input) return undefined
+    const bytes = allocator.view(input.block.offset, input.block.byteLength)
+    return { datatype: config.inputs[index]!.datatype, shape: input.shape, bytes }
+  })
+}
+
+/** Writes all of a call's outputs to the arena, or none. */
+function store({ config }: Started, outputs: Values, allocator: Allocator): Descriptors | Failure {
+  const stored: (Descriptor | undefined)[] = []
+  try {
+    for (const output of outputs) {
+      const block = output && { offset: allocator.write([output.bytes]), byteLength: output.bytes.length }
+      stored.push(block && { shape: output.shape, block })
+    }
+    return stored
+  } catch (error) {
+    for (const output of stored) if (output) allocator.free(output.block.offset, output.block.byteLength)
+    const { code, message } = toFailure(error)
+    return { code, message: `output '${config.outputs[stored.length]!.name}' of model '${config.name}': ${message}` }
+  }
+}
