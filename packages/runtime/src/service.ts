@@ -1,4 +1,5 @@
 // What a front sees of the runtime.
+import type { WorkerStatus } from '@consort/backends'
 import type { ModelConfig } from '@consort/config'
 import type { InferRequest, InferResponse, ModelMetadata, ModelStatistics } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
@@ -42,18 +43,6 @@ export interface MemoryAccount {
   charge(byteLength: number): void
   /** Takes back what `admit` or `charge` counted. */
   refund(byteLength: number): void
-}
-
-export interface WorkerStatus {
-  /** The thread's id. A replacement has a new one. */
-  readonly id: number
-  /** `cpu`, or `gpu:N`. */
-  readonly device: string
-  readonly backend: string
-  /** The versions that it can run, as `name:version`. */
-  readonly models: readonly string[]
-  readonly state: 'starting' | 'idle' | 'busy' | 'dead'
-  readonly restarts: number
 }
 
 export interface MemoryStatus {

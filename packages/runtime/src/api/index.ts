@@ -1,0 +1,9 @@
+// All that `import ... from 'consort'` gives. Nothing here can ever be taken back, so add with care.
+export type { Device, JavaScriptModel, ModelContext, ModelOutputs, ModelRequest } from '@consort/backends'
+export type { Diagnostic } from '@consort/config'
+export type { InferOptions, InferResult, ModelMetadata, ModelStatistics } from '@consort/protocol'
+export { ConsortError } from '@consort/tensor'
+export type { DataType, ErrorCode, Logger, Tensor, TensorLike } from '@consort/tensor'
+export type { ConsortOptions } from '../options.ts'
+export { RepositoryError } from '../runtime.ts'
+export { Consort } from './consort.ts'

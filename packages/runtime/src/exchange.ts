@@ -1,0 +1,110 @@
+import type { InferRequest, Parameters, RequestedOutput, ResponseOutput } from '@consort/protocol'
+import type { Budget, Caller, Response, Servable, Submitted, Ticket } from '@consort/scheduler'
+import { releaseAll, toFailure, totalLength, type Arena, type Failure, type TensorList } from '@consort/tensor'
+import type { Admission } from './admission.ts'
+import { classify } from './classify.ts'
+import { orderInputs, storeInputs, wantedOutputs } from './intake.ts'
+import type { InferListener } from './service.ts'
+
+/** The parts of the runtime that every request goes through. */
+export interface Gateway {
+  readonly arena: Arena
+  readonly budget: Budget
+  readonly admission: Admission
+}
+
+export interface Target {
+  readonly servable: Servable
+  readonly version: number
+  /** For each output. */
+  readonly labels: readonly (readonly string[] | undefined)[]
+}
+
+/** One client request, from the front's request type to the scheduler and back. */
+export class Exchange implements Caller, Submitted {
+  readonly #gateway: Gateway
+  readonly #target: Target
+  readonly #listener: InferListener
+  readonly #id: string
+  readonly #asked: readonly RequestedOutput[]
+  #wanted: readonly number[] = []
+  #ticket: Ticket | undefined
+  #call: Submitted | undefined
+
+  constructor(gateway: Gateway, target: Target, request: InferRequest, listener: InferListener) {
+    this.#gateway = gateway
+    this.#target = target
+    this.#listener = listener
+    this.#id = request.id
+    this.#asked = request.outputs
+  }
+
+  start(request: InferRequest): void {
+    const { admission, arena } = this.#gateway
+    const { servable } = this.#target
+    let inputs: TensorList
+    try {
+      const ordered = orderInputs(servable.config, request)
+      this.#wanted = wantedOutputs(servable.config, request)
+      admission.check(request.inputs.reduce((sum, { parts }) => sum + totalLength(parts), 0))
+      inputs = storeInputs(servable.config, ordered, arena)
+    } catch (error) {
+      return this.fail(toFailure(error))
+    }
+    const ticket = (this.#ticket = admission.enter(this, request))
+    this.#call = servable.submit({ ticket, inputs, outputs: this.#wanted, isFirstStep: true, onward: [], caller: this })
+  }
+
+  cancel(): void {
+    this.#call?.cancel()
+  }
+
+  respond({ outputs, final }: Response): void {
+    const { servable, version } = this.#target
+    const response = {
+      id: this.#id,
+      modelName: servable.config.name,
+      modelVersion: version,
+      parameters: servable.config.platform === 'ensemble' ? this.#sequenceParameters() : undefined,
+      outputs: this.#name(outputs),
+      release: () => {
+        releaseAll(outputs)
+        this.#gateway.budget.recheck()
+      },
+    }
+    this.#listener.onResponse(response, final)
+  }
+
+  fail({ code, message }: Failure): void {
+    this.#listener.onFailure({ code, message: this.#id ? `[request id: ${this.#id}] ${message}` : message })
+  }
+
+  end(): void {
+    this.#gateway.admission.leave(this, this.#ticket!)
+  }
+
+  #name(tensors: TensorList): ResponseOutput[] {
+    const { servable, labels } = this.#target
+    const { outputs: specs, maxBatchSize } = servable.config
+    const outputs: ResponseOutput[] = []
+    this.#wanted.forEach((index, at) => {
+      const tensor = tensors[index]
+      if (!tensor) return
+      const output = {
+        name: specs[index]!.name,
+        datatype: tensor.datatype,
+        shape: tensor.shape,
+        bytes: tensor.block.bytes(),
+      }
+      const classes = this.#asked[at]?.classification
+      outputs.push(classes ? { ...output, ...classify(output, maxBatchSize > 0, classes, labels[index]) } : output)
+    })
+    return outputs
+  }
+
+  /** Triton's ensembles answer with these even outside a sequence. */
+  #sequenceParameters(): Parameters {
+    const { id = 0, start = false, end = false } = this.#ticket!.options.sequence ?? {}
+    return { sequence_id: id, sequence_start: start, sequence_end: end }
+  }
+}

@@ -1,0 +1,45 @@
+import type { ModelConfig, TensorSpec } from '@consort/config'
+import type { InferRequest, ModelMetadata, TensorMetadata } from '@consort/protocol'
+import { Exchange, type Gateway, type Target } from './exchange.ts'
+import type { Cancellable, InferListener, ServedModel } from './service.ts'
+
+export interface LoadedVersion extends Target {
+  close(): Promise<void>
+}
+
+/** A loaded version as fronts see it. */
+export class ModelVersion implements ServedModel {
+  readonly config: ModelConfig
+  readonly version: number
+  readonly loaded: LoadedVersion
+  readonly #versions: readonly number[]
+  readonly #gateway: Gateway
+
+  /** `versions` are all the loaded ones of its model. */
+  constructor(loaded: LoadedVersion, versions: readonly number[], gateway: Gateway) {
+    this.config = loaded.servable.config
+    this.version = loaded.version
+    this.loaded = loaded
+    this.#versions = versions
+    this.#gateway = gateway
+  }
+
+  get ready(): boolean {
+    return this.loaded.servable.ready
+  }
+
+  metadata(): ModelMetadata {
+    const { name, platform, inputs, outputs, maxBatchSize } = this.config
+    const describe = ({ name, datatype, dims }: TensorSpec): TensorMetadata => {
+      return { name, datatype, shape: maxBatchSize > 0 ? [-1, ...dims] : [...dims] }
+    }
+    const versions = this.#versions.map(String)
+    return { name, versions, platform, inputs: inputs.map(describe), outputs: outputs.map(describe) }
+  }
+
+  infer(request: InferRequest, listener: InferListener): Cancellable {
+    const exchange = new Exchange(this.#gateway, this.loaded, request, listener)
+    exchange.start(request)
+    return exchange
+  }
+}

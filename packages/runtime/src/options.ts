@@ -1,0 +1,45 @@
+import { totalmem } from 'node:os'
+import { invalidArgument, type Logger } from '@consort/tensor'
+
+export const SMALLEST_BUDGET_BYTES = 2 ** 20
+
+export interface ConsortOptions {
+  /** The folder, or folders, with a subfolder for each model. */
+  readonly modelRepository: string | readonly string[]
+  /** With false, the models that load are served even if others fail. */
+  readonly exitOnError?: boolean
+  /** The bound on all tensor memory, in bytes. By default a quarter of the machine's or container's memory. */
+  readonly memoryBudget?: number
+  /** Limits the models to these GPUs. */
+  readonly gpus?: readonly number[]
+  /** Makes KIND_GPU an error where there is no GPU, in place of running on the CPU. */
+  readonly strictDevices?: boolean
+  /** How many workers the small ONNX models share. By default one for each core. */
+  readonly cpuWorkers?: number
+  /** With false, configs are not completed from ONNX files. */
+  readonly autoCompleteConfig?: boolean
+  /** The `max_batch_size` that auto-completion gives a model that can batch. By default 4. */
+  readonly defaultMaxBatchSize?: number
+  /** By default, nothing is logged. */
+  readonly log?: Logger
+}
+
+export function checkOptions(options: ConsortOptions): void {
+  const repositories = [options?.modelRepository].flat()
+  if (repositories.length === 0 || !repositories.every((path) => typeof path === 'string' && path !== '')) {
+    throw invalidArgument('modelRepository must be the path of a folder, or a list of them')
+  }
+  const atLeast = (name: string, value: unknown, least: number): void => {
+    if (value === undefined || (Number.isSafeInteger(value) && (value as number) >= least)) return
+    throw invalidArgument(`${name} must be a whole number of at least ${least}, not ${String(value)}`)
+  }
+  atLeast('memoryBudget', options.memoryBudget, SMALLEST_BUDGET_BYTES)
+  atLeast('cpuWorkers', options.cpuWorkers, 1)
+  atLeast('defaultMaxBatchSize', options.defaultMaxBatchSize, 0)
+  if (options.gpus !== undefined && !Array.isArray(options.gpus)) throw invalidArgument('gpus must be a list of ids')
+  for (const id of options.gpus ?? []) atLeast('each of gpus', id, 0)
+}
+
+export function defaultBudgetBytes(): number {
+  return Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) / 4)
+}

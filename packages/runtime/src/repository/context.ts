@@ -1,0 +1,19 @@
+import type { Backends, DevicePolicy } from '@consort/backends'
+import type { Diagnostic } from '@consort/config'
+import type { Budget, Clock } from '@consort/scheduler'
+import type { Logger } from '@consort/tensor'
+import type { Catalog } from '../catalog.ts'
+
+/** What loading needs from the runtime. */
+export interface LoadContext {
+  readonly catalog: Catalog
+  readonly backends: Backends
+  readonly clock: Clock
+  readonly budget: Budget
+  readonly log: Logger
+  readonly devices: DevicePolicy
+  readonly autoComplete: boolean
+  readonly defaultMaxBatchSize: number
+}
+
+export type Report = (...diagnostics: Diagnostic[]) => void

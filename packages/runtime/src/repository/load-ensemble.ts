@@ -1,0 +1,49 @@
+import { compileEnsemble, type ConfigDraft, type Plan, type StepLookup } from '@consort/config'
+import { Ensemble, type FindModel } from '@consort/scheduler'
+import type { Catalog } from '../catalog.ts'
+import type { LoadedVersion } from '../model-version.ts'
+import type { LoadContext, Report } from './context.ts'
+import { readLabels } from './labels.ts'
+import type { ModelFolder } from './scan.ts'
+
+/** Its steps must be in the catalog already. Each version has its own limits and statistics. */
+export async function loadEnsemble(
+  folder: ModelFolder,
+  draft: ConfigDraft,
+  versions: readonly number[],
+  { catalog, clock, budget, log }: LoadContext,
+  report: Report,
+): Promise<LoadedVersion[]> {
+  const { config, plan, diagnostics } = compileEnsemble(draft, lookupIn(catalog))
+  report(...diagnostics)
+  if (!config || !plan) return []
+
+  const ownLabels = await readLabels(config, folder.directory)
+  const labels = ownLabels.map((own, output) => own ?? inheritedLabels(plan, output, catalog))
+  if (plan.maxInflightRequests > 0) {
+    const message = `Ensemble model '${config.name}' configured with max_inflight_requests: ${plan.maxInflightRequests}`
+    log.info({ model: config.name }, message)
+  }
+  const find: FindModel = (name, version) => catalog.find(name, version)?.loaded.servable
+  return versions.map((version) => {
+    return { servable: new Ensemble(config, plan, find, clock, budget), version, labels, close: async () => {} }
+  })
+}
+
+function lookupIn(catalog: Catalog): StepLookup {
+  return (name, version) => {
+    const model = catalog.find(name, version)
+    if (model) return { found: true, signature: model.config }
+    const versions = catalog.versionsOf(name)
+    return { found: false, why: !versions ? 'unknown' : versions.length === 0 ? 'failed' : 'no-such-version' }
+  }
+}
+
+function inheritedLabels(plan: Plan, output: number, catalog: Catalog): readonly string[] | undefined {
+  const slot = plan.outputSlots[output]!
+  const step = plan.steps[plan.slots[slot]!.writer]
+  if (!step) return undefined
+  const { config, loaded } = catalog.get(step.modelName, step.modelVersion)
+  const port = step.outputs.find((port) => port.slot === slot)!
+  return loaded.labels[config.outputs.findIndex(({ name }) => name === port.name)]
+}

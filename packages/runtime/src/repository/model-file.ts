@@ -1,0 +1,46 @@
+import { readdir, stat } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { MODEL_FILES, type BackendName } from '@consort/backends'
+import type { ConfigDraft } from '@consort/config'
+import { LoadProblem } from './problem.ts'
+
+const BACKENDS = Object.keys(MODEL_FILES) as BackendName[]
+
+export interface ModelFile {
+  /** As it stands in the version's folder. */
+  readonly filename: string
+  readonly path: string
+  readonly sizeBytes: number
+}
+
+/** The backend that the config names, or else the one whose file is in the version's folder. */
+export async function chooseBackend({ backend }: ConfigDraft, versionDirectory: string): Promise<BackendName> {
+  if (BACKENDS.includes(backend as BackendName)) return backend as BackendName
+  if (backend !== undefined) {
+    throw new LoadProblem(`backend '${backend}' is not available; there are ${BACKENDS.join(' and ')}`, ['backend'])
+  }
+  const names = await readdir(versionDirectory)
+  const found = BACKENDS.find((name) => MODEL_FILES[name].some((file) => names.includes(file)))
+  if (found) return found
+  const known = Object.values(MODEL_FILES).flat().join(', ')
+  throw new LoadProblem(`its config names no backend, and ${versionDirectory} holds none of ${known}`)
+}
+
+export async function findModelFile(draft: ConfigDraft, backend: BackendName, directory: string): Promise<ModelFile> {
+  const candidates = draft.modelFilename ? [draft.modelFilename] : MODEL_FILES[backend]
+  for (const filename of candidates) {
+    let path = join(directory, filename)
+    const stats = await stat(path).catch(() => undefined)
+    if (!stats) continue
+    // A model with external weights may be a folder that holds them and the graph.
+    if (stats.isDirectory() && backend === 'onnxruntime') path = join(path, 'model.onnx')
+    return { filename, path, sizeBytes: backend === 'onnxruntime' ? await sizeOf(dirname(path)) : 0 }
+  }
+  throw new LoadProblem(`${directory} holds no ${candidates.join(' or ')}`, ['default_model_filename'])
+}
+
+async function sizeOf(directory: string): Promise<number> {
+  const names = await readdir(directory, { recursive: true })
+  const stats = await Promise.all(names.map((name) => stat(join(directory, name)).catch(() => undefined)))
+  return stats.reduce((sum, entry) => sum + (entry?.isFile() ? entry.size : 0), 0)
+}

@@ -1,0 +1,11 @@
+export type FieldPath = readonly (string | number)[]
+
+/** Why a model cannot load, and which field of its config is the one to look at. */
+export class LoadProblem extends Error {
+  readonly path: FieldPath
+
+  constructor(message: string, path: FieldPath = []) {
+    super(message)
+    this.path = path
+  }
+}

@@ -1,0 +1,158 @@
+import { resolve } from 'node:path'
+import { Backends, discoverMachine, type DevicePolicy, type Machine, type WorkerStatus } from '@consort/backends'
+import { formatDiagnostic, type Diagnostic } from '@consort/config'
+import type { ModelStatistics } from '@consort/protocol'
+import { Budget } from '@consort/scheduler'
+import { Arena, ConsortError, invalidArgument, messageOf, type Logger } from '@consort/tensor'
+import { Admission } from './admission.ts'
+import { Catalog } from './catalog.ts'
+import { systemClock } from './clock.ts'
+import { checkOptions, defaultBudgetBytes, type ConsortOptions } from './options.ts'
+import { loadRepositories } from './repository/load.ts'
+import type { InferenceService, MemoryStatus, ServedModel } from './service.ts'
+
+const DEFAULT_CLOSE_TIMEOUT_MS = 30_000
+const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {} }
+
+/** Thrown when a repository has errors. The message lists them all. */
+export class RepositoryError extends ConsortError {
+  override readonly name = 'RepositoryError'
+  /** The warnings too. */
+  readonly diagnostics: readonly Diagnostic[]
+
+  constructor(diagnostics: readonly Diagnostic[]) {
+    const errors = diagnostics.filter(({ severity }) => severity === 'error')
+    super('INVALID_ARG', ['failed to load all models', ...errors.map(formatDiagnostic)].join('\n'))
+    this.diagnostics = diagnostics
+  }
+}
+
+/** A loaded repository, with the memory and the workers that serve it. */
+export class Runtime implements InferenceService {
+  readonly memory: Budget
+  readonly #arena: Arena
+  readonly #admission: Admission
+  readonly #catalog: Catalog
+  readonly #backends: Backends
+  readonly #log: Logger
+  #closed: Promise<boolean> | undefined
+
+  /** The machine's devices are asked of the driver, unless `machine` lists them. */
+  static async open(options: ConsortOptions, machine?: Machine): Promise<Runtime> {
+    checkOptions(options)
+    machine ??= await discoverMachine(options.log ?? SILENT)
+    const runtime = new Runtime(options, machine)
+    try {
+      await runtime.#load(options, machine)
+      return runtime
+    } catch (error) {
+      await runtime.close()
+      throw error
+    }
+  }
+
+  private constructor(
+    { memoryBudget = defaultBudgetBytes(), cpuWorkers, log = SILENT }: ConsortOptions,
+    { cores }: Machine,
+  ) {
+    const arena = (this.#arena = reserveArena(memoryBudget))
+    const budget = (this.memory = new Budget(arena.capacityBytes, arena))
+    const admission = (this.#admission = new Admission(budget))
+    this.#catalog = new Catalog({ arena, budget, admission })
+    this.#backends = new Backends({ arena, clock: systemClock, log }, cores, cpuWorkers ?? cores)
+    this.#log = log
+  }
+
+  get live(): boolean {
+    return !this.#admission.closing
+  }
+
+  get allModelsReady(): boolean {
+    return this.#catalog.allReady
+  }
+
+  model(name: string, version = -1): ServedModel {
+    return this.#catalog.get(name, version)
+  }
+
+  statistics(name?: string, version?: number): ModelStatistics[] {
+    const catalog = this.#catalog
+    const named = name === undefined ? undefined : catalog.get(name, version ?? -1)
+    const models = !named ? catalog.all() : version === undefined ? catalog.versionsOf(name!)! : [named]
+    return models.map(({ config, version, loaded }) => {
+      return loaded.servable.statistics.report(config.name, version, performance.timeOrigin)
+    })
+  }
+
+  workers(): WorkerStatus[] {
+    return this.#backends.workers()
+  }
+
+  memoryStatus(): MemoryStatus {
+    return {
+      budget_bytes: this.memory.limitBytes,
+      used_bytes: this.memory.usedBytes,
+      arena_bytes: this.#arena.liveBytes,
+      arena_blocks: this.#arena.countBlocks(),
+      requests: this.memory.openRequests,
+    }
+  }
+
+  /** Lets admitted requests finish, then unloads. Gives false if some were still there after `timeoutMs`, and cancelled. */
+  close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS): Promise<boolean> {
+    return (this.#closed ??= this.#admission.close(timeoutMs).then(async (drained) => {
+      await Promise.all(this.#catalog.all().map(({ loaded }) => loaded.close()))
+      await this.#backends.stop()
+      return drained
+    }))
+  }
+
+  async #load(options: ConsortOptions, machine: Machine): Promise<void> {
+    const { modelRepository, exitOnError = true, autoCompleteConfig = true, defaultMaxBatchSize = 4 } = options
+    const log = this.#log
+    const repositories = [...new Set([modelRepository].flat().map((path) => resolve(path)))]
+    const diagnostics = await loadRepositories(repositories, {
+      catalog: this.#catalog,
+      backends: this.#backends,
+      clock: systemClock,
+      budget: this.memory,
+      log,
+      devices: devicePolicy(options, machine, log),
+      autoComplete: autoCompleteConfig,
+      defaultMaxBatchSize,
+    })
+    for (const diagnostic of diagnostics) {
+      const { severity, model, file, line, column, step, tensor } = diagnostic
+      log[severity === 'error' ? 'error' : 'warn'](
+        { model, file, line, column, step, tensor },
+        formatDiagnostic(diagnostic),
+      )
+    }
+    if (exitOnError && diagnostics.some(({ severity }) => severity === 'error')) throw new RepositoryError(diagnostics)
+    if (this.#catalog.all().length === 0) log.warn({}, `no model is loaded from ${repositories.join(', ')}`)
+    for (const { id, device, backend, models } of this.workers()) {
+      log.info({ worker: id, device, backend, models }, `worker ${id} on ${device} runs ${models.join(', ')}`)
+    }
+  }
+}
+
+function reserveArena(byteLength: number): Arena {
+  try {
+    return new Arena(byteLength)
+  } catch (error) {
+    throw invalidArgument(
+      `cannot reserve a memory budget of ${byteLength} bytes (--memory-budget): ${messageOf(error)}`,
+    )
+  }
+}
+
+function devicePolicy({ gpus, strictDevices = false }: ConsortOptions, machine: Machine, log: Logger): DevicePolicy {
+  const absent = gpus?.filter((id) => !machine.gpus.includes(id)) ?? []
+  if (absent.length > 0) {
+    const present = machine.gpus.length > 0 ? `only ${machine.gpus.join(', ')}` : 'no GPU'
+    const message = `--gpus names ${absent.join(', ')}, but this machine has ${present}`
+    if (strictDevices || machine.gpus.length > 0) throw invalidArgument(message)
+    log.warn({}, message)
+  }
+  return { machine, allowedGpus: gpus, strict: strictDevices }
+}
