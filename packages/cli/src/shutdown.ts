@@ -1,0 +1,39 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Runtime } from '@consort/runtime'
+import type { HttpFront } from '@consort/server'
+import type { Logger } from '@consort/tensor'
+
+const SIGNALS = ['SIGINT', 'SIGTERM'] as const
+/** How long cancelled requests get for sending their errors. */
+const LAST_WORDS_MS = 1000
+/** How long models then get for finalizing, and for ending a run. */
+const UNLOAD_MS = 15_000
+/** Under `npm start`, one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
+const SAME_SIGNAL_MS = 500
+
+/** Resolves at the first signal. A later one ends the process at once, as it would with no handler. */
+export function nextSignal(): Promise<NodeJS.Signals> {
+  return new Promise((resolve) => {
+    const onSignal = (signal: NodeJS.Signals): void => {
+      resolve(signal)
+      setTimeout(() => SIGNALS.forEach((name) => process.off(name, onSignal)), SAME_SIGNAL_MS).unref()
+    }
+    for (const name of SIGNALS) process.on(name, onSignal)
+  })
+}
+
+/** Refuses new requests, lets the others finish within `timeoutMs`, unloads, and gives the exit status. */
+export async function shutDown(runtime: Runtime, http: HttpFront, timeoutMs: number, log: Logger): Promise<number> {
+  const after = (ms: number): Promise<false> => sleep(ms, false, { ref: false })
+  const closed = runtime.close(timeoutMs)
+  void after(timeoutMs + UNLOAD_MS).then(() => {
+    // `process.exit` would abort in the middle of an ONNX run, and leave a core file.
+    log.error({}, 'a model is still running and cannot be interrupted, so the process is killed')
+    process.kill(process.pid, 'SIGKILL')
+  })
+  const delivered = await Promise.race([http.close().then(() => true), after(timeoutMs + LAST_WORDS_MS)])
+  http.destroy()
+  if ((await closed) && delivered) return 0
+  log.error({}, 'Exit timeout expired: the requests that were left have been cancelled (--exit-timeout-secs)')
+  return 1
+}

@@ -1,0 +1,16 @@
+// Makes the published package in dist/ from the compiled packages, which are private and so cannot be dependencies.
+//
+//   dist/lib          the entry points and the workers, bundled
+//   dist/proto        the schemas, at the same place relative to the code as in their package
+//   dist/types        the declarations
+//   dist/onnxruntime  onnxruntime-node's binding and libraries, without the install script that needs the network
+import { cpSync, rmSync } from 'node:fs'
+import { bundle } from './bundle.ts'
+import { copyOnnxRuntime } from './onnxruntime.ts'
+import { copyTypes } from './types.ts'
+
+for (const folder of ['lib', 'proto', 'types']) rmSync(`dist/${folder}`, { recursive: true, force: true })
+cpSync('packages/protocol/proto', 'dist/proto', { recursive: true })
+copyTypes('dist/types')
+await copyOnnxRuntime('dist/onnxruntime')
+await bundle('dist/lib')

@@ -1,0 +1,61 @@
+// Makes a checkout ready to run, and skips each step whose inputs have not changed. It is plain JavaScript with no
+// dependencies, because it is what installs them.
+//
+//   (no flag)   dependencies, the build and the example models
+//   --tests     also what the tests need: Python's environment and every example's weights
+//   --package   only what goes into the published package
+import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { parseArgs } from 'node:util'
+import { npm, ROOT, run, runNode, step } from './setup/steps.js'
+
+const PNPM = 'pnpm@10.34.10'
+const VENV_PYTHON = process.platform === 'win32' ? '.venv/Scripts/python.exe' : '.venv/bin/python'
+
+/** @param {string} path */
+const inEachPackage = (path) => readdirSync(join(ROOT, 'packages')).map((name) => `packages/${name}/${path}`)
+
+function checkNode() {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number)
+  if (major < 20 || (major === 20 && minor < 19))
+    throw new Error(`Node 20.19 or later is needed, not ${process.version}`)
+}
+
+function installDependencies() {
+  const inputs = ['pnpm-lock.yaml', 'pnpm-workspace.yaml', 'package.json', ...inEachPackage('package.json')]
+  step('Installing dependencies', inputs, ['node_modules/.modules.yaml', 'packages/cli/node_modules'], () => {
+    const flags = ['--frozen-lockfile', '--prod=false', '--reporter=append-only', '--config.confirmModulesPurge=false']
+    npm('exec', '--yes', '--', PNPM, 'install', ...flags)
+  })
+}
+
+function build() {
+  const inputs = ['pnpm-lock.yaml', 'tsconfig.base.json', 'scripts/build', ...['src', 'proto'].flatMap(inEachPackage)]
+  step('Building', inputs, ['dist/lib/cli.js', 'dist/onnxruntime/package.json', ...inEachPackage('dist')], () => {
+    runNode('node_modules/typescript/bin/tsc', '--build')
+    runNode('--import=tsx', 'scripts/build/main.ts')
+  })
+}
+
+function prepareTests() {
+  step("Making Python's environment for the tests", ['scripts/requirements-test.txt'], [VENV_PYTHON], () => {
+    run(process.platform === 'win32' ? 'python' : 'python3', '-m', 'venv', '.venv')
+    run(join(ROOT, VENV_PYTHON), '-m', 'pip', 'install', '--quiet', '--requirement', 'scripts/requirements-test.txt')
+  })
+  // tap would do this by itself, but the run in which it does so fails.
+  step("Building tap's plugin set", ['.taprc', 'pnpm-lock.yaml', 'node_modules/.modules.yaml'], [], () => {
+    runNode('node_modules/tap/dist/esm/run.mjs', 'build')
+  })
+}
+
+try {
+  const { values } = parseArgs({ options: { tests: { type: 'boolean' }, package: { type: 'boolean' } } })
+  checkNode()
+  installDependencies()
+  build()
+  if (!values.package) runNode('--import=tsx', 'scripts/examples.ts', ...(values.tests ? ['--require-all'] : []))
+  if (values.tests) prepareTests()
+} catch (error) {
+  console.error(`Set-up failed: ${error instanceof Error ? error.message : error}`)
+  process.exitCode = 1
+}
