@@ -1,0 +1,63 @@
+import { Command, InvalidArgumentError, Option } from 'commander'
+import os from 'node:os'
+import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
+import { benchMemory } from './sections/memory.ts'
+import { benchThroughput } from './sections/throughput.ts'
+import { WORKLOADS } from './workloads.ts'
+import { requireWrk } from './wrk.ts'
+
+const SECTIONS = ['ensembles', 'throughput', 'memory']
+const NAMES = [...new Set([...WORKLOADS.map(({ name }) => name), ...ENSEMBLES])]
+
+const command = new Command('bench')
+  .description('Measure Consort on this machine. Any wrong answer or failed request ends the run.')
+  .addOption(new Option('--sections <names...>', 'what to measure').choices(SECTIONS).default(SECTIONS, 'all'))
+  .addOption(new Option('--workloads <names...>', 'what to run').choices(NAMES).default(NAMES, 'all'))
+  .option('--seconds <n>', 'of each measurement', positiveInteger, 2)
+  .option('--rounds <n>', 'measurements to take the median of', positiveInteger, 3)
+  .option('--requests <n>', 'in the memory section', positiveInteger, 1_000_000)
+  .addHelpText('after', '\nExample:\n  npm run bench -- --sections throughput --workloads tiny image --seconds 5')
+  .parse()
+const options = command.opts<{
+  sections: string[]
+  workloads: string[]
+  seconds: number
+  rounds: number
+  requests: number
+}>()
+
+const ensembles = ENSEMBLES.filter((name) => wants('ensembles', name))
+const workloads = WORKLOADS.filter(({ name }) => wants('throughput', name))
+const memory = options.sections.includes('memory')
+
+// Exit handlers stop the servers and remove the scratch files, and a signal would skip them.
+for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+  process.once(signal, () => process.exit(128 + os.constants.signals[signal]))
+}
+
+try {
+  if (workloads.length > 0 || memory) requireWrk()
+  else if (ensembles.length === 0) throw new Error('those sections run none of those workloads')
+  console.log(describeMachine())
+  console.log(`Each figure is the median of ${options.rounds} x ${options.seconds} s. The load shares those cores.`)
+  if (ensembles.length > 0) await benchEnsembles(ensembles, options)
+  if (workloads.length > 0) await benchThroughput(workloads, options)
+  if (memory) await benchMemory(options.requests)
+} catch (error) {
+  command.error(`error: ${(error as Error).message}`)
+}
+
+function wants(section: string, workload: string): boolean {
+  return options.sections.includes(section) && options.workloads.includes(workload)
+}
+
+function describeMachine(): string {
+  const memory = `${(os.totalmem() / 2 ** 30).toFixed(1)} GiB`
+  const cores = `${os.availableParallelism()} cores of ${os.cpus()[0]?.model ?? 'an unknown CPU'}`
+  return `${cores}, ${memory}, ${os.type()} ${os.arch()}, Node ${process.version}`
+}
+
+function positiveInteger(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number of 1 or more.')
+  return Number(text)
+}

@@ -1,0 +1,76 @@
+export interface Load {
+  readonly connections: number
+  readonly seconds: number
+}
+
+export interface Sample {
+  readonly perSecond: number
+  readonly p50Ms: number
+  readonly p99Ms: number
+}
+
+/** How long and how often to measure. */
+export interface Schedule {
+  readonly seconds: number
+  readonly rounds: number
+}
+
+export type Contender = (load: Load) => Promise<Sample>
+
+/** One for latency, many for throughput. */
+export const CONNECTIONS = [1, 32] as const
+
+/**
+ * Gives each contender's median figures, for each number of connections. A machine's speed drifts, so the contenders
+ * take turns within every round, and only their ratios mean much.
+ */
+export async function compare(contenders: readonly Contender[], { seconds, rounds }: Schedule) {
+  for (const warmUp of contenders) await warmUp({ connections: CONNECTIONS[1], seconds })
+  const results: { connections: number; samples: Sample[] }[] = []
+  for (const connections of CONNECTIONS) {
+    const taken = contenders.map((): Sample[] => [])
+    for (let round = 0; round < rounds; round++) {
+      for (const [index, run] of contenders.entries()) taken[index]!.push(await run({ connections, seconds }))
+    }
+    results.push({ connections, samples: taken.map(medianSample) })
+  }
+  return results
+}
+
+/** Each connection sends its next request as soon as the last one is answered. */
+export async function closedLoop(request: () => Promise<void>, { connections, seconds }: Load): Promise<Sample> {
+  const latenciesMs: number[] = []
+  const start = performance.now()
+  let end = start + seconds * 1000
+  async function connection() {
+    for (let sent = performance.now(); sent < end; sent = performance.now()) {
+      await request()
+      latenciesMs.push(performance.now() - sent)
+    }
+  }
+  try {
+    await Promise.all(Array.from({ length: connections }, connection))
+  } finally {
+    // One failure stops the other connections too.
+    end = 0
+  }
+  const perSecond = (1000 * latenciesMs.length) / (performance.now() - start)
+  return { perSecond, p50Ms: quantile(latenciesMs, 0.5), p99Ms: quantile(latenciesMs, 0.99) }
+}
+
+function medianSample(samples: readonly Sample[]): Sample {
+  const median = (figure: keyof Sample) =>
+    quantile(
+      samples.map((sample) => sample[figure]),
+      0.5,
+    )
+  return { perSecond: median('perSecond'), p50Ms: median('p50Ms'), p99Ms: median('p99Ms') }
+}
+
+/** Between two values, it interpolates. */
+function quantile(values: readonly number[], share: number): number {
+  const sorted = Float64Array.from(values).sort()
+  const position = share * (sorted.length - 1)
+  const below = sorted[Math.floor(position)]!
+  return below + (position % 1) * (sorted[Math.ceil(position)]! - below)
+}

@@ -1,0 +1,22 @@
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import type { Workload } from './workloads.ts'
+
+let root: string | undefined
+
+/** A new folder that goes when the process does. */
+export function scratchFolder(): string {
+  if (root === undefined) {
+    const made = (root = mkdtempSync(join(tmpdir(), 'consort-bench-')))
+    process.once('exit', () => rmSync(made, { recursive: true, force: true }))
+  }
+  return mkdtempSync(join(root, 'run-'))
+}
+
+/** A repository that holds nothing but `workload`. */
+export function repositoryOf(workload: Workload): string {
+  const repository = scratchFolder()
+  workload.write(repository)
+  return repository
+}

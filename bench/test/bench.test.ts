@@ -1,0 +1,104 @@
+import { spawnSync } from 'node:child_process'
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { join } from 'node:path'
+import t from 'tap'
+import { checkAnswer } from '../answers.ts'
+import { closedLoop, compare } from '../measure.ts'
+import { repositoryOf, scratchFolder } from '../scratch.ts'
+import { fromRoot, startConsort, withServer } from '../servers.ts'
+import { TINY, WORKLOADS } from '../workloads.ts'
+import { WrkRequest } from '../wrk.ts'
+
+const needsWrk = { skip: spawnSync('wrk', ['--version']).error ? 'wrk is not installed' : false }
+
+function bench(flags: string, env = {}) {
+  const args = ['--import=tsx', 'bench/main.ts', ...flags.split(' ')]
+  return spawnSync(process.execPath, args, { cwd: fromRoot(''), env: { ...process.env, ...env }, encoding: 'utf8' })
+}
+
+t.test('the ensembles section prints both ways and their ratio', async (t) => {
+  const { status, stdout, stderr } = bench('--sections ensembles --workloads tiny --seconds 1 --rounds 1')
+  t.equal(status, 0, stderr)
+  t.match(stdout, `Node ${process.version}`)
+  for (const connections of [1, 32]) {
+    t.match(stdout, new RegExp(`^tiny +${connections} +ensemble( +[\\d,.]+){4}$`, 'm'))
+    t.match(stdout, new RegExp(`^tiny +${connections} +one by one( +[\\d,.]+){3}$`, 'm'))
+  }
+})
+
+t.test('the sections under wrk print the share of the floor and an empty arena', needsWrk, async (t) => {
+  const { status, stdout, stderr } = bench(
+    '--sections throughput memory --workloads tiny --seconds 1 --rounds 1 --requests 1',
+  )
+  t.equal(status, 0, stderr)
+  t.match(stdout, /^tiny +32 +consort( +[\d,.]+){4}$/m)
+  t.match(stdout, /^tiny +32 +floor( +[\d,.]+){3}$/m)
+  t.match(stdout, /^ +0 +\d+\.\d\n +[\d,]+ +\d+\.\d\nAfterwards: .*"arena_bytes":0/m)
+})
+
+t.test('without wrk it says so before measuring anything', async (t) => {
+  const { status, stdout, stderr } = bench('--rounds 1', { PATH: t.testdir() })
+  t.strictSame([status, stdout], [1, ''])
+  t.match(stderr, /wrk is not on the PATH/)
+})
+
+t.test('every workload gives its expected answer, and another would be noticed', async (t) => {
+  const repository = repositoryOf(TINY)
+  for (const workload of WORKLOADS) workload.write(repository)
+  await withServer(startConsort(repository), async ({ url }) => {
+    for (const workload of WORKLOADS) await t.resolves(new WrkRequest(workload).check(url), workload.name)
+    await t.rejects(new WrkRequest({ ...TINY, name: 'deep' }).check(url), /wrong answer: Y has 10 at 0, not 3/)
+  })
+})
+
+t.test('a server that does not start is reported with its log', async (t) => {
+  await t.rejects(startConsort(join(scratchFolder(), 'absent')), /consort ended with status 1:[^]*absent/)
+})
+
+t.test('one status other than 200 fails a run', needsWrk, async (t) => {
+  let count = 0
+  const server = createServer((request, response) => {
+    request.resume().on('end', () => response.writeHead(++count === 1 ? 202 : 200).end('ok'))
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  t.teardown(() => server.close())
+  const run = new WrkRequest(TINY).run(`http://127.0.0.1:${server.address().port}`, { connections: 1, seconds: 1 })
+  await t.rejects(run, / 1 with a status other than 200/)
+})
+
+t.test('answers are compared by name, type, shape and value', async (t) => {
+  const Y = { datatype: 'FP32', shape: [2], data: Float32Array.of(1, 2) }
+  const text = (value) => ({ Y: { datatype: 'BYTES', shape: [1], data: [Buffer.from(value)] } })
+  const cases = [
+    [{}, { Y }, /is missing/],
+    [{ Y: { ...Y, datatype: 'FP64' } }, { Y }, /is FP64/],
+    [{ Y: { ...Y, shape: [1, 2] } }, { Y }, /has shape/],
+    [{ Y: { ...Y, data: Float32Array.of(1, NaN) } }, { Y }, /has NaN at 1/],
+    [text('cat'), text('dog'), /has cat at 0, not dog/],
+  ]
+  for (const [actual, expected, message] of cases) t.throws(() => checkAnswer('model', actual, expected), message)
+})
+
+t.test('contenders take turns, and the median leaves out the warm-up', async (t) => {
+  let order = ''
+  const contender = (name, figures) => async () => {
+    order += name
+    const figure = figures.shift()
+    return { perSecond: figure, p50Ms: 2 * figure, p99Ms: 3 * figure }
+  }
+  const contenders = [contender('a', [99, 9, 1, 2, 30, 10, 20]), contender('b', [99, 5, 4, 6, 7, 7, 100])]
+  const sample = (figure) => ({ perSecond: figure, p50Ms: 2 * figure, p99Ms: 3 * figure })
+  t.strictSame(await compare(contenders, { seconds: 1, rounds: 3 }), [
+    { connections: 1, samples: [sample(2), sample(5)] },
+    { connections: 32, samples: [sample(20), sample(7)] },
+  ])
+  t.equal(order, 'ab'.repeat(7))
+})
+
+t.test('a failed request ends the load', async (t) => {
+  let count = 0
+  const request = () =>
+    new Promise((resolve, reject) => setImmediate(++count === 10 ? reject : resolve, new Error('no')))
+  await t.rejects(closedLoop(request, { connections: 4, seconds: 3600 }), /no/)
+})
