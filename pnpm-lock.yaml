@@ -195,6 +195,10 @@ importers:
       '@consort/tensor':
         specifier: workspace:*
         version: link:../tensor
+    devDependencies:
+      '@consort/client':
+        specifier: workspace:*
+        version: link:../client
 
   packages/tensor: {}
 

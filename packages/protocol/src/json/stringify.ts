@@ -4,8 +4,12 @@ export function stringifyJson(value: unknown): string {
   if (typeof value === 'bigint') return String(value)
   if (typeof value !== 'object' || value === null) return JSON.stringify(value)
   if (Array.isArray(value)) return `[${value.map(stringifyJson).join(',')}]`
-  const entries = Object.entries(value).filter(([, member]) => member !== undefined)
-  return `{${entries.map(([key, member]) => `${JSON.stringify(key)}:${stringifyJson(member)}`).join(',')}}`
+  let members = ''
+  for (const key of Object.keys(value)) {
+    const member = (value as Record<string, unknown>)[key]
+    if (member !== undefined) members += `${members && ','}${JSON.stringify(key)}:${stringifyJson(member)}`
+  }
+  return `{${members}}`
 }
 
 export function stringifyNumber(value: number): string {

@@ -22,7 +22,7 @@ export class Exchange {
   readonly context: Context
   readonly request: IncomingMessage
   readonly response: ServerResponse
-  /** What to stop or let go of when the exchange ends. Each stage of a request replaces that of the one before. */
+  /** What to stop or let go of when the exchange ends. */
   onEnd: (() => void) | undefined
   #open = true
   /** Counted against the memory budget. */

@@ -23,9 +23,9 @@ export function receiveBody(exchange: Exchange, then: (body: IncomingBody) => vo
   gather(exchange, request, 'the request body', limit, (chunks) => {
     if (!coding) return then({ chunks, jsonLength })
     const inflater = createInflater(coding)
-    exchange.onEnd = () => inflater.destroy()
     inflater.on('error', ({ message }) => exchange.fail(invalidArgument(`the body is not valid ${coding}: ${message}`)))
     gather(exchange, inflater, 'the decompressed body', limit, (inflated) => then({ chunks: inflated, jsonLength }))
+    inflater.on('data', () => exchange.open || inflater.destroy())
     for (const chunk of chunks) inflater.write(chunk)
     inflater.end()
   })
