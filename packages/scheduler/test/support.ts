@@ -1,0 +1,160 @@
+// The real scheduler over a clock and backends that tests drive by hand.
+import { compileEnsemble, completeModel, readConfig } from '@consort/config'
+import { Budget, Ensemble, ModelQueue, NO_COMPUTE } from '@consort/scheduler'
+import { Arena, bytesOf, releaseAll } from '@consort/tensor'
+import { ensembleConfig, modelConfig } from '../../../scripts/generate.ts'
+
+export class FakeClock {
+  #now = 0
+  timers = []
+  nowUs = () => this.#now
+
+  at(timeUs, callback) {
+    const timer = { timeUs, callback }
+    this.timers.push(timer)
+    return { cancel: () => (this.timers = this.timers.filter((other) => other !== timer)) }
+  }
+
+  advance(us) {
+    const end = this.#now + us
+    for (;;) {
+      const [next] = this.timers.sort((a, b) => a.timeUs - b.timeUs)
+      if (!next || next.timeUs > end) break
+      this.timers.shift()
+      this.#now = Math.max(this.#now, next.timeUs)
+      next.callback()
+    }
+    this.#now = end
+  }
+}
+
+export const numbersOf = ({ block }) => [...new Float32Array(block.bytes().buffer, block.offset, block.byteLength / 4)]
+
+/** Runs up to `count` executions at once, each until the test finishes it. */
+export class FakeBackend {
+  ready = true
+  running = []
+  /** The first value of each call of each execution so far. */
+  batches = []
+  #source
+
+  constructor(world, count, compute) {
+    Object.assign(this, { world, count, compute })
+  }
+
+  wake(source) {
+    this.#source = source
+    for (let execution; this.running.length < this.count && (execution = source.take());) {
+      this.running.push(execution)
+      this.batches.push(execution.calls.map(({ inputs }) => numbersOf(inputs.find(Boolean))[0]))
+    }
+  }
+
+  interrupt() {}
+
+  finish(at = 0, failure?) {
+    const [execution] = this.running.splice(at, 1)
+    execution.finish(
+      execution.calls.map((call) => failure ?? this.#answer(call)),
+      [NO_COMPUTE],
+    )
+    this.wake(this.#source)
+  }
+
+  giveBack(at = 0) {
+    this.running.splice(at, 1)[0].giveBack()
+  }
+
+  #answer({ inputs, outputs }) {
+    const results = this.compute(inputs.map((input) => input && { shape: input.shape, data: numbersOf(input) }))
+    return results.map((result, index) => (result && outputs.includes(index) ? this.world.tensor(result) : undefined))
+  }
+}
+
+export const tensor = (name, dims = [-1], more = {}) => ({ name, datatype: 'FP32', dims, ...more })
+export const step = (model, from, to, more = {}) => ({ model, inputs: { X: from }, outputs: { Y: to }, ...more })
+const PLAIN = { maxBatchSize: 8, inputs: [tensor('X')], outputs: [tensor('Y')] }
+const OPTIONS = { id: '', parameters: {}, priority: 0, timeoutUs: 0, sequence: undefined }
+
+function checked({ diagnostics, ...result }) {
+  const error = diagnostics.find(({ severity }) => severity === 'error')
+  if (error) throw new Error(error.message)
+  return result
+}
+
+export class World {
+  clock = new FakeClock()
+  models = new Map()
+
+  constructor(budgetBytes = 2 ** 26) {
+    this.arena = new Arena(budgetBytes)
+    this.budget = new Budget(budgetBytes, this.arena)
+  }
+
+  get isClean() {
+    return this.budget.usedBytes === 0 && this.arena.countBlocks() === 0 && this.clock.timers.length === 0
+  }
+
+  /** By default a model gives its input back. */
+  model(name, { count = 1, compute = (inputs) => inputs, ...spec } = {}) {
+    const text = modelConfig({ ...PLAIN, backend: 'fake', ...spec })
+    const { draft } = checked(readConfig({ model: name, file: name, text }))
+    const facts = { backend: 'fake', modelFilename: '', placedGroups: [] }
+    const backend = new FakeBackend(this, count, compute)
+    const { config } = checked(completeModel(draft, facts))
+    this.models.set(name, new ModelQueue(config, backend, this.clock, this.budget))
+    return backend
+  }
+
+  ensemble(name, steps, spec = {}) {
+    const { draft } = checked(
+      readConfig({ model: name, file: name, text: ensembleConfig({ ...PLAIN, steps, ...spec }) }),
+    )
+    const lookup = (model) => ({ found: true, signature: this.models.get(model).config })
+    const { config, plan } = checked(compileEnsemble(draft, lookup))
+    const find = (model) => this.models.get(model)
+    this.models.set(name, new Ensemble(config, plan, find, this.clock, this.budget))
+  }
+
+  tensor({ shape, data }) {
+    return { datatype: 'FP32', shape, block: this.arena.write([bytesOf(Float32Array.from(data))]) }
+  }
+
+  /** `inputs` is one number, or a list of `{ shape, data }`. The record that it gives fills in as the call goes on. */
+  call(name, inputs, { outputs, ...options } = {}) {
+    const model = this.models.get(name)
+    const ticket = this.budget.open({ ...OPTIONS, ...options })
+    const record = { events: [], outputs: undefined, failure: undefined }
+    const submitted = model.submit({
+      ticket,
+      inputs: (typeof inputs === 'number' ? [rows(1, inputs)] : inputs).map((input) => input && this.tensor(input)),
+      outputs: outputs ?? [...model.config.outputs.keys()],
+      isFirstStep: true,
+      onward: [],
+      caller: {
+        respond({ outputs }) {
+          record.events.push('respond')
+          record.outputs = Array.from(outputs, (output) => output && { shape: output.shape, data: numbersOf(output) })
+          releaseAll(outputs)
+        },
+        fail(failure) {
+          record.events.push('fail')
+          record.failure = failure
+        },
+        end: () => {
+          record.events.push('end')
+          this.budget.close(ticket)
+        },
+      },
+    })
+    return Object.assign(record, { cancel: () => submitted.cancel() })
+  }
+}
+
+export function rows(count, value, width = 1) {
+  return { shape: [count, width], data: new Array(count * width).fill(value) }
+}
+
+export function drain(...backends) {
+  for (let busy; (busy = backends.find(({ running }) => running.length > 0));) busy.finish()
+}
