@@ -1,5 +1,5 @@
 // The flags of `consort serve`. Where Triton has one for the job, the name and the syntax are its.
-import { SMALLEST_BUDGET_BYTES } from '@consort/runtime'
+import { FEWEST_CPU_WORKERS, SMALLEST_BUDGET_BYTES } from '@consort/runtime'
 import { InvalidArgumentError, Option, type Command } from 'commander'
 import { boolean, byteSize, idList, integer, nonEmpty, repeated } from './values.ts'
 
@@ -73,7 +73,11 @@ export function addServeFlags(command: Command): Command {
     .optionsGroup('Devices and limits:')
     .option('--gpus <ids>', 'use only these GPUs, such as 0,2', idList)
     .option('--strict-devices [bool]', 'refuse KIND_GPU with no GPU, in place of using the CPU', boolean)
-    .option('--cpu-workers <count>', 'workers that small ONNX models share (default: one a core)', integer(1, 1024))
+    .option(
+      '--cpu-workers <count>',
+      'workers that small ONNX models share (default: one a core)',
+      integer(FEWEST_CPU_WORKERS, 1024),
+    )
     .option(
       '--memory-budget <size>',
       'bound on tensor memory (default: a quarter of memory)',

@@ -2,10 +2,9 @@ import type { RequestOptions } from '@consort/protocol'
 import { REQUEST_COST_BYTES, type Budget, type Submitted, type Ticket } from '@consort/scheduler'
 import { ConsortError } from '@consort/tensor'
 
-/** Lets requests in while there is memory and the server is not closing, and knows which have not yet ended. */
+/** Lets requests in while there is memory and the server is not closing. */
 export class Admission {
   readonly #budget: Budget
-  readonly #open = new Set<Submitted>()
   #closing = false
   #onEmpty: (() => void) | undefined
 
@@ -25,29 +24,26 @@ export class Admission {
   }
 
   enter(request: Submitted, { id, parameters, priority, timeoutUs, sequence }: RequestOptions): Ticket {
-    this.#open.add(request)
     // Copied field by field, so that neither the ticket nor a worker's copy of it holds the request's body.
-    return this.#budget.open({ id, parameters, priority, timeoutUs, sequence })
+    return this.#budget.open(request, { id, parameters, priority, timeoutUs, sequence })
   }
 
-  leave(request: Submitted, ticket: Ticket): void {
-    this.#open.delete(request)
+  leave(ticket: Ticket): void {
     this.#budget.close(ticket)
-    if (this.#open.size === 0) this.#onEmpty?.()
+    if (this.#budget.openRequests === 0) this.#onEmpty?.()
   }
 
   /** Refuses new requests and waits for the others. After `timeoutMs` it cancels them, and gives false. */
   async close(timeoutMs: number): Promise<boolean> {
     this.#closing = true
-    if (this.#open.size === 0) return true
+    if (this.#budget.openRequests === 0) return true
     let timer: NodeJS.Timeout | undefined
     const drained = await new Promise<boolean>((resolve) => {
       this.#onEmpty = () => resolve(true)
       timer = setTimeout(resolve, timeoutMs, false)
     })
     clearTimeout(timer)
-    // Youngest first, or each cancellation would let the next waiter start.
-    for (const request of [...this.#open].reverse()) request.cancel()
+    this.#budget.cancelAll()
     return drained
   }
 }

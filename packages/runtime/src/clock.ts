@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks'
 import type { Clock, Timer } from '@consort/scheduler'
 
 /** A timer takes over a millisecond however little is asked, so shorter waits turn the event loop instead. */

@@ -80,7 +80,7 @@ export class Exchange implements Caller, Submitted {
   }
 
   end(): void {
-    this.#gateway.admission.leave(this, this.#ticket!)
+    this.#gateway.admission.leave(this.#ticket!)
   }
 
   #name(tensors: TensorList): ResponseOutput[] {

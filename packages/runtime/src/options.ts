@@ -1,6 +1,8 @@
 import { totalmem } from 'node:os'
 import { invalidArgument, type Logger } from '@consort/tensor'
 
+/** An ONNX model has two instances on the CPU unless its config says otherwise. */
+export const FEWEST_CPU_WORKERS = 2
 export const SMALLEST_BUDGET_BYTES = 2 ** 20
 
 export interface ConsortOptions {
@@ -14,7 +16,7 @@ export interface ConsortOptions {
   readonly gpus?: readonly number[]
   /** Makes KIND_GPU an error where there is no GPU, in place of running on the CPU. */
   readonly strictDevices?: boolean
-  /** How many workers the small ONNX models share. By default one for each core. */
+  /** How many workers the small ONNX models share. By default one for each core, and never fewer than two. */
   readonly cpuWorkers?: number
   /** With false, configs are not completed from ONNX files. */
   readonly autoCompleteConfig?: boolean
@@ -34,7 +36,7 @@ export function checkOptions(options: ConsortOptions): void {
     throw invalidArgument(`${name} must be a whole number of at least ${least}, not ${String(value)}`)
   }
   atLeast('memoryBudget', options.memoryBudget, SMALLEST_BUDGET_BYTES)
-  atLeast('cpuWorkers', options.cpuWorkers, 1)
+  atLeast('cpuWorkers', options.cpuWorkers, FEWEST_CPU_WORKERS)
   atLeast('defaultMaxBatchSize', options.defaultMaxBatchSize, 0)
   if (options.gpus !== undefined && !Array.isArray(options.gpus)) throw invalidArgument('gpus must be a list of ids')
   for (const id of options.gpus ?? []) atLeast('each of gpus', id, 0)

@@ -7,7 +7,7 @@ import { Arena, ConsortError, invalidArgument, messageOf, type Logger } from '@c
 import { Admission } from './admission.ts'
 import { Catalog } from './catalog.ts'
 import { systemClock } from './clock.ts'
-import { checkOptions, defaultBudgetBytes, type ConsortOptions } from './options.ts'
+import { checkOptions, defaultBudgetBytes, FEWEST_CPU_WORKERS, type ConsortOptions } from './options.ts'
 import { loadRepositories } from './repository/load.ts'
 import type { InferenceService, MemoryStatus, ServedModel } from './service.ts'
 
@@ -59,7 +59,11 @@ export class Runtime implements InferenceService {
     const budget = (this.memory = new Budget(arena.capacityBytes, arena))
     const admission = (this.#admission = new Admission(budget))
     this.#catalog = new Catalog({ arena, budget, admission })
-    this.#backends = new Backends({ arena, clock: systemClock, log }, cores, cpuWorkers ?? cores)
+    this.#backends = new Backends(
+      { arena, clock: systemClock, log },
+      cores,
+      cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS),
+    )
     this.#log = log
   }
 

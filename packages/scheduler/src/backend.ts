@@ -39,5 +39,5 @@ export interface Execution {
 export type Outcome = TensorList | Failure
 
 export function isFailure(outcome: object): outcome is Failure {
-  return 'code' in outcome
+  return !Array.isArray(outcome)
 }

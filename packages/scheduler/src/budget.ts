@@ -1,5 +1,6 @@
 import type { RequestOptions } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
+import type { Submitted } from './call.ts'
 import { List, type ListNode } from './list.ts'
 
 /** What a request is charged besides its tensors, so that empty ones cannot pile up without bound. */
@@ -12,9 +13,11 @@ export class Ticket {
   readonly number: number
   /** How many of its calls wait at the entrance of an ensemble. */
   entranceWaits = 0
+  readonly request: Submitted
   node: ListNode<Ticket> | undefined
 
-  constructor(options: RequestOptions, number: number) {
+  constructor(request: Submitted, options: RequestOptions, number: number) {
+    this.request = request
     this.options = options
     this.number = number
   }
@@ -71,8 +74,8 @@ export class Budget {
     this.recheck()
   }
 
-  open(options: RequestOptions): Ticket {
-    const ticket = new Ticket(options, this.#issued++)
+  open(request: Submitted, options: RequestOptions): Ticket {
+    const ticket = new Ticket(request, options, this.#issued++)
     ticket.node = this.#tickets.push(ticket)
     this.charge(REQUEST_COST_BYTES)
     return ticket
@@ -81,6 +84,11 @@ export class Budget {
   close(ticket: Ticket): void {
     this.#tickets.remove(ticket.node!)
     this.refund(REQUEST_COST_BYTES)
+  }
+
+  /** Youngest first, or each cancellation would let the next waiter start. */
+  cancelAll(): void {
+    for (const { request } of [...this.#tickets].reverse()) request.cancel()
   }
 
   /**

@@ -4,11 +4,18 @@ export interface ListNode<T> {
   next: ListNode<T> | undefined
 }
 
-/** A queue that any member can leave in constant time. A Set slows down when it is emptied from the front. */
+/**
+ * A queue that any member can leave in constant time. A Set or Map would do, but each of its discarded tables points to
+ * the next, so one with a steady turnover carries all its past members into the old generation.
+ */
 export class List<T> {
   first: ListNode<T> | undefined
   size = 0
-  #last: ListNode<T> | undefined
+  #last: ListNode<T> | undefined;
+
+  *[Symbol.iterator](): Generator<T, void> {
+    for (let node = this.first; node; node = node.next) yield node.value
+  }
 
   push(value: T): ListNode<T> {
     return this.insertBefore(undefined, value)
@@ -25,7 +32,10 @@ export class List<T> {
     return node
   }
 
-  remove({ previous, next }: ListNode<T>): void {
+  remove(node: ListNode<T>): void {
+    const { previous, next } = node
+    // A dead node in the old generation would otherwise keep every later one alive until a full collection.
+    node.previous = node.next = undefined
     if (previous) previous.next = next
     else this.first = next
     if (next) next.previous = previous

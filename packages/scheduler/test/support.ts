@@ -123,7 +123,7 @@ export class World {
   /** `inputs` is one number, or a list of `{ shape, data }`. The record that it gives fills in as the call goes on. */
   call(name, inputs, { outputs, ...options } = {}) {
     const model = this.models.get(name)
-    const ticket = this.budget.open({ ...OPTIONS, ...options })
+    const ticket = this.budget.open({ cancel: () => submitted.cancel() }, { ...OPTIONS, ...options })
     const record = { events: [], outputs: undefined, failure: undefined }
     const submitted = model.submit({
       ticket,

@@ -16,7 +16,7 @@ export interface OnnxValue {
 export interface Session {
   readonly inputMetadata: Binding.Binding.ValueMetadata[]
   readonly outputMetadata: Binding.Binding.ValueMetadata[]
-  run(feeds: Record<string, OnnxValue>, fetches: Record<string, null>, options: object): Record<string, OnnxValue>
+  run(feeds: Record<string, OnnxValue>, fetches: Record<string, null>): Record<string, OnnxValue>
   dispose(): void
 }
 

@@ -12,7 +12,6 @@ export interface OnnxSource {
   readonly options: SessionOptions
 }
 
-const RUN_OPTIONS = {}
 let threadFeeder: Feeder | undefined
 
 export async function openOnnx({ path, options }: OnnxSource): Promise<Instance> {
@@ -68,9 +67,14 @@ class OnnxInstance implements Instance {
     for (const call of calls) for (const index of call.outputs) fetches[outputs[index]!.name] = null
 
     stopwatch.enterModel()
-    const values = this.#session.run(feeds, fetches, RUN_OPTIONS)
+    const values = this.#session.run(feeds, fetches)
     stopwatch.leaveModel()
-    return this.#part(calls, values)
+    if (calls.length > 1) return this.#part(calls, values)
+
+    const tensors = new Array<EncodedTensor>(outputs.length)
+    for (const index of calls[0]!.outputs)
+      tensors[index] = fromOnnx(outputs[index]!.datatype, values[outputs[index]!.name]!)
+    return [tensors]
   }
 
   #part(calls: readonly InstanceCall[], values: Record<string, OnnxValue>): Values[] {
@@ -82,10 +86,8 @@ class OnnxInstance implements Instance {
       const tensors: EncodedTensor[] = []
       for (const index of call.outputs) {
         const { name, datatype } = config.outputs[index]!
-        const value = values[name]!
-        if (calls.length > 1 && value.dims[0] !== totalRows)
-          throw new Error(`output '${name}' has no row for each input`)
-        tensors[index] = calls.length > 1 ? sliceRows(datatype, value, firstRow, rows[at]!) : fromOnnx(datatype, value)
+        if (values[name]!.dims[0] !== totalRows) throw new Error(`output '${name}' has no row for each input`)
+        tensors[index] = sliceRows(datatype, values[name]!, firstRow, rows[at]!)
       }
       firstRow += rows[at]!
       return tensors

@@ -27,7 +27,7 @@ export async function acceptsSharedMemory(): Promise<boolean> {
   const session = await createSession(IDENTITY, { intraOpNumThreads: 1 })
   const data = new Float32Array(new SharedArrayBuffer(Float32Array.BYTES_PER_ELEMENT)).fill(1)
   try {
-    return session.run({ x: { type: 'float32', data, dims: [1], location: 'cpu' } }, { y: null }, {}).y!.data[0] === 1
+    return session.run({ x: { type: 'float32', data, dims: [1], location: 'cpu' } }, { y: null }).y!.data[0] === 1
   } catch {
     return false
   } finally {

@@ -39,7 +39,7 @@ export class Feeder {
 
   #contiguous(index: number, parts: readonly Uint8Array[]): Uint8Array {
     const first = parts[0]!
-    if (parts.length === 1 && (this.#readsSharedMemory || !(first.buffer instanceof SharedArrayBuffer))) return first
+    if (parts.length === 1 && (this.#readsSharedMemory || first.buffer instanceof ArrayBuffer)) return first
     const byteLength = totalLength(parts)
     let buffer = this.#buffers[index]
     if (!buffer || buffer.length < byteLength) {

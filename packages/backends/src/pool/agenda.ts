@@ -7,10 +7,13 @@ import type { Thread } from './thread.ts'
 
 /** How much cheap work may be lined up on one worker: enough to keep it busy across a hop, and soon over. */
 export const LINE_UP_US = 2000
+/** About what it costs to wake a worker. */
+const WAKE_US = 150
 /** Lined-up jobs cannot be paused when memory runs short, so their outputs may be only this share of the budget. */
 const LINE_UP_SHARE = 1 / 64
 
 interface Job {
+  readonly slot: number
   /** Undefined once it has been given back. Its slot stays taken until the worker has passed it. */
   execution: Execution | undefined
   /** The model, and those that it is chained to. */
@@ -32,7 +35,8 @@ export class Agenda {
   readonly #arena: Arena
   readonly #thread: () => Thread
   readonly #sendsOptions: boolean
-  readonly #jobs = new Map<number, Job>()
+  /** In the order in which they run. */
+  readonly #jobs: Job[] = []
   readonly #freeSlots = Array.from({ length: JOB_SLOTS }, (_, slot) => slot)
   #outputBytes = 0
   #allCheap = true
@@ -46,7 +50,7 @@ export class Agenda {
   }
 
   get idle(): boolean {
-    return this.#jobs.size === 0
+    return this.#jobs.length === 0
   }
 
   /** Whether it is busy, and only with jobs that should soon be over. */
@@ -56,7 +60,7 @@ export class Agenda {
 
   /** Whether the worker has not yet been woken for any of its jobs. */
   get allUnsent(): boolean {
-    return this.#unsentJobs === this.#jobs.size
+    return this.#unsentJobs === this.#jobs.length
   }
 
   get hasRoomInLine(): boolean {
@@ -64,7 +68,7 @@ export class Agenda {
     return this.linedUp && this.costUs < LINE_UP_US && this.#freeSlots.length > 0 && hasMemory
   }
 
-  /** Cheap jobs are collected until the end of this turn of the event loop, and go in one message. */
+  /** Cheap jobs go in one message at the end of this turn of the event loop, or once they are worth waking a worker for. */
   add(execution: Execution, steps: readonly HostedModel[]): void {
     const slot = this.#freeSlots.pop()!
     const { cheap, id } = steps[0]!
@@ -75,7 +79,7 @@ export class Agenda {
       if (cheap) costUs += step.costUs
     }
     if (this.idle) this.progress++
-    this.#jobs.set(slot, { execution, steps, held: steps, started: undefined, costUs, outputBytes })
+    this.#jobs.push({ slot, execution, steps, held: steps, started: undefined, costUs, outputBytes })
     this.costUs += costUs
     this.#outputBytes += outputBytes
     this.#allCheap &&= cheap
@@ -93,12 +97,13 @@ export class Agenda {
       }),
     })
     this.#unsentJobs++
-    if (!cheap) this.#flush()
+    if (!cheap || (this.allUnsent && this.costUs >= WAKE_US)) this.#flush()
     else if (this.#unsentJobs === 1) setImmediate(this.#flush)
   }
 
   settle({ slot, steps, outcomes }: Report): void {
-    const job = this.#remove(slot)
+    const job = this.#jobs.find((job) => job.slot === slot)!
+    this.#remove(job)
     if (!job.execution) return
     steps.forEach((times, index) => job.steps[index]!.measured(totalUs(times)))
     const last = job.steps[steps.length - 1]!
@@ -110,15 +115,14 @@ export class Agenda {
   }
 
   interrupt(execution: Execution): void {
-    for (const [slot, job] of this.#jobs) {
-      if (job.execution === execution) return this.#takeBack(slot, job)
-    }
+    const job = this.#jobs.find((job) => job.execution === execution)
+    if (job) this.#takeBack(job)
   }
 
   /** For when a job turns out to be slow: all that has not started goes back to wait for another worker. */
   recall(): void {
     this.#allCheap = false
-    for (const [slot, job] of [...this.#jobs]) this.#takeBack(slot, job)
+    for (const job of [...this.#jobs]) this.#takeBack(job)
   }
 
   /** Reads reports that are waiting, so that a busy coordinator does not take the worker for a slow one. */
@@ -131,8 +135,9 @@ export class Agenda {
     this.#unsent = []
     this.#unsentJobs = 0
     this.recall()
-    for (const slot of [...this.#jobs.keys()]) {
-      const { execution, steps, started } = this.#remove(slot)
+    for (const job of [...this.#jobs]) {
+      this.#remove(job)
+      const { execution, steps, started } = job
       if (!execution) continue
       const ran = steps.slice(0, started)
       const message = `the worker that ran model '${ran.at(-1)!.config.name}' died: ${cause}`
@@ -152,9 +157,9 @@ export class Agenda {
     this.#unsentJobs = 0
   }
 
-  #takeBack(slot: number, job: Job): void {
+  #takeBack(job: Job): void {
     if (job.started !== undefined) return
-    job.started = job.steps.length - Math.max(Atomics.exchange(this.#thread().claims, slot, 0), 0)
+    job.started = job.steps.length - Math.max(Atomics.exchange(this.#thread().claims, job.slot, 0), 0)
     this.#holdOnly(job, job.started === 0 ? [] : [job.steps[job.started - 1]!])
     if (job.started > 0) return
     const execution = job.execution!
@@ -168,16 +173,14 @@ export class Agenda {
     job.held = steps
   }
 
-  #remove(slot: number): Job {
-    const job = this.#jobs.get(slot)!
-    this.#jobs.delete(slot)
-    this.#freeSlots.push(slot)
+  #remove(job: Job): void {
+    this.#jobs.splice(this.#jobs.indexOf(job), 1)
+    this.#freeSlots.push(job.slot)
     this.#holdOnly(job, [])
     this.progress++
     this.costUs = this.idle ? 0 : this.costUs - job.costUs
     this.#outputBytes -= job.outputBytes
     this.#allCheap ||= this.idle
-    return job
   }
 
   #adopt(model: HostedModel, outputs: Descriptors): Outcome {

@@ -83,8 +83,8 @@ class Reader {
   }
 
   list<T>(readItem: () => T): T[] {
-    const items: T[] = []
-    for (let left = this.next(); left > 0; left--) items.push(readItem())
+    const items = new Array<T>(this.next())
+    for (let index = 0; index < items.length; index++) items[index] = readItem()
     return items
   }
 

@@ -5,8 +5,6 @@ import { HostedModel } from './hosted-model.ts'
 import type { ThreadKind } from './thread.ts'
 import { Worker, type Environment } from './worker.ts'
 
-/** Less work than this is done sooner by the worker that is about to wake than by waking a second one. */
-const WAKE_US = 200
 /** A worker whose cheap jobs have not moved for this long has met a slow one. */
 const OVERRUN_US = 5000
 
@@ -68,7 +66,8 @@ export class Crew {
       if (agenda.idle) idle ??= agenda
       else if (model.cheap && agenda.hasRoomInLine && agenda.costUs < (shortest?.costUs ?? Infinity)) shortest = agenda
     }
-    return shortest?.allUnsent && shortest.costUs < WAKE_US ? shortest : (idle ?? shortest)
+    // A worker that is about to be woken for a little work does this sooner than a second one would.
+    return shortest?.allUnsent ? shortest : (idle ?? shortest)
   }
 
   /** The model, and as many of the steps after it as are cheap and have an instance free on this worker. */

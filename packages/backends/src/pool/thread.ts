@@ -31,7 +31,8 @@ export class Thread {
   readonly #listener: ThreadListener
   readonly #log: Logger
   readonly #exited: Promise<void>
-  readonly #underWay = new Set<Promise<unknown>>()
+  /** The thread takes tasks in order, so once the last has ended all have. */
+  #lastTask: Promise<unknown> | undefined
   #cause: string | undefined
 
   constructor(kind: ThreadKind, arena: Arena, log: Logger, listener: ThreadListener) {
@@ -95,19 +96,15 @@ export class Thread {
 
   async stop(): Promise<void> {
     this.#cause ??= 'it was stopped'
-    if (!this.#kind.runsUserCode) await Promise.allSettled(this.#underWay)
+    if (!this.#kind.runsUserCode) await this.#lastTask
     await this.#pool.destroy()
     await this.#exited
   }
 
   /** Only Piscina's tasks keep the process alive, so their reports are read before each is let go. */
   #track<T>(task: Promise<T>): Promise<T> {
-    const settled = (): void => {
-      this.#underWay.delete(task)
-      this.receivePending()
-    }
-    this.#underWay.add(task)
-    task.then(settled, settled)
+    const settled = (): void => this.receivePending()
+    this.#lastTask = task.then(settled, settled)
     return task
   }
 

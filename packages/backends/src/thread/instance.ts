@@ -1,4 +1,5 @@
 // What a backend implements inside a worker thread.
+import { performance } from 'node:perf_hooks'
 import type { FileSignature, ModelConfig } from '@consort/config'
 import type { RequestOptions } from '@consort/protocol'
 import type { ComputeTimes } from '@consort/scheduler'
@@ -43,7 +44,8 @@ export class Stopwatch {
 
   stop(): ComputeTimes {
     const endMs = performance.now()
-    const [enterMs, leaveMs] = [this.#enterMs ?? endMs, this.#leaveMs ?? endMs]
+    const enterMs = this.#enterMs ?? endMs
+    const leaveMs = this.#leaveMs ?? endMs
     return {
       inputUs: (enterMs - this.#startMs) * 1000,
       inferUs: (leaveMs - enterMs) * 1000,

@@ -1,7 +1,7 @@
 import { checkInputs, isFailure, rowsOf, type ComputeTimes } from '@consort/scheduler'
 import { toFailure, type Allocator, type Failure } from '@consort/tensor'
 import type { Descriptor, Descriptors, JobMessage, Report } from '../pool/messages.ts'
-import { Stopwatch, type InstanceCall, type Results, type Values } from './instance.ts'
+import { Stopwatch, type InstanceCall, type Values } from './instance.ts'
 import { runStep, type Started } from './step.ts'
 
 export interface JobContext {
@@ -26,7 +26,8 @@ export async function runJob(job: JobMessage, { allocator, claims, models }: Job
     return { inputs: viewInputs(model, inputs, allocator), outputs, options }
   })
   const rows = rowsOf(model.config, calls[0]!.inputs)
-  let results: Results = await runStep(model, calls, stopwatch)
+  let running = runStep(model, calls, stopwatch)
+  let results = running instanceof Promise ? await running : running
 
   for (const link of job.onward) {
     const result = results[0]!
@@ -37,7 +38,8 @@ export async function runJob(job: JobMessage, { allocator, claims, models }: Job
     steps.push(stopwatch.stop())
     stopwatch = new Stopwatch()
     model = next
-    results = await runStep(model, [{ inputs, outputs: link.outputs, options: calls[0]!.options }], stopwatch)
+    running = runStep(model, [{ inputs, outputs: link.outputs, options: calls[0]!.options }], stopwatch)
+    results = running instanceof Promise ? await running : running
   }
 
   const outcomes = results.map((result) => (isFailure(result) ? result : store(model, result, allocator)))

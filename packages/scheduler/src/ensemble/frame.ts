@@ -37,7 +37,7 @@ export class Frame {
 
   /** Gives a reference to the value on each wire. The last reader gets the frame's own, so memory is freed early. */
   read(wires: readonly Wire[]): (TensorRef | undefined)[] {
-    const tensors: (TensorRef | undefined)[] = []
+    const tensors = new Array<TensorRef | undefined>(wires.length)
     for (const wire of wires) {
       const tensor = this.#values[wire.slot]
       if (!tensor) continue
