@@ -21,6 +21,8 @@ export type BackendName = keyof typeof MODEL_FILES
 
 /** Up to this size, a session on every shared worker costs little memory. */
 const SMALL_MODEL_BYTES = 4 * 2 ** 20
+/** Merging keeps a model's file in memory and its weights a second time, to save microseconds. */
+const MERGED_MODEL_BYTES = 256 * 2 ** 10
 
 const ONNX: ThreadKind = {
   backend: 'onnxruntime',
@@ -61,14 +63,16 @@ export class Backends {
   readonly #environment: Environment
   readonly #cores: number
   readonly #sharedWorkers: number
+  readonly #mergeSteps: boolean
   readonly #crews = new Set<Crew>()
   #shared: Crew | undefined
   #lastModel = 0
 
-  constructor(environment: Environment, cores: number, sharedWorkers: number) {
+  constructor(environment: Environment, cores: number, sharedWorkers: number, mergeSteps: boolean) {
     this.#environment = environment
     this.#cores = cores
     this.#sharedWorkers = sharedWorkers
+    this.#mergeSteps = mergeSteps
   }
 
   async open(model: ModelSource): Promise<OpenModel> {
@@ -119,7 +123,8 @@ export class Backends {
     const { backend, name, version, path, sizeBytes, parameters, graphOptimizationLevel } = model
     if (backend === 'javascript') return { path, name, version, parameters, instanceName, device }
     const defaultThreads = sizeBytes > SMALL_MODEL_BYTES && device.kind === 'cpu' ? this.#cores : 1
-    return { path, options: sessionOptions(device, { parameters, graphOptimizationLevel, defaultThreads }) }
+    const options = sessionOptions(device, { parameters, graphOptimizationLevel, defaultThreads })
+    return { path, options, mayMerge: this.#mergeSteps && sizeBytes <= MERGED_MODEL_BYTES && this.#mayShare(model) }
   }
 
   #sharedCrew(): Crew {

@@ -21,6 +21,7 @@ export interface ServeFlags {
   readonly gpus?: number[]
   readonly strictDevices?: boolean
   readonly cpuWorkers?: number
+  readonly mergeSteps: boolean
   readonly memoryBudget?: number
   readonly stallTimeoutSecs: number
   readonly exitTimeoutSecs: number
@@ -78,6 +79,7 @@ export function addServeFlags(command: Command): Command {
       'workers that small ONNX models share (default: one a core)',
       integer(FEWEST_CPU_WORKERS, 1024),
     )
+    .option('--merge-steps <bool>', 'run busy chains of small ONNX steps as one session', boolean, true)
     .option(
       '--memory-budget <size>',
       'bound on tensor memory (default: a quarter of memory)',

@@ -43,7 +43,7 @@ export async function serve(
 }
 
 function runtimeOptions(modelRepository: string[], flags: ServeFlags, log: Logger): ConsortOptions {
-  const { exitOnError, memoryBudget, gpus, strictDevices, cpuWorkers } = flags
+  const { exitOnError, memoryBudget, gpus, strictDevices, cpuWorkers, mergeSteps } = flags
   return {
     modelRepository,
     exitOnError,
@@ -51,6 +51,7 @@ function runtimeOptions(modelRepository: string[], flags: ServeFlags, log: Logge
     gpus,
     strictDevices,
     cpuWorkers,
+    mergeSteps,
     autoCompleteConfig: !flags.disableAutoCompleteConfig && !flags.strictModelConfig,
     defaultMaxBatchSize: flags.backendConfig?.defaultMaxBatchSize,
     log,

@@ -18,6 +18,8 @@ export interface ConsortOptions {
   readonly strictDevices?: boolean
   /** How many workers the small ONNX models share. By default one for each core, and never fewer than two. */
   readonly cpuWorkers?: number
+  /** With false, chains of small ONNX steps are never merged into one session. */
+  readonly mergeSteps?: boolean
   /** With false, configs are not completed from ONNX files. */
   readonly autoCompleteConfig?: boolean
   /** The `max_batch_size` that auto-completion gives a model that can batch. By default 4. */

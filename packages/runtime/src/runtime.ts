@@ -52,7 +52,7 @@ export class Runtime implements InferenceService {
   }
 
   private constructor(
-    { memoryBudget = defaultBudgetBytes(), cpuWorkers, log = SILENT }: ConsortOptions,
+    { memoryBudget = defaultBudgetBytes(), cpuWorkers, mergeSteps = true, log = SILENT }: ConsortOptions,
     { cores }: Machine,
   ) {
     const arena = (this.#arena = reserveArena(memoryBudget))
@@ -63,6 +63,7 @@ export class Runtime implements InferenceService {
       { arena, clock: systemClock, log },
       cores,
       cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS),
+      mergeSteps,
     )
     this.#log = log
   }

@@ -10,6 +10,8 @@ import { Feeder, fromOnnx, sliceRows } from './values.ts'
 export interface OnnxSource {
   readonly path: string
   readonly options: SessionOptions
+  /** Whether it may share a session with the steps that it is chained to. */
+  readonly mayMerge: boolean
 }
 
 let threadFeeder: Feeder | undefined
