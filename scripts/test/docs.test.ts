@@ -1,0 +1,57 @@
+import { execFileSync } from 'node:child_process'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { Consort } from 'consort'
+import t from 'tap'
+import { repository } from '../../packages/runtime/test/support.ts'
+
+const read = (page) => readFileSync(page, 'utf8')
+const blocks = (page, language) =>
+  [...read(page).matchAll(new RegExp('```' + language + '\n(.*?)```', 'gs'))].map(([, code]) => code)
+const PAGES = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)]
+
+t.test('every link leads to a file, and to a heading in it', async (t) => {
+  const anchorOf = (heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-')
+  const broken = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, path, anchor]) => {
+      const target = path ? join(dirname(page), path) : page
+      const headings = existsSync(target) && [...read(target).matchAll(/^#+ (.*)/gm)].map(([, text]) => anchorOf(text))
+      return headings && (!anchor || headings.includes(anchor)) ? [] : `${page} ${link}`
+    }),
+  )
+  t.same(broken, [])
+})
+
+t.test('the architecture page names files that exist', async (t) => {
+  const files = [...read('docs/architecture.md').matchAll(/`(\w+)\/([\w/-]+\.ts)`/g)].map(
+    ([, name, path]) => `packages/${name}/src/${path}`,
+  )
+  t.ok(files.length > 0)
+  t.same(
+    files.filter((file) => !existsSync(file)),
+    [],
+  )
+})
+
+t.test('every flag in the help is in the manual', async (t) => {
+  const help = execFileSync(process.execPath, ['dist/lib/cli.js', 'serve', '--help'], { encoding: 'utf8' })
+  const flags = help.match(/(?<=^ {2})--[\w-]+/gm)
+  t.same(
+    flags.filter((flag) => !read('docs/command.md').includes(`\`${flag}\``)),
+    [],
+  )
+})
+
+t.test('the JavaScript model of the manual works', async (t) => {
+  const [[config], [source]] = ['protobuf', 'ts'].map((language) => blocks('docs/javascript.md', language))
+  const consort = await Consort.open({
+    modelRepository: repository(t, { m: { config, files: { '1/model.ts': source } } }),
+  })
+  t.teardown(() => consort.close())
+  const { outputs } = await consort.infer('m', { text: { shape: [2, 1], data: ['one', 'three'] } })
+  t.same([...outputs.length.data], [3, 5])
+})
