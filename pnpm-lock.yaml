@@ -93,6 +93,9 @@ importers:
       piscina:
         specifier: ^5.4.0
         version: 5.4.0
+      protobufjs:
+        specifier: ^8.8.1
+        version: 8.8.1
       tsx:
         specifier: ^4.23.16
         version: 4.23.16

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import type { FileSignature, ModelConfig } from '@consort/config'
 import { rowsOf } from '@consort/scheduler'
 import { DATA_TYPES, messageOf, toFailure, type EncodedTensor } from '@consort/tensor'
@@ -14,27 +15,46 @@ export interface OnnxSource {
   readonly mayMerge: boolean
 }
 
+/** What a session was made from. */
+export interface Origin {
+  readonly bytes: Uint8Array
+  readonly options: SessionOptions
+}
+
 let threadFeeder: Feeder | undefined
 
-export async function openOnnx({ path, options }: OnnxSource): Promise<Instance> {
+export async function openOnnx({ path, options, mayMerge }: OnnxSource): Promise<Instance> {
+  const origin = mayMerge ? { bytes: readFileSync(path), options } : undefined
+  // By its path even so, which is how ONNX Runtime finds external data.
+  return openSession(path, options, origin)
+}
+
+export async function openSession(
+  model: string | Uint8Array<ArrayBuffer>,
+  options: SessionOptions,
+  origin?: Origin,
+): Promise<OnnxInstance> {
   threadFeeder ??= new Feeder(await acceptsSharedMemory())
-  const session = await createSession(path, options)
+  const session = await createSession(model, options)
   try {
-    return new OnnxInstance(session, threadFeeder)
+    return new OnnxInstance(session, threadFeeder, origin)
   } catch (error) {
     session.dispose()
     throw error
   }
 }
 
-class OnnxInstance implements Instance {
+export class OnnxInstance implements Instance {
   readonly file: FileSignature
+  /** Kept if it may be merged, since its file may have changed by then. */
+  readonly origin: Origin | undefined
   readonly #session: Session
   readonly #feeder: Feeder
   #config!: ModelConfig
 
-  constructor(session: Session, feeder: Feeder) {
+  constructor(session: Session, feeder: Feeder, origin: Origin | undefined) {
     this.file = { inputs: session.inputMetadata.map(describe), outputs: session.outputMetadata.map(describe) }
+    this.origin = origin
     this.#session = session
     this.#feeder = feeder
   }

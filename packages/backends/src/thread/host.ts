@@ -6,10 +6,14 @@ import { readJobs, writeReport, type Flat } from '../pool/codec.ts'
 import type { Control, LogMessage, Warmup } from '../pool/messages.ts'
 import { Stopwatch, type Instance, type OpenInstance } from './instance.ts'
 import { runJob, type JobContext } from './job.ts'
+import type { MergerClass } from './merger.ts'
 import { runStep, type Started } from './step.ts'
 
 /** Gives the functions that a worker's entry file exports to Piscina. */
-export function host<Source>(openInstance: OpenInstance<Source>): Control<Source> & { run(jobs: Flat): Promise<void> } {
+export function host<Source>(
+  openInstance: OpenInstance<Source>,
+  Merger?: MergerClass,
+): Control<Source> & { run(jobs: Flat): Promise<void> } {
   const instances = new Map<number, Instance>()
   const models = new Map<number, Started>()
   let port: MessagePort
@@ -27,11 +31,12 @@ export function host<Source>(openInstance: OpenInstance<Source>): Control<Source
     port.postMessage({ level, fields, message } satisfies LogMessage)
   }
   const log: Logger = { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') }
+  const merger = Merger && new Merger(models, log)
 
   return {
     async attach({ arena, owner, claims, port: reports }) {
       port = reports
-      context = { allocator: new Allocator(arena, owner), claims, models }
+      context = { allocator: new Allocator(arena, owner), claims, models, merger }
     },
 
     open: ({ model, source }) =>
@@ -54,6 +59,7 @@ export function host<Source>(openInstance: OpenInstance<Source>): Control<Source
         const instance = instances.get(model)
         instances.delete(model)
         models.delete(model)
+        merger?.forget(model)
         await instance?.close()
       }),
 

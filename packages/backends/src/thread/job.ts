@@ -2,21 +2,29 @@ import { checkInputs, isFailure, rowsOf, type ComputeTimes } from '@consort/sche
 import { toFailure, type Allocator, type Failure } from '@consort/tensor'
 import type { Descriptor, Descriptors, JobMessage, Report } from '../pool/messages.ts'
 import { Stopwatch, type InstanceCall, type Values } from './instance.ts'
+import type { Merger } from './merger.ts'
 import { runStep, type Started } from './step.ts'
 
 export interface JobContext {
   readonly allocator: Allocator
   readonly claims: Int32Array
   readonly models: ReadonlyMap<number, Started>
+  readonly merger: Merger | undefined
 }
 
 /**
  * Runs a job's first step and goes on along its chain, whose inner tensors never touch the arena. At anything unusual
- * it stops early, and the coordinator takes the next step the ordinary way, with the ordinary errors.
+ * it stops early, and the coordinator takes the next step the ordinary way, with the ordinary errors. A chain
+ * that has been merged runs as one, and step by step only if that fails, so that the error names the right step.
  */
-export async function runJob(job: JobMessage, { allocator, claims, models }: JobContext): Promise<Report> {
+export async function runJob(job: JobMessage, { allocator, claims, models, merger }: JobContext): Promise<Report> {
   const { slot } = job
-  const claimStep = (): boolean => Atomics.sub(claims, slot, 1) > 0
+  const stepCount = 1 + job.onward.length
+  const chain = stepCount > 1 ? merger?.chainOf(job) : undefined
+  // A merged run cannot stop halfway, so it claims all of its steps or none.
+  const isMerged =
+    chain?.isMergedFor(job.calls[0]!.inputs) && Atomics.compareExchange(claims, slot, stepCount, 0) === stepCount
+  const claimStep = (): boolean => isMerged || Atomics.sub(claims, slot, 1) > 0
   if (!claimStep()) return { slot, steps: [], outcomes: [] }
 
   const steps: ComputeTimes[] = []
@@ -25,6 +33,15 @@ export async function runJob(job: JobMessage, { allocator, claims, models }: Job
   const calls = job.calls.map(({ inputs, outputs, options }): InstanceCall => {
     return { inputs: viewInputs(model, inputs, allocator), outputs, options }
   })
+  if (chain && isMerged) {
+    const result = chain.run(calls[0]!.inputs, stopwatch)
+    if (!isFailure(result)) {
+      const outcomes = [store(models.get(job.onward.at(-1)!.model)!, result, allocator)]
+      return { slot, steps: chain.shareOut(stopwatch.stop()), outcomes }
+    }
+    stopwatch = new Stopwatch()
+  }
+
   const rows = rowsOf(model.config, calls[0]!.inputs)
   let running = runStep(model, calls, stopwatch)
   let results = running instanceof Promise ? await running : running
@@ -44,6 +61,10 @@ export async function runJob(job: JobMessage, { allocator, claims, models }: Job
 
   const outcomes = results.map((result) => (isFailure(result) ? result : store(model, result, allocator)))
   steps.push(stopwatch.stop())
+  if (chain && !isMerged && steps.length === stepCount && !isFailure(results[0]!)) {
+    const learning = chain.learn(calls[0]!.inputs, results[0]!, steps)
+    if (learning) await learning
+  }
   return { slot, steps, outcomes }
 }
 

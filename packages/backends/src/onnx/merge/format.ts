@@ -1,0 +1,94 @@
+// As much of ONNX's file format as it takes to join graphs. The fields that are left out pass through unread.
+import { createRequire } from 'node:module'
+import type protobuf from 'protobufjs'
+
+const SCHEMA = `
+  syntax = "proto2";
+  message Model {
+    optional int32 irVersion = 1;
+    optional Graph graph = 7;
+    repeated OperatorSet operatorSets = 8;
+    repeated bytes functions = 25;
+  }
+  message OperatorSet { optional string domain = 1; optional int32 version = 2; }
+  message Graph {
+    repeated Node nodes = 1;
+    optional string name = 2;
+    repeated Tensor initializers = 5;
+    repeated Value inputs = 11;
+    repeated Value outputs = 12;
+    repeated Value values = 13;
+    repeated bytes sparseInitializers = 15;
+  }
+  message Node {
+    repeated string inputs = 1;
+    repeated string outputs = 2;
+    optional string name = 3;
+    optional string operator = 4;
+    repeated Attribute attributes = 5;
+    optional string domain = 7;
+  }
+  message Attribute { optional Tensor tensor = 5; optional bytes sparseTensor = 22; }
+  message Tensor {
+    repeated int64 shape = 1;
+    optional int32 elementType = 2;
+    optional string name = 8;
+    optional bool isExternal = 14;
+  }
+  message Value { optional string name = 1; optional bytes type = 2; }
+`
+
+export interface Model {
+  irVersion: number
+  graph: Graph
+  operatorSets: { domain: string; version: number }[]
+  functions: Uint8Array[]
+}
+
+export interface Graph {
+  name: string
+  nodes: Node[]
+  initializers: Tensor[]
+  inputs: Value[]
+  outputs: Value[]
+  /** The declared types of inner values. */
+  values: Value[]
+  sparseInitializers: Uint8Array[]
+}
+
+export interface Node {
+  name: string
+  domain: string
+  operator: string
+  /** An empty name skips an optional operand or result. */
+  inputs: string[]
+  outputs: string[]
+  attributes: { tensor: Tensor | null; sparseTensor: Uint8Array }[]
+}
+
+export interface Tensor {
+  name: string
+  shape: unknown[]
+  elementType: number
+  isExternal?: boolean
+}
+
+export interface Value {
+  name: string
+  type: Uint8Array
+}
+
+// Loaded on first use, since most workers never merge anything.
+const library = () => createRequire(import.meta.url)('protobufjs') as typeof protobuf
+let modelType: protobuf.Type | undefined
+const schema = () => (modelType ??= library().parse(SCHEMA).root.lookupType('Model'))
+
+export function decodeModel(bytes: Uint8Array): Model {
+  const reader = library().Reader.create(bytes)
+  reader.discardUnknown = false
+  return schema().decode(reader) as unknown as Model
+}
+
+export function encodeModel(model: Model): Uint8Array<ArrayBuffer> {
+  return new Uint8Array(schema().encode(model).finish())
+}
