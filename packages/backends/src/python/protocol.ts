@@ -1,0 +1,84 @@
+/*
+ * All that crosses between the coordinator and a Python process. `consort_host/protocol.py` is the other end.
+ *
+ *   fd 0     closes when the server is gone, and the process then ends at once
+ *   fd 1, 2  go to the log, line by line
+ *   fd 3     the control channel, a socket: one JSON array a line, its kind first
+ *   fd 4     the region, an unlinked file in shared memory that every Python process and worker thread can read
+ *
+ * The coordinator owns the region. Each job comes with a lease, a range that the process fills from the front with the
+ * tensors that it sends, so it usually allocates without a round trip. The tensors of one message lie in one lease, in
+ * order, each at the next multiple of 64 bytes. Whatever is left of the lease goes back when the job ends.
+ */
+import type { DataType, ErrorCode, LogLevel, Shape } from '@consort/tensor'
+
+export const ALIGNMENT_BYTES = 64
+
+export type WireTensor = readonly [name: string, datatype: DataType, shape: Shape, offset: number, byteLength: number]
+export type WireLease = readonly [offset: number, byteLength: number]
+
+export interface WireFailure {
+  readonly code: ErrorCode
+  readonly message: string
+}
+
+export interface WireResponse {
+  readonly outputs: readonly WireTensor[]
+  readonly parameters?: Readonly<Record<string, unknown>>
+}
+
+/** A field at its default (empty, or 0) may be left out. */
+export interface WireRequest {
+  readonly inputs: readonly WireTensor[]
+  /** In a call from the model, none means all. */
+  readonly outputs: readonly string[]
+  readonly id?: string
+  readonly parameters?: Readonly<Record<string, unknown>>
+  readonly correlation_id?: string | number | bigint
+  /** 1 starts a sequence and 2 ends it. */
+  readonly flags?: number
+  readonly timeout?: number
+}
+
+export interface Opened {
+  /** The config as `auto_complete_config` left it, or null if that was not called. */
+  readonly config: Readonly<Record<string, unknown>> | null
+  readonly is_async: boolean
+  readonly has_is_ready: boolean
+}
+
+/** The coordinator numbers jobs and tasks, and the process its own calls. No number is used twice. */
+export type ToPython =
+  /** Imports the model. `config` is for `auto_complete_config`, or null if that is off. Done with an `Opened`. */
+  | readonly ['open', task: number, { path: string; model_directory: string; config: unknown }]
+  /** `args` are the model's. It runs up to `concurrency` jobs at once, and starts them in order. */
+  | readonly ['initialize', task: number, args: Readonly<Record<string, string>>, concurrency: number]
+  /** Done with what `is_ready` says, even while a job is running. */
+  | readonly ['ready', task: number]
+  | readonly ['finalize', task: number]
+  | readonly ['execute', job: number, lease: WireLease, requests: readonly WireRequest[]]
+  /** If the job has not started, it is skipped. */
+  | readonly ['recall', job: number]
+  /** Turns `is_cancelled` true for one request of the job, if the job has not ended. */
+  | readonly ['cancel', job: number, request: number]
+  | readonly ['lease', call: number, WireLease | WireFailure]
+  /** The tensors of a response stay valid until the process says that it has read them. */
+  | readonly ['answer', call: number, WireResponse | WireFailure]
+
+export type FromPython =
+  | readonly ['done', task: number, value: unknown]
+  | readonly ['failed', task: number, message: string]
+  /** Sent before the next job starts, so that the coordinator knows which one a dead process was running. */
+  | readonly [
+      'result',
+      job: number,
+      timesUs: readonly [input: number, infer: number, output: number],
+      outcomes: readonly (WireResponse | WireFailure)[],
+    ]
+  | readonly ['skipped', job: number]
+  /** Gives up the job's lease, even if no other can be had, for one of at least this size. */
+  | readonly ['grow', call: number, job: number, byteLength: number]
+  /** -1 is the highest version. The answer may come after the job has ended. */
+  | readonly ['infer', call: number, job: number, model: string, version: number, request: WireRequest]
+  | readonly ['read', call: number]
+  | readonly ['log', level: LogLevel, message: string]
