@@ -1,5 +1,10 @@
+import type { ConfigJson } from '@consort/protocol'
+import { amend } from './amend.ts'
+import { checkPriorities } from './checks/batching.ts'
+import { checkBatchSize } from './checks/general.ts'
 import { checkSettled } from './checks/settled.ts'
-import { SIDES } from './checks/tensors.ts'
+import { checkRefused } from './checks/support.ts'
+import { checkBlanks, checkTensors, SIDES } from './checks/tensors.ts'
 import { toModelConfig } from './convert.ts'
 import type { Diagnostic } from './diagnostic.ts'
 import type { ConfigDraft } from './draft.ts'
@@ -15,10 +20,19 @@ export interface ModelFacts {
   readonly modelFilename: string
   /** Only for a kind of model whose file describes its tensors. */
   readonly file?: FileSignature | undefined
+  /** What a Python model's `auto_complete_config` made of `draftJson`. */
+  readonly amended?: ConfigJson | undefined
   readonly autoComplete: boolean
   readonly defaultMaxBatchSize: number
   /** As placed on devices, for the reported config. */
   readonly placedGroups: readonly InstanceGroup[]
+}
+
+type Setting = Pick<ModelFacts, 'backend' | 'modelFilename' | 'placedGroups'>
+
+/** The config for a Python model's `auto_complete_config`: in the form of the final one, but it may have gaps. */
+export function draftJson(draft: ConfigDraft, facts: Setting): ConfigJson {
+  return asReported({ ...draft.source.message, backend: facts.backend }, draft, facts)
 }
 
 /** Finishes the config of a model that is no ensemble. */
@@ -26,29 +40,51 @@ export function completeModel(
   draft: ConfigDraft,
   facts: ModelFacts,
 ): { config: ModelConfig | undefined; diagnostics: Diagnostic[] } {
-  const report = new Report(draft.source)
+  // Checks mark the fields that they refuse, and the same draft serves each version of the model.
+  const report = new Report({ ...draft.source, places: draft.source.places.copy() })
   let message: ConfigMessage = { ...draft.source.message, backend: facts.backend }
 
-  const missing = SIDES.filter((side) => message[side].length === 0)
-  if (missing.length > 0 && facts.file && facts.autoComplete) {
-    message = autoComplete(message, facts.file, facts.defaultMaxBatchSize, report)
-  } else if (missing.length > 0) {
-    const reason = facts.file
-      ? 'auto-completion is off'
-      : `a ${facts.backend} model's file does not describe its tensors`
-    report.error([], `the config must specify ${missing.map((side) => `'${side}'`).join(' and ')}, since ${reason}`)
+  if (facts.amended !== undefined) {
+    message = amend(message, facts.amended, report)
+    if (report.errorCount === 0) checkAmended(message, draft, report)
   }
+  if (report.errorCount === 0) checkBlanks(message, report)
+  if (report.errorCount === 0) message = fillMissingLists(message, facts, report)
   if (report.errorCount === 0) {
     checkSettled(message, report)
     if (facts.file) checkAgainstFile(message, facts.file, report)
   }
   const config =
     report.errorCount > 0 ? undefined : toModelConfig(asReported(message, draft, facts), draft.instanceGroups)
-  return { config, diagnostics: report.diagnostics }
+  const prefix = facts.amended === undefined ? '' : 'after auto_complete_config, '
+  return { config, diagnostics: report.diagnostics.map((found) => ({ ...found, message: prefix + found.message })) }
+}
+
+/** The checks that the file has passed, again for the fields that the model may have changed. */
+function checkAmended(message: ConfigMessage, draft: ConfigDraft, report: Report): void {
+  checkRefused(message, report)
+  checkBatchSize(message, report)
+  checkTensors(message, report)
+  if (!draft.source.message.dynamic_batching) checkPriorities(message, report)
+}
+
+function fillMissingLists(message: ConfigMessage, facts: ModelFacts, report: Report): ConfigMessage {
+  const missing = SIDES.filter((side) => message[side].length === 0)
+  if (missing.length === 0) return message
+  if (facts.file && facts.autoComplete) return autoComplete(message, facts.file, facts.defaultMaxBatchSize, report)
+  if (facts.backend !== 'python') {
+    const reason = facts.file
+      ? 'auto-completion is off'
+      : `a ${facts.backend} model's file does not describe its tensors`
+    report.error([], `the config must specify ${missing.map((side) => `'${side}'`).join(' and ')}, since ${reason}`)
+  } else if (missing.length === SIDES.length) {
+    report.warning([], `the config has no 'input' and no 'output', so the model can take and give no tensors`)
+  }
+  return message
 }
 
 /** Adds the defaults that Triton shows in a loaded model's config. */
-function asReported(message: ConfigMessage, draft: ConfigDraft, facts: ModelFacts): ConfigMessage {
+function asReported(message: ConfigMessage, draft: ConfigDraft, facts: Setting): ConfigMessage {
   const { dynamic_batching: batching, max_batch_size: maxBatchSize } = message
   const lacksSizes = batching?.preferred_batch_size.length === 0 && maxBatchSize > 0
   return {

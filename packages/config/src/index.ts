@@ -1,4 +1,4 @@
-export { completeModel, type ModelFacts } from './complete.ts'
+export { completeModel, draftJson, type ModelFacts } from './complete.ts'
 export * from './diagnostic.ts'
 export type { ConfigDraft } from './draft.ts'
 export { compileEnsemble, type StepLookup } from './ensemble/compile.ts'

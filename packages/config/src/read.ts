@@ -1,8 +1,9 @@
+import { backendOf } from './backend.ts'
 import { checkPriorities } from './checks/batching.ts'
 import { checkGeneral } from './checks/general.ts'
 import { checkSettled } from './checks/settled.ts'
-import { checkSupport } from './checks/support.ts'
-import { checkTensors } from './checks/tensors.ts'
+import { checkIgnored, checkRefused } from './checks/support.ts'
+import { checkBlanks, checkTensors } from './checks/tensors.ts'
 import type { Diagnostic } from './diagnostic.ts'
 import { toDraft, type ConfigDraft, type Source } from './draft.ts'
 import { checkEnsemble } from './ensemble/checks.ts'
@@ -40,13 +41,17 @@ export function readConfig({ model, file, text }: ConfigFile): {
     const { subject, tensor } = subjectOf(message, path)
     report[severity](path, subject ? `in ${subject}, ${cause}` : cause, { tensor, position })
   }
-  checkSupport(message, report)
+  checkRefused(message, report)
+  checkIgnored(message, report)
   checkGeneral(source, report)
   checkTensors(message, report)
   checkPriorities(message, report)
   checkEnsemble(source, report)
+  // A Python model may yet fill in blanks and set the batch size, and a model whose config names no backend may be one.
+  const amendable = !message.ensemble_scheduling && (backendOf(message) ?? 'python') === 'python'
+  if (!amendable) checkBlanks(message, report)
   // Otherwise the batch size or the tensors are still to be inferred, and these checks wait for that.
-  const settled = message.input.length > 0 && message.output.length > 0
+  const settled = !amendable && message.input.length > 0 && message.output.length > 0
   if (settled && (!shortForm || places.has(['max_batch_size']))) checkSettled(message, report)
 
   return { draft: report.errorCount > 0 ? undefined : toDraft(source), diagnostics: report.diagnostics }

@@ -114,7 +114,8 @@ const ERRORS = [
 
 t.test('one mistake gives one error, on its line, and no draft', async (t) => {
   for (const [text, says] of ERRORS) {
-    const { draft, diagnostics } = read(text)
+    // Without a backend it might be a Python model, for which some checks wait.
+    const { draft, diagnostics } = read(/backend|ensemble/.test(text) ? text : `backend: "javascript" ${text}`)
     expectDiagnostics(t, says, diagnostics, [{ line: text.split('\n').length, says }])
     if (draft) t.fail(`a draft despite: ${says}`)
   }

@@ -6,23 +6,26 @@ import type { Report } from '../report.ts'
 import { staysInside } from './paths.ts'
 
 export function checkGeneral({ model, message }: Source, report: Report): void {
-  const { name, platform, backend, max_batch_size: maxBatchSize, default_model_filename: filename } = message
+  const { name, platform, backend, default_model_filename: filename } = message
   if (name !== model) report.error(['name'], `'name' is '${name}', but must be the folder's name, '${model}'`)
 
   const implied = BACKEND_OF_PLATFORM.get(platform)
   if (implied !== undefined && backend !== '' && backend !== implied) {
     report.error(['backend'], `'backend' is '${backend}', but platform '${platform}' belongs to '${implied}'`)
   }
-  if (maxBatchSize < 0) {
-    report.error(['max_batch_size'], `'max_batch_size' must be 0 or more, but is ${maxBatchSize}`)
-    report.places.lose(['max_batch_size'])
-  }
+  checkBatchSize(message, report)
   if (filename !== '' && !staysInside(filename)) {
     const text = `'default_model_filename' must stay inside the version folder, but is '${filename}'`
     report.error(['default_model_filename'], text)
   }
   if (report.places.intact(['version_policy'])) checkVersionPolicy(message, report)
   checkInstanceGroups(message, report)
+}
+
+export function checkBatchSize({ max_batch_size: maxBatchSize }: ConfigMessage, report: Report): void {
+  if (maxBatchSize >= 0) return
+  report.error(['max_batch_size'], `'max_batch_size' must be 0 or more, but is ${maxBatchSize}`)
+  report.places.lose(['max_batch_size'])
 }
 
 function checkVersionPolicy({ version_policy: policy }: ConfigMessage, report: Report): void {

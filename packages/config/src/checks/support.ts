@@ -39,17 +39,20 @@ const IGNORED = [
   'optimization.eager_batching',
 ]
 
-export function checkSupport(message: ConfigMessage, report: Report): void {
+export function checkRefused(message: ConfigMessage, report: Report): void {
   for (const pattern of REFUSED) {
-    for (const path of findUses(message, pattern.split('.'), [], report)) {
+    for (const path of findUses(message, pattern.split('.'), [])) {
       const { subject, tensor } = subjectOf(message, path)
       const field = `'${nameOf(pattern)}'${subject ? ` of ${subject}` : ''}`
       const text = `${field} is not supported, and ignoring it could change the model's answers`
       report.error(path, text, { tensor })
     }
   }
+}
+
+export function checkIgnored(message: ConfigMessage, report: Report): void {
   for (const pattern of IGNORED) {
-    const [path] = findUses(message, pattern.split('.'), [], report)
+    const path = findUses(message, pattern.split('.'), []).find((use) => report.places.has(use))
     if (path) report.warning(path, `'${nameOf(pattern)}' has no effect in Consort and is ignored`)
   }
 }
@@ -58,13 +61,13 @@ function nameOf(pattern: string): string {
   return pattern.replace(/^.*\*\./, '')
 }
 
-/** The places where the file sets a field to something other than its default. */
-function findUses(value: unknown, [name, ...rest]: readonly string[], path: Path, report: Report): Path[] {
+/** The places where the config sets a field to something other than its default. */
+function findUses(value: unknown, [name, ...rest]: readonly string[], path: Path): Path[] {
   if (!value) return []
   if (name === undefined) {
     const isDefault = value === 'PRIORITY_DEFAULT' || (Array.isArray(value) && value.length === 0)
-    return report.places.has(path) && !isDefault ? [path] : []
+    return isDefault ? [] : [path]
   }
-  if (name === '*') return (value as unknown[]).flatMap((item, index) => findUses(item, rest, [...path, index], report))
-  return findUses((value as Record<string, unknown>)[name], rest, [...path, name], report)
+  if (name === '*') return (value as unknown[]).flatMap((item, index) => findUses(item, rest, [...path, index]))
+  return findUses((value as Record<string, unknown>)[name], rest, [...path, name])
 }

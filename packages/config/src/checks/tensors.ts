@@ -14,21 +14,14 @@ export function checkTensors(message: ConfigMessage, report: Report): void {
     const names = new Set<string>()
     message[side].forEach((tensor, index) => {
       const { name } = tensor
-      const subject = `${side} ${name ? `'${name}'` : index + 1}`
-      const fail: Fail = (field, text) => {
-        const path = [side, index, field]
-        if (report.places.intact(path)) report.error(path, `${subject} ${text}`, { tensor: name })
-        report.places.lose(path)
-      }
+      const fail = failer(side, index, name, report)
       if (name === '') fail('name', `must specify 'name'`)
       else if (names.has(name)) fail('name', 'is declared more than once')
       names.add(name)
 
-      if (tensor.data_type === 'TYPE_INVALID') fail('data_type', `must specify 'data_type'`)
-      if (tensor.dims.length === 0) fail('dims', `must specify 'dims'; a scalar is [1]`)
       checkSizes('dims', tensor.dims, fail)
       checkSizes('reshape', tensor.reshape?.shape ?? [], fail)
-      if (report.places.intact([side, index, 'dims'])) checkReshape(tensor, fail)
+      if (tensor.dims.length > 0 && report.places.intact([side, index, 'dims'])) checkReshape(tensor, fail)
 
       if ('label_filename' in tensor && tensor.label_filename !== '' && !staysInside(tensor.label_filename)) {
         fail(
@@ -37,6 +30,26 @@ export function checkTensors(message: ConfigMessage, report: Report): void {
         )
       }
     })
+  }
+}
+
+/** What a Python model may still fill in. */
+export function checkBlanks(message: ConfigMessage, report: Report): void {
+  for (const side of SIDES) {
+    message[side].forEach(({ name, data_type, dims }, index) => {
+      const fail = failer(side, index, name, report)
+      if (data_type === 'TYPE_INVALID') fail('data_type', `must specify 'data_type'`)
+      if (dims.length === 0) fail('dims', `must specify 'dims'; a scalar is [1]`)
+    })
+  }
+}
+
+function failer(side: Side, index: number, name: string, report: Report): Fail {
+  const subject = `${side} ${name ? `'${name}'` : index + 1}`
+  return (field, text) => {
+    const path = [side, index, field]
+    if (report.places.intact(path)) report.error(path, `${subject} ${text}`, { tensor: name })
+    report.places.lose(path)
   }
 }
 

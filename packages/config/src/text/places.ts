@@ -9,6 +9,14 @@ export class Places {
   readonly #lost = new Set<string>()
   readonly #aboveLost = new Set<string>()
 
+  copy(): Places {
+    const copy = new Places()
+    for (const [key, position] of this.#positions) copy.#positions.set(key, position)
+    for (const key of this.#lost) copy.#lost.add(key)
+    for (const key of this.#aboveLost) copy.#aboveLost.add(key)
+    return copy
+  }
+
   /** A field that is written several times keeps its first place. */
   add(path: Path, { line, column }: Position): void {
     if (!this.has(path)) this.#positions.set(keyOf(path), { line, column })
