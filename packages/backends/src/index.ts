@@ -7,3 +7,4 @@ export { CUDA_PROVIDER_PATH, hasCudaProvider, installCudaProvider } from './onnx
 export { ParameterError, sessionOptions } from './onnx/options.ts'
 export type { Warmup } from './pool/messages.ts'
 export type { WorkerStatus } from './pool/worker.ts'
+export { PythonEnvironments, type Interpreter } from './python/environment.ts'
