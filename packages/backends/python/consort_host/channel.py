@@ -1,0 +1,123 @@
+"""
+The control channel. No thread is set aside to read it: whichever is waiting for a message reads, and dispatches all
+that arrives, while other waiters sleep. So a synchronous model gets its jobs and answers with no change of thread.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from . import lifetime
+
+FD = 3
+_READ_BYTES = 1 << 16
+
+# ASCII only, so that a lone surrogate is escaped like any other character.
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_decode = json.JSONDecoder().raw_decode
+
+
+class Channel:
+    def __init__(self) -> None:
+        os.set_blocking(FD, True)
+        self.handlers: dict[str, Callable[..., None]] = {}
+        """By kind of message. They run on whichever thread is reading, and must not wait for another message."""
+        self.has_steady_reader = False
+        """Whether some thread reads even when it waits for nothing."""
+
+        # Reentrant, because a model may log from a signal handler or a finalizer.
+        self._sending = threading.RLock()
+        self._deferred = ""
+
+        self._turn = threading.Lock()
+        self._turn_ended = threading.Condition(self._turn)
+        self._is_reading = False
+        self._sleepers = 0
+        self._partial_line: list[bytes] = []
+        self._poller = select.poll()
+        self._poller.register(FD, select.POLLIN)
+
+    def send(self, *message: object) -> None:
+        self._write(_encode(message) + "\n")
+
+    def defer(self, *message: object) -> None:
+        """Sends it with the next message, or before the next wait."""
+        with self._sending:
+            self._deferred += _encode(message) + "\n"
+
+    def wait_until(self, is_done: Callable[[], object]) -> None:
+        """Only a handler may make `is_done` true."""
+        while True:
+            with self._turn:
+                while self._is_reading and not is_done():
+                    self._sleepers += 1
+                    self._turn_ended.wait()
+                    self._sleepers -= 1
+                if is_done():
+                    return
+                self._is_reading = True
+            try:
+                if self._deferred:
+                    self._write("")
+                self._receive()
+            finally:
+                self._end_turn()
+
+    def poll(self) -> None:
+        """Dispatches what has arrived, unless another thread is doing so."""
+        with self._turn:
+            if self._is_reading or not self._poller.poll(0):
+                return
+            self._is_reading = True
+        try:
+            self._receive()
+            while self._poller.poll(0):
+                self._receive()
+        finally:
+            self._end_turn()
+
+    def read_steadily(self) -> None:
+        """For messages that nobody blocks on. From now on, most messages cost a change of thread."""
+        with self._turn:
+            if self.has_steady_reader:
+                return
+            self.has_steady_reader = True
+        lifetime.start_thread("consort-reader", lambda: self.wait_until(lambda: False))
+
+    def _end_turn(self) -> None:
+        with self._turn:
+            self._is_reading = False
+            if self._sleepers:
+                self._turn_ended.notify_all()
+
+    def _receive(self) -> None:
+        try:
+            data = os.read(FD, _READ_BYTES)
+        except ConnectionError:
+            data = b""
+        if not data:
+            lifetime.abandon()
+        lines, newline, rest = data.rpartition(b"\n")
+        if not newline:
+            self._partial_line.append(rest)
+            return
+        # JSON has no raw newline in it, so all the lines can be parsed as one list.
+        text = b"".join((b"[", *self._partial_line, lines.replace(b"\n", b","), b"]")).decode()
+        self._partial_line = [rest]
+        messages: list[list[Any]] = _decode(text)[0]
+        for kind, *fields in messages:
+            self.handlers[kind](*fields)
+
+    def _write(self, text: str) -> None:
+        with self._sending:
+            data, self._deferred = (self._deferred + text).encode(), ""
+            try:
+                while data:
+                    data = data[os.write(FD, data) :]
+            except ConnectionError:
+                lifetime.abandon()

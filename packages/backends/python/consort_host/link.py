@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+
+from triton_python_backend_utils import InferenceRequest, InferenceResponse, TritonModelException
+from triton_python_backend_utils._server import LogLevel, Server
+
+from .channel import Channel
+from .jobs import Jobs
+
+
+class Link(Server):
+    """The server, as the model's API sees it."""
+
+    def __init__(self, channel: Channel, jobs: Jobs) -> None:
+        self._channel = channel
+        self._jobs = jobs
+        self._is_fork = False
+        os.register_at_fork(after_in_child=self._on_fork)
+
+    def log(self, level: LogLevel, message: str) -> None:
+        if self._is_fork:
+            print(message, file=sys.stderr)
+        else:
+            self._channel.send("log", level, message)
+
+    def call(self, request: InferenceRequest) -> InferenceResponse:
+        responses: list[InferenceResponse] = []
+        self._send(request, responses.append)
+        self._channel.wait_until(lambda: responses)
+        return responses[0]
+
+    def start_call(self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None]) -> None:
+        self._send(request, deliver)
+        self._channel.read_steadily()
+
+    def _send(self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None]) -> None:
+        if self._is_fork:
+            raise TritonModelException("BLS is not supported in a process that the model forked")
+        self._jobs.call(request, deliver)
+
+    def _on_fork(self) -> None:
+        self._is_fork = True

@@ -1,0 +1,60 @@
+"""
+Tensors in and out of the shared file. They are copied, not mapped: an array is then the model's to change or keep, and
+a full disk is an error and not a SIGBUS.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from triton_python_backend_utils import Tensor, deserialize_bytes_tensor
+from triton_python_backend_utils._datatypes import BY_NAME, BYTES
+
+FD = 4
+ALIGNMENT_BYTES = 64
+# One system call moves less than 2 GiB.
+MAX_TRANSFER_BYTES = 1 << 30
+
+WireTensor = tuple[str, str, Sequence[int], int, int]
+
+
+def read(wire: WireTensor) -> Tensor:
+    name, type_name, shape, offset, byte_length = wire
+    datatype = BY_NAME[type_name]
+    binary = np.empty(byte_length, np.uint8) if datatype is BYTES else np.empty(shape, datatype.dtype)
+    _transfer(os.preadv, binary, offset)
+    array = deserialize_bytes_tensor(binary).reshape(shape) if datatype is BYTES else binary
+    return Tensor._of(name, datatype, array, binary)
+
+
+def write(tensors: Iterable[Tensor], offset: int) -> list[WireTensor]:
+    """Takes up `footprint(tensors)` bytes from `offset`."""
+    written: list[WireTensor] = []
+    for tensor in tensors:
+        binary = tensor._binary
+        _transfer(os.pwritev, binary, offset)
+        written.append((tensor._name, tensor._datatype.name, tensor._array.shape, offset, binary.nbytes))
+        offset += _aligned(binary.nbytes)
+    return written
+
+
+def footprint(tensors: Iterable[Tensor]) -> int:
+    return sum([_aligned(tensor._binary.nbytes) for tensor in tensors])
+
+
+def _aligned(byte_length: int) -> int:
+    return byte_length + -byte_length % ALIGNMENT_BYTES
+
+
+def _transfer(move: Callable[[int, list[Any], int], int], array: NDArray[Any], offset: int) -> None:
+    size = array.nbytes
+    done = move(FD, [array], offset) if 0 < size <= MAX_TRANSFER_BYTES else 0
+    while done < size:
+        moved = move(FD, [array.reshape(-1).view(np.uint8)[done : done + MAX_TRANSFER_BYTES]], offset + done)
+        if moved == 0:
+            raise OSError("the shared region ends inside a tensor")
+        done += moved

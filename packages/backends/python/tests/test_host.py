@@ -1,0 +1,211 @@
+"""The host's end of the channel, in orders of events that a real server cannot be made to produce on demand."""
+
+import fcntl
+import json
+import os
+import select
+import socket
+import subprocess
+import sys
+import tempfile
+import textwrap
+import venv
+from pathlib import Path
+
+import consort_host
+import numpy as np
+import pytest
+from consort_host import region
+from triton_python_backend_utils import Tensor
+
+MAIN = str(Path(consort_host.__file__).with_name("__main__.py"))
+ARGS = {"model_name": "m", "model_version": "1", "model_instance_name": "m_0"}
+FULL = {"code": "UNAVAILABLE", "message": "no room"}
+
+# Answers each request with as many bytes as its id says.
+FILLER = """
+def execute(self, requests):
+    sizes = [int(request.request_id()) for request in requests]
+    return [pb.InferenceResponse([pb.Tensor("Y", np.full(size, 7, np.uint8))]) for size in sizes]
+"""
+
+
+class Process:
+    def __init__(self, folder, python):
+        self.folder = folder
+        self.region = tempfile.TemporaryFile()  # noqa: SIM115
+        self.socket, theirs = socket.socketpair()
+        self.socket.settimeout(60)
+        self.lines = self.socket.makefile("rb")
+        fds = [fcntl.fcntl(each, fcntl.F_DUPFD, 10) for each in (theirs, self.region)]
+        shell = ["bash", "-c", f'exec "$0" -u "$1" 3<&{fds[0]} 4<&{fds[1]} {fds[0]}<&- {fds[1]}<&-', python, MAIN]
+        self.child = subprocess.Popen(shell, stdin=subprocess.PIPE, pass_fds=fds)
+        theirs.close()
+        for fd in fds:
+            os.close(fd)
+
+    def send(self, *messages):
+        self.socket.sendall("".join(json.dumps(message) + "\n" for message in messages).encode())
+
+    def receive(self):
+        return json.loads(self.lines.readline())
+
+    def open(self, methods):
+        path = self.folder / "m/1/model.py"
+        path.parent.mkdir(parents=True)
+        head = "import numpy as np, triton_python_backend_utils as pb\nclass TritonPythonModel:\n"
+        path.write_text(head + textwrap.indent(textwrap.dedent(methods), "    "))
+        self.send(["open", 0, {"path": str(path), "model_directory": str(self.folder / "m"), "config": None}])
+        return self.receive()
+
+    def close(self):
+        self.child.kill()
+        self.child.wait()
+        for each in (self.child.stdin, self.lines, self.socket, self.region):
+            each.close()
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    processes = []
+    yield lambda python=sys.executable: processes.append(Process(tmp_path, python)) or processes[-1]
+    for process in processes:
+        process.close()
+
+
+@pytest.fixture
+def start(spawn):
+    def start(methods, concurrency=1):
+        process = spawn()
+        assert process.open(methods)[0] == "done"
+        process.send(["initialize", 1, ARGS, concurrency])
+        assert process.receive() == ["done", 1, None]
+        return process
+
+    return start
+
+
+def execute(job, *ids, lease=(0, 1024)):
+    return ["execute", job, lease, [{"inputs": [], "outputs": ["Y"], "id": str(id)} for id in ids]]
+
+
+def filled(offset, size):
+    return {"outputs": [["Y", "UINT8", [size], offset, size]]}
+
+
+def test_outputs_fill_the_lease_in_order(start):
+    process = start(FILLER)
+    process.send(execute(2, 65, 0, 3, lease=(128, 192)))
+    assert process.receive()[3] == [filled(128, 65), filled(256, 0), filled(256, 3)]
+    assert os.pread(process.region.fileno(), 10, 255) == b"\0\7\7\7"
+
+
+def test_a_refused_lease_fails_only_the_largest(start):
+    process = start(FILLER)
+    process.send(execute(2, 10, 6400, 20))
+    assert process.receive() == ["grow", 0, 2, 6528]
+    process.send(["lease", 0, FULL])
+    assert process.receive() == ["grow", 1, 2, 128]
+    process.send(["lease", 1, [4096, 128]])
+    assert process.receive()[3] == [filled(4096, 10), FULL, filled(4160, 20)]
+
+
+def test_a_write_that_fails_is_an_error_for_that_request(start):
+    limit = """
+def initialize(self, args):
+    import resource
+    resource.setrlimit(resource.RLIMIT_FSIZE, (512, 512))
+"""
+    process = start(FILLER + limit)
+    process.send(execute(2, 600, 5))
+    failed, fitted = process.receive()[3]
+    assert (failed["code"], fitted) == ("UNAVAILABLE", filled(0, 5))
+    assert "cannot write tensors" in failed["message"]
+
+
+@pytest.mark.parametrize("array", [np.arange(30.0).reshape(5, 6), np.array(1.5), np.array([b"abc", b"", b"defgh"])])
+def test_a_tensor_may_take_many_transfers(monkeypatch, tmp_path, array):
+    with open(tmp_path / "region", "w+b") as file:
+        monkeypatch.setattr(region, "FD", file.fileno())
+        monkeypatch.setattr(region, "MAX_TRANSFER_BYTES", 7)
+        [wire] = region.write([Tensor("X", array)], 64)
+        assert region.read(wire).as_numpy().tolist() == array.tolist()
+        file.truncate(68)
+        with pytest.raises(OSError, match="ends inside a tensor"):
+            region.read(wire)
+
+
+@pytest.mark.parametrize("prefix, wait", [("", "call.exec()"), ("async ", "await call.async_exec()")])
+def test_a_lined_up_job_can_be_recalled_or_cancelled(start, prefix, wait):
+    process = start(f"""
+        {prefix}def execute(self, requests):
+            if requests[0].request_id() == "hold":
+                call = pb.InferenceRequest(inputs=[], model_name="other")
+                {wait}
+            return [pb.InferenceResponse(parameters={{"gone": each.is_cancelled()}}) for each in requests]
+    """)
+    process.send(execute(2, "hold"), execute(3, ""), execute(4, "", ""))
+    assert process.receive() == ["infer", 0, 2, "other", -1, {"inputs": [], "outputs": []}]
+    process.send(["recall", 2], ["recall", 3], ["cancel", 4, 1], ["answer", 0, {"outputs": []}])
+    skipped, read, first, last = (process.receive() for _ in range(4))
+    assert (skipped, read, first[:2], last[:2]) == (["skipped", 3], ["read", 0], ["result", 2], ["result", 4])
+    assert [outcome["parameters"]["gone"] for outcome in last[3]] == [False, True]
+
+
+def test_each_call_belongs_to_its_own_job(start):
+    methods = """
+        async def execute(self, requests):
+            for _ in range(2):
+                await pb.InferenceRequest(inputs=[], model_name=requests[0].request_id()).async_exec()
+            return [pb.InferenceResponse()]
+    """
+    process = start(methods, concurrency=2)
+    process.send(execute(2, "a"), execute(3, "b"), execute(4, "c"))
+    assert [process.receive()[:4] for _ in range(2)] == [["infer", 0, 2, "a"], ["infer", 1, 3, "b"]]
+    process.send(["answer", 0, FULL])
+    assert process.receive()[:4] == ["infer", 2, 2, "a"]
+    process.send(["answer", 2, FULL])
+    assert process.receive()[:2] == ["result", 2]
+    assert process.receive()[:4] == ["infer", 3, 4, "c"]
+
+
+@pytest.mark.parametrize("prefix", ["", "async "])
+def test_system_exit_ends_the_process_whatever_threads_it_has(start, prefix):
+    process = start(f"""
+        {prefix}def execute(self, requests):
+            import threading
+            threading.Thread(target=threading.Event().wait, daemon=False).start()
+            raise SystemExit(3)
+    """)
+    process.send(execute(2, ""))
+    assert process.child.wait(60) == 3
+
+
+def test_children_can_be_terminated_and_end_with_the_server(start):
+    process = start("""
+        def execute(self, requests):
+            import multiprocessing, os, signal, time
+            os.kill(os.getpid(), signal.SIGTERM)
+            first, second = (multiprocessing.get_context("fork").Process(target=time.sleep, args=(90,)) for _ in "12")
+            first.start()
+            first.terminate()
+            first.join()
+            witness = open(pb.get_model_dir() + "/fifo", "w")
+            second.start()
+            return [pb.InferenceResponse(parameters={"code": first.exitcode})]
+    """)
+    os.mkfifo(process.folder / "m/1/fifo")
+    process.send(execute(2, ""))
+    with open(os.open(process.folder / "m/1/fifo", os.O_RDONLY | os.O_NONBLOCK)) as witness:
+        assert process.receive()[3][0]["parameters"] == {"code": -15}
+        process.child.stdin.close()
+        assert process.child.wait(60) == 0
+        assert select.select([witness], [], [], 60)[0], "the second child still holds the pipe"
+
+
+def test_a_missing_numpy_gets_the_command_that_installs_it(spawn, tmp_path):
+    venv.create(tmp_path / "bare", symlinks=True)
+    python = str(tmp_path / "bare/bin/python")
+    kind, task, message = spawn(python).open(FILLER)
+    assert (kind, task) == ("failed", 0)
+    assert message.endswith(f"{python} -m pip install numpy")

@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+from enum import IntEnum
+
+
+class TritonModelException(Exception):
+    """What this API raises, unless an argument has the wrong type."""
+
+
+class ErrorCode(IntEnum):
+    UNKNOWN = 0
+    INTERNAL = 1
+    NOT_FOUND = 2
+    INVALID_ARG = 3
+    UNAVAILABLE = 4
+    UNSUPPORTED = 5
+    ALREADY_EXISTS = 6
+    CANCELLED = 7
+
+
+def mistyped(argument: str, expected: str, value: object) -> TypeError:
+    return TypeError(f"{argument} must be {expected}, not {type(value).__name__}")
+
+
+class TritonError:
+    """Why one request failed. It goes in a response, and cannot be raised."""
+
+    UNKNOWN = ErrorCode.UNKNOWN
+    INTERNAL = ErrorCode.INTERNAL
+    NOT_FOUND = ErrorCode.NOT_FOUND
+    INVALID_ARG = ErrorCode.INVALID_ARG
+    UNAVAILABLE = ErrorCode.UNAVAILABLE
+    UNSUPPORTED = ErrorCode.UNSUPPORTED
+    ALREADY_EXISTS = ErrorCode.ALREADY_EXISTS
+    CANCELLED = ErrorCode.CANCELLED
+
+    def __init__(self, message: str, code: ErrorCode = ErrorCode.INTERNAL) -> None:
+        if not isinstance(message, str):
+            raise mistyped("message", "a str", message)
+        if not isinstance(code, ErrorCode):
+            raise mistyped("code", "a code such as TritonError.INVALID_ARG", code)
+        self._message = message
+        self._code = code
+
+    def message(self) -> str:
+        return self._message
+
+    def code(self) -> ErrorCode:
+        return self._code
+
+    def __repr__(self) -> str:
+        return f"TritonError({self._message!r}, TritonError.{self._code.name})"

@@ -1,0 +1,76 @@
+"""How a model.py is imported and its answers are read, which is the same in the server and in a test."""
+
+from __future__ import annotations
+
+import json
+import sys
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ._config import Config, ModelConfig
+from ._errors import TritonError, TritonModelException
+from ._response import InferenceResponse
+
+
+def import_class(path: Path, version_directory: Path) -> type[Any]:
+    """Imports the file as a module of a package that is named after the version, so that relative imports work."""
+    for directory in (version_directory, version_directory.parent):
+        if str(directory) not in sys.path:
+            sys.path.append(str(directory))
+
+    # The package is made by hand, or it would merge with any other folder of that name on the path.
+    package = version_directory.name
+    if (version_directory / "__init__.py").is_file():
+        _import_file(package, version_directory / "__init__.py")
+    else:
+        sys.modules[package] = module_from_spec(ModuleSpec(package, None, is_package=True))
+        sys.modules[package].__path__.append(str(version_directory))
+
+    name = ".".join(path.relative_to(version_directory.parent).with_suffix("").parts)
+    module = sys.modules.get(name) or _import_file(name, path)
+    model_class: type[Any] | None = getattr(module, "TritonPythonModel", None)
+    if model_class is None:
+        raise TritonModelException(f"{path} has no class TritonPythonModel")
+    if not hasattr(model_class, "execute"):
+        raise TritonModelException(f"TritonPythonModel in {path} has no execute method")
+    return model_class
+
+
+def _import_file(name: str, path: Path) -> ModuleType:
+    loader = SourceFileLoader(name, str(path))
+    spec = spec_from_file_location(name, path, loader=loader)
+    assert spec is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def complete_config(model_class: type[Any], config: Config) -> Config | None:
+    """None if the model has no `auto_complete_config`."""
+    if not hasattr(model_class, "auto_complete_config"):
+        return None
+    completed = model_class.auto_complete_config(ModelConfig(json.dumps(config)))
+    if not isinstance(completed, ModelConfig):
+        raise TritonModelException(f"auto_complete_config must return its ModelConfig, not {type(completed).__name__}")
+    return completed.as_dict()
+
+
+def failure(message: str) -> InferenceResponse:
+    return InferenceResponse(error=TritonError(message))
+
+
+def responses_from(returned: object, count: int) -> list[InferenceResponse]:
+    """A response for each of `count` requests, whatever `execute` returned."""
+    if not isinstance(returned, (list, tuple)):
+        return [failure(f"execute must return a list of responses, not {type(returned).__name__}")] * count
+    if len(returned) != count:
+        return [failure(f"execute returned {len(returned)} response(s) for {count} request(s)")] * count
+    return [
+        entry
+        if isinstance(entry, InferenceResponse)
+        else failure(f"execute must give each request an InferenceResponse, and gave this one {type(entry).__name__}")
+        for entry in returned
+    ]

@@ -1,0 +1,28 @@
+"""The flags of requests and responses, and the small values that a request is built with."""
+
+from __future__ import annotations
+
+from . import _arguments
+
+TRITONSERVER_REQUEST_FLAG_SEQUENCE_START = 1
+TRITONSERVER_REQUEST_FLAG_SEQUENCE_END = 2
+TRITONSERVER_RESPONSE_COMPLETE_FINAL = 1
+TRITONSERVER_REQUEST_RELEASE_ALL = 1
+TRITONSERVER_REQUEST_RELEASE_RESCHEDULE = 2
+TRITONSERVER_MEMORY_GPU = 0
+TRITONSERVER_MEMORY_CPU = 1
+
+
+class PreferredMemory:
+    """Where a caller would like a response's tensors. They arrive in host memory whatever it says."""
+
+    def __init__(self, preferred_memory_type: int = TRITONSERVER_MEMORY_GPU, preferred_device_id: int = 0) -> None:
+        _arguments.integer("preferred_memory_type", preferred_memory_type, range(2))
+        _arguments.integer("preferred_device_id", preferred_device_id, _arguments.INT64)
+
+
+class InferenceTrace:
+    """A request's trace. Calls from a model belong to it whether or not it is passed on."""
+
+    def get_context(self, mode: str = "opentelemetry") -> str | None:
+        return None

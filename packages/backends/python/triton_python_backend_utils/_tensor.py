@@ -1,0 +1,103 @@
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _dlpack
+from ._datatypes import BF16, BYTES, DataType, datatype_of
+from ._errors import TritonModelException, mistyped
+from ._strings import serialize_byte_tensor
+
+
+class Tensor:
+    """A named array in host memory. It shares a contiguous numeric array's memory, and copies any other's."""
+
+    __slots__ = ("__weakref__", "_array", "_binary", "_datatype", "_name")
+
+    _name: str
+    _datatype: DataType
+    _array: NDArray[Any]
+    # Contiguous, and as the protocols carry it. For numbers it is `_array` itself.
+    _binary: NDArray[Any]
+
+    def __init__(self, name: str, numpy_array: NDArray[Any]) -> None:
+        self._name = _checked_name(name)
+        if not isinstance(numpy_array, np.ndarray):
+            raise mistyped(f"the data of tensor '{name}'", "a NumPy array", numpy_array)
+        datatype = datatype_of(numpy_array.dtype)
+        if datatype is None:
+            advice = "; give text the dtype object" if numpy_array.dtype.kind in "UT" else ""
+            raise TritonModelException(f"NumPy dtype is not supported: tensor '{name}' is {numpy_array.dtype}{advice}")
+        self._datatype = datatype
+        if datatype is BYTES:
+            self._array = numpy_array
+            self._binary = np.frombuffer(serialize_byte_tensor(np.asarray(numpy_array)), np.uint8)
+        else:
+            self._array = self._binary = np.asarray(numpy_array, datatype.dtype, "C")
+
+    @staticmethod
+    def _of(name: str, datatype: DataType, array: NDArray[Any], binary: NDArray[Any]) -> Tensor:
+        """From parts that need no checking."""
+        tensor = Tensor.__new__(Tensor)
+        tensor._name = name
+        tensor._datatype = datatype
+        tensor._array = array
+        tensor._binary = binary
+        return tensor
+
+    @staticmethod
+    def from_dlpack(name: str, dlpack: Any) -> Tensor:
+        """Takes a capsule, or an object with `__dlpack__`. A tensor on a GPU is copied to the host."""
+        if isinstance(dlpack, np.ndarray):
+            return Tensor(name, dlpack)
+        name = _checked_name(name)
+        array, datatype = _dlpack.to_array(dlpack)
+        array = np.asarray(array, order="C")
+        return Tensor._of(name, datatype, array, array)
+
+    def name(self) -> str:
+        return self._name
+
+    def shape(self) -> list[int]:
+        return list(self._array.shape)
+
+    def triton_dtype(self) -> int:
+        return self._datatype.number
+
+    def is_cpu(self) -> bool:
+        return True
+
+    def as_numpy(self) -> NDArray[Any]:
+        if self._datatype is BF16:
+            raise TritonModelException(f"tensor '{self._name}' is BF16, which NumPy cannot hold: use to_dlpack()")
+        return self._array
+
+    def to_dlpack(self) -> Any:
+        """Gives a capsule."""
+        return _dlpack.to_capsule(self._array, self._datatype)
+
+    def __dlpack__(self, stream: object = None, **options: Any) -> Any:
+        return _dlpack.to_capsule(self._array, self._datatype, **options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _dlpack.CPU
+
+    def __repr__(self) -> str:
+        return f"<Tensor {self._name!r} {self._datatype.name} {self.shape()}>"
+
+
+def _checked_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise mistyped("a tensor's name", "a str", name)
+    if not name:
+        raise TritonModelException("a tensor's name must not be empty")
+    return name
+
+
+def find(tensors: list[Tensor], name: str) -> Tensor | None:
+    for tensor in tensors:
+        if tensor.name() == name:
+            return tensor
+    return None
