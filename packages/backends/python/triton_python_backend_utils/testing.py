@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import inspect
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, Union
@@ -92,7 +93,7 @@ class Model:
 
     def execute(self, requests: Sequence[InferenceRequest]) -> list[InferenceResponse]:
         """One batch. If the model is async, it runs on a new event loop."""
-        with _server.using(self._server), self._server:
+        with self._server.executing():
             returned = self._start(requests)
             return _model.responses_from(
                 asyncio.run(returned) if inspect.iscoroutine(returned) else returned, len(requests)
@@ -100,7 +101,7 @@ class Model:
 
     async def execute_async(self, requests: Sequence[InferenceRequest]) -> list[InferenceResponse]:
         """One batch, on the test's own event loop."""
-        with _server.using(self._server), self._server:
+        with self._server.executing():
             returned = self._start(requests)
             return _model.responses_from(await returned if inspect.iscoroutine(returned) else returned, len(requests))
 
@@ -122,19 +123,20 @@ class Model:
 
 
 class _FakeServer(_server.Server):
-    """It takes calls only inside a `with`, as the real one does only during `execute`."""
-
     def __init__(self, version_directory: str, fakes: Mapping[str, Fake], calls: list[InferenceRequest]) -> None:
         self.version_directory = version_directory
         self._fakes = fakes
         self._calls = calls
         self._executions = 0
 
-    def __enter__(self) -> None:
+    @contextmanager
+    def executing(self) -> Iterator[None]:
         self._executions += 1
-
-    def __exit__(self, *_: object) -> None:
-        self._executions -= 1
+        try:
+            with _server.using(self):
+                yield
+        finally:
+            self._executions -= 1
 
     def call(self, request: InferenceRequest) -> InferenceResponse:
         if not self._executions:
