@@ -2,6 +2,7 @@
 //
 //   dist/lib          the entry points and the workers, bundled
 //   dist/proto        the schemas, at the same place relative to the code as in their package
+//   dist/python       the Python side, likewise
 //   dist/types        the declarations
 //   dist/onnxruntime  onnxruntime-node's binding and libraries, without the install script that needs the network
 import { cpSync, rmSync } from 'node:fs'
@@ -9,8 +10,12 @@ import { bundle } from './bundle.ts'
 import { copyOnnxRuntime } from './onnxruntime.ts'
 import { copyTypes } from './types.ts'
 
-for (const folder of ['lib', 'proto', 'types']) rmSync(`dist/${folder}`, { recursive: true, force: true })
+for (const folder of ['lib', 'proto', 'python', 'types']) rmSync(`dist/${folder}`, { recursive: true, force: true })
 cpSync('packages/protocol/proto', 'dist/proto', { recursive: true })
+for (const part of ['consort_host', 'triton_python_backend_utils', 'pyproject.toml']) {
+  const filter = (path: string): boolean => !path.endsWith('__pycache__')
+  cpSync(`packages/backends/python/${part}`, `dist/python/${part}`, { recursive: true, filter })
+}
 copyTypes('dist/types')
 await copyOnnxRuntime('dist/onnxruntime')
 await bundle('dist/lib')

@@ -32,6 +32,7 @@ function fingerprint(inputs) {
   const hash = createHash('sha256').update(ROOT)
   /** @param {string} path */
   const add = (path) => {
+    if (path.endsWith('__pycache__')) return
     const stats = statSync(path, { throwIfNoEntry: false })
     if (stats?.isDirectory()) for (const name of readdirSync(path).sort()) add(join(path, name))
     else if (stats) hash.update(`${path}\0`).update(readFileSync(path))

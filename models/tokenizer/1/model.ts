@@ -16,6 +16,7 @@ export function initialize({ directory, parameters }: ModelContext): void {
 }
 
 export async function execute({ inputs }: ModelRequest<{ text: 'BYTES' }>): Promise<ModelOutputs> {
+  if (inputs.text.data.length === 0) throw badInput('there must be at least one text')
   const encodings = await tokenizer.encodeBatch(inputs.text.data.map(decodeText))
   const shape = [encodings.length, encodings[0]!.getLength()]
   const tensor = (row: (encoding: Encoding) => number[]) => ({

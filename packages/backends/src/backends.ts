@@ -1,55 +1,30 @@
-import type { FileSignature, ModelConfig } from '@consort/config'
+import type { ModelConfig } from '@consort/config'
 import type { Backend } from '@consort/scheduler'
+import { messageOf } from '@consort/tensor'
 import { CPU, type Device } from './devices/device.ts'
-import type { PlacedInstance } from './devices/placement.ts'
-import type { JavaScriptSource } from './javascript/instance.ts'
-import type { OnnxSource } from './onnx/instance.ts'
-import { sessionOptions } from './onnx/options.ts'
+import { executionSettings, ONE_AT_A_TIME, ParameterError } from './parameters.ts'
 import { Crew } from './pool/crew.ts'
 import { HostedModel } from './pool/hosted-model.ts'
-import type { Warmup } from './pool/messages.ts'
-import type { ThreadKind } from './pool/thread.ts'
-import type { Environment, WorkerStatus } from './pool/worker.ts'
+import type { Environment, Opened, RunnerKind, Warmup } from './pool/runner.ts'
+import type { WorkerStatus } from './pool/worker.ts'
+import { PythonEnvironments } from './python/environment.ts'
+import { pythonKind } from './python/runner.ts'
+import { JAVASCRIPT, ONNX, PYTHON_SCRIPT, SMALL_MODEL_BYTES, sourceOf, type ModelSource } from './sources.ts'
 
-/** The files that each backend looks for in a version's folder, in order. */
-export const MODEL_FILES = {
-  onnxruntime: ['model.onnx'],
-  javascript: ['model.js', 'model.mjs', 'model.ts'],
-} as const
+/** Python parameters that steer tensors between GPU and host memory on Triton. */
+const MEMORY_PARAMETERS = ['FORCE_CPU_ONLY_INPUT_TENSORS', 'force_gpu_memory_type']
 
-export type BackendName = keyof typeof MODEL_FILES
-
-/** Up to this size, a session on every shared worker costs little memory. */
-const SMALL_MODEL_BYTES = 4 * 2 ** 20
-/** Merging keeps a model's file in memory and its weights a second time, to save microseconds. */
-const MERGED_MODEL_BYTES = 256 * 2 ** 10
-
-const ONNX: ThreadKind = {
-  backend: 'onnxruntime',
-  entry: new URL('./onnx-worker.js', import.meta.url),
-  runsUserCode: false,
-}
-const JAVASCRIPT: ThreadKind = {
-  backend: 'javascript',
-  entry: new URL('./javascript-worker.js', import.meta.url),
-  runsUserCode: true,
-}
-
-export interface ModelSource {
-  readonly backend: BackendName
-  readonly name: string
-  readonly version: number
-  readonly path: string
-  /** Of the model's file and any weights beside it. */
-  readonly sizeBytes: number
-  readonly instances: readonly PlacedInstance[]
-  readonly parameters: Readonly<Record<string, string>>
-  readonly graphOptimizationLevel: number
+export interface BackendOptions {
+  readonly cores: number
+  /** How many workers the small ONNX models share. */
+  readonly sharedWorkers: number
+  readonly mergeSteps: boolean
+  /** The interpreter for Python models that name no environment of their own. */
+  readonly python: string | undefined
 }
 
 /** A model whose file has been read, which is what completing its config takes. */
-export interface OpenModel {
-  readonly file: FileSignature | undefined
+export interface OpenModel extends Opened {
   /** Initialises and warms up every instance. */
   start(config: ModelConfig, warmups: readonly Warmup[]): Promise<Backend>
   close(): Promise<void>
@@ -61,28 +36,26 @@ export interface OpenModel {
  */
 export class Backends {
   readonly #environment: Environment
-  readonly #cores: number
-  readonly #sharedWorkers: number
-  readonly #mergeSteps: boolean
+  readonly #options: BackendOptions
+  readonly #pythons: PythonEnvironments
   readonly #crews = new Set<Crew>()
   #shared: Crew | undefined
   #lastModel = 0
 
-  constructor(environment: Environment, cores: number, sharedWorkers: number, mergeSteps: boolean) {
+  constructor(environment: Environment, options: BackendOptions) {
     this.#environment = environment
-    this.#cores = cores
-    this.#sharedWorkers = sharedWorkers
-    this.#mergeSteps = mergeSteps
+    this.#options = options
+    this.#pythons = new PythonEnvironments(options.python, environment.log)
   }
 
   async open(model: ModelSource): Promise<OpenModel> {
     const id = ++this.#lastModel
+    const { cores, mergeSteps } = this.#options
     const isShared = this.#mayShare(model)
-    const sources = model.instances.map((instance) => this.#sourceOf(model, instance))
+    const settings = model.backend === 'onnxruntime' ? ONE_AT_A_TIME : executionSettings(model.parameters)
+    const sources = model.instances.map((instance) => sourceOf(model, instance, cores, mergeSteps && isShared))
     const devices = model.instances.map(({ device }) => device)
-    const crew = isShared
-      ? this.#sharedCrew()
-      : this.#newCrew(model.backend === 'javascript' ? JAVASCRIPT : ONNX, devices)
+    const crew = isShared ? this.#sharedCrew() : this.#newCrew(await this.#kindOf(model), devices)
     const label = `${model.name}:${model.version}`
 
     const close = async (): Promise<void> => {
@@ -90,14 +63,19 @@ export class Backends {
       if (!isShared) await this.#stop(crew)
     }
     const start: OpenModel['start'] = async (config, warmups) => {
-      await allSettled(crew.workers.map((worker) => worker.start(id, config, warmups)))
-      return new HostedModel(id, config, crew, model.instances.length)
+      await allSettled(
+        crew.workers.map((worker) => worker.start(id, { config, warmups, concurrency: settings.concurrency })),
+      )
+      return new HostedModel(id, config, crew, model.instances.length, settings)
     }
     try {
-      const files = await allSettled(
+      const [opened] = await allSettled(
         crew.workers.map((worker, at) => worker.open(id, label, sources[isShared ? 0 : at])),
       )
-      return { file: files[0], start, close }
+      if (opened!.isBlocking && settings.concurrency > 1) {
+        throw new ParameterError('max_concurrent_executions', 'is above 1, which takes an `async def execute`')
+      }
+      return { ...opened, start, close }
     } catch (error) {
       await close()
       throw error
@@ -111,27 +89,42 @@ export class Backends {
   /** Waits for ONNX runs that are under way, since ending their threads would abort the process. */
   async stop(): Promise<void> {
     await Promise.all([...this.#crews].map((crew) => this.#stop(crew)))
+    await this.#pythons.close()
   }
 
   #mayShare({ backend, sizeBytes, instances }: ModelSource): boolean {
-    if (backend !== 'onnxruntime' || sizeBytes > SMALL_MODEL_BYTES || instances.length > this.#sharedWorkers)
-      return false
-    return instances.every(({ device }) => device.kind === 'cpu')
+    const isSmall = backend === 'onnxruntime' && sizeBytes <= SMALL_MODEL_BYTES
+    return (
+      isSmall &&
+      instances.length <= this.#options.sharedWorkers &&
+      instances.every(({ device }) => device.kind === 'cpu')
+    )
   }
 
-  #sourceOf(model: ModelSource, { name: instanceName, device }: PlacedInstance): OnnxSource | JavaScriptSource {
-    const { backend, name, version, path, sizeBytes, parameters, graphOptimizationLevel } = model
-    if (backend === 'javascript') return { path, name, version, parameters, instanceName, device }
-    const defaultThreads = sizeBytes > SMALL_MODEL_BYTES && device.kind === 'cpu' ? this.#cores : 1
-    const options = sessionOptions(device, { parameters, graphOptimizationLevel, defaultThreads })
-    return { path, options, mayMerge: this.#mergeSteps && sizeBytes <= MERGED_MODEL_BYTES && this.#mayShare(model) }
+  async #kindOf({ backend, name, directory, parameters }: ModelSource): Promise<RunnerKind> {
+    if (backend !== 'python') return backend === 'javascript' ? JAVASCRIPT : ONNX
+    const { region, log } = this.#environment
+    const setting = parameters.EXECUTION_ENV_PATH
+    const interpreter = await this.#pythons.resolve(setting, directory).catch((error: unknown) => {
+      throw setting === undefined
+        ? error
+        : new ParameterError('EXECUTION_ENV_PATH', `cannot be used: ${messageOf(error)}`)
+    })
+    if (region.file === -1) log.info({}, `Python's tensors cross through an unlinked file in ${region.open()}`)
+    for (const parameter of MEMORY_PARAMETERS.filter((parameter) => parameter in parameters)) {
+      log.info(
+        { model: name },
+        `parameter ${parameter} of model '${name}' changes nothing: tensors always cross steps in host memory`,
+      )
+    }
+    return pythonKind(interpreter, PYTHON_SCRIPT)
   }
 
   #sharedCrew(): Crew {
-    return (this.#shared ??= this.#newCrew(ONNX, new Array<Device>(this.#sharedWorkers).fill(CPU)))
+    return (this.#shared ??= this.#newCrew(ONNX, new Array<Device>(this.#options.sharedWorkers).fill(CPU)))
   }
 
-  #newCrew(kind: ThreadKind, devices: readonly Device[]): Crew {
+  #newCrew(kind: RunnerKind, devices: readonly Device[]): Crew {
     const crew = new Crew(kind, devices, this.#environment)
     this.#crews.add(crew)
     return crew

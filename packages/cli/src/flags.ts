@@ -12,6 +12,7 @@ export interface ServeFlags {
   readonly disableAutoCompleteConfig?: boolean
   readonly strictModelConfig?: boolean
   readonly backendConfig?: BackendConfig
+  readonly python?: string
   readonly host?: string
   readonly httpAddress?: string
   readonly httpPort: number
@@ -48,6 +49,7 @@ const WITHOUT_EFFECT: Record<string, readonly string[]> = {
     'metrics-port',
   ],
   'one thread serves HTTP': ['http-thread-count'],
+  'four models load at a time': ['model-load-thread-count'],
   'tensors live in one arena, sized by --memory-budget': ['pinned-memory-pool-byte-size', 'cuda-memory-pool-byte-size'],
   'the backends are built in': ['backend-directory'],
   'logs are readable on a terminal and JSON elsewhere': ['log-format'],
@@ -60,6 +62,7 @@ export function addServeFlags(command: Command): Command {
     .option('--exit-on-error <bool>', 'stop if any model fails to load', boolean, true)
     .option('--disable-auto-complete-config', 'do not complete configs from ONNX files')
     .option('--backend-config <key=value>', 'default-max-batch-size=N, for completed configs', backendConfig)
+    .option('--python <path>', 'interpreter or virtual environment for Python models (default: python3)', nonEmpty)
     .optionsGroup('HTTP:')
     .option('--host <address>', 'address for every port (default: 127.0.0.1 and ::1)', nonEmpty)
     .option('--http-address <address>', 'address for HTTP alone', nonEmpty)
@@ -108,6 +111,7 @@ export function addServeFlags(command: Command): Command {
     new Option('--model-store <dir>').argParser(repeated),
     new Option('--strict-model-config <bool>').argParser(boolean),
     new Option('--model-control-mode <mode>').choices(['none']),
+    new Option('--rate-limit <mode>').choices(['off']),
     new Option('--allow-http <bool>').argParser(mustStayOn),
     ...Object.values(WITHOUT_EFFECT).flatMap((names) => names.map((name) => new Option(`--${name} <value>`))),
   ]

@@ -43,10 +43,11 @@ export async function serve(
 }
 
 function runtimeOptions(modelRepository: string[], flags: ServeFlags, log: Logger): ConsortOptions {
-  const { exitOnError, memoryBudget, gpus, strictDevices, cpuWorkers, mergeSteps } = flags
+  const { exitOnError, python, memoryBudget, gpus, strictDevices, cpuWorkers, mergeSteps } = flags
   return {
     modelRepository,
     exitOnError,
+    python,
     memoryBudget,
     gpus,
     strictDevices,

@@ -12,8 +12,9 @@ export class Catalog {
     this.#gateway = gateway
   }
 
-  get allReady(): boolean {
-    return [...this.#models.values()].every((versions) => versions.length > 0 && versions.every(({ ready }) => ready))
+  async allReady(): Promise<boolean> {
+    if ([...this.#models.values()].some((versions) => versions.length === 0)) return false
+    return (await Promise.all(this.all().map((model) => model.isReady()))).every(Boolean)
   }
 
   set(name: string, loaded: readonly LoadedVersion[]): void {

@@ -1,5 +1,8 @@
 import type { DataType, EncodedTensor, NumericArray, NumericType } from '@consort/tensor'
-import { elementCount, encodeStrings, viewAs } from '@consort/tensor'
+import { elementCount, encodeStrings, formatShape, invalidArgument, viewAs } from '@consort/tensor'
+
+/** Each is a string that the coordinator makes, while every other request waits. */
+const MOST_CLASSES = 2 ** 16
 
 export function canClassify(datatype: DataType): boolean {
   return !['BOOL', 'FP16', 'BF16', 'BYTES'].includes(datatype)
@@ -12,10 +15,17 @@ export function classify(
   count: number,
   labels: readonly string[] | undefined,
 ): EncodedTensor {
+  // A Python model's output need not be what its config says.
+  if (!canClassify(datatype) || (isBatched && shape.length === 0)) {
+    throw invalidArgument(`there is no classification for an output that is ${datatype} ${formatShape(shape)}`)
+  }
   const scores = viewAs(datatype as NumericType, bytes)
   const rows = isBatched ? shape[0]! : 1
   const classes = elementCount(isBatched ? shape.slice(1) : shape)
   const kept = Math.min(count, classes)
+  if (rows * kept > MOST_CLASSES) {
+    throw invalidArgument(`classification gives at most ${MOST_CLASSES} classes in all, not ${rows} rows of ${kept}`)
+  }
   const format = datatype.startsWith('FP') ? (score: unknown) => sixDecimals(score as number) : String
   const lines: string[] = []
   for (let row = 0; row < rows; row++) {

@@ -1,10 +1,10 @@
-import type { InferRequest, Parameters, RequestedOutput, ResponseOutput } from '@consort/protocol'
+import type { InferRequest, Parameters, RequestedOutput, RequestOptions, ResponseOutput } from '@consort/protocol'
 import type { Budget, Caller, Response, Servable, Submitted, Ticket } from '@consort/scheduler'
 import { releaseAll, toFailure, totalLength, type Arena, type Failure, type TensorList } from '@consort/tensor'
 import type { Admission } from './admission.ts'
 import { classify } from './classify.ts'
 import { orderInputs, storeInputs, wantedOutputs } from './intake.ts'
-import type { InferListener } from './service.ts'
+import type { Cancellable, InferListener } from './service.ts'
 
 /** The parts of the runtime that every request goes through. */
 export interface Gateway {
@@ -21,11 +21,11 @@ export interface Target {
 }
 
 /** One client request, from the front's request type to the scheduler and back. */
-export class Exchange implements Caller, Submitted {
+export class Exchange implements Caller, Cancellable {
   readonly #gateway: Gateway
   readonly #target: Target
   readonly #listener: InferListener
-  readonly #id: string
+  readonly #options: RequestOptions
   readonly #asked: readonly RequestedOutput[]
   #wanted: readonly number[] = []
   #ticket: Ticket | undefined
@@ -35,38 +35,56 @@ export class Exchange implements Caller, Submitted {
     this.#gateway = gateway
     this.#target = target
     this.#listener = listener
-    this.#id = request.id
+    // Copied field by field, so that neither a call nor a worker's copy of them holds the request's body.
+    const { id, parameters, priority, timeoutUs, sequence } = request
+    this.#options = { id, parameters, priority, timeoutUs, sequence }
     this.#asked = request.outputs
   }
 
   start(request: InferRequest): void {
-    const { admission, arena } = this.#gateway
+    const { admission, arena, budget } = this.#gateway
     const { servable } = this.#target
     let inputs: TensorList
     try {
-      const ordered = orderInputs(servable.config, request)
-      this.#wanted = wantedOutputs(servable.config, request)
+      const ordered = orderInputs(servable.config, request.inputs)
+      this.#wanted = wantedOutputs(servable.config, request.outputs)
       admission.check(request.inputs.reduce((sum, { parts }) => sum + totalLength(parts), 0))
       inputs = storeInputs(servable.config, ordered, arena)
     } catch (error) {
       return this.fail(toFailure(error))
     }
-    const ticket = (this.#ticket = admission.enter(this, request))
-    this.#call = servable.submit({ ticket, inputs, outputs: this.#wanted, isFirstStep: true, onward: [], caller: this })
+    const ticket = (this.#ticket = budget.open(this))
+    this.#call = servable.submit({
+      ticket,
+      options: this.#options,
+      inputs,
+      outputs: this.#wanted,
+      isFirstStep: true,
+      isFromScript: false,
+      onward: [],
+      caller: this,
+    })
   }
 
   cancel(): void {
     this.#call?.cancel()
   }
 
-  respond({ outputs, final }: Response): void {
+  respond({ outputs, final, parameters }: Response): void {
     const { servable, version } = this.#target
+    let named: ResponseOutput[]
+    try {
+      named = this.#name(outputs)
+    } catch (error) {
+      releaseAll(outputs)
+      return this.fail(toFailure(error))
+    }
     const response = {
-      id: this.#id,
+      id: this.#options.id,
       modelName: servable.config.name,
       modelVersion: version,
-      parameters: servable.config.platform === 'ensemble' ? this.#sequenceParameters() : undefined,
-      outputs: this.#name(outputs),
+      parameters: servable.config.platform === 'ensemble' ? this.#sequenceParameters() : parameters,
+      outputs: named,
       release: () => {
         releaseAll(outputs)
         this.#gateway.budget.recheck()
@@ -76,11 +94,14 @@ export class Exchange implements Caller, Submitted {
   }
 
   fail({ code, message }: Failure): void {
-    this.#listener.onFailure({ code, message: this.#id ? `[request id: ${this.#id}] ${message}` : message })
+    this.#listener.onFailure({
+      code,
+      message: this.#options.id ? `[request id: ${this.#options.id}] ${message}` : message,
+    })
   }
 
   end(): void {
-    this.#gateway.admission.leave(this.#ticket!)
+    this.#gateway.budget.release(this.#ticket!)
   }
 
   #name(tensors: TensorList): ResponseOutput[] {
@@ -104,7 +125,7 @@ export class Exchange implements Caller, Submitted {
 
   /** Triton's ensembles answer with these even outside a sequence. */
   #sequenceParameters(): Parameters {
-    const { id = 0, start = false, end = false } = this.#ticket!.options.sequence ?? {}
+    const { id = 0, start = false, end = false } = this.#options.sequence ?? {}
     return { sequence_id: id, sequence_start: start, sequence_end: end }
   }
 }

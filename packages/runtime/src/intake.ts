@@ -1,31 +1,35 @@
 // A request by names becomes a call by indices, with its tensors in the arena. All of it throws on a bad request.
 import type { Signature, TensorSpec } from '@consort/config'
-import type { InferRequest, RequestInput } from '@consort/protocol'
+import type { RequestedOutput, RequestInput } from '@consort/protocol'
 import { checkInputs } from '@consort/scheduler'
 import { countStrings, elementBytes, elementCount, formatShape, invalidArgument, releaseAll } from '@consort/tensor'
 import { totalLength, type Arena, type TensorList, type TensorRef } from '@consort/tensor'
 import { canClassify } from './classify.ts'
 
-export type OrderedInputs = readonly (RequestInput | undefined)[]
+/** To a model each is an object, many times the size of the four bytes that an empty one is charged. */
+const MOST_STRINGS = 2 ** 20
 
-export function orderInputs(model: Signature, request: InferRequest): OrderedInputs {
-  const ordered: RequestInput[] = []
-  for (const input of request.inputs) {
+/** In the order of the config. */
+export function orderInputs<Input extends Omit<RequestInput, 'parts'>>(
+  model: Signature,
+  inputs: readonly Input[],
+): (Input | undefined)[] {
+  const ordered: Input[] = []
+  for (const input of inputs) {
     const index = indexOf(model, 'input', model.inputs, input.name)
     if (ordered[index]) throw invalidArgument(`input '${input.name}' is given twice`)
     ordered[index] = input
   }
   const failure = checkInputs(model, ordered)
   if (failure) throw invalidArgument(failure.message)
-  for (const input of request.inputs) checkByteSize(model, input)
   return ordered
 }
 
 /** In the order of the request, or all if it names none. */
-export function wantedOutputs(model: Signature, request: InferRequest): number[] {
-  if (request.outputs.length === 0) return model.outputs.map((_, index) => index)
+export function wantedOutputs(model: Signature, asked: readonly RequestedOutput[]): number[] {
+  if (asked.length === 0) return model.outputs.map((_, index) => index)
   const wanted: number[] = []
-  for (const { name, classification } of request.outputs) {
+  for (const { name, classification } of asked) {
     const index = indexOf(model, 'output', model.outputs, name)
     const { datatype } = model.outputs[index]!
     if (wanted.includes(index)) throw invalidArgument(`output '${name}' is asked for twice`)
@@ -38,11 +42,12 @@ export function wantedOutputs(model: Signature, request: InferRequest): number[]
 }
 
 /** Stores all of them, or none. */
-export function storeInputs(model: Signature, inputs: OrderedInputs, arena: Arena): TensorList {
+export function storeInputs(model: Signature, inputs: readonly (RequestInput | undefined)[], arena: Arena): TensorList {
   const stored: TensorRef[] = []
   try {
     inputs.forEach((input, index) => {
       const { name, datatype, shape, parts } = input!
+      checkByteSize(model, input!)
       const tensor = (stored[index] = { datatype, shape, block: arena.write(parts) })
       if (datatype === 'BYTES') checkStrings(model, name, tensor)
     })
@@ -61,7 +66,10 @@ function indexOf(model: Signature, role: string, specs: readonly TensorSpec[], n
 }
 
 function checkByteSize(model: Signature, { name, datatype, shape, parts }: RequestInput): void {
-  if (datatype === 'BYTES') return
+  if (datatype === 'BYTES') {
+    if (elementCount(shape) <= MOST_STRINGS) return
+    throw invalidArgument(`input '${name}' has ${elementCount(shape)} strings, and a tensor may have ${MOST_STRINGS}`)
+  }
   const [expected, actual] = [elementCount(shape) * elementBytes(datatype), totalLength(parts)]
   if (expected === actual) return
   throw invalidArgument(

@@ -24,8 +24,8 @@ export class ModelVersion implements ServedModel {
     this.#gateway = gateway
   }
 
-  get ready(): boolean {
-    return this.loaded.servable.ready
+  async isReady(): Promise<boolean> {
+    return this.loaded.servable.isReady()
   }
 
   metadata(): ModelMetadata {

@@ -20,6 +20,8 @@ export interface ConsortOptions {
   readonly cpuWorkers?: number
   /** With false, chains of small ONNX steps are never merged into one session. */
   readonly mergeSteps?: boolean
+  /** The interpreter, or virtual environment, for Python models. By default `python3` from the PATH. */
+  readonly python?: string
   /** With false, configs are not completed from ONNX files. */
   readonly autoCompleteConfig?: boolean
   /** The `max_batch_size` that auto-completion gives a model that can batch. By default 4. */

@@ -2,13 +2,14 @@ import { resolve } from 'node:path'
 import { Backends, discoverMachine, type DevicePolicy, type Machine, type WorkerStatus } from '@consort/backends'
 import { formatDiagnostic, type Diagnostic } from '@consort/config'
 import type { ModelStatistics } from '@consort/protocol'
-import { Budget } from '@consort/scheduler'
-import { Arena, ConsortError, invalidArgument, messageOf, type Logger } from '@consort/tensor'
+import { Budget, DeadlockWatch } from '@consort/scheduler'
+import { Arena, ConsortError, invalidArgument, messageOf, Region, type Logger } from '@consort/tensor'
 import { Admission } from './admission.ts'
 import { Catalog } from './catalog.ts'
 import { systemClock } from './clock.ts'
 import { checkOptions, defaultBudgetBytes, FEWEST_CPU_WORKERS, type ConsortOptions } from './options.ts'
 import { loadRepositories } from './repository/load.ts'
+import { scriptCaller } from './script-calls.ts'
 import type { InferenceService, MemoryStatus, ServedModel } from './service.ts'
 
 const DEFAULT_CLOSE_TIMEOUT_MS = 30_000
@@ -31,6 +32,7 @@ export class RepositoryError extends ConsortError {
 export class Runtime implements InferenceService {
   readonly memory: Budget
   readonly #arena: Arena
+  readonly #region: Region
   readonly #admission: Admission
   readonly #catalog: Catalog
   readonly #backends: Backends
@@ -52,19 +54,17 @@ export class Runtime implements InferenceService {
   }
 
   private constructor(
-    { memoryBudget = defaultBudgetBytes(), cpuWorkers, mergeSteps = true, log = SILENT }: ConsortOptions,
+    { memoryBudget = defaultBudgetBytes(), cpuWorkers, python, mergeSteps = true, log = SILENT }: ConsortOptions,
     { cores }: Machine,
   ) {
     const arena = (this.#arena = reserveArena(memoryBudget))
-    const budget = (this.memory = new Budget(arena.capacityBytes, arena))
+    const region = (this.#region = new Region(arena.capacityBytes))
+    const budget = (this.memory = new Budget(arena.capacityBytes, [arena, region]))
     const admission = (this.#admission = new Admission(budget))
     this.#catalog = new Catalog({ arena, budget, admission })
-    this.#backends = new Backends(
-      { arena, clock: systemClock, log },
-      cores,
-      cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS),
-      mergeSteps,
-    )
+    const environment = { arena, region, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog) }
+    const sharedWorkers = cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS)
+    this.#backends = new Backends(environment, { cores, sharedWorkers, mergeSteps, python })
     this.#log = log
   }
 
@@ -72,8 +72,8 @@ export class Runtime implements InferenceService {
     return !this.#admission.closing
   }
 
-  get allModelsReady(): boolean {
-    return this.#catalog.allReady
+  allModelsReady(): Promise<boolean> {
+    return this.#catalog.allReady()
   }
 
   model(name: string, version = -1): ServedModel {
@@ -99,6 +99,7 @@ export class Runtime implements InferenceService {
       used_bytes: this.memory.usedBytes,
       arena_bytes: this.#arena.liveBytes,
       arena_blocks: this.#arena.countBlocks(),
+      region_bytes: this.#region.liveBytes,
       requests: this.memory.openRequests,
     }
   }
@@ -108,6 +109,7 @@ export class Runtime implements InferenceService {
     return (this.#closed ??= this.#admission.close(timeoutMs).then(async (drained) => {
       await Promise.all(this.#catalog.all().map(({ loaded }) => loaded.close()))
       await this.#backends.stop()
+      this.#region.close()
       return drained
     }))
   }
@@ -119,8 +121,7 @@ export class Runtime implements InferenceService {
     const diagnostics = await loadRepositories(repositories, {
       catalog: this.#catalog,
       backends: this.#backends,
-      clock: systemClock,
-      budget: this.memory,
+      scheduler: { clock: systemClock, budget: this.memory, deadlocks: new DeadlockWatch(systemClock) },
       log,
       devices: devicePolicy(options, machine, log),
       autoComplete: autoCompleteConfig,

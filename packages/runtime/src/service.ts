@@ -8,8 +8,8 @@ import type { Failure } from '@consort/tensor'
 export interface ServedModel {
   readonly config: ModelConfig
   readonly version: number
-  /** False while it, or a step of it, has no live instance. */
-  readonly ready: boolean
+  /** False while it, or a step of it, has no live instance or says that it is not ready. */
+  isReady(): Promise<boolean>
   metadata(): ModelMetadata
   /**
    * Checks the request, copies its inputs and starts it. It never throws: a refusal goes to the listener, perhaps
@@ -47,10 +47,12 @@ export interface MemoryAccount {
 
 export interface MemoryStatus {
   readonly budget_bytes: number
-  /** All that counts against the budget: the arena, bodies in transit and a fixed cost for each request. */
+  /** All that counts against the budget: the arena, the region, bodies in transit and a fixed cost for each request. */
   readonly used_bytes: number
   readonly arena_bytes: number
   readonly arena_blocks: number
+  /** In the file that Python processes share. */
+  readonly region_bytes: number
   /** Admitted and not yet ended. */
   readonly requests: number
 }
@@ -58,9 +60,9 @@ export interface MemoryStatus {
 export interface InferenceService {
   /** False once it has begun to close. */
   readonly live: boolean
-  /** Whether every model of the repository is loaded and ready. */
-  readonly allModelsReady: boolean
   readonly memory: MemoryAccount
+  /** Whether every model of the repository is loaded and ready. */
+  allModelsReady(): Promise<boolean>
   /** The highest version unless one is given. Throws NOT_FOUND, or UNAVAILABLE for a model that failed to load. */
   model(name: string, version?: number): ServedModel
   /** One entry for each loaded version that matches. Throws as `model` does. */

@@ -19,7 +19,7 @@ t.test('a repository is called with no socket', async (t) => {
   data.fill(0)
   t.has(await answer, { id: 'r1', modelName: 'e', modelVersion: 1 })
   t.strictSame((await answer).outputs, { Y: { datatype: 'FP32', shape: [2, 1], data: Float32Array.of(3, 4) } })
-  t.equal(consort.isReady(), true)
+  t.equal(await consort.isReady(), true)
   t.equal(consort.modelMetadata('e').platform, 'ensemble')
   t.equal(consort.modelConfig('add').max_batch_size, 8)
   t.equal(consort.statistics('add')[0].inference_count, 4)

@@ -56,6 +56,9 @@ t.test('the lifecycle, the context and the request', async (t) => {
     requestedOutputs: ['Y'],
   })
   t.match(log.at(-1), { level: 'warn', model: 'm', message: 'seen r1' })
+  // A job that was sent ahead and taken back must not count as still running.
+  for (let round = 0; round < 100; round++) await infer('m', { X: row(1) })
+  infer('m', { X: row(1) }).cancel()
   t.equal(await runtime.close(), true)
   t.ok(existsSync(join(modelRepository, 'm/1/finalized')))
 })
@@ -159,10 +162,24 @@ t.test('while no replacement can start, requests fail and do not hang', async (t
   writeFileSync(marker, '')
   const [, queued] = [infer('m', { X: row(-1) }), infer('m', { X: row(1) })]
   await t.rejects(queued, { code: 'UNAVAILABLE', message: /model 'm' has no live instance: .*broken/ })
-  t.same([runtime.model('m').ready, runtime.model('e').ready, runtime.allModelsReady], [false, false, false])
+  t.same(await Promise.all([runtime.model('m').isReady(), runtime.model('e').isReady(), runtime.allModelsReady()]), [
+    false,
+    false,
+    false,
+  ])
   rmSync(marker)
-  await until(() => runtime.allModelsReady)
+  await until(() => runtime.allModelsReady())
   t.same(values(await infer('e', { X: row(1) })), [1])
+})
+
+t.test('so do they when each replacement dies before it gets to a job', async (t) => {
+  const source = `import { existsSync } from 'node:fs'
+    export function initialize({ directory }) { if (existsSync(directory + '/broken')) Promise.reject(new Error('no await')) }
+    export const execute = () => process.exit(1)`
+  const { infer, modelRepository } = await serve(t, { m: javascript(source) })
+  writeFileSync(join(modelRepository, 'm/1/broken'), '')
+  const [, queued] = [infer('m', { X: row(1) }), infer('m', { X: row(1) })]
+  await t.rejects(queued, /no await/)
 })
 
 t.test('closing ends a model that never returns', async (t) => {

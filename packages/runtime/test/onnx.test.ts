@@ -55,6 +55,8 @@ t.test('what the binding cannot carry is refused, never changed', async (t) => {
       message: /element 1 of input 'X'/,
     })
   }
+  const many = { shape: [1, 2 ** 20 + 1], data: new Array(2 ** 20 + 1).fill('') }
+  await t.rejects(infer('text', { X: many }), { code: 'INVALID_ARG', message: /a tensor may have 1048576/ })
   await t.rejects(serve(t, { half: identity('BF16') }), /BF16/)
 })
 

@@ -106,7 +106,7 @@ t.test('every error of a repository is reported at once, with its place', async 
 
   const { runtime, infer } = await serve(t, models, { exitOnError: false })
   t.same(values(await infer('good', { X: row(1) })), [2], 'the rest can be served all the same')
-  t.equal(runtime.allModelsReady, false)
+  t.equal(await runtime.allModelsReady(), false)
   t.throws(() => runtime.model('c_corrupt'), { code: 'UNAVAILABLE' })
   t.same(
     runtime.workers().map(({ models }) => models),
@@ -142,7 +142,7 @@ t.test('what is and is not a repository', async (t) => {
     runtime.statistics().map(({ name }) => name),
     ['a', 'b', 'linked'],
   )
-  t.ok(runtime.allModelsReady)
+  t.ok(await runtime.allModelsReady())
 
   await t.rejects(serve(t, join(first, 'a')), /is one model's folder/)
   await t.rejects(serve(t, join(first, 'nowhere')), /cannot be read/)
@@ -170,6 +170,8 @@ t.test('labels and classification, inherited through nested ensembles', async (t
     ['2.000000:2', '0.500000:0:ant', 'nan:1:bee', 'inf:2', '-1.000000:0:ant', '-1.000000:1:bee'],
   ])
   const many = Array.from({ length: 1000 }, (_, index) => (index * 37) % 1000)
+  const huge = { shape: [1, 70_000], data: new Float32Array(70_000) }
+  await t.rejects(top(huge, 70_000), { code: 'INVALID_ARG', message: /at most 65536 classes/ })
   t.same(await top(row(...many), 2), [
     [1, 2],
     ['999.000000:27', '998.000000:54'],

@@ -8,6 +8,7 @@ import { toInferRequest, toInferResult } from '@consort/protocol'
 import { Runtime } from '@consort/runtime'
 import { ensembleConfig, modelConfig, writeModel } from '../../../scripts/generate.ts'
 import { Graph } from '../../../scripts/onnx/graph.ts'
+import { PYTHON } from '../../../scripts/python.ts'
 
 export const tensor = (name, datatype = 'FP32', dims = [1], more = {}) => ({ name, datatype, dims, ...more })
 export const row = (...data) => ({ shape: [1, data.length], data })
@@ -18,6 +19,10 @@ const PLAIN = { maxBatchSize: 8, inputs: [tensor('X')], outputs: [tensor('Y')] }
 
 export function javascript(source, spec = {}, file = 'model.mjs') {
   return { config: modelConfig({ ...PLAIN, backend: 'javascript', ...spec }), files: { [`1/${file}`]: source } }
+}
+
+export function python(source, spec = {}) {
+  return { config: modelConfig({ ...PLAIN, backend: 'python', ...spec }), files: { '1/model.py': source } }
 }
 
 export function onnx(bytes, spec = {}) {
@@ -83,7 +88,7 @@ export async function serve(t, models, { machine, ...options } = {}) {
   const log = recordingLog()
   const modelRepository = typeof models === 'string' ? models : repository(t, models)
   const hardware = { cores: 2, gpus: [], hasCudaProvider: false, ...machine }
-  const runtime = await Runtime.open({ modelRepository, log, ...options }, hardware)
+  const runtime = await Runtime.open({ modelRepository, log, python: PYTHON, ...options }, hardware)
   t.teardown(async () => {
     try {
       await until(() => runtime.memoryStatus().requests === 0, 'every request to end')

@@ -1,6 +1,7 @@
 // The seam between a model's queue and whatever runs the model.
+import type { Parameters } from '@consort/protocol'
 import type { Failure, TensorList } from '@consort/tensor'
-import type { Call, Link } from './call.ts'
+import type { Call, Caller, Link, Servable } from './call.ts'
 import type { ComputeTimes } from './statistics.ts'
 
 /**
@@ -8,12 +9,14 @@ import type { ComputeTimes } from './statistics.ts'
  * waiting work stays in the queue, where it can be counted, timed out and cancelled.
  */
 export interface Backend {
-  /** Whether an instance is alive. */
-  readonly ready: boolean
+  /** How many executions it can run at once. */
+  readonly capacity: number
+  /** Whether an instance is alive, and says that it is ready if it has a say. */
+  isReady(): boolean | Promise<boolean>
   /** There may be work in `source`. The backend takes from it, now or when it has room, until it gets nothing. */
   wake(source: WorkSource): void
-  /** Nobody wants the result any more. The backend gives the execution back if it has not started. */
-  interrupt(execution: Execution): void
+  /** One of the execution's calls was cancelled. If it is now abandoned and has not started, it may be given back. */
+  interrupt(execution: Execution, call: number): void
 }
 
 export interface WorkSource {
@@ -27,17 +30,32 @@ export interface WorkSource {
  * exactly one of them and never from within `take`. That holds after a cancellation too, since a worker may be reading.
  */
 export interface Execution {
-  readonly calls: readonly Pick<Call, 'ticket' | 'inputs' | 'outputs'>[]
+  readonly calls: readonly CallContent[]
   /** Steps that the backend may run as well, from the first on and as many as it likes. Only a lone call has any. */
   readonly onward: readonly Link[]
+  /** Whether all its calls have been cancelled. */
+  readonly abandoned: boolean
   /** `outcomes` has an entry for each call, whose tensors pass to the scheduler; `steps`, one for each step that ran. */
-  finish(outcomes: readonly Outcome[], steps: readonly ComputeTimes[]): void
+  finish(
+    outcomes: readonly Outcome[],
+    steps: readonly ComputeTimes[],
+    parameters?: readonly (Parameters | undefined)[],
+  ): void
   /** It never started: its calls wait again, at the front. */
   giveBack(): void
+  /**
+   * Calls another model through its queue, for a script that is running this execution. The call takes over the inputs,
+   * inherits the cancellation, the priority and what is left of the timeout, and may end before this returns.
+   */
+  call(model: Servable, call: CallContent, listener: Omit<Caller, 'end'>): void
+  /** For when the script has died, and no one waits for its calls. */
+  cancelCalls(): void
 }
+
+export type CallContent = Pick<Call, 'options' | 'inputs' | 'outputs'>
 
 export type Outcome = TensorList | Failure
 
 export function isFailure(outcome: object): outcome is Failure {
-  return !Array.isArray(outcome)
+  return (outcome as Partial<Failure>).code !== undefined
 }

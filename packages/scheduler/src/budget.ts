@@ -1,4 +1,3 @@
-import type { RequestOptions } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
 import type { Submitted } from './call.ts'
 import { List, type ListNode } from './list.ts'
@@ -6,42 +5,47 @@ import { List, type ListNode } from './list.ts'
 /** What a request is charged besides its tensors, so that empty ones cannot pile up without bound. */
 export const REQUEST_COST_BYTES = 4096
 
+type Cancellable = Pick<Submitted, 'cancel'>
+
 /** An admitted request. Every call made on its behalf carries it. */
 export class Ticket {
-  readonly options: RequestOptions
   /** Older requests have lower numbers. */
   readonly number: number
   /** How many of its calls wait at the entrance of an ensemble. */
   entranceWaits = 0
-  readonly request: Submitted
+  readonly request: Cancellable
+  /** The request itself, and each call that a script has made for it and that has not ended. */
+  holds = 0
   node: ListNode<Ticket> | undefined
 
-  constructor(request: Submitted, options: RequestOptions, number: number) {
+  constructor(request: Cancellable, number: number) {
     this.request = request
-    this.options = options
     this.number = number
   }
 }
 
 /**
  * The byte budget. Output sizes are not known beforehand, so it works in tiers: admission stops at half, first steps
- * pause at three quarters, and the last quarter is for work that is under way. The arena itself is the hard limit.
+ * pause at three quarters, and the last quarter is for work that is under way.
  */
 export class Budget {
   readonly limitBytes: number
-  readonly #tensors: { readonly liveBytes: number }
+  readonly #stores: readonly { readonly liveBytes: number }[]
   readonly #tickets = new List<Ticket>()
   #paused = new Set<() => void>()
   #chargedBytes = 0
   #issued = 0
+  #onIdle: (() => void) | undefined
 
-  constructor(limitBytes: number, tensors: { readonly liveBytes: number }) {
+  constructor(limitBytes: number, stores: readonly { readonly liveBytes: number }[]) {
     this.limitBytes = limitBytes
-    this.#tensors = tensors
+    this.#stores = stores
   }
 
   get usedBytes(): number {
-    return this.#tensors.liveBytes + this.#chargedBytes
+    let usedBytes = this.#chargedBytes
+    for (const { liveBytes } of this.#stores) usedBytes += liveBytes
+    return usedBytes
   }
 
   get openRequests(): number {
@@ -56,6 +60,15 @@ export class Budget {
       message:
         `no room for ${byteLength} more bytes: requests may fill half of the memory budget of ${this.limitBytes} ` +
         `bytes (--memory-budget), and ${this.usedBytes} are in use`,
+    }
+  }
+
+  /** Why work that is under way cannot have `byteLength` more, if it cannot. */
+  overflow(byteLength: number): Failure | undefined {
+    if (this.usedBytes + byteLength <= this.limitBytes) return undefined
+    return {
+      code: 'UNAVAILABLE',
+      message: `no room left in the memory budget of ${this.limitBytes} bytes (--memory-budget)`,
     }
   }
 
@@ -74,16 +87,28 @@ export class Budget {
     this.recheck()
   }
 
-  open(request: Submitted, options: RequestOptions): Ticket {
-    const ticket = new Ticket(request, options, this.#issued++)
+  /** The ticket is held once. */
+  open(request: Cancellable): Ticket {
+    const ticket = new Ticket(request, this.#issued++)
     ticket.node = this.#tickets.push(ticket)
-    this.charge(REQUEST_COST_BYTES)
+    this.hold(ticket)
     return ticket
   }
 
-  close(ticket: Ticket): void {
-    this.#tickets.remove(ticket.node!)
+  hold(ticket: Ticket): void {
+    ticket.holds++
+    this.charge(REQUEST_COST_BYTES)
+  }
+
+  release(ticket: Ticket): void {
+    if (--ticket.holds === 0) this.#tickets.remove(ticket.node!)
     this.refund(REQUEST_COST_BYTES)
+    if (this.#tickets.size === 0) this.#onIdle?.()
+  }
+
+  /** Calls back whenever the last open request ends. */
+  whenIdle(callback: () => void): void {
+    this.#onIdle = callback
   }
 
   /** Youngest first, or each cancellation would let the next waiter start. */

@@ -1,17 +1,20 @@
 // How one model is asked for an answer, by a client or by an ensemble.
 import type { ModelConfig } from '@consort/config'
+import type { Parameters, RequestOptions } from '@consort/protocol'
 import type { Failure, TensorList } from '@consort/tensor'
 import type { Backend } from './backend.ts'
 import type { Ticket } from './budget.ts'
+import type { Dependent } from './deadlock.ts'
 import type { ComputeTimes, Statistics } from './statistics.ts'
 
 /** One version of a model or an ensemble. */
 export interface Servable {
   readonly config: ModelConfig
   readonly statistics: Statistics
-  readonly ready: boolean
   /** Set if nothing needs a say before its calls run, so that a worker may go on to it from the step before. */
   readonly chainable: Backend | undefined
+  /** Whether it, and each of its steps, can serve. It takes a promise only where a model's own code has a say. */
+  isReady(): boolean | Promise<boolean>
   /** Never throws. A call that is refused has failed and ended by the time this returns. */
   submit(call: Call): Submitted
 }
@@ -19,12 +22,15 @@ export interface Servable {
 export interface Call {
   /** The client's request that this call serves. */
   readonly ticket: Ticket
+  readonly options: RequestOptions
   /** The callee takes over one reference to each. */
   readonly inputs: TensorList
   /** The wanted outputs, as indices of the config's. */
   readonly outputs: readonly number[]
   /** Whether it reads nothing but the client's tensors. Such calls pause when memory is short. */
   readonly isFirstStep: boolean
+  /** Whether a script waits for it, and so holds an instance meanwhile. */
+  readonly isFromScript: boolean
   /** Steps that the callee may run as well, each on the outputs of the one before. */
   readonly onward: readonly Link[]
   readonly caller: Caller
@@ -54,6 +60,8 @@ export interface Response {
   /** The caller takes over one reference to each. */
   readonly outputs: TensorList
   readonly final: boolean
+  /** The model's own. An ensemble drops those of its steps. */
+  readonly parameters: Parameters | undefined
   /** How many of the onward steps ran too. The outputs are those of the last step that ran. */
   readonly stepsAhead: number
   /** Summed over those steps. */
@@ -67,7 +75,7 @@ export interface CallFailure extends Failure {
   readonly input?: string
 }
 
-export interface Submitted {
+export interface Submitted extends Dependent {
   /** Fails the call with CANCELLED and drops what has not started. Harmless once the outcome is known. */
   cancel(): void
 }
@@ -76,4 +84,12 @@ export const CANCELLED: Failure = { code: 'CANCELLED', message: 'the request was
 
 export function timedOut(place: string, timeoutUs: number): Failure {
   return { code: 'UNAVAILABLE', message: `Request timeout expired after ${timeoutUs} microseconds ${place}` }
+}
+
+export function allReady(answers: readonly (boolean | Promise<boolean>)[]): boolean | Promise<boolean> {
+  if (answers.includes(false)) return false
+  return (
+    answers.every((answer) => answer === true) ||
+    Promise.all(answers.map(async (answer) => answer)).then((all) => all.every(Boolean))
+  )
 }

@@ -1,6 +1,6 @@
 // The real scheduler over a clock and backends that tests drive by hand.
 import { compileEnsemble, completeModel, readConfig } from '@consort/config'
-import { Budget, Ensemble, ModelQueue, NO_COMPUTE } from '@consort/scheduler'
+import { Budget, DeadlockWatch, Ensemble, ModelQueue, NO_COMPUTE } from '@consort/scheduler'
 import { Arena, bytesOf, releaseAll } from '@consort/tensor'
 import { ensembleConfig, modelConfig } from '../../../scripts/generate.ts'
 
@@ -32,19 +32,18 @@ export const numbersOf = ({ block }) => [...new Float32Array(block.bytes().buffe
 
 /** Runs up to `count` executions at once, each until the test finishes it. */
 export class FakeBackend {
-  ready = true
   running = []
   /** The first value of each call of each execution so far. */
   batches = []
   #source
 
   constructor(world, count, compute) {
-    Object.assign(this, { world, count, compute })
+    Object.assign(this, { world, capacity: count, compute })
   }
 
   wake(source) {
     this.#source = source
-    for (let execution; this.running.length < this.count && (execution = source.take());) {
+    for (let execution; this.running.length < this.capacity && (execution = source.take());) {
       this.running.push(execution)
       this.batches.push(execution.calls.map(({ inputs }) => numbersOf(inputs.find(Boolean))[0]))
     }
@@ -74,7 +73,7 @@ export class FakeBackend {
 export const tensor = (name, dims = [-1], more = {}) => ({ name, datatype: 'FP32', dims, ...more })
 export const step = (model, from, to, more = {}) => ({ model, inputs: { X: from }, outputs: { Y: to }, ...more })
 const PLAIN = { maxBatchSize: 8, inputs: [tensor('X')], outputs: [tensor('Y')] }
-const OPTIONS = { id: '', parameters: {}, priority: 0, timeoutUs: 0, sequence: undefined }
+export const OPTIONS = { id: '', parameters: {}, priority: 0, timeoutUs: 0, sequence: undefined }
 
 function checked({ diagnostics, ...result }) {
   const error = diagnostics.find(({ severity }) => severity === 'error')
@@ -84,11 +83,12 @@ function checked({ diagnostics, ...result }) {
 
 export class World {
   clock = new FakeClock()
+  deadlocks = new DeadlockWatch(this.clock)
   models = new Map()
 
   constructor(budgetBytes = 2 ** 26) {
     this.arena = new Arena(budgetBytes)
-    this.budget = new Budget(budgetBytes, this.arena)
+    this.budget = new Budget(budgetBytes, [this.arena])
   }
 
   get isClean() {
@@ -102,7 +102,7 @@ export class World {
     const facts = { backend: 'fake', modelFilename: '', placedGroups: [] }
     const backend = new FakeBackend(this, count, compute)
     const { config } = checked(completeModel(draft, facts))
-    this.models.set(name, new ModelQueue(config, backend, this.clock, this.budget))
+    this.models.set(name, new ModelQueue(config, backend, this))
     return backend
   }
 
@@ -113,7 +113,7 @@ export class World {
     const lookup = (model) => ({ found: true, signature: this.models.get(model).config })
     const { config, plan } = checked(compileEnsemble(draft, lookup))
     const find = (model) => this.models.get(model)
-    this.models.set(name, new Ensemble(config, plan, find, this.clock, this.budget))
+    this.models.set(name, new Ensemble(config, plan, find, this))
   }
 
   tensor({ shape, data }) {
@@ -123,13 +123,15 @@ export class World {
   /** `inputs` is one number, or a list of `{ shape, data }`. The record that it gives fills in as the call goes on. */
   call(name, inputs, { outputs, ...options } = {}) {
     const model = this.models.get(name)
-    const ticket = this.budget.open({ cancel: () => submitted.cancel() }, { ...OPTIONS, ...options })
+    const ticket = this.budget.open({ cancel: () => submitted.cancel() })
     const record = { events: [], outputs: undefined, failure: undefined }
     const submitted = model.submit({
       ticket,
+      options: { ...OPTIONS, ...options },
       inputs: (typeof inputs === 'number' ? [rows(1, inputs)] : inputs).map((input) => input && this.tensor(input)),
       outputs: outputs ?? [...model.config.outputs.keys()],
       isFirstStep: true,
+      isFromScript: false,
       onward: [],
       caller: {
         respond({ outputs }) {
@@ -143,7 +145,7 @@ export class World {
         },
         end: () => {
           record.events.push('end')
-          this.budget.close(ticket)
+          this.budget.release(ticket)
         },
       },
     })

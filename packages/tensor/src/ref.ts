@@ -5,6 +5,9 @@ import type { Shape } from './shape.ts'
 
 /** Memory that holds tensor bytes and that the threads or processes which compute on them can see. */
 export interface Store {
+  /** The descriptor of the file that holds its bytes, which any thread can read; -1 for the arena. */
+  readonly file: number
+  /** In place for the arena, and otherwise a copy. */
   view(offset: number, byteLength: number): Buffer
   free(offset: number, byteLength: number): void
 }
@@ -22,7 +25,7 @@ export class Block {
     this.byteLength = byteLength
   }
 
-  /** A view in place, valid only while a reference is held. */
+  /** Valid only while a reference is held. */
   bytes(): Buffer {
     return this.store.view(this.offset, this.byteLength)
   }

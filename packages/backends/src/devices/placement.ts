@@ -11,6 +11,7 @@ export interface DevicePolicy {
 
 export interface PlacedInstance {
   readonly name: string
+  readonly kind: InstanceGroup['kind']
   readonly device: Device
 }
 
@@ -49,10 +50,10 @@ export function place(groups: readonly InstanceGroup[], backend: string, policy:
   return { groups: placed, instances, problems }
 }
 
-function instancesOf({ name, count, gpus }: InstanceGroup): PlacedInstance[] {
+function instancesOf({ name, kind, count, gpus }: InstanceGroup): PlacedInstance[] {
   const devices: Device[] = gpus.length > 0 ? gpus.map((id) => ({ kind: 'gpu', id })) : [CPU]
   return Array.from({ length: count }, (_, index) =>
-    devices.map((device) => ({ name: `${name}_${index}`, device })),
+    devices.map((device) => ({ name: `${name}_${index}`, kind, device })),
   ).flat()
 }
 

@@ -1,5 +1,5 @@
 // The types that authors of JavaScript models write against.
-import type { ConfigJson, Parameters } from '@consort/protocol'
+import type { ConfigJson, InferOptions, InferResult, Parameters } from '@consort/protocol'
 import type { DataType, LogLevel, Tensor, TensorLike } from '@consort/tensor'
 import type { Device } from '../devices/device.ts'
 
@@ -30,20 +30,32 @@ export interface ModelContext {
   readonly parameters: Readonly<Record<string, string>>
   readonly instanceName: string
   readonly device: Device
+  /**
+   * Calls a model or an ensemble through its queue, from within an execution, whose cancellation, priority and timeout
+   * the call inherits. Rejects with an error that has a `code`.
+   */
+  infer(
+    model: string,
+    inputs: Readonly<Record<string, TensorLike>>,
+    options?: Omit<InferOptions, 'classification' | 'signal'>,
+  ): Promise<InferResult>
   /** Writes to the server's log, as `console` does. */
   readonly log: Readonly<Record<LogLevel, (message: string) => void>>
 }
 
 /**
  * What `model.js`, `model.mjs` or `model.ts` exports, by name or as one default object. Each instance has a thread and
- * a copy of the module to itself, and gets one call at a time. To choose the status that the client gets, throw an
+ * a copy of the module to itself, and gets one call at a time unless `max_concurrent_executions` allows more. To choose the status that the client gets, throw an
  * error with one of Consort's codes as its `code`.
  */
 export interface JavaScriptModel<Inputs extends InputTypes = InputTypes> {
   initialize?(context: ModelContext): void | Promise<void>
   /** A model needs this or `executeBatch`. */
-  execute?(request: ModelRequest<Inputs>): ModelOutputs | Promise<ModelOutputs>
+  execute?(request: ModelRequest<Inputs>, context: ModelContext): ModelOutputs | Promise<ModelOutputs>
   /** Gets all that the dynamic batcher put together, and gives outputs or an Error for each request, in order. */
-  executeBatch?(requests: ModelRequest<Inputs>[]): (ModelOutputs | Error)[] | Promise<(ModelOutputs | Error)[]>
+  executeBatch?(
+    requests: ModelRequest<Inputs>[],
+    context: ModelContext,
+  ): (ModelOutputs | Error)[] | Promise<(ModelOutputs | Error)[]>
   finalize?(): void | Promise<void>
 }

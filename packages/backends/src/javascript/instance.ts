@@ -3,38 +3,44 @@ import { inspect } from 'node:util'
 import type { ModelConfig } from '@consort/config'
 import { decodeTensor, encodeTensor, isErrorCode, messageOf, privateCopy } from '@consort/tensor'
 import type { EncodedTensor, Failure, Logger, LogLevel, Tensor } from '@consort/tensor'
+import type { ModelCalls } from '../thread/calls.ts'
 import type { Instance, InstanceCall, Results, Stopwatch, Values } from '../thread/instance.ts'
 import type { JavaScriptModel, ModelContext, ModelOutputs, ModelRequest } from './api.ts'
+import { asExecution, inferThrough } from './infer.ts'
 import { importModel, redirectConsole } from './module.ts'
 
-export interface JavaScriptSource extends Omit<ModelContext, 'directory' | 'config' | 'log'> {
+export interface JavaScriptSource extends Omit<ModelContext, 'directory' | 'config' | 'infer' | 'log'> {
   readonly path: string
 }
 
-export async function openJavaScript({ path, ...facts }: JavaScriptSource, logger: Logger): Promise<Instance> {
+export async function openJavaScript(
+  { path, ...facts }: JavaScriptSource,
+  logger: Logger,
+  calls: () => ModelCalls,
+): Promise<Instance> {
   const fields = { model: facts.name, instance: facts.instanceName }
   const at = (level: LogLevel) => (message: string) => logger[level](fields, String(message))
   const log = { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') }
   redirectConsole(log)
   const model = await explained('could not be imported', log, () => importModel(path))
-  return new JavaScriptInstance(model, { ...facts, directory: dirname(path), log })
+  return new JavaScriptInstance(model, { ...facts, directory: dirname(path), infer: inferThrough(calls()), log })
 }
 
 class JavaScriptInstance implements Instance {
   readonly file = undefined
   readonly #model: JavaScriptModel
-  readonly #context: Omit<ModelContext, 'config'>
+  #context: ModelContext
   #config!: ModelConfig
   #initialized = false
 
   constructor(model: JavaScriptModel, context: Omit<ModelContext, 'config'>) {
     this.#model = model
-    this.#context = context
+    this.#context = { ...context, config: {} }
   }
 
   async start(config: ModelConfig): Promise<void> {
     this.#config = config
-    const context = { ...this.#context, config: config.json }
+    const context = (this.#context = { ...this.#context, config: config.json })
     await explained('threw in initialize', context.log, async () => this.#model.initialize?.(context))
     this.#initialized = true
   }
@@ -42,9 +48,9 @@ class JavaScriptInstance implements Instance {
   async run(calls: readonly InstanceCall[], stopwatch: Stopwatch): Promise<Results> {
     const requests = calls.map((call) => this.#toRequest(call))
     stopwatch.enterModel()
-    const results = this.#model.executeBatch
-      ? await this.#together(requests, calls)
-      : await this.#singly(requests, calls)
+    const results = await asExecution(calls[0]!.slot, () =>
+      this.#model.executeBatch ? this.#together(requests, calls) : this.#singly(requests, calls),
+    )
     stopwatch.leaveModel()
     return results
   }
@@ -57,7 +63,7 @@ class JavaScriptInstance implements Instance {
     const results: Results = []
     for (const [at, request] of requests.entries()) {
       try {
-        results.push(this.#toValues(await this.#model.execute!(request), calls[at]!))
+        results.push(this.#toValues(await this.#model.execute!(request, this.#context), calls[at]!))
       } catch (error) {
         results.push(this.#toFailure(error))
       }
@@ -67,7 +73,7 @@ class JavaScriptInstance implements Instance {
 
   async #together(requests: ModelRequest[], calls: readonly InstanceCall[]): Promise<Results> {
     try {
-      const answers = await this.#model.executeBatch!(requests)
+      const answers = await this.#model.executeBatch!(requests, this.#context)
       if (!Array.isArray(answers) || answers.length !== calls.length) {
         throw new Error(`executeBatch must return an array with an entry for each of its ${calls.length} requests`)
       }

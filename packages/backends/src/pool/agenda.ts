@@ -1,12 +1,11 @@
-import { isFailure, NO_COMPUTE, totalUs, type Execution, type Outcome } from '@consort/scheduler'
-import type { Arena, Failure } from '@consort/tensor'
-import { writeJob, type Flat } from './codec.ts'
+import { isFailure, NO_COMPUTE, totalUs, type Execution, type Timer } from '@consort/scheduler'
+import type { Failure } from '@consort/tensor'
 import type { HostedModel } from './hosted-model.ts'
-import { JOB_SLOTS, type Descriptors, type Report } from './messages.ts'
-import type { Thread } from './thread.ts'
+import type { Environment, JobReport, Runner } from './runner.ts'
 
 /** How much cheap work may be lined up on one worker: enough to keep it busy across a hop, and soon over. */
 export const LINE_UP_US = 2000
+const LINE_UP_JOBS = 64
 /** About what it costs to wake a worker. */
 const WAKE_US = 150
 /** Lined-up jobs cannot be paused when memory runs short, so their outputs may be only this share of the budget. */
@@ -24,99 +23,102 @@ interface Job {
   started: number | undefined
   readonly costUs: number
   readonly outputBytes: number
+  readonly timeout: Timer | undefined
 }
 
-/** The jobs that one worker has been given and has not yet reported. It runs them in order. */
+/** The jobs that one worker has been given and has not yet reported. */
 export class Agenda {
   /** What its jobs are expected to take, while they are all cheap. */
   costUs = 0
   /** Goes up with every job that ends, and when work starts after a rest. */
   progress = 0
-  readonly #arena: Arena
-  readonly #thread: () => Thread
-  readonly #sendsOptions: boolean
-  /** In the order in which they run. */
+  readonly #environment: Environment
+  readonly #runner: () => Runner
+  /** In the order in which they start. */
   readonly #jobs: Job[] = []
-  readonly #freeSlots = Array.from({ length: JOB_SLOTS }, (_, slot) => slot)
+  readonly #freeSlots: number[] = []
   #outputBytes = 0
   #allCheap = true
-  #unsent: Flat = []
   #unsentJobs = 0
 
-  constructor(arena: Arena, thread: () => Thread, sendsOptions: boolean) {
-    this.#arena = arena
-    this.#thread = thread
-    this.#sendsOptions = sendsOptions
+  constructor(environment: Environment, runner: () => Runner) {
+    this.#environment = environment
+    this.#runner = runner
   }
 
-  get idle(): boolean {
-    return this.#jobs.length === 0
+  get size(): number {
+    return this.#jobs.length
+  }
+
+  /** Whether any of its jobs has not been given back. */
+  get isRunning(): boolean {
+    return this.#jobs.some(({ execution }) => execution)
   }
 
   /** Whether it is busy, and only with jobs that should soon be over. */
   get linedUp(): boolean {
-    return !this.idle && this.#allCheap
+    return this.size > 0 && this.#allCheap
   }
 
   /** Whether the worker has not yet been woken for any of its jobs. */
   get allUnsent(): boolean {
-    return this.#unsentJobs === this.#jobs.length
+    return this.#unsentJobs === this.size
   }
 
   get hasRoomInLine(): boolean {
-    const hasMemory = this.#outputBytes < this.#arena.capacityBytes * LINE_UP_SHARE
-    return this.linedUp && this.costUs < LINE_UP_US && this.#freeSlots.length > 0 && hasMemory
+    const hasMemory = this.#outputBytes < this.#environment.budget.limitBytes * LINE_UP_SHARE
+    return this.linedUp && this.costUs < LINE_UP_US && this.size < LINE_UP_JOBS && hasMemory
   }
 
   /** Cheap jobs go in one message at the end of this turn of the event loop, or once they are worth waking a worker for. */
   add(execution: Execution, steps: readonly HostedModel[]): void {
-    const slot = this.#freeSlots.pop()!
-    const { cheap, id } = steps[0]!
+    const slot = this.#freeSlots.pop() ?? this.size
+    const { cheap } = steps[0]!
     const { outputBytes } = steps.at(-1)!
     let costUs = 0
     for (const step of steps) {
       step.hold(this)
       if (cheap) costUs += step.costUs
     }
-    if (this.idle) this.progress++
-    this.#jobs.push({ slot, execution, steps, held: steps, started: undefined, costUs, outputBytes })
+    if (this.size === 0) this.progress++
+    const timeout = this.#limitTime(steps[0]!)
+    this.#jobs.push({ slot, execution, steps, held: steps, started: undefined, costUs, outputBytes, timeout })
     this.costUs += costUs
     this.#outputBytes += outputBytes
     this.#allCheap &&= cheap
 
-    Atomics.store(this.#thread().claims, slot, steps.length)
-    writeJob(this.#unsent, {
-      slot,
-      model: id,
-      calls: execution.calls.map(({ inputs, outputs, ticket }) => {
-        return { inputs, outputs, options: this.#sendsOptions ? ticket.options : undefined }
-      }),
-      onward: steps.slice(1).map(({ id }, index) => {
-        const { sources, outputs } = execution.onward[index]!
-        return { model: id, sources, outputs }
-      }),
-    })
+    this.#runner().add(slot, execution, steps)
     this.#unsentJobs++
     if (!cheap || (this.allUnsent && this.costUs >= WAKE_US)) this.#flush()
     else if (this.#unsentJobs === 1) setImmediate(this.#flush)
   }
 
-  settle({ slot, steps, outcomes }: Report): void {
-    const job = this.#jobs.find((job) => job.slot === slot)!
+  settle({ slot, steps, outcomes, parameters }: JobReport): void {
+    const job = this.#find(slot)
     this.#remove(job)
-    if (!job.execution) return
+    if (steps.length === 0) return job.execution?.giveBack()
     steps.forEach((times, index) => job.steps[index]!.measured(totalUs(times)))
     const last = job.steps[steps.length - 1]!
     last.outputBytes = 0
-    job.execution.finish(
-      outcomes.map((outcome) => (isFailure(outcome) ? outcome : this.#adopt(last, outcome))),
-      steps,
-    )
+    for (const outcome of outcomes) {
+      if (!isFailure(outcome)) for (const output of outcome) last.outputBytes += output?.block.byteLength ?? 0
+    }
+    job.execution!.finish(outcomes, steps, parameters)
   }
 
-  interrupt(execution: Execution): void {
+  /** A script that calls models may wait for any time, and for the very jobs behind it. */
+  beforeCall(slot: number): Execution {
+    const job = this.#find(slot)
+    job.steps[0]!.callsModels = true
+    if (this.linedUp) this.recall()
+    return job.execution!
+  }
+
+  interrupt(execution: Execution, call: number): void {
     const job = this.#jobs.find((job) => job.execution === execution)
-    if (job) this.#takeBack(job)
+    if (!job) return
+    this.#runner().cancel(job.slot, call)
+    if (execution.abandoned) this.#takeBack(job)
   }
 
   /** For when a job turns out to be slow: all that has not started goes back to wait for another worker. */
@@ -127,14 +129,14 @@ export class Agenda {
 
   /** Reads reports that are waiting, so that a busy coordinator does not take the worker for a slow one. */
   catchUp(): void {
-    this.#thread().receivePending()
+    this.#runner().receivePending()
   }
 
-  /** For when the thread has ended: the job that was running fails, and the others wait again. */
-  abandon(cause: string): void {
-    this.#unsent = []
+  /** For when the runner has ended: the jobs that were running fail, and the others wait again. Says if any was. */
+  abandon(cause: string): boolean {
     this.#unsentJobs = 0
     this.recall()
+    const wasRunning = this.isRunning
     for (const job of [...this.#jobs]) {
       this.#remove(job)
       const { execution, steps, started } = job
@@ -148,18 +150,30 @@ export class Agenda {
       )
     }
     this.#allCheap = true
+    return wasRunning
   }
 
   readonly #flush = (): void => {
     if (this.#unsentJobs === 0) return
-    this.#thread().send(this.#unsent)
-    this.#unsent = []
     this.#unsentJobs = 0
+    this.#runner().flush()
+  }
+
+  #limitTime({ settings: { timeoutMs } }: HostedModel): Timer | undefined {
+    if (timeoutMs === 0) return undefined
+    const { clock } = this.#environment
+    const cause = `it was ended because an execution took over ${timeoutMs} ms (execution_timeout_ms)`
+    return clock.at(clock.nowUs() + timeoutMs * 1000, () => void this.#runner().stop(cause))
+  }
+
+  #find(slot: number): Job {
+    return this.#jobs.find((job) => job.slot === slot)!
   }
 
   #takeBack(job: Job): void {
     if (job.started !== undefined) return
-    job.started = job.steps.length - Math.max(Atomics.exchange(this.#thread().claims, job.slot, 0), 0)
+    job.started = this.#runner().takeBack(job.slot)
+    if (job.started === undefined) return
     this.#holdOnly(job, job.started === 0 ? [] : [job.steps[job.started - 1]!])
     if (job.started > 0) return
     const execution = job.execution!
@@ -177,19 +191,10 @@ export class Agenda {
     this.#jobs.splice(this.#jobs.indexOf(job), 1)
     this.#freeSlots.push(job.slot)
     this.#holdOnly(job, [])
+    job.timeout?.cancel()
     this.progress++
-    this.costUs = this.idle ? 0 : this.costUs - job.costUs
+    this.costUs = this.size === 0 ? 0 : this.costUs - job.costUs
     this.#outputBytes -= job.outputBytes
-    this.#allCheap ||= this.idle
-  }
-
-  #adopt(model: HostedModel, outputs: Descriptors): Outcome {
-    return outputs.map((output, index) => {
-      if (!output) return undefined
-      const { offset, byteLength } = output.block
-      model.outputBytes += byteLength
-      const { datatype } = model.config.outputs[index]!
-      return { datatype, shape: output.shape, block: this.#arena.adopt(offset, byteLength) }
-    })
+    this.#allCheap ||= this.size === 0
   }
 }

@@ -5,8 +5,6 @@ import type { Descriptors, JobMessage, Report } from './messages.ts'
 
 export type Flat = unknown[]
 
-const ABSENT = -1
-
 export function writeJob(flat: Flat, { slot, model, calls, onward }: JobMessage): void {
   flat.push(slot, model, calls.length)
   for (const { inputs, outputs, options } of calls) {
@@ -56,8 +54,8 @@ export function readReport(flat: Flat): Report {
 function writeTensors(flat: Flat, tensors: Descriptors): void {
   flat.push(tensors.length)
   for (const tensor of tensors) {
+    flat.push(tensor?.block.store.file)
     if (tensor) flat.push(tensor.block.offset, tensor.block.byteLength, tensor.shape.length, ...tensor.shape)
-    else flat.push(ABSENT)
   }
 }
 
@@ -90,8 +88,9 @@ class Reader {
 
   tensors(): Descriptors {
     return this.list(() => {
-      const offset = this.next()
-      return offset === ABSENT ? undefined : { block: { offset, byteLength: this.next() }, shape: this.numbers() }
+      const file = this.next<number | undefined>()
+      if (file === undefined) return undefined
+      return { block: { store: { file }, offset: this.next(), byteLength: this.next() }, shape: this.numbers() }
     })
   }
 }

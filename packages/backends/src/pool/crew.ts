@@ -2,21 +2,23 @@ import type { Clock, Execution, Timer } from '@consort/scheduler'
 import type { Device } from '../devices/device.ts'
 import { LINE_UP_US, type Agenda } from './agenda.ts'
 import { HostedModel } from './hosted-model.ts'
-import type { ThreadKind } from './thread.ts'
-import { Worker, type Environment } from './worker.ts'
+import type { Environment, RunnerKind } from './runner.ts'
+import { Worker } from './worker.ts'
 
 /** A worker whose cheap jobs have not moved for this long has met a slow one. */
 const OVERRUN_US = 5000
 
 /** Workers that hold the same models, and the choice of which model runs next on which. Models take turns. */
 export class Crew {
+  readonly kind: RunnerKind
   readonly workers: readonly Worker[]
   readonly #clock: Clock
   /** Models that may have work, the one that has waited longest first. */
   readonly #waiting: HostedModel[] = []
   #watchdog: Timer | undefined
 
-  constructor(kind: ThreadKind, devices: readonly Device[], environment: Environment) {
+  constructor(kind: RunnerKind, devices: readonly Device[], environment: Environment) {
+    this.kind = kind
     this.#clock = environment.clock
     this.workers = devices.map((device) => new Worker(kind, device, environment, () => this.dispatch()))
   }
@@ -59,20 +61,21 @@ export class Crew {
   }
 
   #choose(model: HostedModel): Agenda | undefined {
-    let idle: Agenda | undefined
+    let free: Agenda | undefined
     let shortest: Agenda | undefined
     for (const { agenda, alive } of this.workers) {
       if (!alive || !model.mayRunOn(agenda)) continue
-      if (agenda.idle) idle ??= agenda
+      if (agenda.size < (free?.size ?? model.settings.concurrency)) free = agenda
       else if (model.cheap && agenda.hasRoomInLine && agenda.costUs < (shortest?.costUs ?? Infinity)) shortest = agenda
     }
     // A worker that is about to be woken for a little work does this sooner than a second one would.
-    return shortest?.allUnsent ? shortest : (idle ?? shortest)
+    return shortest?.allUnsent ? shortest : (free ?? shortest)
   }
 
   /** The model, and as many of the steps after it as are cheap and have an instance free on this worker. */
   #chain(model: HostedModel, { onward }: Execution, agenda: Agenda): HostedModel[] {
     const steps = [model]
+    if (!this.kind.chains) return steps
     let costUs = model.costUs
     for (const link of onward) {
       const next = link.model.chainable

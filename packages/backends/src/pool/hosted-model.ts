@@ -1,5 +1,6 @@
 import type { ModelConfig } from '@consort/config'
-import type { Backend, Execution, WorkSource } from '@consort/scheduler'
+import { allReady, type Backend, type Execution, type WorkSource } from '@consort/scheduler'
+import type { ExecutionSettings } from '../parameters.ts'
 import type { Agenda } from './agenda.ts'
 import type { Crew } from './crew.ts'
 
@@ -11,30 +12,45 @@ export class HostedModel implements Backend {
   readonly id: number
   readonly config: ModelConfig
   readonly crew: Crew
+  readonly settings: ExecutionSettings
+  /** Set once its script has called another model. */
+  callsModels = false
   source: WorkSource | undefined
   /** A moving average of its executions' times. It is not cheap until it has been measured. */
   costUs = Infinity
-  /** What it last wrote to the arena. */
+  /** The size of its last outputs. */
   outputBytes = 0
   readonly #instances: number
-  /** A worker runs one job at a time, so one that has any job for this model counts as one instance. */
+  readonly #mayGoAhead: boolean
+  /** A worker that has any job for this model counts as one instance. */
   readonly #jobsOn = new Map<Agenda, number>()
   #instancesInUse = 0
 
-  constructor(id: number, config: ModelConfig, crew: Crew, instances: number) {
+  constructor(id: number, config: ModelConfig, crew: Crew, instances: number, settings: ExecutionSettings) {
     this.id = id
     this.config = config
     this.crew = crew
+    this.settings = settings
     this.#instances = instances
+    // A batcher's queue stays exact, and a time limit counts from the start of an execution.
+    const isPlain = !config.batching && settings.concurrency === 1 && settings.timeoutMs === 0
+    this.#mayGoAhead = isPlain && (crew.kind.takesBackAtOnce || instances === 1)
   }
 
-  get ready(): boolean {
-    return this.crew.workers.some((worker) => worker.alive)
+  get capacity(): number {
+    const working = this.crew.workers.filter(({ startFailure }) => !startFailure).length
+    return Math.min(working, this.#instances) * this.settings.concurrency
   }
 
-  /** Whether its jobs may be sent ahead, and chained. A batcher's never are, so that its queue stays exact. */
+  /** It takes one live instance, and none that says that it is not ready. */
+  isReady(): boolean | Promise<boolean> {
+    const alive = this.crew.workers.filter((worker) => worker.alive)
+    return alive.length > 0 && allReady(alive.map((worker) => worker.isReady()))
+  }
+
+  /** Whether its jobs may be sent ahead, and chained. */
   get cheap(): boolean {
-    return this.costUs <= CHEAP_US && !this.config.batching
+    return this.costUs <= CHEAP_US && this.#mayGoAhead && !this.callsModels
   }
 
   get hasFreeInstance(): boolean {
@@ -46,8 +62,8 @@ export class HostedModel implements Backend {
     this.crew.wake(this)
   }
 
-  interrupt(execution: Execution): void {
-    for (const { agenda } of this.crew.workers) agenda.interrupt(execution)
+  interrupt(execution: Execution, call: number): void {
+    for (const { agenda } of this.crew.workers) agenda.interrupt(execution, call)
     this.crew.dispatch()
   }
 

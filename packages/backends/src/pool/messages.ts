@@ -9,12 +9,13 @@
  * before each step, and the coordinator takes back the rest by swapping in zero, so exactly one of them gets each step.
  */
 import type { MessagePort } from 'node:worker_threads'
-import type { FileSignature, ModelConfig } from '@consort/config'
+import type { FileSignature } from '@consort/config'
 import type { RequestOptions } from '@consort/protocol'
 import type { ComputeTimes } from '@consort/scheduler'
-import type { ArenaMemory, EncodedTensor, Failure, LogLevel, Shape } from '@consort/tensor'
+import type { ArenaMemory, DataType, Failure, LogLevel, Shape, Store } from '@consort/tensor'
+import type { ScriptRequest, ScriptResponse, Start } from './runner.ts'
 
-export const JOB_SLOTS = 64
+export const JOB_SLOTS = 1024
 
 export interface Attachment {
   readonly arena: ArenaMemory
@@ -23,32 +24,27 @@ export interface Attachment {
   readonly port: MessagePort
 }
 
-/** One row of warm-up data, sent `batchSize` times in each of `count` executions. */
-export interface Warmup {
-  readonly name: string
-  readonly batchSize: number
-  readonly count: number
-  readonly inputs: readonly (EncodedTensor | undefined)[]
-}
-
 /** Control calls. `model` is a number that the coordinator gives each model version. */
 export interface Control<Source = unknown> {
   attach(attachment: Attachment): Promise<void>
   open(call: { model: number; source: Source }): Promise<FileSignature | undefined>
-  start(call: { model: number; config: ModelConfig; warmups: readonly Warmup[] }): Promise<void>
+  start(call: { model: number } & Start): Promise<void>
   close(call: { model: number }): Promise<void>
 }
 
 export interface LogMessage {
+  readonly kind: 'log'
   readonly level: LogLevel
   readonly fields: object
   readonly message: string
 }
 
-/** A tensor in the arena. Its data type is the one in the model's config. */
+export const ARENA = { file: -1 }
+
+/** A tensor in a store. Its data type is the one in the model's config. */
 export interface Descriptor {
   readonly shape: Shape
-  readonly block: { readonly offset: number; readonly byteLength: number }
+  readonly block: { readonly store: Pick<Store, 'file'>; readonly offset: number; readonly byteLength: number }
 }
 
 export type Descriptors = readonly (Descriptor | undefined)[]
@@ -75,3 +71,25 @@ export interface Report {
   readonly steps: readonly ComputeTimes[]
   readonly outcomes: readonly (Descriptors | Failure)[]
 }
+
+export interface NamedDescriptor extends Descriptor {
+  readonly name: string
+  readonly datatype: DataType
+}
+
+/** A JavaScript model calls another. The thread numbers its calls. */
+export interface ThreadCall {
+  readonly kind: 'call'
+  readonly call: number
+  readonly slot: number
+  readonly request: Omit<ScriptRequest, 'inputs'> & { readonly inputs: readonly NamedDescriptor[] }
+}
+
+/** The coordinator's reply to a call. Its tensors stay valid until the thread says that it has read them. */
+export interface Answer {
+  readonly call: number
+  readonly outcome: Failure | (Omit<ScriptResponse, 'outputs'> & { readonly outputs: readonly NamedDescriptor[] })
+}
+
+/** An array is a report. */
+export type FromThread = unknown[] | LogMessage | ThreadCall | { readonly kind: 'read'; readonly call: number }

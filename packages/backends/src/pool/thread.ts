@@ -1,65 +1,69 @@
 import { MessageChannel, receiveMessageOnPort, type MessagePort } from 'node:worker_threads'
-import { messageOf, type Arena, type Logger } from '@consort/tensor'
+import { isFailure, type Execution, type Outcome } from '@consort/scheduler'
+import { messageOf, releaseAll } from '@consort/tensor'
 import { Piscina } from 'piscina'
-import { readReport, type Flat } from './codec.ts'
-import { JOB_SLOTS, type Control, type LogMessage, type Report } from './messages.ts'
+import { readReport, writeJob, type Flat } from './codec.ts'
+import { JOB_SLOTS, type Answer, type Control, type Descriptors, type FromThread, type ThreadCall } from './messages.ts'
+import type { Environment, JobStep, Opened, Runner, RunnerKind, RunnerListener, Start } from './runner.ts'
+import { ScriptCalls } from './script-calls.ts'
 
-export interface ThreadKind {
-  readonly backend: string
-  readonly entry: URL
-  /**
-   * A thread for users' code keeps its event loop turning, and may be ended at any moment. The other kind sleeps in
-   * `Atomics.wait`, which wakes sooner, and ending it in the middle of a native call would abort the process.
-   */
-  readonly runsUserCode: boolean
-}
-
-export interface ThreadListener {
-  onReport(report: Report): void
-  /** Comes once, after the last report. */
-  onExit(cause: string): void
+/**
+ * A thread for users' code keeps its event loop turning, and may be ended at any moment. The other kind sleeps in
+ * `Atomics.wait`, which wakes sooner, and ending it in the middle of a native call would abort the process.
+ */
+export function threadKind(backend: string, entry: URL, runsUserCode: boolean): RunnerKind {
+  return {
+    backend,
+    chains: !runsUserCode,
+    takesBackAtOnce: true,
+    spawn: (environment, listener) => new Thread(entry, runsUserCode, environment, listener),
+  }
 }
 
 /** One life of a Piscina thread. It is a pool of one, because Piscina cannot send a task to a chosen thread. */
-export class Thread {
+class Thread implements Runner {
   readonly id: number
-  readonly claims = new Int32Array(new SharedArrayBuffer(JOB_SLOTS * Int32Array.BYTES_PER_ELEMENT))
-  readonly attached: Promise<void>
-  readonly #kind: ThreadKind
+  readonly #runsUserCode: boolean
+  readonly #environment: Environment
+  readonly #listener: RunnerListener
   readonly #pool: Piscina
   readonly #port: MessagePort
-  readonly #listener: ThreadListener
-  readonly #log: Logger
+  readonly #claims = new Int32Array(new SharedArrayBuffer(JOB_SLOTS * Int32Array.BYTES_PER_ELEMENT))
+  readonly #stepsBySlot: (readonly JobStep[])[] = []
+  readonly #calls: ScriptCalls
+  readonly #attached: Promise<void>
   readonly #exited: Promise<void>
-  /** The thread takes tasks in order, so once the last has ended all have. */
+  /** An ONNX thread takes tasks in order, so once the last has ended all have. */
   #lastTask: Promise<unknown> | undefined
+  #unsent: Flat = []
   #cause: string | undefined
 
-  constructor(kind: ThreadKind, arena: Arena, log: Logger, listener: ThreadListener) {
-    this.#kind = kind
+  constructor(entry: URL, runsUserCode: boolean, environment: Environment, listener: RunnerListener) {
+    this.#runsUserCode = runsUserCode
+    this.#environment = environment
     this.#listener = listener
-    this.#log = log
+    this.#calls = new ScriptCalls(environment)
     this.#pool = new Piscina({
-      filename: kind.entry.href,
+      filename: entry.href,
       // With no minimum, Piscina does not replace a dead thread with one that has no models loaded.
       minThreads: 0,
       maxThreads: 1,
       idleTimeout: Infinity,
       // Work waits in the scheduler's queues. Piscina's holds only control calls, while the thread starts.
       concurrentTasksPerWorker: Number.MAX_SAFE_INTEGER,
-      atomics: kind.runsUserCode ? 'disabled' : 'sync',
+      atomics: runsUserCode ? 'disabled' : 'sync',
       recordTiming: false,
       execArgv: [],
     })
     // The thread's own events, below, tell of every failure.
     this.#pool.on('error', () => {})
 
+    const { arena } = environment
     const { port1, port2 } = new MessageChannel()
-    this.#port = port1.on('message', (message: Flat | LogMessage) => this.#receive(message))
+    this.#port = port1.on('message', (message: FromThread) => this.#receive(message))
     port1.unref()
     const owner = arena.addOwner()
-    const attachment = { arena: arena.memory, owner, claims: this.claims, port: port2 }
-    this.attached = this.call('attach', attachment, [port2])
+    this.#attached = this.#control('attach', { arena: arena.memory, owner, claims: this.#claims, port: port2 }, [port2])
 
     const thread = this.#pool.threads[0]!
     this.id = thread.threadId
@@ -71,34 +75,75 @@ export class Thread {
         this.#port.close()
         arena.removeOwner(owner)
         listener.onExit(this.#cause)
+        this.#calls.end()
         resolve(this.#pool.destroy())
       })
     })
   }
 
-  async call<Name extends keyof Control>(
+  async open(model: number, source: unknown): Promise<Opened> {
+    await this.#attached
+    return { file: await this.#control('open', { model, source }) }
+  }
+
+  start(model: number, start: Start): Promise<void> {
+    return this.#control('start', { model, ...start })
+  }
+
+  isReady(): boolean {
+    return true
+  }
+
+  close(model: number): Promise<void> {
+    return this.#control('close', { model })
+  }
+
+  add(slot: number, execution: Execution, steps: readonly JobStep[]): void {
+    this.#stepsBySlot[slot] = steps
+    Atomics.store(this.#claims, slot, steps.length)
+    writeJob(this.#unsent, {
+      slot,
+      model: steps[0]!.id,
+      calls: execution.calls.map(({ inputs, outputs, options }) => {
+        return { inputs, outputs, options: this.#runsUserCode ? options : undefined }
+      }),
+      onward: steps.slice(1).map(({ id }, index) => {
+        const { sources, outputs } = execution.onward[index]!
+        return { model: id, sources, outputs }
+      }),
+    })
+  }
+
+  flush(): void {
+    if (!this.#cause) void this.#track(this.#pool.run(this.#unsent))
+    this.#unsent = []
+  }
+
+  takeBack(slot: number): number {
+    return this.#stepsBySlot[slot]!.length - Math.max(Atomics.exchange(this.#claims, slot, 0), 0)
+  }
+
+  /** A JavaScript model is not told; its result is dropped. */
+  cancel(): void {}
+
+  receivePending(): void {
+    for (let next; (next = receiveMessageOnPort(this.#port));) this.#receive(next.message as FromThread)
+  }
+
+  async stop(cause: string): Promise<void> {
+    this.#cause ??= cause
+    if (!this.#runsUserCode) await this.#lastTask
+    await this.#pool.destroy()
+    await this.#exited
+  }
+
+  async #control<Name extends keyof Control>(
     name: Name,
     argument: Parameters<Control[Name]>[0],
     transferList: MessagePort[] = [],
   ): Promise<Awaited<ReturnType<Control[Name]>>> {
     if (this.#cause) throw new Error(`its worker has ended: ${this.#cause}`)
     return this.#track(this.#pool.run(argument, { name, transferList: transferList as never }))
-  }
-
-  send(jobs: Flat): void {
-    if (!this.#cause) void this.#track(this.#pool.run(jobs))
-  }
-
-  /** Handles the reports that have been sent, without waiting for the event loop. */
-  receivePending(): void {
-    for (let next; (next = receiveMessageOnPort(this.#port));) this.#receive(next.message as Flat | LogMessage)
-  }
-
-  async stop(): Promise<void> {
-    this.#cause ??= 'it was stopped'
-    if (!this.#kind.runsUserCode) await this.#lastTask
-    await this.#pool.destroy()
-    await this.#exited
   }
 
   /** Only Piscina's tasks keep the process alive, so their reports are read before each is let go. */
@@ -108,8 +153,45 @@ export class Thread {
     return task
   }
 
-  #receive(message: Flat | LogMessage): void {
-    if (Array.isArray(message)) this.#listener.onReport(readReport(message))
-    else this.#log[message.level](message.fields, message.message)
+  #receive(message: FromThread): void {
+    if (Array.isArray(message)) this.#onReport(message)
+    else if (message.kind === 'log') this.#environment.log[message.level](message.fields, message.message)
+    else if (message.kind === 'call') this.#onCall(message)
+    else this.#calls.read(message.call)
+  }
+
+  #onReport(flat: Flat): void {
+    const { slot, steps, outcomes } = readReport(flat)
+    const last = this.#stepsBySlot[slot]![steps.length - 1]!
+    const adopted = outcomes.map((outcome) => (isFailure(outcome) ? outcome : this.#adopt(last, outcome)))
+    this.#listener.onReport({ slot, steps, outcomes: adopted })
+  }
+
+  #adopt({ config }: JobStep, outputs: Descriptors): Outcome {
+    const { arena, budget } = this.#environment
+    const tensors = outputs.map((output, index) => {
+      if (!output) return undefined
+      const block = arena.adopt(output.block.offset, output.block.byteLength)
+      return { datatype: config.outputs[index]!.datatype, shape: output.shape, block }
+    })
+    // A worker sees only the arena, and the budget counts more than that.
+    const overflow = budget.overflow(0)
+    if (!overflow) return tensors
+    releaseAll(tensors)
+    return { code: overflow.code, message: `the outputs of model '${config.name}': ${overflow.message}` }
+  }
+
+  #onCall({ call, slot, request }: ThreadCall): void {
+    const inputs = request.inputs.map(({ block, ...input }) => {
+      return { ...input, block: this.#environment.arena.adopt(block.offset, block.byteLength) }
+    })
+    this.#calls.make(call, this.#listener.onCall(slot), { ...request, inputs }, (outcome) => {
+      const sent = isFailure(outcome) ? [] : outcome.outputs
+      const outputs = sent.map(({ block: { store, offset, byteLength }, ...output }) => {
+        return { ...output, block: { store: { file: store.file }, offset, byteLength } }
+      })
+      this.#port.postMessage({ call, outcome: isFailure(outcome) ? outcome : { ...outcome, outputs } } satisfies Answer)
+      return sent
+    })
   }
 }

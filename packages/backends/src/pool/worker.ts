@@ -1,23 +1,16 @@
-import type { FileSignature, ModelConfig } from '@consort/config'
-import type { Clock, Timer } from '@consort/scheduler'
-import { messageOf, type Arena, type Logger } from '@consort/tensor'
+import type { Timer } from '@consort/scheduler'
+import { messageOf } from '@consort/tensor'
 import { formatDevice, type Device } from '../devices/device.ts'
 import { Agenda } from './agenda.ts'
-import type { Warmup } from './messages.ts'
-import { Thread, type ThreadKind } from './thread.ts'
+import { Restarts } from './restarts.ts'
+import type { Environment, Opened, Runner, RunnerKind, Start } from './runner.ts'
 
-const FIRST_BACKOFF_US = 100_000
-const LONGEST_BACKOFF_US = 10_000_000
+/** A replacement gets this long to start, and five times what the first start took. */
+const RESTART_TIMEOUT_US = 60_000_000
 const CLOSE_TIMEOUT_US = 10_000_000
 
-export interface Environment {
-  readonly arena: Arena
-  readonly clock: Clock
-  readonly log: Logger
-}
-
 export interface WorkerStatus {
-  /** The thread's id. A replacement has a new one. */
+  /** The thread's id, or the process's. A replacement has a new one. */
   readonly id: number
   /** `cpu`, or `gpu:N`. */
   readonly device: string
@@ -28,11 +21,11 @@ export interface WorkerStatus {
   readonly restarts: number
 }
 
-/** What a replacement thread needs in order to load a model again. */
+/** What a replacement needs in order to load a model again. */
 interface Resident {
   readonly label: string
   readonly source: unknown
-  started?: { readonly config: ModelConfig; readonly warmups: readonly Warmup[] }
+  started?: Start
 }
 
 type State =
@@ -41,55 +34,66 @@ type State =
   | { readonly kind: 'starting' }
   | { readonly kind: 'stopped' }
 
-/** A thread that belongs to one device for life, with its models. When the thread dies, another takes its place. */
+/** A thread or process that belongs to one device for life, with its models. When it dies, another takes its place. */
 export class Worker {
   readonly agenda: Agenda
   /** Why the last replacement could not load its models, until one can. */
   startFailure: string | undefined
-  readonly #kind: ThreadKind
+  readonly #kind: RunnerKind
   readonly #device: Device
   readonly #environment: Environment
   readonly #onChange: () => void
   readonly #residents = new Map<number, Resident>()
-  #thread: Thread
+  readonly #restarts = new Restarts()
+  #runner: Runner
   #state: State = { kind: 'alive' }
-  #restarts = 0
-  #backoffUs = 0
+  /** When the runner was made, or, once its models have started, when they had. */
+  #sinceUs: number
+  #firstStartUs = 0
 
   /** `onChange` is called when it may have room for work, or has found that it cannot start. */
-  constructor(kind: ThreadKind, device: Device, environment: Environment, onChange: () => void) {
+  constructor(kind: RunnerKind, device: Device, environment: Environment, onChange: () => void) {
     this.#kind = kind
     this.#device = device
     this.#environment = environment
     this.#onChange = onChange
-    this.agenda = new Agenda(environment.arena, () => this.#thread, kind.runsUserCode)
-    this.#thread = this.#spawn()
+    this.agenda = new Agenda(environment, () => this.#runner)
+    this.#runner = this.#spawn()
+    this.#sinceUs = environment.clock.nowUs()
   }
 
   get alive(): boolean {
     return this.#state.kind === 'alive'
   }
 
-  async open(model: number, label: string, source: unknown): Promise<FileSignature | undefined> {
-    this.#residents.set(model, { label, source })
-    await this.#thread.attached
-    return this.#thread.call('open', { model, source })
+  isReady(): boolean | Promise<boolean> {
+    return this.alive && this.#runner.isReady()
   }
 
-  async start(model: number, config: ModelConfig, warmups: readonly Warmup[]): Promise<void> {
-    await this.#thread.call('start', { model, config, warmups })
-    this.#residents.get(model)!.started = { config, warmups }
+  async open(model: number, label: string, source: unknown): Promise<Opened> {
+    this.#residents.set(model, { label, source })
+    return this.#runner.open(model, source)
+  }
+
+  async start(model: number, start: Start): Promise<void> {
+    await this.#runner.start(model, start)
+    this.#residents.get(model)!.started = start
+    const nowUs = this.#environment.clock.nowUs()
+    this.#firstStartUs += nowUs - this.#sinceUs
+    this.#sinceUs = nowUs
   }
 
   /** Never throws. A worker that is still busy is not asked to clean up, and a model that hangs is not waited for. */
   async close(model: number): Promise<void> {
     const resident = this.#residents.get(model)
-    if (!this.#residents.delete(model) || !this.alive || !this.agenda.idle) return
+    if (!this.#residents.delete(model) || !this.alive) return
     const { clock, log } = this.#environment
+    if (this.agenda.isRunning)
+      return log.warn({}, `model ${resident!.label} is not finalized, since its worker is still busy`)
     let timer: Timer | undefined
     await new Promise((resolve, reject) => {
       timer = clock.at(clock.nowUs() + CLOSE_TIMEOUT_US, () => reject(new Error('it took too long')))
-      this.#thread.call('close', { model }).then(resolve, reject)
+      this.#runner.close(model).then(resolve, reject)
     }).catch((error: unknown) => log.error({}, `model ${resident!.label} failed to finalize: ${messageOf(error)}`))
     timer?.cancel()
   }
@@ -97,66 +101,76 @@ export class Worker {
   async stop(): Promise<void> {
     if (this.#state.kind === 'dead') this.#state.restart.cancel()
     this.#state = { kind: 'stopped' }
-    await this.#thread.stop()
+    await this.#runner.stop('it was stopped')
   }
 
   status(): WorkerStatus {
     const { kind } = this.#state
     return {
-      id: this.#thread.id,
+      id: this.#runner.id,
       device: formatDevice(this.#device),
       backend: this.#kind.backend,
       models: [...this.#residents.values()].map(({ label }) => label),
-      state: kind === 'alive' ? (this.agenda.idle ? 'idle' : 'busy') : kind === 'starting' ? kind : 'dead',
-      restarts: this.#restarts,
+      state: kind === 'alive' ? (this.agenda.size === 0 ? 'idle' : 'busy') : kind === 'starting' ? kind : 'dead',
+      restarts: this.#restarts.count,
     }
   }
 
-  #spawn(): Thread {
-    const { arena, log } = this.#environment
-    return new Thread(this.#kind, arena, log, {
+  #spawn(): Runner {
+    return this.#kind.spawn(this.#environment, {
       onReport: (report) => {
-        this.#backoffUs = 0
+        this.#restarts.served()
         this.agenda.settle(report)
         this.#onChange()
       },
+      onCall: (slot) => this.agenda.beforeCall(slot),
       onExit: (cause) => this.#onExit(cause),
     })
   }
 
   #onExit(cause: string): void {
     const { clock, log } = this.#environment
-    if (this.#state.kind !== 'stopped') {
-      const { id, device, models } = this.status()
-      if (this.alive) log.error({ worker: id, device, models }, `worker ${id} on ${device} died: ${cause}`)
-      this.#state = { kind: 'dead', restart: clock.at(clock.nowUs() + this.#backoffUs, () => void this.#replace()) }
-      this.#backoffUs = Math.min(this.#backoffUs * 2 || FIRST_BACKOFF_US, LONGEST_BACKOFF_US)
+    const livedUs = this.alive ? clock.nowUs() - this.#sinceUs : 0
+    // With no model that has started, it is being loaded or unloaded, and whoever does that hears of it.
+    const isWanted = !this.#isStopped() && [...this.#residents.values()].some(({ started }) => started)
+    const { id, device, models } = this.status()
+    if (isWanted && this.alive) log.error({ worker: id, device, models }, `worker ${id} on ${device} died: ${cause}`)
+    // Not alive from here on, so that jobs which are given back do not return to it.
+    this.#state = { kind: 'stopped' }
+    const wasRunningJob = this.agenda.abandon(cause)
+    if (isWanted) {
+      const delayUs = this.#restarts.died(livedUs, wasRunningJob)
+      if (this.#restarts.isHopeless) this.startFailure ??= `it keeps dying: ${cause}`
+      this.#state = { kind: 'dead', restart: clock.at(clock.nowUs() + delayUs, () => void this.#replace()) }
     }
-    this.agenda.abandon(cause)
     this.#onChange()
   }
 
   async #replace(): Promise<void> {
     const starting = (this.#state = { kind: 'starting' })
-    const thread = (this.#thread = this.#spawn())
-    const { log } = this.#environment
+    const runner = (this.#runner = this.#spawn())
+    const { clock, log } = this.#environment
     const { id, device, models } = this.status()
-    this.#restarts++
+    this.#restarts.count++
+    const giveUp = (): void => void runner.stop('it took too long to start')
+    const timeout = clock.at(clock.nowUs() + RESTART_TIMEOUT_US + 5 * this.#firstStartUs, giveUp)
     try {
-      await thread.attached
       for (const [model, { source, started }] of this.#residents) {
-        await thread.call('open', { model, source })
-        if (started) await thread.call('start', { model, ...started })
+        await runner.open(model, source)
+        if (started) await runner.start(model, started)
       }
       if (this.#state !== starting) return
       this.#state = { kind: 'alive' }
+      this.#sinceUs = clock.nowUs()
       this.startFailure = undefined
       log.info({ worker: id, device, models }, `worker ${id} on ${device} took over ${models.join(', ')}`)
     } catch (error) {
       if (this.#isStopped()) return
       this.startFailure = messageOf(error)
       log.error({ worker: id, device, models }, `worker ${id} on ${device} failed to start: ${this.startFailure}`)
-      await thread.stop()
+      await runner.stop('it failed to start')
+    } finally {
+      timeout.cancel()
     }
     this.#onChange()
   }

@@ -3,7 +3,9 @@ import type { MessagePort } from 'node:worker_threads'
 import { isFailure } from '@consort/scheduler'
 import { Allocator, type Logger, type LogLevel } from '@consort/tensor'
 import { readJobs, writeReport, type Flat } from '../pool/codec.ts'
-import type { Control, LogMessage, Warmup } from '../pool/messages.ts'
+import type { Control, LogMessage } from '../pool/messages.ts'
+import type { Warmup } from '../pool/runner.ts'
+import { ModelCalls } from './calls.ts'
 import { Stopwatch, type Instance, type OpenInstance } from './instance.ts'
 import { runJob, type JobContext } from './job.ts'
 import type { MergerClass } from './merger.ts'
@@ -18,6 +20,8 @@ export function host<Source>(
   const models = new Map<number, Started>()
   let port: MessagePort
   let context: JobContext
+  let calls: ModelCalls | undefined
+  let overlaps = false
   let previous: Promise<unknown> = Promise.resolve()
 
   /** Piscina starts a task as soon as it arrives, but a worker does one thing at a time. */
@@ -28,7 +32,7 @@ export function host<Source>(
   }
 
   const logAt = (level: LogLevel) => (fields: object, message: string) => {
-    port.postMessage({ level, fields, message } satisfies LogMessage)
+    port.postMessage({ kind: 'log', level, fields, message } satisfies LogMessage)
   }
   const log: Logger = { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') }
   const merger = Merger && new Merger(models, log)
@@ -41,17 +45,18 @@ export function host<Source>(
 
     open: ({ model, source }) =>
       inTurn(async () => {
-        const instance = await openInstance(source, log)
+        const instance = await openInstance(source, log, () => (calls ??= new ModelCalls(port, context.allocator)))
         instances.set(model, instance)
         return instance.file
       }),
 
-    start: ({ model, config, warmups }) =>
+    start: ({ model, config, warmups, concurrency }) =>
       inTurn(async () => {
         const started = { instance: instances.get(model)!, config }
         await started.instance.start(config)
         for (const warmup of warmups) await warmUp(started, warmup)
         models.set(model, started)
+        overlaps = concurrency > 1
       }),
 
     close: ({ model }) =>
@@ -63,10 +68,12 @@ export function host<Source>(
         await instance?.close()
       }),
 
-    run: (jobs) =>
-      inTurn(async () => {
+    run(jobs) {
+      const runAll = async (): Promise<void> => {
         for (const job of readJobs(jobs)) port.postMessage(writeReport(await runJob(job, context)))
-      }).catch(crash),
+      }
+      return (overlaps ? runAll() : inTurn(runAll)).catch(crash)
+    },
   }
 }
 

@@ -4,6 +4,7 @@ import type { FileSignature, ModelConfig } from '@consort/config'
 import type { RequestOptions } from '@consort/protocol'
 import type { ComputeTimes } from '@consort/scheduler'
 import type { EncodedTensor, Failure, Logger } from '@consort/tensor'
+import type { ModelCalls } from './calls.ts'
 
 /** In the order of the config, and in the form that the model sees: after `reshape`. */
 export type Values = readonly (EncodedTensor | undefined)[]
@@ -13,6 +14,8 @@ export interface InstanceCall {
   readonly inputs: Values
   readonly outputs: readonly number[]
   readonly options: RequestOptions | undefined
+  /** Of the job that it belongs to, for a script that calls models. A warm-up has none. */
+  readonly slot?: number
 }
 
 export type Results = (Values | Failure)[]
@@ -26,7 +29,7 @@ export interface Instance {
   close(): Promise<void> | void
 }
 
-export type OpenInstance<Source> = (source: Source, log: Logger) => Promise<Instance>
+export type OpenInstance<Source> = (source: Source, log: Logger, calls: () => ModelCalls) => Promise<Instance>
 
 /** Splits a step's time into what came before the model, the model, and what came after. */
 export class Stopwatch {

@@ -1,6 +1,7 @@
 import { checkInputs, isFailure, rowsOf, type ComputeTimes } from '@consort/scheduler'
 import { toFailure, type Allocator, type Failure } from '@consort/tensor'
-import type { Descriptor, Descriptors, JobMessage, Report } from '../pool/messages.ts'
+import { ARENA, type Descriptor, type Descriptors, type JobMessage, type Report } from '../pool/messages.ts'
+import { bytesAt } from './blocks.ts'
 import { Stopwatch, type InstanceCall, type Values } from './instance.ts'
 import type { Merger } from './merger.ts'
 import { runStep, type Started } from './step.ts'
@@ -31,7 +32,7 @@ export async function runJob(job: JobMessage, { allocator, claims, models, merge
   let stopwatch = new Stopwatch()
   let model = models.get(job.model)!
   const calls = job.calls.map(({ inputs, outputs, options }): InstanceCall => {
-    return { inputs: viewInputs(model, inputs, allocator), outputs, options }
+    return { inputs: viewInputs(model, inputs, allocator), outputs, options, slot }
   })
   if (chain && isMerged) {
     const result = chain.run(calls[0]!.inputs, stopwatch)
@@ -71,7 +72,7 @@ export async function runJob(job: JobMessage, { allocator, claims, models, merge
 function viewInputs({ config }: Started, inputs: Descriptors, allocator: Allocator): Values {
   return inputs.map((input, index) => {
     if (!input) return undefined
-    const bytes = allocator.view(input.block.offset, input.block.byteLength)
+    const bytes = bytesAt(input.block, allocator)
     return { datatype: config.inputs[index]!.datatype, shape: input.shape, bytes }
   })
 }
@@ -81,7 +82,7 @@ function store({ config }: Started, outputs: Values, allocator: Allocator): Desc
   const stored: (Descriptor | undefined)[] = []
   try {
     for (const output of outputs) {
-      const block = output && { offset: allocator.write([output.bytes]), byteLength: output.bytes.length }
+      const block = output && { store: ARENA, offset: allocator.write([output.bytes]), byteLength: output.bytes.length }
       stored.push(block && { shape: output.shape, block })
     }
     return stored

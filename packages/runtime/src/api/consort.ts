@@ -50,9 +50,9 @@ export class Consort {
     }
   }
 
-  /** Whether every model is loaded and has a live instance. */
-  isReady(): boolean {
-    return this.#runtime.live && this.#runtime.allModelsReady
+  /** Whether every model is loaded and ready. */
+  async isReady(): Promise<boolean> {
+    return this.#runtime.live && this.#runtime.allModelsReady()
   }
 
   modelMetadata(model: string, version?: number): ModelMetadata {

@@ -1,6 +1,6 @@
 import type { Backends, DevicePolicy } from '@consort/backends'
 import type { Diagnostic } from '@consort/config'
-import type { Budget, Clock } from '@consort/scheduler'
+import type { SchedulerContext } from '@consort/scheduler'
 import type { Logger } from '@consort/tensor'
 import type { Catalog } from '../catalog.ts'
 
@@ -8,8 +8,7 @@ import type { Catalog } from '../catalog.ts'
 export interface LoadContext {
   readonly catalog: Catalog
   readonly backends: Backends
-  readonly clock: Clock
-  readonly budget: Budget
+  readonly scheduler: SchedulerContext
   readonly log: Logger
   readonly devices: DevicePolicy
   readonly autoComplete: boolean

@@ -11,7 +11,7 @@ export async function loadEnsemble(
   folder: ModelFolder,
   draft: ConfigDraft,
   versions: readonly number[],
-  { catalog, clock, budget, log }: LoadContext,
+  { catalog, scheduler, log }: LoadContext,
   report: Report,
 ): Promise<LoadedVersion[]> {
   const { config, plan, diagnostics } = compileEnsemble(draft, lookupIn(catalog))
@@ -26,7 +26,7 @@ export async function loadEnsemble(
   }
   const find: FindModel = (name, version) => catalog.find(name, version)?.loaded.servable
   return versions.map((version) => {
-    return { servable: new Ensemble(config, plan, find, clock, budget), version, labels, close: async () => {} }
+    return { servable: new Ensemble(config, plan, find, scheduler), version, labels, close: async () => {} }
   })
 }
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import { ParameterError, place, type BackendName, type OpenModel, type Placement } from '@consort/backends'
-import { completeModel, type ConfigDraft } from '@consort/config'
+import { ParameterError, place, type BackendName, type Placement } from '@consort/backends'
+import { completeModel, draftJson, type ConfigDraft } from '@consort/config'
 import { ModelQueue } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import type { LoadedVersion } from '../model-version.ts'
@@ -57,23 +57,34 @@ async function loadVersion(
   report: Report,
 ): Promise<LoadedVersion | undefined> {
   const { folder, draft, backend, placement } = plan
-  const { backends, clock, budget, autoComplete, defaultMaxBatchSize } = context
+  const { backends, scheduler, autoComplete, defaultMaxBatchSize } = context
   const { filename, path, sizeBytes } = await findModelFile(draft, backend, join(folder.directory, String(version)))
   const { name, parameters, graphOptimizationLevel } = draft
   const { instances, groups } = placement
-  const source = { backend, name, version, path, sizeBytes, instances, parameters, graphOptimizationLevel }
-  const model: OpenModel = await backends.open(source)
+  const facts = { backend, modelFilename: filename, placedGroups: groups }
+  const model = await backends.open({
+    backend,
+    name,
+    version,
+    directory: folder.directory,
+    path,
+    sizeBytes,
+    instances,
+    parameters,
+    graphOptimizationLevel,
+    draft: backend === 'python' && autoComplete ? draftJson(draft, facts) : undefined,
+  })
 
   let loaded: LoadedVersion | undefined
   try {
-    const facts = { backend, modelFilename: filename, file: model.file, autoComplete, defaultMaxBatchSize }
-    const { config, diagnostics } = completeModel(draft, { ...facts, placedGroups: groups })
+    const { file, amended } = model
+    const { config, diagnostics } = completeModel(draft, { ...facts, file, amended, autoComplete, defaultMaxBatchSize })
     report(...diagnostics)
     if (!config) return undefined
     if (config.decoupled) throw new LoadProblem('decoupled models are not supported', ['model_transaction_policy'])
     const labels = await readLabels(config, folder.directory)
     const started = await model.start(config, await readWarmups(config, folder.directory))
-    loaded = { servable: new ModelQueue(config, started, clock, budget), version, labels, close: model.close }
+    loaded = { servable: new ModelQueue(config, started, scheduler), version, labels, close: model.close }
     return loaded
   } finally {
     if (!loaded) await model.close()

@@ -17,7 +17,7 @@ export interface ModelFile {
 export async function chooseBackend({ backend }: ConfigDraft, versionDirectory: string): Promise<BackendName> {
   if (BACKENDS.includes(backend as BackendName)) return backend as BackendName
   if (backend !== undefined) {
-    throw new LoadProblem(`backend '${backend}' is not available; there are ${BACKENDS.join(' and ')}`, ['backend'])
+    throw new LoadProblem(`backend '${backend}' is not available; there are ${BACKENDS.join(', ')}`, ['backend'])
   }
   const names = await readdir(versionDirectory)
   const found = BACKENDS.find((name) => MODEL_FILES[name].some((file) => names.includes(file)))

@@ -1,8 +1,9 @@
 import { prunePlan, type ModelConfig, type Plan } from '@consort/config'
 import { ConsortError } from '@consort/tensor'
 import type { Budget } from '../budget.ts'
-import type { Call, Servable, Submitted } from '../call.ts'
+import { allReady, type Call, type Servable, type Submitted } from '../call.ts'
 import type { Clock } from '../clock.ts'
+import type { SchedulerContext } from '../context.ts'
 import { Statistics } from '../statistics.ts'
 import { Entrance } from './entrance.ts'
 import { Run, type RunHost } from './run.ts'
@@ -26,7 +27,7 @@ export class Ensemble implements Servable, RunHost {
   readonly #find: FindModel
   readonly #wirings = new Map<string, Wiring>()
 
-  constructor(config: ModelConfig, plan: Plan, find: FindModel, clock: Clock, budget: Budget) {
+  constructor(config: ModelConfig, plan: Plan, find: FindModel, { clock, budget }: SchedulerContext) {
     this.config = config
     this.entrance = new Entrance(plan.maxInflightRequests)
     this.clock = clock
@@ -35,8 +36,9 @@ export class Ensemble implements Servable, RunHost {
     this.#find = find
   }
 
-  get ready(): boolean {
-    return this.#plan.steps.every((step) => this.#find(step.modelName, step.modelVersion)?.ready)
+  isReady(): boolean | Promise<boolean> {
+    const models = new Set(this.#plan.steps.map((step) => this.#find(step.modelName, step.modelVersion)))
+    return allReady([...models].map((model) => model?.isReady() ?? false))
   }
 
   submit(call: Call): Submitted {

@@ -1,20 +1,19 @@
 import { List, type ListNode } from '../list.ts'
 
 /** Lets at most `limit` in at once, and the others in the order in which they came. A limit of 0 is none. */
-export class Entrance<T extends { start(): void }> {
+export class Entrance<T extends { start(permit: ListNode<T>): void }> {
+  readonly inside = new List<T>()
   readonly #waiting = new List<T>()
-  #free: number
+  readonly #limit: number
   #admitting = false
 
   constructor(limit: number) {
-    this.#free = limit || Infinity
+    this.#limit = limit || Infinity
   }
 
-  /** Takes a permit if one is free and nobody is ahead. */
-  tryEnter(): boolean {
-    if (this.#free === 0 || this.#waiting.size > 0) return false
-    this.#free--
-    return true
+  /** Gives a permit if one is free and nobody is ahead. */
+  tryEnter(visitor: T): ListNode<T> | undefined {
+    return this.inside.size < this.#limit && this.#waiting.size === 0 ? this.inside.push(visitor) : undefined
   }
 
   /** `waiter` is started, with a permit, when its turn comes. */
@@ -26,15 +25,14 @@ export class Entrance<T extends { start(): void }> {
     this.#waiting.remove(place)
   }
 
-  leave(): void {
-    this.#free++
+  leave(permit: ListNode<T>): void {
+    this.inside.remove(permit)
     // A waiter that fails as it starts leaves at once. The loop below goes on from there, so the stack stays flat.
     if (this.#admitting) return
     this.#admitting = true
-    for (let first = this.#waiting.first; first && this.#free > 0; first = this.#waiting.first) {
+    for (let first = this.#waiting.first; first && this.inside.size < this.#limit; first = this.#waiting.first) {
       this.#waiting.remove(first)
-      this.#free--
-      first.value.start()
+      first.value.start(this.inside.push(first.value))
     }
     this.#admitting = false
   }

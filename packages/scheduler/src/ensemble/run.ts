@@ -3,6 +3,7 @@ import { releaseAll, toFailure, type Failure } from '@consort/tensor'
 import type { Budget } from '../budget.ts'
 import { CANCELLED, timedOut, type Call, type CallFailure, type Response, type Submitted } from '../call.ts'
 import type { Clock, Timer } from '../clock.ts'
+import type { Wait } from '../deadlock.ts'
 import type { ListNode } from '../list.ts'
 import { toInnerForm, toOuterForm } from '../reshape.ts'
 import { addTimes, NO_COMPUTE, type Statistics } from '../statistics.ts'
@@ -40,6 +41,7 @@ export class Run implements Submitted {
   readonly #arrivalUs: number
   readonly #stepCalls: Submitted[] = []
   #state = INACTIVE
+  #permit: ListNode<Run> | undefined
   #compute = NO_COMPUTE
   /** Steps that have not ended, and one more while `start` is on the stack. */
   #outstanding = 0
@@ -54,10 +56,11 @@ export class Run implements Submitted {
     const { config, entrance, clock, budget } = this.#host
     const refusal = checkInputs(config, this.#call.inputs)
     if (refusal) return this.#turnAway(refusal)
-    if (entrance.tryEnter()) return this.start()
+    const permit = entrance.tryEnter(this)
+    if (permit) return this.start(permit)
 
     const { ticket } = this.#call
-    const { timeoutUs } = ticket.options
+    const { timeoutUs } = this.#call.options
     const expire = (): void => this.#stop(timedOut(`at the entrance of ensemble '${config.name}'`, timeoutUs))
     const timer = timeoutUs > 0 ? clock.at(this.#arrivalUs + timeoutUs, expire) : undefined
     this.#state = { kind: 'waiting', place: entrance.wait(this), timer }
@@ -65,8 +68,8 @@ export class Run implements Submitted {
     budget.recheck()
   }
 
-  /** Called with a permit. */
-  start(): void {
+  start(permit: ListNode<Run>): void {
+    this.#permit = permit
     this.#endWait()
     this.#outstanding++
     const wiring = this.#findSteps()
@@ -86,6 +89,12 @@ export class Run implements Submitted {
 
   cancel(): void {
     this.#stop(CANCELLED)
+  }
+
+  waitsFor(): Wait {
+    const { entrance, config } = this.#host
+    if (this.#state.kind !== 'waiting') return { need: 'all', on: this.#stepCalls }
+    return { need: 'any', on: [...entrance.inside], wants: `a permit of ensemble '${config.name}'` }
   }
 
   #findSteps(): Wiring | undefined {
@@ -111,9 +120,11 @@ export class Run implements Submitted {
     this.#outstanding++
     const submitted = wired.model.submit({
       ticket: this.#call.ticket,
+      options: this.#call.options,
       inputs: frame.read(wired.inputs),
       outputs: wired.outputs,
       isFirstStep: wired.readsOnlyRequest && this.#call.isFirstStep,
+      isFromScript: this.#call.isFromScript,
       onward: wired.onward,
       caller: {
         respond: (response) => this.#stepResponded(lastToRun(response.stepsAhead), response),
@@ -137,7 +148,7 @@ export class Run implements Submitted {
 
   #stepEnded(): void {
     if (--this.#outstanding > 0) return
-    this.#host.entrance.leave()
+    this.#host.entrance.leave(this.#permit!)
     this.#call.caller.end()
   }
 
@@ -158,7 +169,7 @@ export class Run implements Submitted {
     const rows = rowsOf(config, this.#call.inputs)
     statistics.recordSuccess(rows, this.#arrivalUs, clock.nowUs(), startUs - this.#arrivalUs, this.#compute)
     statistics.recordExecution(rows, this.#compute)
-    this.#call.caller.respond({ outputs, final: true, stepsAhead: 0, compute: this.#compute })
+    this.#call.caller.respond({ outputs, final: true, parameters: undefined, stepsAhead: 0, compute: this.#compute })
   }
 
   /** Fails the request now, without waiting for steps that are running. */

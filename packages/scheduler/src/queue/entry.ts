@@ -1,14 +1,18 @@
+import type { Parameters } from '@consort/protocol'
 import { releaseAll, type TensorList } from '@consort/tensor'
-import { isFailure, type Execution, type Outcome } from '../backend.ts'
+import { isFailure, type Outcome } from '../backend.ts'
 import type { Call, CallFailure, Submitted } from '../call.ts'
 import type { Timer } from '../clock.ts'
+import { NO_WAIT, type Wait } from '../deadlock.ts'
 import { addTimes, NO_COMPUTE, totalUs, type ComputeTimes, type Statistics } from '../statistics.ts'
 import type { Candidate } from './batch.ts'
 import type { Place, Waiter } from './lanes.ts'
+import type { RunningBatch } from './running.ts'
 
 export interface EntryOwner {
   readonly statistics: Statistics
   cancel(entry: Entry): void
+  waitForInstance(): Wait
 }
 
 /** A call inside a model's queue, from its arrival to its end. It tells the caller and keeps the statistics. */
@@ -21,7 +25,7 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
   place: Place<Entry> | undefined
   timer: Timer | undefined
   /** Set while a backend has it. */
-  execution: Execution | undefined
+  batch: RunningBatch | undefined
   readonly #owner: EntryOwner
   #answered = false
 
@@ -45,6 +49,11 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     if (!this.#answered) this.#owner.cancel(this)
   }
 
+  waitsFor(): Wait {
+    if (this.place) return this.#owner.waitForInstance()
+    return this.batch ? { need: 'all', on: [this.batch] } : NO_WAIT
+  }
+
   fail(failure: CallFailure, nowUs: number): void {
     if (this.#answered) return
     this.#answered = true
@@ -60,20 +69,20 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
   }
 
   /** Ends a call that ran. */
-  settle(outcome: Outcome, steps: readonly ComputeTimes[], nowUs: number): void {
+  settle(outcome: Outcome, parameters: Parameters | undefined, steps: readonly ComputeTimes[], nowUs: number): void {
     releaseAll(this.inputs)
-    if (!this.#answered) this.#answer(outcome, steps, nowUs)
+    if (!this.#answered) this.#answer(outcome, parameters, steps, nowUs)
     else if (!isFailure(outcome)) releaseAll(outcome)
     this.call.caller.end()
   }
 
-  #answer(outcome: Outcome, steps: readonly ComputeTimes[], nowUs: number): void {
+  #answer(outcome: Outcome, parameters: Parameters | undefined, steps: readonly ComputeTimes[], nowUs: number): void {
     this.#answered = true
     const stepsAhead = Math.max(steps.length - 1, 0)
     const compute = steps.length === 1 ? steps[0]! : steps.reduce(addTimes, NO_COMPUTE)
     this.#record(isFailure(outcome), steps, Math.max(nowUs - totalUs(compute), this.arrivalUs))
     if (isFailure(outcome)) this.call.caller.fail({ code: outcome.code, message: outcome.message, stepsAhead })
-    else this.call.caller.respond({ outputs: outcome, final: true, stepsAhead, compute })
+    else this.call.caller.respond({ outputs: outcome, final: true, parameters, stepsAhead, compute })
   }
 
   /** Steps that ran ahead on the worker count as requests to their own models that did not have to wait. */

@@ -1,46 +1,49 @@
 import type { ModelConfig } from '@consort/config'
+import type { Parameters } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
 import { isFailure, type Backend, type Execution, type Outcome, type WorkSource } from '../backend.ts'
-import type { Budget } from '../budget.ts'
 import { CANCELLED, timedOut, type Call, type CallFailure, type Servable, type Submitted } from '../call.ts'
-import type { Clock, Timer } from '../clock.ts'
+import type { Timer } from '../clock.ts'
+import type { SchedulerContext } from '../context.ts'
+import { NO_WAIT, type Wait } from '../deadlock.ts'
+import { List } from '../list.ts'
 import { Statistics, type ComputeTimes } from '../statistics.ts'
 import { checkInputs, rowsOf } from '../validate.ts'
 import { decideBatch } from './batch.ts'
 import { Entry, type EntryOwner } from './entry.ts'
 import { Lanes, timeoutOf } from './lanes.ts'
+import { RunningBatch, type BatchOwner } from './running.ts'
 import { Turnstile } from './turnstile.ts'
 
 /** Holds the calls to one model version until its backend has room, and batches them if the config says so. */
-export class ModelQueue implements Servable, WorkSource, EntryOwner {
+export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner {
   readonly config: ModelConfig
   readonly statistics = new Statistics()
   readonly chainable: Backend | undefined
   readonly #backend: Backend
-  readonly #clock: Clock
-  readonly #budget: Budget
+  readonly #context: SchedulerContext
   readonly #lanes: Lanes<Entry>
+  readonly #running = new List<RunningBatch>()
   readonly #ordering: Turnstile | undefined
   #batchTimer: { readonly dueUs: number; readonly timer: Timer } | undefined
   readonly #wake = (): void => this.#backend.wake(this)
 
-  constructor(config: ModelConfig, backend: Backend, clock: Clock, budget: Budget) {
+  constructor(config: ModelConfig, backend: Backend, context: SchedulerContext) {
     this.config = config
     this.chainable = config.batching ? undefined : backend
     this.#backend = backend
-    this.#clock = clock
-    this.#budget = budget
+    this.#context = context
     this.#lanes = new Lanes(config.batching)
     this.#ordering = config.batching?.preserveOrdering ? new Turnstile() : undefined
   }
 
-  get ready(): boolean {
-    return this.#backend.ready
+  isReady(): boolean | Promise<boolean> {
+    return this.#backend.isReady()
   }
 
   submit(call: Call): Submitted {
-    const level = this.#lanes.levelOf(call.ticket.options.priority)
-    const entry = new Entry(this, call, rowsOf(this.config, call.inputs), level, this.#clock.nowUs())
+    const level = this.#lanes.levelOf(call.options.priority)
+    const entry = new Entry(this, call, rowsOf(this.config, call.inputs), level, this.#context.clock.nowUs())
     const refusal = checkInputs(this.config, call.inputs) ?? this.#checkRoom(level)
     if (refusal) {
       entry.drop(refusal, entry.arrivalUs)
@@ -54,36 +57,69 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner {
 
   cancel(entry: Entry): void {
     if (entry.place) return this.#evict(entry, CANCELLED)
-    const { execution } = entry
-    entry.fail(CANCELLED, this.#clock.nowUs())
-    if (execution?.calls.length === 1) this.#backend.interrupt(execution)
+    const { batch } = entry
+    entry.fail(CANCELLED, this.#context.clock.nowUs())
+    if (batch?.abandoned) batch.cancelCalls()
+    if (batch?.node) this.#backend.interrupt(batch, batch.members.indexOf(entry))
+  }
+
+  waitForInstance(): Wait {
+    if (this.#running.size === 0 || this.#running.size < this.#backend.capacity) return NO_WAIT
+    return { need: 'any', on: [...this.#running], wants: `an instance of model '${this.config.name}'` }
   }
 
   take(): Execution | undefined {
     const members = this.#choose()
     if (!members) return undefined
-    const inTurn = this.#ordering?.takeTurn() ?? ((action) => action())
-    const execution: Execution = {
-      calls: members.map(({ call }) => call),
-      onward: this.chainable ? members[0]!.call.onward : [],
-      finish: (outcomes, steps) => inTurn(() => this.#finish(members, outcomes, steps)),
-      giveBack: () => {
-        this.#putBack(members)
-        inTurn(this.#wake)
-      },
-    }
+    const batch = new RunningBatch(this, members, this.chainable !== undefined, this.#context)
+    batch.node = this.#running.push(batch)
+    // A script's call cannot wait for an earlier batch, which may be the one that made it.
+    if (this.#ordering && !members.some(({ call }) => call.isFromScript)) batch.inTurn = this.#ordering.takeTurn()
     for (const entry of members) {
       this.#leave(entry)
-      entry.execution = execution
+      entry.batch = batch
     }
-    return execution
+    return batch
+  }
+
+  finished(
+    batch: RunningBatch,
+    outcomes: readonly Outcome[],
+    steps: readonly ComputeTimes[],
+    parameters?: readonly (Parameters | undefined)[],
+  ): void {
+    const { members, inTurn = (action) => action() } = this.#takeOff(batch)
+    if (steps.length > 1 || !outcomes.every(isFailure)) {
+      this.statistics.recordExecution(
+        members.reduce((sum, { rows }) => sum + rows, 0),
+        steps[0]!,
+      )
+    }
+    inTurn(() => {
+      const nowUs = this.#context.clock.nowUs()
+      members.forEach((entry, index) => entry.settle(outcomes[index]!, parameters?.[index], steps, nowUs))
+      this.#context.budget.recheck()
+    })
+  }
+
+  givenBack(batch: RunningBatch): void {
+    const { members, inTurn } = this.#takeOff(batch)
+    const cancelled = members.filter(({ answered }) => answered)
+    for (const entry of members.filter(({ answered }) => !answered)) {
+      this.#lanes.putBack(entry)
+      this.#watchTimeout(entry)
+    }
+    for (const entry of cancelled) entry.drop(CANCELLED, this.#context.clock.nowUs())
+    inTurn?.(() => {})
+    this.#wake()
+    this.#context.budget.recheck()
   }
 
   failWaiting(failure: Failure): void {
     const waiting = [...this.#lanes.inOrder()]
     for (const entry of waiting) this.#leave(entry)
     this.#wakeAt(undefined)
-    for (const entry of waiting) entry.drop(failure, this.#clock.nowUs())
+    for (const entry of waiting) entry.drop(failure, this.#context.clock.nowUs())
   }
 
   #checkRoom(level: number): CallFailure | undefined {
@@ -97,30 +133,30 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner {
 
   #watchTimeout(entry: Entry): void {
     const policy = this.#lanes.policyOf(entry.level)
-    const timeoutUs = timeoutOf(policy, entry.call.ticket.options.timeoutUs)
+    const timeoutUs = timeoutOf(policy, entry.call.options.timeoutUs)
     if (timeoutUs === 0) return
-    entry.timer = this.#clock.at(entry.arrivalUs + timeoutUs, () => {
+    entry.timer = this.#context.clock.at(entry.arrivalUs + timeoutUs, () => {
       if (policy.timeoutAction === 'DELAY') this.#lanes.delay(entry)
       else this.#evict(entry, timedOut(`in the queue of model '${this.config.name}'`, timeoutUs))
     })
   }
 
   #choose(): Entry[] | undefined {
-    const youngest = this.#budget.youngestToStart()
+    const youngest = this.#context.budget.youngestToStart()
     const waiting = youngest === Infinity ? this.#lanes.inOrder() : this.#unpaused(youngest)
     const { batching, maxBatchSize } = this.config
     if (!batching || maxBatchSize === 0) {
       const { value } = waiting.next()
       return value ? [value] : undefined
     }
-    const decision = decideBatch(waiting, batching, maxBatchSize, this.#clock.nowUs())
+    const decision = decideBatch(waiting, batching, maxBatchSize, this.#context.clock.nowUs())
     this.#wakeAt(decision.kind === 'wait' ? decision.untilUs : undefined)
     return decision.kind === 'run' ? decision.members : undefined
   }
 
   *#unpaused(youngest: number): Generator<Entry, void> {
     for (const entry of this.#lanes.inOrder()) {
-      if (entry.call.isFirstStep && entry.call.ticket.number > youngest) this.#budget.pause(this.#wake)
+      if (entry.call.isFirstStep && entry.call.ticket.number > youngest) this.#context.budget.pause(this.#wake)
       else yield entry
     }
   }
@@ -130,7 +166,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner {
     this.#batchTimer?.timer.cancel()
     this.#batchTimer = undefined
     if (dueUs === undefined) return
-    const timer = this.#clock.at(dueUs, () => {
+    const timer = this.#context.clock.at(dueUs, () => {
       this.#batchTimer = undefined
       this.#wake()
     })
@@ -144,34 +180,16 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner {
 
   #evict(entry: Entry, failure: Failure): void {
     this.#leave(entry)
-    entry.drop(failure, this.#clock.nowUs())
+    entry.drop(failure, this.#context.clock.nowUs())
     // Those behind it may now make a batch.
     this.#wake()
-    this.#budget.recheck()
+    this.#context.budget.recheck()
   }
 
-  #putBack(members: readonly Entry[]): void {
-    for (const entry of members) {
-      entry.execution = undefined
-      if (entry.answered) {
-        entry.drop(CANCELLED, this.#clock.nowUs())
-      } else {
-        this.#lanes.putBack(entry)
-        this.#watchTimeout(entry)
-      }
-    }
-    this.#budget.recheck()
-  }
-
-  #finish(members: readonly Entry[], outcomes: readonly Outcome[], steps: readonly ComputeTimes[]): void {
-    const nowUs = this.#clock.nowUs()
-    let rows = 0
-    for (const entry of members) {
-      entry.execution = undefined
-      rows += entry.rows
-    }
-    if (steps.length > 1 || !outcomes.every(isFailure)) this.statistics.recordExecution(rows, steps[0]!)
-    members.forEach((entry, index) => entry.settle(outcomes[index]!, steps, nowUs))
-    this.#budget.recheck()
+  #takeOff(batch: RunningBatch): RunningBatch {
+    this.#running.remove(batch.node!)
+    batch.node = undefined
+    for (const entry of batch.members) entry.batch = undefined
+    return batch
   }
 }

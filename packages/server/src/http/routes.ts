@@ -28,10 +28,10 @@ const SERVER_ROUTES = new Map<string, Route<undefined>>([
     '/v2',
     json(({ options }) => ({ name: options.serverName, version: options.serverVersion, extensions: EXTENSIONS })),
   ],
-  ['/v2/health/live', probe(({ service }) => service.live)],
+  ['/v2/health/live', probe(async ({ service }) => service.live)],
   [
     '/v2/health/ready',
-    probe(({ service, options }) => service.live && (!options.strictReadiness || service.allModelsReady)),
+    probe(async ({ service, options }) => service.live && (!options.strictReadiness || service.allModelsReady())),
   ],
   ['/v2/models/stats', json(({ service }) => ({ model_stats: service.statistics() }))],
   ['/v2/consort/workers', json(({ service }) => ({ workers: service.workers() }))],
@@ -41,7 +41,7 @@ const SERVER_ROUTES = new Map<string, Route<undefined>>([
 /** By what follows `/v2/models/NAME` or `/v2/models/NAME/versions/N`. */
 const MODEL_ROUTES = new Map<string, Route<Target>>([
   ['', json(({ service }, { name, version }) => service.model(name, version).metadata())],
-  ['/ready', probe(({ service }, { name, version }) => service.model(name, version).ready)],
+  ['/ready', probe(({ service }, { name, version }) => service.model(name, version).isReady())],
   ['/config', json(({ service }, { name, version }) => service.model(name, version).config.json)],
   ['/stats', json(({ service }, { name, version }) => ({ model_stats: service.statistics(name, version) }))],
   ['/infer', { method: 'POST', handle: infer }],
@@ -52,10 +52,11 @@ function json<Arguments>(read: (context: Context, target: Arguments) => unknown)
 }
 
 /** KServe answers a question of health with the status alone. */
-function probe<Arguments>(holds: (context: Context, target: Arguments) => boolean): Route<Arguments> {
+function probe<Arguments>(holds: (context: Context, target: Arguments) => Promise<boolean>): Route<Arguments> {
   return {
     method: 'GET',
-    handle: (exchange, target) => exchange.send(holds(exchange.context, target) ? 200 : 400, [], Buffer.alloc(0)),
+    handle: (exchange, target) =>
+      void holds(exchange.context, target).then((isSo) => exchange.send(isSo ? 200 : 400, [], Buffer.alloc(0))),
   }
 }
 

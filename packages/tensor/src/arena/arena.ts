@@ -12,6 +12,7 @@ const MOST_OWNERS = 0xffff
  * adopts those blocks and frees them after their last reader. What a dead worker never reported is reclaimed.
  */
 export class Arena implements Store {
+  readonly file = -1
   readonly memory: ArenaMemory
   readonly #allocator: Allocator
   /** For each page, how many adopted blocks start in it, and how many pages they span. */

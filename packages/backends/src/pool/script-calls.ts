@@ -1,0 +1,44 @@
+import { isFailure, type Execution } from '@consort/scheduler'
+import { releaseAll, type Failure } from '@consort/tensor'
+import type { Environment, NamedRef, ScriptRequest, ScriptResponse } from './runner.ts'
+
+/** The calls that one runner's script has made. An answer's tensors are held until the script has read them. */
+export class ScriptCalls {
+  readonly #environment: Environment
+  readonly #unread = new Map<number, readonly NamedRef[]>()
+  readonly #unanswered = new Map<number, Execution>()
+  #ended = false
+
+  constructor(environment: Environment) {
+    this.#environment = environment
+  }
+
+  /** `send` passes an outcome on to the script, and gives the tensors that it pointed the script to. */
+  make(
+    call: number,
+    execution: Execution,
+    request: ScriptRequest,
+    send: (outcome: ScriptResponse | Failure) => readonly NamedRef[],
+  ): void {
+    this.#unanswered.set(call, execution)
+    this.#environment.infer(execution, request, (outcome) => {
+      this.#unanswered.delete(call)
+      if (this.#ended) return releaseAll(isFailure(outcome) ? [] : outcome.outputs)
+      const sent = send(outcome)
+      if (sent.length > 0) this.#unread.set(call, sent)
+    })
+  }
+
+  read(call: number): void {
+    releaseAll(this.#unread.get(call) ?? [])
+    this.#unread.delete(call)
+    this.#environment.budget.recheck()
+  }
+
+  /** For when the runner has ended. */
+  end(): void {
+    this.#ended = true
+    for (const call of [...this.#unread.keys()]) this.read(call)
+    for (const execution of new Set(this.#unanswered.values())) execution.cancelCalls()
+  }
+}

@@ -1,0 +1,83 @@
+import type { ModelConfig } from '@consort/config'
+import { toInnerForm, type CallContent } from '@consort/scheduler'
+import { ConsortError, Lease, releaseAll, type TensorRef } from '@consort/tensor'
+import type { Environment, NamedRef } from '../pool/runner.ts'
+import type { WireLease, WireRequest, WireTensor } from './protocol.ts'
+import { adoptTensors, inRegion, toWireRequest, toWireTensor } from './wire.ts'
+
+const SMALLEST_LEASE_BYTES = 4096
+/** A lease is a guess that counts against the budget. Beyond this share, a round trip is nothing beside the copy. */
+const LARGEST_GUESS_SHARE = 1 / 32
+
+/** The memory of one execution in a Python process: its inputs in the region, and the lease for what it sends. */
+export class PythonJob {
+  readonly requests: readonly WireRequest[]
+  /** What it has sent so far, which is the guess for the next job. */
+  usedBytes = 0
+  readonly #environment: Environment
+  readonly #inputs: TensorRef[] = []
+  #lease: Lease
+
+  /** Throws if there is no room for the inputs. */
+  constructor(config: ModelConfig, calls: readonly CallContent[], expectedBytes: number, environment: Environment) {
+    this.#environment = environment
+    try {
+      this.requests = calls.map((call) => this.#share(config, call))
+    } catch (error) {
+      releaseAll(this.#inputs)
+      throw error
+    }
+    this.#lease = this.#guess(expectedBytes + expectedBytes / 4) ?? new Lease(environment.region, 0)
+  }
+
+  get lease(): WireLease {
+    return [this.#lease.offset, this.#lease.byteLength]
+  }
+
+  /** Swaps the lease for one of at least `byteLength`. Throws if there is no room. */
+  grow(byteLength: number): void {
+    if (!(byteLength > 0)) throw new TypeError('a lease must have a size')
+    this.#lease.end()
+    const ample = this.#guess(2 * this.usedBytes + byteLength)
+    if (ample && ample.byteLength >= byteLength) return void (this.#lease = ample)
+    ample?.end()
+    const overflow = this.#environment.budget.overflow(byteLength)
+    if (overflow) throw new ConsortError(overflow.code, `${byteLength} bytes of tensors: ${overflow.message}`)
+    this.#lease = new Lease(this.#environment.region, byteLength)
+  }
+
+  adopt(tensors: readonly WireTensor[]): NamedRef[] {
+    const adopted = adoptTensors(tensors, this.#lease)
+    for (const { block } of adopted) this.usedBytes += block.byteLength
+    return adopted
+  }
+
+  /** Only once the process is done with it, or dead. */
+  end(): void {
+    releaseAll(this.#inputs.splice(0))
+    this.#lease.end()
+  }
+
+  #share(config: ModelConfig, { inputs, outputs, options }: CallContent): WireRequest {
+    const tensors: WireTensor[] = []
+    config.inputs.forEach((spec, index) => {
+      if (!inputs[index]) return
+      const shared = inRegion(toInnerForm(config, spec, inputs[index]), this.#environment)
+      this.#inputs.push(shared)
+      tensors.push(toWireTensor(spec.name, shared))
+    })
+    const names = outputs.map((index) => config.outputs[index]!.name)
+    return toWireRequest(tensors, names, options)
+  }
+
+  #guess(byteLength: number): Lease | undefined {
+    const { budget, region } = this.#environment
+    const size = Math.min(byteLength + SMALLEST_LEASE_BYTES, budget.limitBytes * LARGEST_GUESS_SHARE)
+    try {
+      return budget.overflow(size) ? undefined : new Lease(region, size)
+    } catch {
+      // The region is too broken up. The process will ask for just what it needs.
+      return undefined
+    }
+  }
+}

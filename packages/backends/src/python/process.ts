@@ -1,0 +1,140 @@
+import { spawn, type ChildProcess } from 'node:child_process'
+import type { Socket } from 'node:net'
+import { parseJson, stringifyJson } from '@consort/protocol'
+import { messageOf, type LogLevel } from '@consort/tensor'
+import type { Interpreter } from './environment.ts'
+import { onLines } from './lines.ts'
+import type { FromPython, ToPython } from './protocol.ts'
+
+const LONGEST_MESSAGE_BYTES = 16 * 2 ** 20
+const LONGEST_OUTPUT_LINE_BYTES = 16 * 2 ** 10
+const KEPT_OUTPUT_LINES = 10
+const KEPT_OUTPUT_CHARACTERS = 2000
+/** A child of the model may keep its pipes open for ever, so its last words are awaited only this long. */
+const LAST_WORDS_MS = 250
+
+export interface ProcessListener {
+  /** If it throws, the process is killed. */
+  onMessage(message: FromPython): void
+  onOutput(level: LogLevel, line: string): void
+  /** Comes once, after the last message. */
+  onExit(cause: string): void
+}
+
+/** A Python process and its control channel. */
+export class PythonProcess {
+  readonly exited: Promise<void>
+  readonly #child: ChildProcess
+  readonly #sockets: readonly Socket[]
+  readonly #channel: Socket | undefined
+  readonly #lastOutput: string[] = []
+  #unsent = ''
+  #killedBecause: string | undefined
+  #gone = false
+
+  constructor({ command, env }: Interpreter, script: string, regionFile: number, listener: ProcessListener) {
+    const child = (this.#child = spawn(command, ['-u', script], {
+      env,
+      stdio: ['pipe', 'pipe', 'pipe', 'pipe', regionFile],
+    }))
+    // There are no pipes when the process could not be made for want of descriptors.
+    this.#sockets = ((child.stdio as ChildProcess['stdio'] | undefined) ?? []).filter(Boolean) as Socket[]
+    const [, stdout, stderr, channel] = this.#sockets
+    this.#channel = channel
+    // Whatever breaks a pipe ends the process, and that is what gets reported.
+    for (const socket of this.#sockets) socket.on('error', () => {})
+    this.#relay(stdout, (line) => listener.onOutput('info', line))
+    this.#relay(stderr, (line) => listener.onOutput('warn', line))
+    if (channel) this.#listen(channel, listener)
+
+    this.exited = this.#ending().then((cause) => {
+      for (const socket of this.#sockets) socket.destroy()
+      const output = this.#lastOutput.join('\n').slice(-KEPT_OUTPUT_CHARACTERS)
+      listener.onExit(output ? `${cause}. The last of its output:\n${output}` : cause)
+    })
+  }
+
+  get pid(): number {
+    return this.#child.pid ?? 0
+  }
+
+  /** Whether what is sent from now on can still be read. */
+  get isListening(): boolean {
+    return !this.#gone && this.#killedBecause === undefined
+  }
+
+  /** Nothing is written before `flush`. */
+  queue(message: ToPython): void {
+    this.#unsent += `${stringifyJson(message)}\n`
+  }
+
+  flush(): void {
+    if (this.#unsent && this.isListening) this.#channel?.write(this.#unsent)
+    this.#unsent = ''
+  }
+
+  send(message: ToPython): void {
+    this.queue(message)
+    this.flush()
+  }
+
+  /** An idle process does not keep Node running, and ends with it. */
+  keepAlive(isBusy: boolean): void {
+    if (isBusy || !this.isListening) this.#child.ref()
+    else this.#child.unref()
+  }
+
+  kill(cause: string): void {
+    if (!this.#gone) this.#killedBecause ??= cause
+    this.#child.ref()
+    this.#child.kill('SIGKILL')
+  }
+
+  #listen(channel: Socket, listener: ProcessListener): void {
+    channel.unref()
+    this.#sockets[0]!.unref()
+    onLines(channel, LONGEST_MESSAGE_BYTES, (line) => {
+      if (this.#killedBecause !== undefined) return
+      try {
+        listener.onMessage(parseJson(line) as FromPython)
+      } catch (error) {
+        this.#killedBecause = `it sent a bad message: ${messageOf(error)}`
+        this.kill(this.#killedBecause)
+      }
+    })
+    channel.on('close', () => {
+      // It is dying, and will say how. One that lives on with no channel is of no use.
+      this.#gone = true
+      setTimeout(() => this.#child.kill('SIGKILL'), 20 * LAST_WORDS_MS).unref()
+    })
+  }
+
+  #relay(output: Socket | undefined, log: (line: string) => void): void {
+    if (!output) return
+    onLines(output.unref(), LONGEST_OUTPUT_LINE_BYTES, (bytes) => {
+      const line = bytes.toString().trimEnd()
+      if (line === '') return
+      if (this.#lastOutput.push(line) > KEPT_OUTPUT_LINES) this.#lastOutput.shift()
+      log(line)
+    })
+  }
+
+  #ending(): Promise<string> {
+    return new Promise((resolve) => {
+      this.#child.on('error', (error) => {
+        if (this.#child.pid !== undefined) return
+        this.#gone = true
+        resolve(`it could not be started: ${error.message}`)
+      })
+      this.#child.once('exit', (code, signal) => {
+        this.#gone = true
+        const cause = this.#killedBecause ?? (signal ? `it was killed by ${signal}` : `it exited with code ${code}`)
+        const timer = setTimeout(() => setImmediate(resolve, cause), LAST_WORDS_MS)
+        this.#child.once('close', () => {
+          clearTimeout(timer)
+          resolve(cause)
+        })
+      })
+    })
+  }
+}

@@ -1,0 +1,66 @@
+// For each backend: what kind of runner a model needs, and what each of its instances is told.
+import { fileURLToPath } from 'node:url'
+import type { ConfigJson } from '@consort/protocol'
+import type { PlacedInstance } from './devices/placement.ts'
+import type { JavaScriptSource } from './javascript/instance.ts'
+import type { OnnxSource } from './onnx/instance.ts'
+import { sessionOptions } from './onnx/options.ts'
+import type { ConfigParameters } from './parameters.ts'
+import { threadKind } from './pool/thread.ts'
+import type { PythonSource } from './python/runner.ts'
+
+/** The files that each backend looks for in a version's folder, in order. */
+export const MODEL_FILES = {
+  onnxruntime: ['model.onnx'],
+  python: ['model.py'],
+  javascript: ['model.js', 'model.mjs', 'model.ts'],
+} as const
+
+export type BackendName = keyof typeof MODEL_FILES
+
+export interface ModelSource {
+  readonly backend: BackendName
+  readonly name: string
+  readonly version: number
+  /** The model's folder, and its file in the version's. */
+  readonly directory: string
+  readonly path: string
+  /** Of an ONNX model's file and any weights beside it. */
+  readonly sizeBytes: number
+  readonly instances: readonly PlacedInstance[]
+  readonly parameters: ConfigParameters
+  readonly graphOptimizationLevel: number
+  /** The config so far, for a model whose code may complete it. */
+  readonly draft: ConfigJson | undefined
+}
+
+// The bundle keeps these three at the same places relative to this file.
+export const ONNX = threadKind('onnxruntime', new URL('./onnx-worker.js', import.meta.url), false)
+export const JAVASCRIPT = threadKind('javascript', new URL('./javascript-worker.js', import.meta.url), true)
+export const PYTHON_SCRIPT = fileURLToPath(new URL('../python/consort_host/__main__.py', import.meta.url))
+
+/** Up to this size, a session on every shared worker costs little memory. */
+export const SMALL_MODEL_BYTES = 4 * 2 ** 20
+/** Merging keeps a model's file in memory and its weights a second time, to save microseconds. */
+const MERGED_MODEL_BYTES = 256 * 2 ** 10
+
+export function sourceOf(
+  model: ModelSource,
+  instance: PlacedInstance,
+  cores: number,
+  mayMerge: boolean,
+): OnnxSource | JavaScriptSource | PythonSource {
+  const { name, version, directory, path, sizeBytes, parameters, graphOptimizationLevel, draft } = model
+  const { device } = instance
+  switch (model.backend) {
+    case 'python':
+      return { name, version, path, directory, instance, draft }
+    case 'javascript':
+      return { name, version, path, parameters, instanceName: instance.name, device }
+    case 'onnxruntime': {
+      const defaultThreads = sizeBytes > SMALL_MODEL_BYTES && device.kind === 'cpu' ? cores : 1
+      const options = sessionOptions(device, { parameters, graphOptimizationLevel, defaultThreads })
+      return { path, options, mayMerge: mayMerge && sizeBytes <= MERGED_MODEL_BYTES }
+    }
+  }
+}
