@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto'
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { linkAvailable } from './examples/available.ts'
 import { EXAMPLES } from './examples/catalog.ts'
 import { Hub } from './examples/hub.ts'
 import { prepare } from './examples/prepare.ts'
@@ -14,10 +15,11 @@ const SCRIPTS = fileURLToPath(new URL('.', import.meta.url))
 const options = new Command('examples')
   .description('Download and build the weights of the example models. HF_ENDPOINT names a mirror of huggingface.co.')
   .option('--require-all', 'fail if an example cannot be downloaded')
+  .option('--without-python <reason>', 'leave out the examples that need Python')
   .option('--models <folder>', 'where the files go', join(SCRIPTS, '../models'))
   .option('--cache <folder>', 'where downloads are kept', join(SCRIPTS, '../.cache'))
   .parse()
-  .opts<{ requireAll?: boolean; models: string; cache: string }>()
+  .opts<{ requireAll?: boolean; withoutPython?: string; models: string; cache: string }>()
 
 // Both variables mean what they do to Hugging Face's own clients.
 const { HF_ENDPOINT, HF_HUB_DOWNLOAD_TIMEOUT } = process.env
@@ -29,20 +31,25 @@ const hub = new Hub({
 })
 const workspace = { repository: options.models, stampDirectory: join(options.cache, 'examples'), hub, recipe: recipe() }
 
-let complete = true
+const missing: string[] = []
+let lacksDownload = false
 for (const example of EXAMPLES) {
-  const outcome = await prepare(example, workspace)
-  const names = example.ensembles.join(' and ')
-  if (outcome.state === 'built') console.error(`Built ${names}`)
-  if (outcome.state === 'missing') {
-    console.error(`Missing ${names}: ${outcome.reason}`)
-    complete = false
+  const names = new Intl.ListFormat('en-GB').format(example.pipelines)
+  let reason = example.needsPython && options.withoutPython
+  if (!reason) {
+    const outcome = await prepare(example, workspace)
+    if (outcome.state === 'built') console.error(`Built ${names}`)
+    if (outcome.state !== 'missing') continue
+    reason = outcome.reason
+    lacksDownload = true
   }
+  console.error(`Missing ${names}: ${reason}`)
+  missing.push(...example.pipelines, ...example.steps)
 }
-if (!complete) {
-  console.error(
-    'The other examples work. To get these, run `npm run setup` when online, or set HF_ENDPOINT to a mirror.',
-  )
+linkAvailable(options.models, missing, join(options.cache, 'available-models'))
+if (missing.length > 0) {
+  const when = lacksDownload ? 'when online, or set HF_ENDPOINT to a mirror' : 'again after that'
+  console.error(`The other examples work. To get these, run \`npm run setup\` ${when}.`)
   if (options.requireAll) process.exitCode = 1
 }
 

@@ -1,16 +1,17 @@
 // Makes a checkout ready to run, and skips each step whose inputs have not changed. It is plain JavaScript with no
 // dependencies, because it is what installs them.
 //
-//   (no flag)   dependencies, the build and the example models
-//   --tests     also what the tests need: Python's environment and every example's weights
+//   (no flag)   dependencies, the build, and the example models with their Python environment
+//   --tests     also what the tests need: more Python packages, and every example
 //   --package   only what goes into the published package
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { npm, ROOT, run, runNode, step } from './setup/steps.js'
+import { preparePythonForExamples, preparePythonForTests } from './setup/python.js'
+import { npm, ROOT, runNode, step } from './setup/steps.js'
 
 const PNPM = 'pnpm@10.34.10'
-const VENV_PYTHON = process.platform === 'win32' ? '.venv/Scripts/python.exe' : '.venv/bin/python'
+const SOURCES = ['src', 'proto', 'python/consort_host', 'python/triton_python_backend_utils']
 
 /** @param {string} path */
 const inEachPackage = (path) => readdirSync(join(ROOT, 'packages')).map((name) => `packages/${name}/${path}`)
@@ -30,18 +31,27 @@ function installDependencies() {
 }
 
 function build() {
-  const inputs = ['pnpm-lock.yaml', 'tsconfig.base.json', 'scripts/build', ...['src', 'proto'].flatMap(inEachPackage)]
+  const inputs = ['pnpm-lock.yaml', 'tsconfig.base.json', 'scripts/build', ...SOURCES.flatMap(inEachPackage)]
   step('Building', inputs, ['dist/lib/cli.js', 'dist/onnxruntime/package.json', ...inEachPackage('dist')], () => {
     runNode('node_modules/typescript/bin/tsc', '--build')
     runNode('--import=tsx', 'scripts/build/main.ts')
   })
 }
 
+/** @param {boolean} requireAll */
+function prepareExamples(requireAll) {
+  const flags = requireAll ? ['--require-all'] : []
+  try {
+    preparePythonForExamples()
+  } catch (error) {
+    if (requireAll) throw error
+    flags.push('--without-python', /** @type {Error} */ (error).message)
+  }
+  runNode('--import=tsx', 'scripts/examples.ts', ...flags)
+}
+
 function prepareTests() {
-  step("Making Python's environment for the tests", ['scripts/requirements-test.txt'], [VENV_PYTHON], () => {
-    run(process.platform === 'win32' ? 'python' : 'python3', '-m', 'venv', '.venv')
-    run(join(ROOT, VENV_PYTHON), '-m', 'pip', 'install', '--quiet', '--requirement', 'scripts/requirements-test.txt')
-  })
+  preparePythonForTests()
   // tap would do this by itself, but the run in which it does so fails.
   step("Building tap's plugin set", ['.taprc', 'pnpm-lock.yaml', 'node_modules/.modules.yaml'], [], () => {
     runNode('node_modules/tap/dist/esm/run.mjs', 'build')
@@ -53,7 +63,7 @@ try {
   checkNode()
   installDependencies()
   build()
-  if (!values.package) runNode('--import=tsx', 'scripts/examples.ts', ...(values.tests ? ['--require-all'] : []))
+  if (!values.package) prepareExamples(values.tests ?? false)
   if (values.tests) prepareTests()
 } catch (error) {
   console.error(`Set-up failed: ${error instanceof Error ? error.message : error}`)

@@ -2,7 +2,7 @@
 import { stepGraph } from '../generate/steps.ts'
 import type { Source } from './hub.ts'
 import type { Example } from './prepare.ts'
-import { classifier, featureExtractor } from './resnet.ts'
+import { classifier, featureExtractor, wholeResnet } from './resnet.ts'
 import { readSafetensors } from './safetensors.ts'
 
 export const SOURCES = {
@@ -35,14 +35,16 @@ export const SOURCES = {
 
 export const EXAMPLES: readonly Example[] = [
   {
-    ensembles: ['ensemble_add_sub'],
+    pipelines: ['ensemble_add_sub'],
+    steps: ['adder', 'subtractor'],
     build: async () => ({
       'adder/1/model.onnx': stepGraph('adder', 'FP32', [-1, 16]),
       'subtractor/1/model.onnx': stepGraph('subtractor', 'FP32', [-1, 16]),
     }),
   },
   {
-    ensembles: ['image_classifier_ensemble', 'photo_labels'],
+    pipelines: ['image_classifier_ensemble', 'photo_labels'],
+    steps: ['image_decoder', 'feature_extractor', 'classifier', 'top_labels'],
     async build(hub) {
       const labels = labelLines(await hub.read(SOURCES.imagenetLabels))
       const weights = readSafetensors(await hub.read(SOURCES.resnet))
@@ -55,7 +57,17 @@ export const EXAMPLES: readonly Example[] = [
     },
   },
   {
-    ensembles: ['text_embedding'],
+    pipelines: ['quick_label', 'careful_label', 'label_router'],
+    steps: ['thumbnail', 'small_resnet', 'best_label'],
+    needsPython: true,
+    build: async (hub) => ({
+      'best_label/1/labels.txt': labelLines(await hub.read(SOURCES.imagenetLabels)),
+      'small_resnet/1/model.onnx': wholeResnet(readSafetensors(await hub.read(SOURCES.resnet)), 128),
+    }),
+  },
+  {
+    pipelines: ['text_embedding'],
+    steps: ['tokenizer', 'minilm', 'pooling'],
     build: async (hub) => ({
       'tokenizer/1/tokenizer.json': await hub.read(SOURCES.minilmTokenizer),
       'minilm/1/model.onnx': await hub.read(SOURCES.minilm),

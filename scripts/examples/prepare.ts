@@ -6,8 +6,11 @@ import { DownloadError, type Hub } from './hub.ts'
 
 /** The files of some examples that are not committed. */
 export interface Example {
-  /** The ensembles that need them. */
-  readonly ensembles: readonly [string, ...string[]]
+  /** The ensembles and scripts that need them. */
+  readonly pipelines: readonly [string, ...string[]]
+  /** The models that are there for these pipelines. */
+  readonly steps: readonly string[]
+  readonly needsPython?: boolean
   /** Gives the files by their paths in the model repository. */
   build(hub: Hub): Promise<Files>
 }
@@ -31,7 +34,7 @@ interface Stamp {
 /** Builds `example`, unless this recipe has already and its files are untouched. */
 export async function prepare(example: Example, workspace: Workspace): Promise<Outcome> {
   const { repository, hub, recipe } = workspace
-  const stampPath = join(workspace.stampDirectory, `${example.ensembles[0]}.json`)
+  const stampPath = join(workspace.stampDirectory, `${example.pipelines[0]}.json`)
   if (isFresh(stampPath, workspace)) return { state: 'fresh' }
 
   let files: Files

@@ -1,4 +1,4 @@
-// ResNet-18 as two ONNX graphs, from weights under timm's names.
+// ResNet-18 as ONNX graphs, whole or in two parts, from weights under timm's names.
 import { Graph, type Tensor, type Value } from '../onnx/graph.ts'
 
 type Weights = (name: string) => Tensor
@@ -6,9 +6,30 @@ type Weights = (name: string) => Tensor
 const FEATURES = 512
 const CLASSES = 1000
 
-/** Everything up to the average over the image. */
 export function featureExtractor(weights: Weights): Uint8Array {
   const graph = new Graph()
+  const image = graph.input('input_image', 'FP32', [-1, 3, 224, 224])
+  graph.output('extracted_features', 'FP32', [-1, FEATURES], body(graph, weights, image))
+  return graph.serialize()
+}
+
+export function classifier(weights: Weights): Uint8Array {
+  const graph = new Graph()
+  const features = graph.input('input_features', 'FP32', [-1, FEATURES])
+  graph.output('class_probabilities', 'FP32', [-1, CLASSES], head(graph, weights, features))
+  return graph.serialize()
+}
+
+/** The body ends in an average, so the same weights take an image of any `side`. */
+export function wholeResnet(weights: Weights, side: number): Uint8Array {
+  const graph = new Graph()
+  const features = body(graph, weights, graph.input('pixels', 'FP32', [-1, 3, side, side]))
+  graph.output('probabilities', 'FP32', [-1, CLASSES], head(graph, weights, features))
+  return graph.serialize()
+}
+
+/** Everything up to the average over the image. */
+function body(graph: Graph, weights: Weights, image: Value): Value {
   const relu = (x: Value) => graph.node('Relu', [x])
 
   /** ONNX Runtime folds the normalisation into the convolution when it loads the graph. */
@@ -29,25 +50,19 @@ export function featureExtractor(weights: Weights): Uint8Array {
     return relu(graph.node('Add', [convolve(inner, `${block}.conv2`, `${block}.bn2`, 1), shortcut]))
   }
 
-  let x = relu(convolve(graph.input('input_image', 'FP32', [-1, 3, 224, 224]), 'conv1', 'bn1', 2))
+  let x = relu(convolve(image, 'conv1', 'bn1', 2))
   x = graph.node('MaxPool', [x], { kernel_shape: [3, 3], strides: [2, 2], pads: [1, 1, 1, 1] })
   for (const layer of [1, 2, 3, 4]) {
     x = residualBlock(x, `layer${layer}.0`, layer === 1 ? 1 : 2)
     x = residualBlock(x, `layer${layer}.1`, 1)
   }
-  const features = graph.node('Flatten', [graph.node('GlobalAveragePool', [x])])
-  graph.output('extracted_features', 'FP32', [-1, FEATURES], features)
-  return graph.serialize()
+  return graph.node('Flatten', [graph.node('GlobalAveragePool', [x])])
 }
 
 /** The last layer and a softmax. */
-export function classifier(weights: Weights): Uint8Array {
-  const graph = new Graph()
-  const features = graph.input('input_features', 'FP32', [-1, FEATURES])
+function head(graph: Graph, weights: Weights, features: Value): Value {
   const layer = [weights('fc.weight'), weights('fc.bias')].map((tensor) => constant(graph, tensor))
-  const logits = graph.node('Gemm', [features, ...layer], { transB: 1 })
-  graph.output('class_probabilities', 'FP32', [-1, CLASSES], graph.node('Softmax', [logits]))
-  return graph.serialize()
+  return graph.node('Softmax', [graph.node('Gemm', [features, ...layer], { transB: 1 })])
 }
 
 function constant(graph: Graph, { datatype, shape, data }: Tensor): Value {

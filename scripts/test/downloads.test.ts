@@ -1,20 +1,21 @@
 import { createHash } from 'node:crypto'
 import { once } from 'node:events'
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import t from 'tap'
+import { linkAvailable } from '../examples/available.ts'
 import { Hub } from '../examples/hub.ts'
 import { prepare } from '../examples/prepare.ts'
 import { showProgress } from '../examples/progress.ts'
-import { runScript } from './support.ts'
+import { fromRoot, runScript } from './support.ts'
 
 process.env.no_proxy = '127.0.0.1'
 
 const CONTENT = 'some weights'
 const SHA256 = createHash('sha256').update(CONTENT).digest('hex')
 const SOURCE = { repository: 'owner/model', path: 'a/weights', byteLength: CONTENT.length, sha256: SHA256 }
-const EXAMPLE = { ensembles: ['example'], build: async (hub) => ({ 'step/1/weights': await hub.read(SOURCE) }) }
+const EXAMPLE = { pipelines: ['example'], build: async (hub) => ({ 'step/1/weights': await hub.read(SOURCE) }) }
 
 /** A mirror that answers with `handle`, and an empty workspace that uses it. */
 async function setUp(t, handle, stallMs = 60_000) {
@@ -115,4 +116,18 @@ t.test('offline, the command builds add/sub and names what is missing', async (t
   const strict = await runScript('scripts/examples.ts', [...flags, '--require-all'], { HF_ENDPOINT: endpoint })
   t.equal(strict.status, 1)
   t.notMatch(strict.output, /Built/)
+})
+
+t.test('what can be served is linked, without the examples that are missing', async (t) => {
+  const { server, endpoint, folder } = await setUp(t, () => {})
+  await once(server.close(), 'close')
+  for (const name of [...readdirSync(fromRoot('models')), 'mine'])
+    mkdirSync(join(folder, 'models', name), { recursive: true })
+  const flags = ['--models', join(folder, 'models'), '--cache', folder, '--without-python', 'there is none']
+  const { output } = await runScript('scripts/examples.ts', flags, { HF_ENDPOINT: endpoint })
+  t.match(output, /Missing quick_label, careful_label and label_router: there is none/)
+  t.strictSame(readdirSync(join(folder, 'available-models')), ['adder', 'ensemble_add_sub', 'mine', 'subtractor'])
+
+  linkAvailable(join(folder, 'models'), [], join(folder, 'available-models'))
+  t.strictSame([existsSync(join(folder, 'available-models')), existsSync(join(folder, 'models/mine'))], [false, true])
 })

@@ -49,14 +49,15 @@ def resnet18(weights, image):
 
 
 def classify(job):
-    """Each image is a file of raw RGB, which is cropped to its middle and not scaled."""
+    """Each image is a file of raw RGB, which is cropped to the middle `side` and not scaled."""
     weights = read_weights(job["weights"])
     names = json.loads(Path(job["labels"]).read_text())["id2label"]
     results = []
     for image in job["images"]:
         rgb = np.fromfile(image["path"], np.uint8).reshape(image["height"], image["width"], 3)
-        top, left = (image["height"] - 224) // 2, (image["width"] - 224) // 2
-        scaled = (rgb[top : top + 224, left : left + 224] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+        side = image.get("side", 224)
+        top, left = (image["height"] - side) // 2, (image["width"] - side) // 2
+        scaled = (rgb[top : top + side, left : left + side] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
         pixels = scaled.transpose(2, 0, 1).astype(np.float32)
         probabilities = resnet18(weights, pixels)
         best = [[int(index), names[str(index)].split(",")[0]] for index in np.argsort(-probabilities)[:5]]

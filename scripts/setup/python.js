@@ -1,0 +1,70 @@
+// The virtual environment, .venv, that runs the examples' Python models and the tests' Python tools.
+import { spawnSync } from 'node:child_process'
+import { existsSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { ROOT, step } from './steps.js'
+
+const IS_WINDOWS = process.platform === 'win32'
+const SYSTEM_PYTHON = IS_WINDOWS ? 'python' : 'python3'
+export const VENV_PYTHON = IS_WINDOWS ? '.venv/Scripts/python.exe' : '.venv/bin/python'
+
+const INSTALL_PYTHON = IS_WINDOWS
+  ? 'winget install Python.Python.3.13'
+  : process.platform === 'darwin'
+    ? 'brew install python'
+    : 'sudo apt install python3 python3-venv'
+
+/** Set-up tries again at each start, so with no network it must give up soon. */
+const IMPATIENT = ['--retries=0', '--timeout=5']
+
+/** Throws an Error that says what is missing and how to get it. */
+export function preparePythonForExamples() {
+  step("Making Python's environment", [], [VENV_PYTHON], () => {
+    const fix = `Install it with \`${INSTALL_PYTHON}\``
+    if (failureOf(SYSTEM_PYTHON, '-c', 'import sys; assert sys.version_info >= (3, 9)')) {
+      throw new Error(`there is no ${SYSTEM_PYTHON} of version 3.9 or later on PATH. ${fix}`)
+    }
+    if (failureOf(SYSTEM_PYTHON, '-c', 'import ensurepip, venv')) {
+      throw new Error(`${SYSTEM_PYTHON} lacks its venv module. ${fix}`)
+    }
+    // venv leaves a dead link to a removed interpreter as it is.
+    const flags = existsSync(join(ROOT, VENV_PYTHON)) ? [] : ['--clear']
+    const failure = failureOf(SYSTEM_PYTHON, '-m', 'venv', ...flags, '.venv')
+    if (failure) throw new Error(`.venv could not be made (${failure}). Remove it`)
+  })
+  install('examples', 'scripts/requirements.txt', IMPATIENT)
+}
+
+export function preparePythonForTests() {
+  install('tests', 'scripts/requirements-test.txt', [])
+}
+
+/**
+ * @param {string} purpose
+ * @param {string} requirements
+ * @param {string[]} flags
+ */
+function install(purpose, requirements, flags) {
+  // It lies inside the environment, so that a new one is filled again.
+  const marker = `.venv/.ready-for-${purpose}`
+  step(`Installing Python packages for the ${purpose}`, [requirements], [marker], () => {
+    rmSync(join(ROOT, marker), { force: true })
+    const pip = ['-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', '--no-input', ...flags]
+    const failure = failureOf(join(ROOT, VENV_PYTHON), ...pip, '--requirement', requirements)
+    if (failure) {
+      throw new Error(`pip could not install ${requirements} (${failure}). Go online or set PIP_INDEX_URL to a mirror`)
+    }
+    writeFileSync(join(ROOT, marker), '')
+  })
+}
+
+/**
+ * Runs a command quietly. If it fails, this gives the last line of its complaints.
+ * @param {string} command
+ * @param {string[]} args
+ */
+function failureOf(command, ...args) {
+  const { error, status, stderr } = spawnSync(command, args, { cwd: ROOT, encoding: 'utf8' })
+  if (status === 0) return undefined
+  return error?.message ?? (stderr.trim().split('\n').at(-1) || `status ${status}`)
+}

@@ -1,0 +1,16 @@
+// `npm start`: the command, on the examples and with set-up's Python. It runs in this process, so signals reach it.
+import { existsSync } from 'node:fs'
+import { VENV_PYTHON } from './setup/python.js'
+
+/** Set-up makes this only while some examples are missing. It links to the other folders of models/. */
+const AVAILABLE = '.cache/available-models'
+
+const flags = [
+  `--model-repository=${existsSync(AVAILABLE) ? AVAILABLE : 'models'}`,
+  ...(existsSync(VENV_PYTHON) ? [`--python=${VENV_PYTHON}`] : []),
+  '--exit-on-error=false',
+  '--strict-readiness=false',
+]
+// The user's own flags come last, and so win.
+process.argv.splice(2, 0, 'serve', ...flags)
+await import(new URL('../dist/lib/cli.js', import.meta.url).href)
