@@ -1,4 +1,4 @@
-// A request for each ensemble in models/.
+// A request for each of the main ensembles in models/.
 import type { TensorLike } from 'consort/client'
 import sharp from 'sharp'
 import { sampleFloats } from './workloads.ts'
@@ -15,6 +15,7 @@ export const EXAMPLE_INPUTS: Readonly<Record<string, () => Inputs | Promise<Inpu
   text_embedding: () => ({ text: single('One call to the server does the work of three, and moves less data.') }),
   image_classifier_ensemble: () => ({ input_image: sampleFloats([1, 3, 224, 224]) }),
   photo_labels: async () => ({ file: single(await jpeg(640, 480)) }),
+  quick_label: async () => ({ file: single(await jpeg(640, 480)) }),
 }
 
 function jpeg(width: number, height: number): Promise<Buffer> {

@@ -2,11 +2,12 @@ import { Command, InvalidArgumentError, Option } from 'commander'
 import os from 'node:os'
 import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
 import { benchMemory } from './sections/memory.ts'
+import { benchScripts, SCRIPTED_CHAINS } from './sections/scripts.ts'
 import { benchThroughput } from './sections/throughput.ts'
 import { WORKLOADS } from './workloads.ts'
 import { requireWrk } from './wrk.ts'
 
-const SECTIONS = ['ensembles', 'throughput', 'memory']
+const SECTIONS = ['ensembles', 'throughput', 'scripts', 'memory']
 const NAMES = [...new Set([...WORKLOADS.map(({ name }) => name), ...ENSEMBLES])]
 
 const command = new Command('bench')
@@ -16,6 +17,7 @@ const command = new Command('bench')
   .option('--seconds <n>', 'of each measurement', positiveInteger, 2)
   .option('--rounds <n>', 'measurements to take the median of', positiveInteger, 3)
   .option('--requests <n>', 'in the memory section', positiveInteger, 1_000_000)
+  .option('--no-triton', 'do not install and run Triton beside the Python workloads')
   .addHelpText('after', '\nExample:\n  npm run bench -- --sections throughput --workloads tiny image --seconds 5')
   .parse()
 const options = command.opts<{
@@ -24,10 +26,12 @@ const options = command.opts<{
   seconds: number
   rounds: number
   requests: number
+  triton: boolean
 }>()
 
 const ensembles = ENSEMBLES.filter((name) => wants('ensembles', name))
 const workloads = WORKLOADS.filter(({ name }) => wants('throughput', name))
+const chains = SCRIPTED_CHAINS.filter(({ name }) => wants('scripts', name))
 const memory = options.sections.includes('memory')
 
 // Exit handlers stop the servers and remove the scratch files, and a signal would skip them.
@@ -36,12 +40,13 @@ for (const signal of ['SIGINT', 'SIGTERM'] as const) {
 }
 
 try {
-  if (workloads.length > 0 || memory) requireWrk()
+  if (workloads.length > 0 || chains.length > 0 || memory) requireWrk()
   else if (ensembles.length === 0) throw new Error('those sections run none of those workloads')
   console.log(describeMachine())
   console.log(`Each figure is the median of ${options.rounds} x ${options.seconds} s. The load shares those cores.`)
   if (ensembles.length > 0) await benchEnsembles(ensembles, options)
   if (workloads.length > 0) await benchThroughput(workloads, options)
+  if (chains.length > 0) await benchScripts(chains, options)
   if (memory) await benchMemory(options.requests)
 } catch (error) {
   command.error(`error: ${(error as Error).message}`)

@@ -14,9 +14,9 @@ export function scratchFolder(): string {
   return mkdtempSync(join(root, 'run-'))
 }
 
-/** A repository that holds nothing but `workload`. */
-export function repositoryOf(workload: Workload): string {
+/** A repository that holds nothing but `workloads`. */
+export function repositoryOf(...workloads: Workload[]): string {
   const repository = scratchFolder()
-  workload.write(repository)
+  for (const workload of workloads) workload.write(repository)
   return repository
 }

@@ -1,8 +1,9 @@
-// The servers under test, each a child process on a loopback port of its own choosing.
+// The servers under test, each a child process on a loopback port.
 import { execFileSync, spawn } from 'node:child_process'
 import { existsSync, readFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
+import { PYTHON } from '../scripts/python.ts'
 
 export interface Server {
   readonly name: string
@@ -21,6 +22,7 @@ export const fromRoot = (path: string) => fileURLToPath(new URL(`../${path}`, im
 
 export function startConsort(repository: string, flags: readonly string[] = []): Promise<Server> {
   const args = [fromRoot('dist/lib/cli.js'), 'serve', '--model-repository', repository, '--http-port', '0', ...flags]
+  if (existsSync(PYTHON)) args.push('--python', PYTHON)
   return launch('consort', process.execPath, args, (line) =>
     line.includes('"Started HTTPService at') ? JSON.parse(line).port : undefined,
   )
@@ -43,13 +45,14 @@ export async function withServer<T>(starting: Promise<Server>, use: (server: Ser
 }
 
 /** `portIn` is shown each line of the server's stderr until it finds the port. */
-async function launch(
+export async function launch(
   name: string,
   command: string,
   args: readonly string[],
   portIn: (line: string) => number | undefined,
+  env = process.env,
 ): Promise<Server> {
-  const child = spawn(command, args, { stdio: ['ignore', 'ignore', 'pipe'] })
+  const child = spawn(command, args, { env, stdio: ['ignore', 'ignore', 'pipe'] })
   const kill = () => child.kill('SIGKILL')
   process.once('exit', kill)
   const closed = new Promise((resolve) => child.once('close', resolve)).then(() => process.off('exit', kill))

@@ -1,7 +1,9 @@
-// Ensembles that do almost nothing, so that what is measured is the server.
+// Pipelines that do almost nothing, so that what is measured is the server.
 import { ensembleConfig, modelConfig, writeModel } from '../scripts/generate.ts'
+import type { Files } from '../scripts/generate/folder.ts'
 import { Graph, type Shape, type Value } from '../scripts/onnx/graph.ts'
 import { elementCount } from '../scripts/onnx/tensor.ts'
+import { javascriptScript, pythonScript, pythonStep } from './sources.ts'
 
 export interface Floats {
   readonly datatype: 'FP32'
@@ -14,12 +16,21 @@ export interface Workload {
   readonly name: string
   readonly inputs: Readonly<Record<string, Floats>>
   readonly expected: Readonly<Record<string, Floats>>
+  /** Whether all its models are Python ones, which is all that the Triton here can run. */
+  readonly isPython: boolean
   write(repository: string): void
+}
+
+/** An ensemble whose steps run one after another. */
+export interface Chain extends Workload {
+  readonly steps: readonly string[]
+  writeSteps(repository: string): void
 }
 
 /** One step of a chain, from a tensor X to a tensor Y. Dims leave out the batch axis. */
 interface Link {
   readonly outputDims: Shape
+  readonly isPython: boolean
   write(repository: string, name: string): void
   /** The same in plain JavaScript, for checking answers. */
   compute(x: Float32Array): Float32Array
@@ -47,6 +58,7 @@ function signature(dims: Shape, outputDims: Shape) {
 function onnxLink(dims: Shape, outputDims: Shape, build: (graph: Graph, x: Value) => Value): Omit<Link, 'compute'> {
   return {
     outputDims,
+    isPython: false,
     write(repository, name) {
       const graph = new Graph()
       graph.output('Y', 'FP32', [-1, ...outputDims], build(graph, graph.input('X', 'FP32', [-1, ...dims])))
@@ -55,47 +67,103 @@ function onnxLink(dims: Shape, outputDims: Shape, build: (graph: Graph, x: Value
   }
 }
 
-function addOne(dims: Shape): Link {
+function pythonLink(dims: Shape, outputDims: Shape, expression: string): Omit<Link, 'compute'> {
+  const config = modelConfig({ ...signature(dims, outputDims), backend: 'python' })
   return {
-    ...onnxLink(dims, dims, (graph, x) => graph.node('Add', [x, graph.constant('FP32', [], [1])])),
-    compute: (x) => x.map((value) => value + 1),
+    outputDims,
+    isPython: true,
+    write: (repository, name) => writeModel(repository, name, config, { '1/model.py': pythonStep(expression) }),
   }
 }
 
+const plusOne = (x: Float32Array) => x.map((value) => value + 1)
+
+/** The mean of each of `count` equal parts. */
+const means = (count: number) => (x: Float32Array) => {
+  const size = x.length / count
+  const sum = (part: number) => x.subarray(part * size, (part + 1) * size).reduce((sum, value) => sum + value)
+  return Float32Array.from({ length: count }, (_, part) => sum(part) / size)
+}
+
+const addOne = (dims: Shape): Link => ({
+  ...onnxLink(dims, dims, (graph, x) => graph.node('Add', [x, graph.constant('FP32', [], [1])])),
+  compute: plusOne,
+})
+
 const channelMeans: Link = {
   ...onnxLink(IMAGE, [3], (graph, x) => graph.node('ReduceMean', [x], { axes: [2, 3], keepdims: 0 })),
-  compute(x) {
-    const size = x.length / 3
-    const mean = (plane: Float32Array) => plane.reduce((sum, value) => sum + value) / size
-    return Float32Array.from([0, 1, 2], (channel) => mean(x.subarray(channel * size, (channel + 1) * size)))
-  },
+  compute: means(3),
+}
+
+const pythonAddOne = (dims: Shape): Link => ({ ...pythonLink(dims, dims, 'x + 1'), compute: plusOne })
+
+const pythonMeans: Link = {
+  ...pythonLink(IMAGE, VECTOR, 'x.reshape(len(x), 16, -1).mean(axis=2)'),
+  compute: means(16),
 }
 
 /** Each link is a model of its own. */
-function chain(name: string, dims: Shape, links: readonly Link[]): Workload {
+function chain(name: string, dims: Shape, links: readonly Link[]): Chain {
   const X = sampleFloats([1, ...dims])
   const { outputDims } = links.at(-1)!
   const data = links.reduce((x, link) => link.compute(x), X.data)
   const tensor = (index: number) => (index === 0 ? 'X' : index === links.length ? 'Y' : `after_${index}`)
+  const models = links.map((_, index) => `${name}_${index + 1}`)
+  const steps = models.map((model, index) => ({
+    model,
+    inputs: { X: tensor(index) },
+    outputs: { Y: tensor(index + 1) },
+  }))
+  const writeSteps = (repository: string) => links.forEach((link, index) => link.write(repository, models[index]!))
   return {
     name,
     inputs: { X },
     expected: { Y: { datatype: 'FP32', shape: [1, ...outputDims], data } },
+    isPython: links.every((link) => link.isPython),
+    steps: models,
+    writeSteps,
     write(repository) {
-      const steps = links.map((link, index) => {
-        const model = `${name}_${index + 1}`
-        link.write(repository, model)
-        return { model, inputs: { X: tensor(index) }, outputs: { Y: tensor(index + 1) } }
-      })
+      writeSteps(repository)
       writeModel(repository, name, ensembleConfig({ ...signature(dims, outputDims), steps }), { '1/': '' })
     },
   }
 }
 
+/** The work of a chain, done by a model that calls its steps in turn and has up to `concurrency` requests under way. */
+export function scripted(
+  name: string,
+  { inputs, expected, isPython, steps, writeSteps }: Chain,
+  backend: 'python' | 'javascript',
+  concurrency = 1,
+): Workload {
+  const overlaps = concurrency > 1
+  const config = modelConfig({
+    ...signature(inputs.X!.shape.slice(1), expected.Y!.shape.slice(1)),
+    backend,
+    extra: overlaps ? `parameters { key: "max_concurrent_executions" value { string_value: "${concurrency}" } }` : '',
+  })
+  const files: Files =
+    backend === 'python' ? { '1/model.py': pythonScript(steps, overlaps) } : { '1/model.mjs': javascriptScript(steps) }
+  return {
+    name,
+    inputs,
+    expected,
+    isPython: isPython && backend === 'python',
+    write(repository) {
+      writeSteps(repository)
+      writeModel(repository, name, config, files)
+    },
+  }
+}
+
 export const TINY = chain('tiny', VECTOR, Array(3).fill(addOne(VECTOR)))
+export const PYTHON_CHAIN = chain('python', VECTOR, Array(3).fill(pythonAddOne(VECTOR)))
 
 export const WORKLOADS: readonly Workload[] = [
   TINY,
   chain('deep', VECTOR, Array(10).fill(addOne(VECTOR))),
   chain('image', IMAGE, [addOne(IMAGE), addOne(IMAGE), channelMeans]),
+  PYTHON_CHAIN,
+  chain('python-image', IMAGE, [pythonAddOne(IMAGE), pythonAddOne(IMAGE), pythonMeans]),
+  scripted('bls', PYTHON_CHAIN, 'python'),
 ]

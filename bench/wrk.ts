@@ -5,7 +5,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { checkAnswer } from './answers.ts'
-import type { Load, Sample } from './measure.ts'
+import type { Contender, Load, Sample } from './measure.ts'
 import { scratchFolder } from './scratch.ts'
 import { fromRoot } from './servers.ts'
 import type { Workload } from './workloads.ts'
@@ -47,6 +47,16 @@ export class WrkRequest {
     const response = await fetch(url + this.#path, { method: 'POST', headers, body: this.#body })
     if (response.status !== 200) throw new Error(`${name} answered ${response.status}: ${await response.text()}`)
     checkAnswer(name, decodeFloats(await response.arrayBuffer(), Number(response.headers.get(JSON_LENGTH))), expected)
+  }
+
+  /** Runs with the answer checked before and after. */
+  checkedOn(url: string): Contender {
+    return async (load) => {
+      await this.check(url)
+      const sample = await this.run(url, load)
+      await this.check(url)
+      return sample
+    }
   }
 
   /** Fails on any status but 200, and on any socket error. wrk counts in whole seconds. */

@@ -6,6 +6,7 @@ import t from 'tap'
 import { checkAnswer } from '../answers.ts'
 import { closedLoop, compare } from '../measure.ts'
 import { repositoryOf, scratchFolder } from '../scratch.ts'
+import { driversOf } from '../sections/scripts.ts'
 import { fromRoot, startConsort, withServer } from '../servers.ts'
 import { TINY, WORKLOADS } from '../workloads.ts'
 import { WrkRequest } from '../wrk.ts'
@@ -44,10 +45,9 @@ t.test('without wrk it says so before measuring anything', async (t) => {
 })
 
 t.test('every workload gives its expected answer, and another would be noticed', async (t) => {
-  const repository = repositoryOf(TINY)
-  for (const workload of WORKLOADS) workload.write(repository)
-  await withServer(startConsort(repository), async ({ url }) => {
-    for (const workload of WORKLOADS) await t.resolves(new WrkRequest(workload).check(url), workload.name)
+  const workloads = new Set([...WORKLOADS, ...driversOf(TINY).values()])
+  await withServer(startConsort(repositoryOf(...workloads)), async ({ url }) => {
+    for (const workload of workloads) await t.resolves(new WrkRequest(workload).check(url), workload.name)
     await t.rejects(new WrkRequest({ ...TINY, name: 'deep' }).check(url), /wrong answer: Y has 10 at 0, not 3/)
   })
 })

@@ -1,0 +1,100 @@
+// The real Triton, from NVIDIA's nvidia-pytriton wheel. That build has the Python backend and no other.
+import { execFileSync } from 'node:child_process'
+import { once } from 'node:events'
+import { chmodSync, copyFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { createServer, type AddressInfo } from 'node:net'
+import { delimiter, join } from 'node:path'
+import { setTimeout } from 'node:timers/promises'
+import { PYTHON } from '../scripts/python.ts'
+import { fromRoot, launch, type StartServer } from './servers.ts'
+
+export const TRITON_VERSION = '2.51.0'
+/** The server needs none of the wheel's dependencies but NumPy, and cannot use NumPy 2. */
+const PACKAGES = ['nvidia-pytriton==0.7.0', 'numpy<2']
+
+const HOME = fromRoot(`.cache/triton-${TRITON_VERSION}`)
+/** Written last, so an installation that was cut short is made again. */
+const LAYOUT_FILE = join(HOME, 'layout.json')
+const LOOPBACK = '127.0.0.1'
+
+interface Layout {
+  readonly version: string
+  readonly packages: string
+  readonly libraries: string
+}
+
+/** Installs Triton on first use. Throws with the reason where it cannot run. */
+export function getTriton(): StartServer {
+  if (process.platform !== 'linux') throw new Error('it is built for Linux only')
+  const { packages, libraries } = existsSync(LAYOUT_FILE)
+    ? (JSON.parse(readFileSync(LAYOUT_FILE, 'utf8')) as Layout)
+    : install()
+  const server = join(packages, 'pytriton/tritonserver')
+  const command = join(server, 'bin/tritonserver')
+  const env = {
+    ...process.env,
+    PATH: [join(HOME, 'bin'), process.env.PATH].join(delimiter),
+    LD_LIBRARY_PATH: [libraries, join(packages, 'nvidia_pytriton.libs')].join(delimiter),
+  }
+  return async (repository) => {
+    // By default it listens on every address, and it does not say which port it got for 0.
+    const ports = await freePorts(3)
+    const fronts = ['http', 'grpc', 'metrics'].flatMap((front, index) => [
+      `--${front}-address=${LOOPBACK}`,
+      `--${front}-port=${ports[index]}`,
+    ])
+    const args = [`--model-repository=${repository}`, `--backend-directory=${join(server, 'backends')}`, ...fronts]
+    const portIn = (line: string) => (line.includes('Started HTTPService') ? ports[0] : undefined)
+    const triton = await launch('triton', command, args, portIn, env)
+    await untilListening(triton.url)
+    return triton
+  }
+}
+
+/** It logs that it has started a moment before it listens. If it never does, the first request says so. */
+async function untilListening(url: string): Promise<void> {
+  for (let tries = 0; tries < 100; tries++) {
+    if (await fetch(`${url}/v2/health/live`).catch(() => undefined)) return
+    await setTimeout(50)
+  }
+}
+
+/** On the same interpreter as Consort's models, in an environment of its own. */
+function install(): Layout {
+  console.error(`Installing Triton ${TRITON_VERSION} into ${HOME} (250 MB)...`)
+  rmSync(HOME, { recursive: true, force: true })
+  run(PYTHON, '-m', 'venv', HOME)
+  const python = join(HOME, 'bin/python')
+  const flags = ['--quiet', '--disable-pip-version-check', '--retries=1', '--no-deps', '--only-binary=:all:']
+  run(python, '-m', 'pip', 'install', ...flags, ...PACKAGES)
+
+  const describe = `import json, sysconfig as s; print(json.dumps({
+    "version": s.get_python_version(), "packages": s.get_path("purelib"), "libraries": s.get_config_var("LIBDIR")}))`
+  const layout = JSON.parse(run(python, '-c', describe)) as Layout
+  const server = join(layout.packages, 'pytriton/tritonserver')
+  const stub = join(server, 'backends/python/triton_python_backend_stub')
+  copyFileSync(join(server, 'python_backend_stubs', layout.version, 'triton_python_backend_stub'), stub)
+  for (const program of [stub, join(server, 'bin/tritonserver')]) chmodSync(program, 0o755)
+
+  const library = `libpython${layout.version}.so.1.0`
+  if (!existsSync(join(layout.libraries, library))) throw new Error(`it needs ${library} in ${layout.libraries}`)
+  writeFileSync(LAYOUT_FILE, JSON.stringify(layout))
+  return layout
+}
+
+function run(command: string, ...args: string[]): string {
+  try {
+    return execFileSync(command, args, { encoding: 'utf8', stdio: 'pipe' })
+  } catch (error) {
+    const { stderr, message } = error as Error & { stderr?: string }
+    throw new Error(`it could not be installed (${stderr?.trim().split('\n').at(-1) || message})`, { cause: error })
+  }
+}
+
+async function freePorts(count: number): Promise<number[]> {
+  const holders = Array.from({ length: count }, () => createServer().listen(0, LOOPBACK))
+  await Promise.all(holders.map((holder) => once(holder, 'listening')))
+  const ports = holders.map((holder) => (holder.address() as AddressInfo).port)
+  await Promise.all(holders.map((holder) => once(holder.close(), 'close')))
+  return ports
+}
