@@ -17,7 +17,7 @@ export function launch(t, args, options = {}) {
   /** Throws if a line is not JSON. */
   const log = () => lines.map((line) => JSON.parse(line))
   const logged = async (pattern) => {
-    await until(() => lines.some((line) => pattern.test(line)) || child.exitCode !== null, `a line like ${pattern}`)
+    await until(() => log().some(({ msg }) => pattern.test(msg)) || child.exitCode !== null, `a line like ${pattern}`)
     const found = log().find(({ msg }) => pattern.test(msg))
     if (!found) throw new Error(`the command ended:\n${lines.join('\n')}`)
     return found

@@ -3,8 +3,9 @@ import { Backends, discoverMachine, type DevicePolicy, type Machine, type Worker
 import { formatDiagnostic, type Diagnostic } from '@consort/config'
 import type { ModelStatistics } from '@consort/protocol'
 import { Budget, DeadlockWatch } from '@consort/scheduler'
-import { Arena, ConsortError, invalidArgument, messageOf, Region, type Logger } from '@consort/tensor'
+import { ConsortError, invalidArgument, Region, type Arena, type Logger } from '@consort/tensor'
 import { Admission } from './admission.ts'
+import { reserveArena, returnArena } from './arenas.ts'
 import { Catalog } from './catalog.ts'
 import { systemClock } from './clock.ts'
 import { checkOptions, defaultBudgetBytes, FEWEST_CPU_WORKERS, type ConsortOptions } from './options.ts'
@@ -110,6 +111,7 @@ export class Runtime implements InferenceService {
       await Promise.all(this.#catalog.all().map(({ loaded }) => loaded.close()))
       await this.#backends.stop()
       this.#region.close()
+      returnArena(this.#arena)
       return drained
     }))
   }
@@ -139,16 +141,6 @@ export class Runtime implements InferenceService {
     for (const { id, device, backend, models } of this.workers()) {
       log.info({ worker: id, device, backend, models }, `worker ${id} on ${device} runs ${models.join(', ')}`)
     }
-  }
-}
-
-function reserveArena(byteLength: number): Arena {
-  try {
-    return new Arena(byteLength)
-  } catch (error) {
-    throw invalidArgument(
-      `cannot reserve a memory budget of ${byteLength} bytes (--memory-budget): ${messageOf(error)}`,
-    )
   }
 }
 

@@ -3,7 +3,7 @@ import { existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ARRAY_TYPES, DATA_TYPES } from '@consort/tensor'
 import t from 'tap'
-import { python, row, serve as serveWith, tensor, until, values } from './support.ts'
+import { python, row, serve, tensor, until, values } from './support.ts'
 
 const HEAD = `
 import asyncio, json, os, sys, threading, time
@@ -19,9 +19,6 @@ def here(name): return os.path.join(pb.get_model_dir(), name)
 `
 /** `methods` is the body of the class, at any indentation. */
 const model = (methods, spec = {}) => python(`${HEAD}\nclass TritonPythonModel:${methods}\n`, spec)
-
-// Linux will not fork a process whose arenas, not yet collected, add up to more than the memory of the machine.
-const serve = (t, models, options = {}) => serveWith(t, models, { memoryBudget: 2 ** 28, ...options })
 
 const SAYS = { outputs: [tensor('Y', 'BYTES')] }
 const said = (result) => JSON.parse(values(result)[0])

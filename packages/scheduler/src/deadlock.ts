@@ -50,24 +50,30 @@ export class DeadlockWatch {
   }
 
   readonly #check = (): void => {
-    // The youngest call on a cycle is the one that closed it.
-    for (let cycle; (cycle = findCycle([...this.#calls]));) {
-      const victim = [...this.#calls].findLast((call) => cycle.has(call))!
-      const members = [...cycle.keys()]
-      const start = members.indexOf(victim)
-      const wanted = [...members.slice(start), ...members.slice(0, start)].flatMap(
-        (member) => cycle.get(member)!.wants ?? [],
-      )
-      const message = `deadlock: the call needs ${wanted.join(', all held by callers that need ')}, all held by callers that wait for this call`
-      victim.break({ code: 'UNAVAILABLE', message })
-    }
+    while (this.#breakOneCycle());
     this.#isWatching = false
     if (this.#calls.size > 0) this.#checkLater()
   }
+
+  #breakOneCycle(): boolean {
+    const stuck = findStuck([...this.#calls])
+    // The youngest call on a cycle is the one that closed it. One that only waits behind a cycle is spared.
+    for (const call of [...this.#calls].reverse()) {
+      const wants = wantsOnCycle(call, stuck)
+      if (!wants) continue
+      const chain = wants.join(', all held by callers that need ')
+      call.break({
+        code: 'UNAVAILABLE',
+        message: `deadlock: the call needs ${chain}, all held by callers that wait for this call`,
+      })
+      return true
+    }
+    return false
+  }
 }
 
-/** A ring of dependents that can never end, each waiting for the next, if `roots` lead to one. */
-function findCycle(roots: readonly Dependent[]): Map<Dependent, Wait> | undefined {
+/** Those that can never end, among `roots` and all that they wait for. */
+function findStuck(roots: readonly Dependent[]): Map<Dependent, Wait> {
   const reached = new Set(roots)
   const stuck = new Map<Dependent, Wait>()
   for (const dependent of reached) {
@@ -83,14 +89,17 @@ function findCycle(roots: readonly Dependent[]): Map<Dependent, Wait> | undefine
       if (need === 'all' ? on.every(canEnd) : on.some(canEnd)) stuck.delete(dependent)
     }
   }
+  return stuck
+}
 
-  const path = new Map<Dependent, Wait>()
-  let next = roots.find((root) => stuck.has(root))
-  if (!next) return undefined
-  while (!path.has(next)) {
-    const wait: Wait = stuck.get(next)!
-    path.set(next, wait)
-    next = wait.on.find((other) => stuck.has(other))!
+/** What is wanted along the shortest way from `start` back to itself, if there is one. */
+function wantsOnCycle(start: Dependent, stuck: ReadonlyMap<Dependent, Wait>): string[] | undefined {
+  const ways = new Map<Dependent, string[]>([[start, []]])
+  for (const [dependent, way] of ways) {
+    const { on = [], wants } = stuck.get(dependent) ?? {}
+    const onward = wants ? [...way, wants] : way
+    if (on.includes(start)) return onward
+    for (const other of on) if (!ways.has(other)) ways.set(other, onward)
   }
-  return new Map([...path].slice([...path.keys()].indexOf(next)))
+  return undefined
 }

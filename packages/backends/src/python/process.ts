@@ -1,4 +1,4 @@
-import { spawn, type ChildProcess } from 'node:child_process'
+import { ChildProcess, spawn, type SpawnOptions } from 'node:child_process'
 import type { Socket } from 'node:net'
 import { parseJson, stringifyJson } from '@consort/protocol'
 import { messageOf, type LogLevel } from '@consort/tensor'
@@ -33,11 +33,11 @@ export class PythonProcess {
   #gone = false
 
   constructor({ command, env }: Interpreter, script: string, regionFile: number, listener: ProcessListener) {
-    const child = (this.#child = spawn(command, ['-u', script], {
+    const child = (this.#child = trySpawn(command, ['-u', script], {
       env,
       stdio: ['pipe', 'pipe', 'pipe', 'pipe', regionFile],
     }))
-    // There are no pipes when the process could not be made for want of descriptors.
+    // There are no pipes when the process could not be made.
     this.#sockets = ((child.stdio as ChildProcess['stdio'] | undefined) ?? []).filter(Boolean) as Socket[]
     const [, stdout, stderr, channel] = this.#sockets
     this.#channel = channel
@@ -87,7 +87,8 @@ export class PythonProcess {
   kill(cause: string): void {
     if (!this.#gone) this.#killedBecause ??= cause
     this.#child.ref()
-    this.#child.kill('SIGKILL')
+    // With no pid, the signal would go to our own process group.
+    if (this.pid) this.#child.kill('SIGKILL')
   }
 
   #listen(channel: Socket, listener: ProcessListener): void {
@@ -136,5 +137,16 @@ export class PythonProcess {
         })
       })
     })
+  }
+}
+
+/** Node throws some failures to start, such as ENOMEM, and emits others. This emits them all. */
+function trySpawn(command: string, args: readonly string[], options: SpawnOptions): ChildProcess {
+  try {
+    return spawn(command, args, options)
+  } catch (error) {
+    const stillborn = new ChildProcess()
+    process.nextTick(() => stillborn.emit('error', error))
+    return stillborn
   }
 }
