@@ -13,6 +13,9 @@ const KEPT_OUTPUT_CHARACTERS = 2000
 /** A child of the model may keep its pipes open for ever, so its last words are awaited only this long. */
 const LAST_WORDS_MS = 250
 
+/** By default glibc hands each freed array back to the kernel, and the next request pays a fault for every page. */
+const KEEP_FREED_MEMORY = { MALLOC_MMAP_THRESHOLD_: String(32 * 2 ** 20), MALLOC_TRIM_THRESHOLD_: String(64 * 2 ** 20) }
+
 export interface ProcessListener {
   /** If it throws, the process is killed. */
   onMessage(message: FromPython): void
@@ -34,7 +37,7 @@ export class PythonProcess {
 
   constructor({ command, env }: Interpreter, script: string, regionFile: number, listener: ProcessListener) {
     const child = (this.#child = trySpawn(command, ['-u', script], {
-      env,
+      env: { ...KEEP_FREED_MEMORY, ...env },
       stdio: ['pipe', 'pipe', 'pipe', 'pipe', regionFile],
     }))
     // There are no pipes when the process could not be made.
