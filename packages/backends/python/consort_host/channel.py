@@ -64,6 +64,8 @@ class Channel:
             try:
                 if self._deferred:
                     self._write("")
+                # A thread asleep in `read` would also be woken, for nothing, whenever the server reads from it.
+                self._poller.poll()
                 self._receive()
             finally:
                 self._end_turn()

@@ -93,16 +93,21 @@ export class Agenda {
     else if (this.#unsentJobs === 1) setImmediate(this.#flush)
   }
 
-  settle({ slot, steps, outcomes, parameters }: JobReport): void {
+  /** `onRoom` comes before the job's callers hear, so that the worker is not idle while their responses are written. */
+  settle({ slot, steps, outcomes, parameters }: JobReport, onRoom: () => void): void {
     const job = this.#find(slot)
     this.#remove(job)
-    if (steps.length === 0) return job.execution?.giveBack()
+    if (steps.length === 0) {
+      job.execution?.giveBack()
+      return onRoom()
+    }
     steps.forEach((times, index) => job.steps[index]!.measured(totalUs(times)))
     const last = job.steps[steps.length - 1]!
     last.outputBytes = 0
     for (const outcome of outcomes) {
       if (!isFailure(outcome)) for (const output of outcome) last.outputBytes += output?.block.byteLength ?? 0
     }
+    onRoom()
     job.execution!.finish(outcomes, steps, parameters)
   }
 

@@ -120,8 +120,7 @@ export class Worker {
     return this.#kind.spawn(this.#environment, {
       onReport: (report) => {
         this.#restarts.served()
-        this.agenda.settle(report)
-        this.#onChange()
+        this.agenda.settle(report, this.#onChange)
       },
       onCall: (slot) => this.agenda.beforeCall(slot),
       onExit: (cause) => this.#onExit(cause),

@@ -184,7 +184,7 @@ export class PythonJobs {
       if (isFailure(outcome)) throw new ConsortError(outcome.code, outcome.message)
       for (const output of outcome.outputs) shared.push(inRegion(output, this.#environment))
       const outputs = shared.map((output) => toWireTensor(output.name, output))
-      this.#process.queue(['answer', call, { outputs, parameters: outcome.parameters ?? {} }])
+      this.#process.queue(['answer', call, { outputs, parameters: outcome.parameters }])
     } catch (error) {
       releaseAll(shared.splice(0))
       this.#process.queue(['answer', call, toFailure(error)])

@@ -1,10 +1,9 @@
 import { ChildProcess, spawn, type SpawnOptions } from 'node:child_process'
 import type { Socket } from 'node:net'
-import { parseJson, stringifyJson } from '@consort/protocol'
 import { messageOf, type LogLevel } from '@consort/tensor'
 import type { Interpreter } from './environment.ts'
 import { onLines } from './lines.ts'
-import type { FromPython, ToPython } from './protocol.ts'
+import { readMessage, writeMessage, type FromPython, type ToPython } from './protocol.ts'
 
 const LONGEST_MESSAGE_BYTES = 16 * 2 ** 20
 const LONGEST_OUTPUT_LINE_BYTES = 16 * 2 ** 10
@@ -34,6 +33,7 @@ export class PythonProcess {
   #unsent = ''
   #killedBecause: string | undefined
   #gone = false
+  #keepsAlive = true
 
   constructor({ command, env }: Interpreter, script: string, regionFile: number, listener: ProcessListener) {
     const child = (this.#child = trySpawn(command, ['-u', script], {
@@ -68,7 +68,7 @@ export class PythonProcess {
 
   /** Nothing is written before `flush`. */
   queue(message: ToPython): void {
-    this.#unsent += `${stringifyJson(message)}\n`
+    this.#unsent += writeMessage(message)
   }
 
   flush(): void {
@@ -83,13 +83,14 @@ export class PythonProcess {
 
   /** An idle process does not keep Node running, and ends with it. */
   keepAlive(isBusy: boolean): void {
-    if (isBusy || !this.isListening) this.#child.ref()
-    else this.#child.unref()
+    const keepsAlive = isBusy || !this.isListening
+    if (keepsAlive !== this.#keepsAlive) this.#child[keepsAlive ? 'ref' : 'unref']()
+    this.#keepsAlive = keepsAlive
   }
 
   kill(cause: string): void {
     if (!this.#gone) this.#killedBecause ??= cause
-    this.#child.ref()
+    this.keepAlive(true)
     // With no pid, the signal would go to our own process group.
     if (this.pid) this.#child.kill('SIGKILL')
   }
@@ -100,7 +101,7 @@ export class PythonProcess {
     onLines(channel, LONGEST_MESSAGE_BYTES, (line) => {
       if (this.#killedBecause !== undefined) return
       try {
-        listener.onMessage(parseJson(line) as FromPython)
+        listener.onMessage(readMessage(line))
       } catch (error) {
         this.#killedBecause = `it sent a bad message: ${messageOf(error)}`
         this.kill(this.#killedBecause)

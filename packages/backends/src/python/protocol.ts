@@ -10,9 +10,8 @@
  * tensors that it sends, so it usually allocates without a round trip. The tensors of one message lie in one lease, in
  * order, each at the next multiple of 64 bytes. Whatever is left of the lease goes back when the job ends.
  */
+import { parseJson, stringifyJson } from '@consort/protocol'
 import type { DataType, ErrorCode, LogLevel, Shape } from '@consort/tensor'
-
-export const ALIGNMENT_BYTES = 64
 
 export type WireTensor = readonly [name: string, datatype: DataType, shape: Shape, offset: number, byteLength: number]
 export type WireLease = readonly [offset: number, byteLength: number]
@@ -24,7 +23,7 @@ export interface WireFailure {
 
 export interface WireResponse {
   readonly outputs: readonly WireTensor[]
-  readonly parameters?: Readonly<Record<string, unknown>>
+  readonly parameters?: Readonly<Record<string, unknown>> | undefined
 }
 
 /** A field at its default (empty, or 0) may be left out. */
@@ -82,3 +81,21 @@ export type FromPython =
   | readonly ['infer', call: number, job: number, model: string, version: number, request: WireRequest]
   | readonly ['read', call: number]
   | readonly ['log', level: LogLevel, message: string]
+
+// Plain JSON has no NaN and no 64-bit integers. Only parameters and ids can hold them, so the exact codec is rarely needed.
+const MAY_NEED_EXACT = /NaN|Infinity|\d{16}/
+
+export function readMessage(line: Buffer): FromPython {
+  const text = line.toString()
+  return (MAY_NEED_EXACT.test(text) ? parseJson(line) : JSON.parse(text)) as FromPython
+}
+
+export function writeMessage(message: ToPython): string {
+  return `${isPlain(message) ? JSON.stringify(message) : stringifyJson(message)}\n`
+}
+
+function isPlain(message: ToPython): boolean {
+  if (message[0] === 'execute')
+    return message[3].every(({ parameters, correlation_id }) => !parameters && !correlation_id)
+  return message[0] === 'answer' ? !(message[2] as WireResponse).parameters : message[0] !== 'open'
+}
