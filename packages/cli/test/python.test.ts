@@ -24,10 +24,13 @@ for (const target of ['the server', 'its whole process group']) {
       // This holds the interpreter's lock, so no other thread of the process can run.
       const folder = repository(t, {
         stuck: script('print("stuck")\n| ctypes.PyDLL(None).sleep(600)'),
-        idle: script('return x'),
+        idle: script('return x', {
+          setup: 'import subprocess\n| print("helper", subprocess.Popen(["sleep", "120"]).pid)',
+        }),
       })
       const server = await startServer(t, folder, ['--python', PYTHON], { detached: true })
       const pids = (await server.get('/v2/consort/workers')).workers.map(({ id }) => id)
+      pids.push(Number((await server.logged(/^helper/)).msg.split(' ')[1]))
       server.infer('stuck', 1).catch(() => {})
       t.match(await server.logged(/^stuck$/), { model: 'stuck' })
 
@@ -37,7 +40,7 @@ for (const target of ['the server', 'its whole process group']) {
       t.notOk(existsSync(region.replace(' (deleted)', '')))
       process.kill(target === 'the server' ? server.child.pid : -server.child.pid, 'SIGKILL')
       await until(() => !pids.some(isRunning))
-      t.equal(pids.length, 2)
+      t.equal(pids.length, 3)
     },
   )
 }

@@ -1,42 +1,34 @@
 // Business logic scripting: a call that a Python or JavaScript model makes to another model.
 import type { Environment, NamedRef } from '@consort/backends'
-import { releaseAll, toFailure, type Failure } from '@consort/tensor'
+import type { Signature } from '@consort/config'
+import { releaseAll, toFailure, type TensorList } from '@consort/tensor'
 import type { Catalog } from './catalog.ts'
 import { orderInputs, wantedOutputs } from './intake.ts'
 
 export function scriptCaller(catalog: Catalog): Environment['infer'] {
   return (execution, request, answer) => {
-    const refuse = (failure: Failure): void => {
-      releaseAll(request.inputs)
-      answer(failure)
-    }
     try {
       const { config, version, loaded } = catalog.get(request.model, request.version)
       const inputs = orderInputs(config, request.inputs)
       const asked = request.outputs.map((name) => ({ name, classification: 0 }))
       const outputs = wantedOutputs(config, asked)
-      const call = (): void =>
-        execution.call(
-          loaded.servable,
-          { inputs, outputs, options: request.options },
-          {
-            respond({ outputs: tensors, parameters }) {
-              const named = outputs.flatMap((index): NamedRef | [] =>
-                tensors[index] ? { ...tensors[index], name: config.outputs[index]!.name } : [],
-              )
-              answer({ version, parameters, outputs: named })
-            },
-            fail: ({ code, message }) => answer({ code, message }),
-          },
-        )
-
-      // A model that is being restarted is waited for. Only one that says so itself is not ready.
-      const verdict = loaded.servable.isReady()
-      if (typeof verdict === 'boolean') return call()
-      const notReady: Failure = { code: 'UNAVAILABLE', message: `model '${config.name}' is not ready` }
-      void verdict.then((isReady) => (isReady ? call() : refuse(notReady)))
+      const call = { inputs, outputs, options: request.options, isUnowned: request.isUnowned === true }
+      execution.call(loaded.servable, call, {
+        respond: ({ outputs: tensors, parameters }) =>
+          answer({ version, parameters, outputs: named(config, outputs, tensors) }),
+        fail: ({ code, message }) => answer({ code, message }),
+      })
     } catch (error) {
-      refuse(toFailure(error))
+      releaseAll(request.inputs)
+      answer(toFailure(error))
     }
   }
+}
+
+function named(model: Signature, wanted: readonly number[], tensors: TensorList): NamedRef[] {
+  const present = wanted.filter((index) => tensors[index])
+  return present.map((index) => {
+    const { datatype, shape, block } = tensors[index]!
+    return { name: model.outputs[index]!.name, datatype, shape, block }
+  })
 }

@@ -200,3 +200,29 @@ t.test('what cannot start says what to do', async (t) => {
   t.match(await fails(plain({ execution_timeout_ms: 'soon' })), /'execution_timeout_ms' must be a whole number.*'soon'/)
   t.match(await fails({ m: script('return x', { setup: 'print("bye"); os._exit(3)' }) }), /exited with code 3.*bye/s)
 })
+
+t.test('room that is set aside for outputs is never why a request is refused', async (t) => {
+  const body = 'await asyncio.sleep(0)\n| return np.zeros((1, int(x[0, 0])), np.float32)'
+  const m = script(body, { ...WIDE, extra: parameters({ max_concurrent_executions: 64 }) })
+  const { infer } = await serve(t, { m }, { memoryBudget: 2 ** 26 })
+  await infer('m', { X: row(2 ** 19) })
+  t.same(
+    await Promise.all(new Array(40).fill(1).map((x) => outcome(infer('m', { X: row(x) })))),
+    new Array(40).fill([0]),
+  )
+})
+
+t.test('odd but legal models keep their process', async (t) => {
+  const { runtime, infer } = await serve(t, {
+    wordy: script('import c_python_backend_utils as c\n| c.Logger.log_info("é" * 3_000_000)\n| float("x" * 9_000_000)'),
+    looping: script('await asyncio.sleep(0)\n| return x', {
+      setup: 'import threading\n| threading.Thread(target=asyncio.get_event_loop().run_forever, daemon=True).start()',
+    }),
+  })
+  t.match(await outcome(infer('wordy', { X: row(1) })), /ValueError: could not convert.*characters left out/)
+  t.same(await outcome(infer('looping', { X: row(1) })), [1])
+  t.same(
+    runtime.workers().map(({ restarts }) => restarts),
+    [0, 0],
+  )
+})

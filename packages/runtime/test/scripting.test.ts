@@ -132,3 +132,41 @@ t.test('JavaScript cannot call a model outside an execution', async (t) => {
   const source = `export const initialize = ({ infer }) => infer('m', {})\nexport function execute() {}`
   await t.rejects(serve(t, { m: javascript(source) }), /infer works only while execute/)
 })
+
+t.test("a call from one of Python's threads is not cancelled with somebody else's request", async (t) => {
+  for (const executor of ['None', 'self.pool']) {
+    const [first, second] = [gate(t), gate(t)]
+    const body = `x = await later("first", x)\n| return await asyncio.get_running_loop().run_in_executor(${executor}, call, "second", x)`
+    const setup = 'import concurrent.futures\n| self.pool = concurrent.futures.ThreadPoolExecutor()'
+    const { infer } = await serve(t, {
+      first: javascript(first.source, { extra: 'instance_group { count: 2 }' }),
+      second: javascript(second.source),
+      m: script(body, { setup, extra: parameters({ max_concurrent_executions: 2 }) }),
+    })
+    const [kept, dropped] = [1, 2].map((x) => infer('m', { X: row(x) }))
+    await first.holds(2)
+    first.release(1)
+    await second.holds(1)
+    dropped.cancel()
+    for (const model of [first, second]) model.open()
+    t.same(await outcome(kept), [1], executor)
+  }
+})
+
+t.test('a blocking call that would stall overlapping executions is refused', async (t) => {
+  const m = script('await asyncio.sleep(0)\n| return call("m", x)', {
+    extra: parameters({ max_concurrent_executions: 2 }),
+  })
+  const { infer } = await serve(t, { m })
+  t.match(await outcome(infer('m', { X: row(1) })), /use `await async_exec\(\)`/)
+})
+
+t.test('a call that is not awaited runs, even if its model must first be asked whether it is ready', async (t) => {
+  const target = script('return x')
+  target.files['1/model.py'] += '\n    def is_ready(self):\n        time.sleep(0.05)\n        return True\n'
+  const source = 'export const execute = ({ inputs }, { infer }) => (infer("target", inputs), { Y: inputs.X })'
+  const { runtime, infer, statistics } = await serve(t, { target, m: javascript(source) })
+  await infer('m', { X: row(1) })
+  await until(() => runtime.memoryStatus().requests === 0)
+  t.equal(statistics('target').inference_count, 1)
+})

@@ -30,7 +30,7 @@ export interface WorkSource {
  * exactly one of them and never from within `take`. That holds after a cancellation too, since a worker may be reading.
  */
 export interface Execution {
-  readonly calls: readonly CallContent[]
+  readonly calls: readonly (CallContent & Pick<Call, 'isFromScript'>)[]
   /** Steps that the backend may run as well, from the first on and as many as it likes. Only a lone call has any. */
   readonly onward: readonly Link[]
   /** Whether all its calls have been cancelled. */
@@ -47,12 +47,17 @@ export interface Execution {
    * Calls another model through its queue, for a script that is running this execution. The call takes over the inputs,
    * inherits the cancellation, the priority and what is left of the timeout, and may end before this returns.
    */
-  call(model: Servable, call: CallContent, listener: Omit<Caller, 'end'>): void
+  call(model: Servable, call: ScriptCall, listener: Omit<Caller, 'end'>): void
   /** For when the script has died, and no one waits for its calls. */
   cancelCalls(): void
 }
 
 export type CallContent = Pick<Call, 'options' | 'inputs' | 'outputs'>
+
+export interface ScriptCall extends CallContent {
+  /** The script cannot tell which of its overlapping executions made it, so it inherits nothing from this one. */
+  readonly isUnowned: boolean
+}
 
 export type Outcome = TensorList | Failure
 

@@ -4,6 +4,8 @@ import { List, type ListNode } from './list.ts'
 
 /** Looking costs nothing on a request's path, and a deadlock keeps, so it is done now and then. */
 const CHECK_EVERY_US = 20_000
+/** Each takes a search of all calls, and other requests wait meanwhile. */
+const MOST_BREAKS_AT_ONCE = 32
 
 /** Anything whose end can depend on the end of others. */
 export interface Dependent {
@@ -50,7 +52,7 @@ export class DeadlockWatch {
   }
 
   readonly #check = (): void => {
-    while (this.#breakOneCycle());
+    for (let broken = 0; broken < MOST_BREAKS_AT_ONCE && this.#breakOneCycle();) broken++
     this.#isWatching = false
     if (this.#calls.size > 0) this.#checkLater()
   }

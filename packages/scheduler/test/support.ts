@@ -49,6 +49,8 @@ export class FakeBackend {
     }
   }
 
+  isReady = () => true
+
   interrupt() {}
 
   finish(at = 0, failure?) {

@@ -52,7 +52,7 @@ class Channel:
 
     def wait_until(self, is_done: Callable[[], object]) -> None:
         """Only a handler may make `is_done` true."""
-        while True:
+        while not is_done():
             with self._turn:
                 while self._is_reading and not is_done():
                     self._sleepers += 1

@@ -1,11 +1,22 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import threading
-from collections.abc import Coroutine
-from typing import Any
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from . import lifetime
+
+T = TypeVar("T")
+
+
+class _ContextKeeper(ThreadPoolExecutor):
+    """Lets a function in `run_in_executor` know which job it is part of."""
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        return super().submit(contextvars.copy_context().run, fn, *args, **kwargs)
 
 
 class EventLoop:
@@ -25,7 +36,9 @@ class EventLoop:
         with self._starting:
             if self._running is None:
                 offered = self._offered
-                self._running = offered if offered and not offered.is_closed() else asyncio.new_event_loop()
+                is_free = offered and not offered.is_closed() and not offered.is_running()
+                self._running = offered if offered and is_free else asyncio.new_event_loop()
+                self._running.set_default_executor(_ContextKeeper())
                 lifetime.start_thread("consort-event-loop", self._run)
             return self._running
 
@@ -37,4 +50,10 @@ class EventLoop:
         asyncio.set_event_loop(loop)
         # A model that stops the loop must not strand the jobs after it.
         while True:
-            loop.run_forever()
+            try:
+                loop.run_forever()
+            except RuntimeError:
+                # The model's own thread got to the offered loop first, and runs our jobs on it just as well.
+                if not loop.is_running():
+                    raise
+                return

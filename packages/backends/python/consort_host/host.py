@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -31,6 +32,8 @@ class Host:
         self._runs_jobs = False
         self._is_finalized = False
         _server.install(self._link)
+        # On Triton this is the compiled half of the module, and some models import it by name.
+        sys.modules["c_python_backend_utils"] = sys.modules["triton_python_backend_utils"]
         self._channel.handlers.update(
             open=partial(self._line_up, self._open),
             initialize=partial(self._line_up, self._initialize),

@@ -40,7 +40,9 @@ class Job:
         self._read_ns = perf_counter_ns()
         return requests
 
-    def call(self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None]) -> bool:
+    def call(
+        self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None], is_unowned: bool = False
+    ) -> bool:
         """False if the job has ended, and so can call nothing."""
         with self._writing:
             if self._has_ended:
@@ -50,14 +52,16 @@ class Job:
                 deliver(InferenceResponse(error=inputs))
             else:
                 wire = protocol.wire_request(request, inputs)
+                if is_unowned:
+                    wire["unowned"] = True
                 self._calls.infer(self.number, request._model_name, request._model_version, wire, deliver)
             return True
 
     def finish(self, responses: list[InferenceResponse]) -> None:
         executed_ns = perf_counter_ns()
-        outputs = [_requested(response, wire) for response, wire in zip(responses, self._requests)]
+        outputs = list(map(_requested, responses, self._requests))
         errors = [response._error for response in responses]
-        sizes = [region.footprint(tensors) for tensors in outputs]
+        sizes = list(map(region.footprint, outputs))
         with self._writing:
             self._has_ended = True
             # If there is no room for all, the largest fail until there is.
@@ -94,17 +98,20 @@ class Job:
 
     def _write(self, tensors: list[Tensor]) -> list[WireTensor] | TritonError:
         try:
-            written = region.write(tensors, self._offset)
+            written, end = region.write(tensors, self._offset)
         except OSError as error:
             return TritonError(f"cannot write tensors to shared memory: {error}", TritonError.UNAVAILABLE)
-        used = region.footprint(tensors)
-        self._offset += used
-        self._room -= used
+        self._room -= end - self._offset
+        self._offset = end
         return written
 
 
 def _requested(response: InferenceResponse, request: Wire) -> list[Tensor]:
     if response._error:
         return []
-    names = request.get("outputs", ())
-    return list({tensor._name: tensor for tensor in response._tensors if tensor._name in names}.values())
+    names = request["outputs"]
+    by_name = {}
+    for tensor in response._tensors:
+        if tensor._name in names:
+            by_name[tensor._name] = tensor
+    return list(by_name.values())

@@ -67,10 +67,20 @@ class Jobs:
         if own and own.call(request, deliver):
             return
         # A thread that the model started has no job, and a task can outlive its own.
-        for job in reversed(self._running.copy().values()):
-            if job.call(request, deliver):
+        running = self._running.copy()
+        for job in reversed(running.values()):
+            if job.call(request, deliver, is_unowned=len(running) > 1):
                 return
         raise outside_execute()
+
+    def would_block_others(self) -> bool:
+        """Whether this is the thread of a loop on which executions overlap."""
+        if self._concurrency < 2:
+            return False
+        try:
+            return asyncio.get_running_loop() is self._loop.running()
+        except RuntimeError:
+            return False
 
     def _fill_loop(self) -> None:
         while len(self._running) < self._concurrency and (job := self._take()):

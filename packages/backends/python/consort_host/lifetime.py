@@ -1,4 +1,4 @@
-"""The process ends when the server says so or is gone, and so do the children that a model forks."""
+"""The process ends when the server says so or is gone, and so does whatever the model has started."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import ctypes
 import faulthandler
 import os
 import signal
+import subprocess
 import sys
 import threading
 import traceback
@@ -26,6 +27,7 @@ def bind_to_server(private_fds: tuple[int, ...]) -> None:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     _watch(lifeline)
+    _end_group_with(lifeline)
     if sys.platform == "linux":
         # The watching thread cannot run while a model is stuck in C code that holds the GIL.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
@@ -81,6 +83,21 @@ def exit_for(error: BaseException) -> NoReturn:
 def abandon() -> NoReturn:
     """The server is gone."""
     os._exit(0)
+
+
+def _end_group_with(lifeline: int) -> None:
+    """Leaves a shell in this process group that kills all of it, however this process or the server has ended."""
+    if os.getpgrp() != os.getpid():
+        return
+    watcher = "trap '' INT TERM; exec 3<&0; (read line <&3; kill -KILL 0) &"
+    with suppress(OSError):
+        subprocess.run(
+            ["/bin/sh", "-c", watcher],
+            check=False,
+            stdin=lifeline,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
 
 
 def _watch(lifeline: int) -> None:

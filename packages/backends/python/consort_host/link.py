@@ -9,6 +9,7 @@ from triton_python_backend_utils._server import LogLevel, Server
 
 from .channel import Channel
 from .jobs import Jobs
+from .tracebacks import shortened
 
 
 class Link(Server):
@@ -24,9 +25,12 @@ class Link(Server):
         if self._is_fork:
             print(message, file=sys.stderr)
         else:
-            self._channel.send("log", level, message)
+            self._channel.send("log", level, shortened(message))
 
     def call(self, request: InferenceRequest) -> InferenceResponse:
+        if self._jobs.would_block_others():
+            # Nor could the server tell that a call which comes back to this instance will never be served.
+            raise TritonModelException("exec() would block every overlapping execution: use `await async_exec()`")
         responses: list[InferenceResponse] = []
         self._send(request, responses.append)
         self._channel.wait_until(lambda: responses)

@@ -10,6 +10,7 @@ from triton_python_backend_utils._errors import ErrorCode
 
 from . import region
 from .region import WireTensor
+from .tracebacks import shortened
 
 Wire = dict[str, Any]
 
@@ -17,8 +18,8 @@ Wire = dict[str, Any]
 def read_request(wire: Wire, model: tuple[str, int], is_cancelled: Callable[[], bool]) -> InferenceRequest:
     # The constructor is for models: it is slower, and refuses the floats that a client's parameters may hold.
     request = InferenceRequest.__new__(InferenceRequest)
-    request._inputs = [region.read(tensor) for tensor in wire.get("inputs", ())]
-    request._outputs = wire.get("outputs", [])
+    request._inputs = list(map(region.read, wire["inputs"]))
+    request._outputs = wire["outputs"]
     request._id = wire.get("id", "")
     request._parameters = wire.get("parameters", {})
     request._correlation_id = wire.get("correlation_id", 0)
@@ -31,22 +32,16 @@ def read_request(wire: Wire, model: tuple[str, int], is_cancelled: Callable[[], 
 
 def wire_request(request: InferenceRequest, inputs: list[WireTensor]) -> Wire:
     wire: Wire = {"inputs": inputs, "outputs": list(dict.fromkeys(request._outputs))}
-    for field, value in (
-        ("id", request._id),
-        ("parameters", request._parameters),
-        ("correlation_id", request._correlation_id),
-        ("flags", request._flags),
-        ("timeout", request._timeout),
-    ):
-        if value:
-            wire[field] = value
+    if request._id or request._parameters or request._correlation_id or request._flags or request._timeout:
+        wire.update(id=request._id, parameters=request._parameters, timeout=request._timeout)
+        wire.update(correlation_id=request._correlation_id, flags=request._flags)
     return wire
 
 
 def read_response(wire: Wire) -> InferenceResponse:
     if "code" in wire:
         return InferenceResponse(error=read_failure(wire))
-    response = InferenceResponse([region.read(tensor) for tensor in wire["outputs"]])
+    response = InferenceResponse(list(map(region.read, wire["outputs"])))
     response._parameters = wire.get("parameters", {})
     return response
 
@@ -60,4 +55,4 @@ def read_failure(wire: Wire) -> TritonError:
 
 
 def wire_failure(error: TritonError) -> Wire:
-    return {"code": error.code().name, "message": error.message()}
+    return {"code": error.code().name, "message": shortened(error.message())}

@@ -31,23 +31,24 @@ def read(wire: WireTensor) -> Tensor:
     return Tensor._of(name, datatype, array, binary)
 
 
-def write(tensors: Iterable[Tensor], offset: int) -> list[WireTensor]:
-    """Takes up `footprint(tensors)` bytes from `offset`."""
+def write(tensors: Iterable[Tensor], offset: int) -> tuple[list[WireTensor], int]:
+    """Takes up `footprint(tensors)` bytes from `offset`. Gives their descriptions, and where they end."""
     written: list[WireTensor] = []
     for tensor in tensors:
         binary = tensor._binary
+        size = binary.nbytes
         _transfer(os.pwritev, binary, offset)
-        written.append((tensor._name, tensor._datatype.name, tensor._array.shape, offset, binary.nbytes))
-        offset += _aligned(binary.nbytes)
-    return written
+        written.append((tensor._name, tensor._datatype.name, tensor._array.shape, offset, size))
+        offset += size + -size % ALIGNMENT_BYTES
+    return written, offset
 
 
 def footprint(tensors: Iterable[Tensor]) -> int:
-    return sum([_aligned(tensor._binary.nbytes) for tensor in tensors])
-
-
-def _aligned(byte_length: int) -> int:
-    return byte_length + -byte_length % ALIGNMENT_BYTES
+    total = 0
+    for tensor in tensors:
+        total += tensor._binary.nbytes
+        total += -total % ALIGNMENT_BYTES
+    return total
 
 
 def _transfer(move: Callable[[int, list[Any], int], int], array: NDArray[Any], offset: int) -> None:

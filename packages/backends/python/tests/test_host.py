@@ -128,7 +128,7 @@ def test_a_tensor_may_take_many_transfers(monkeypatch, tmp_path, array):
     with open(tmp_path / "region", "w+b") as file:
         monkeypatch.setattr(region, "FD", file.fileno())
         monkeypatch.setattr(region, "MAX_TRANSFER_BYTES", 7)
-        [wire] = region.write([Tensor("X", array)], 64)
+        [wire], _ = region.write([Tensor("X", array)], 64)
         assert region.read(wire).as_numpy().tolist() == array.tolist()
         file.truncate(68)
         with pytest.raises(OSError, match="ends inside a tensor"):

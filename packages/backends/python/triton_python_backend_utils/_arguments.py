@@ -35,7 +35,9 @@ def integer(argument: str, value: Any, bounds: range) -> int:
 
 
 def list_of(argument: str, values: object, kind: type[T]) -> list[T]:
-    if not isinstance(values, (list, tuple, Collection)) or isinstance(values, (str, bytes, dict)):
+    if type(values) is not list and (
+        not isinstance(values, (tuple, Collection)) or isinstance(values, (str, bytes, dict))
+    ):
         raise mistyped(argument, f"a list of {kind.__name__}", values)
     for value in values:
         if not isinstance(value, kind):
@@ -46,8 +48,6 @@ def list_of(argument: str, values: object, kind: type[T]) -> list[T]:
 
 
 def parameters(given: object) -> Parameters:
-    if given is None:
-        return {}
     checked = dict(instance("parameters", given, dict))
     for key, value in checked.items():
         if not isinstance(key, str):

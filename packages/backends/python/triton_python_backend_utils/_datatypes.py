@@ -47,8 +47,8 @@ _NUMBER_TO_NUMPY = {datatype.number: TRITON_STRING_TO_NUMPY[datatype.config_name
 
 
 def datatype_of(dtype: np.dtype[Any]) -> DataType | None:
-    if dtype in _BY_DTYPE:
-        return _BY_DTYPE[dtype]
+    if datatype := _BY_DTYPE.get(dtype):
+        return datatype
     if dtype.kind == "S":
         return BYTES
     return None if dtype.isnative else _BY_DTYPE.get(dtype.newbyteorder())

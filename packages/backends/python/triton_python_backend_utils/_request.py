@@ -14,6 +14,7 @@ from ._unsupported import unsupported
 
 # Triton's order of arguments puts two required ones after optional ones.
 _REQUIRED: Any = None
+_ZERO, _LATEST = 0, -1
 _ANY_MEMORY = PreferredMemory()
 _TRACE = InferenceTrace()
 
@@ -26,31 +27,35 @@ class InferenceRequest:
     def __init__(
         self,
         request_id: str = "",
-        correlation_id: int | str = 0,
+        correlation_id: int | str = _ZERO,
         inputs: Sequence[Tensor] = _REQUIRED,
         requested_output_names: Collection[str] = (),
         model_name: str = _REQUIRED,
-        model_version: int = -1,
-        flags: int = 0,
-        timeout: int = 0,
+        model_version: int = _LATEST,
+        flags: int = _ZERO,
+        timeout: int = _ZERO,
         preferred_memory: PreferredMemory = _ANY_MEMORY,
         trace: InferenceTrace = _TRACE,
         parameters: Parameters | None = None,
     ) -> None:
         """No `requested_output_names` asks for all. `timeout` is in microseconds, and version -1 is the highest."""
-        if not isinstance(correlation_id, str):
+        # A script makes one of these for each call, so arguments that are left at their defaults are not checked.
+        if correlation_id is not _ZERO and not isinstance(correlation_id, str):
             correlation_id = _arguments.integer("correlation_id", correlation_id, UINT64)
-        self._id = _arguments.instance("request_id", request_id, str)
+        self._id = request_id if type(request_id) is str else _arguments.instance("request_id", request_id, str)
         self._correlation_id = correlation_id
         self._inputs = _arguments.list_of("inputs", inputs, Tensor)
         self._outputs = _arguments.list_of("requested_output_names", requested_output_names, str)
         self._model_name = _arguments.instance("model_name", model_name, str)
-        self._model_version = _arguments.integer("model_version", model_version, INT64)
-        self._flags = _arguments.integer("flags", flags, UINT32)
-        self._timeout = _arguments.integer("timeout", timeout, UINT64)
-        self._parameters = _arguments.parameters(parameters)
-        _arguments.instance("preferred_memory", preferred_memory, PreferredMemory)
-        _arguments.instance("trace", trace, InferenceTrace)
+        self._model_version = (
+            -1 if model_version is _LATEST else _arguments.integer("model_version", model_version, INT64)
+        )
+        self._flags = 0 if flags is _ZERO else _arguments.integer("flags", flags, UINT32)
+        self._timeout = 0 if timeout is _ZERO else _arguments.integer("timeout", timeout, UINT64)
+        self._parameters: Parameters = {} if parameters is None else _arguments.parameters(parameters)
+        if preferred_memory is not _ANY_MEMORY or trace is not _TRACE:
+            _arguments.instance("preferred_memory", preferred_memory, PreferredMemory)
+            _arguments.instance("trace", trace, InferenceTrace)
 
     def inputs(self) -> list[Tensor]:
         return self._inputs.copy()

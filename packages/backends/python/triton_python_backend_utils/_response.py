@@ -19,7 +19,7 @@ class InferenceResponse:
     ) -> None:
         self._tensors = _arguments.list_of("output_tensors", output_tensors, Tensor)
         self._error = None if error is None else _arguments.instance("error", error, TritonError)
-        self._parameters = _arguments.parameters(parameters)
+        self._parameters: Parameters = {} if parameters is None else _arguments.parameters(parameters)
 
     def output_tensors(self) -> list[Tensor]:
         return self._tensors.copy()

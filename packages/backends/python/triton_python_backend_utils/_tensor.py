@@ -23,7 +23,7 @@ class Tensor:
     _binary: NDArray[Any]
 
     def __init__(self, name: str, numpy_array: NDArray[Any]) -> None:
-        self._name = _checked_name(name)
+        self._name = name if type(name) is str and name else _checked_name(name)
         if not isinstance(numpy_array, np.ndarray):
             raise mistyped(f"the data of tensor '{name}'", "a NumPy array", numpy_array)
         datatype = datatype_of(numpy_array.dtype)
@@ -98,6 +98,6 @@ def _checked_name(name: object) -> str:
 
 def find(tensors: list[Tensor], name: str) -> Tensor | None:
     for tensor in tensors:
-        if tensor.name() == name:
+        if tensor._name == name:
             return tensor
     return None

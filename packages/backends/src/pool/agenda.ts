@@ -4,7 +4,7 @@ import type { HostedModel } from './hosted-model.ts'
 import type { Environment, JobReport, Runner } from './runner.ts'
 
 /** How much cheap work may be lined up on one worker: enough to keep it busy across a hop, and soon over. */
-export const LINE_UP_US = 2000
+export const LINE_UP_US = 3000
 const LINE_UP_JOBS = 64
 /** About what it costs to wake a worker. */
 const WAKE_US = 150
@@ -89,7 +89,9 @@ export class Agenda {
 
     this.#runner().add(slot, execution, steps)
     this.#unsentJobs++
-    if (!cheap || (this.allUnsent && this.costUs >= WAKE_US)) this.#flush()
+    // A script holds its instance while it waits, so its call does not wait for company at an idle worker.
+    const isUrgent = this.size === 1 && execution.calls[0]!.isFromScript
+    if (!cheap || isUrgent || (this.allUnsent && this.costUs >= WAKE_US)) this.#flush()
     else if (this.#unsentJobs === 1) setImmediate(this.#flush)
   }
 
@@ -111,12 +113,8 @@ export class Agenda {
     job.execution!.finish(outcomes, steps, parameters)
   }
 
-  /** A script that calls models may wait for any time, and for the very jobs behind it. */
-  beforeCall(slot: number): Execution {
-    const job = this.#find(slot)
-    job.steps[0]!.callsModels = true
-    if (this.linedUp) this.recall()
-    return job.execution!
+  executionIn(slot: number): Execution {
+    return this.#find(slot).execution!
   }
 
   interrupt(execution: Execution, call: number): void {

@@ -5,7 +5,7 @@ import type { Agenda } from './agenda.ts'
 import type { Crew } from './crew.ts'
 
 /** Below this, a hop between threads is a large part of what an execution costs. */
-const CHEAP_US = 1000
+const CHEAP_US = 2000
 
 /** A model version that is loaded on every worker of a crew, of which at most `instances` may run it at once. */
 export class HostedModel implements Backend {
@@ -13,8 +13,6 @@ export class HostedModel implements Backend {
   readonly config: ModelConfig
   readonly crew: Crew
   readonly settings: ExecutionSettings
-  /** Set once its script has called another model. */
-  callsModels = false
   source: WorkSource | undefined
   /** A moving average of its executions' times. It is not cheap until it has been measured. */
   costUs = Infinity
@@ -50,7 +48,7 @@ export class HostedModel implements Backend {
 
   /** Whether its jobs may be sent ahead, and chained. */
   get cheap(): boolean {
-    return this.costUs <= CHEAP_US && this.#mayGoAhead && !this.callsModels
+    return this.costUs <= CHEAP_US && this.#mayGoAhead
   }
 
   get hasFreeInstance(): boolean {

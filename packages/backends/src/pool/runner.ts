@@ -26,6 +26,8 @@ export interface ScriptRequest {
   readonly inputs: readonly NamedRef[]
   /** None means all. */
   readonly outputs: readonly string[]
+  /** The script cannot tell which of its overlapping executions made it. */
+  readonly isUnowned?: boolean
 }
 
 export interface ScriptResponse {

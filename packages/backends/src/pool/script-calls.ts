@@ -1,11 +1,11 @@
 import { isFailure, type Execution } from '@consort/scheduler'
-import { releaseAll, type Failure } from '@consort/tensor'
-import type { Environment, NamedRef, ScriptRequest, ScriptResponse } from './runner.ts'
+import { releaseAll, type Failure, type TensorList } from '@consort/tensor'
+import type { Environment, ScriptRequest, ScriptResponse } from './runner.ts'
 
 /** The calls that one runner's script has made. An answer's tensors are held until the script has read them. */
 export class ScriptCalls {
   readonly #environment: Environment
-  readonly #unread = new Map<number, readonly NamedRef[]>()
+  readonly #unread = new Map<number, TensorList>()
   readonly #unanswered = new Map<number, Execution>()
   #ended = false
 
@@ -18,7 +18,7 @@ export class ScriptCalls {
     call: number,
     execution: Execution,
     request: ScriptRequest,
-    send: (outcome: ScriptResponse | Failure) => readonly NamedRef[],
+    send: (outcome: ScriptResponse | Failure) => TensorList,
   ): void {
     this.#unanswered.set(call, execution)
     this.#environment.infer(execution, request, (outcome) => {

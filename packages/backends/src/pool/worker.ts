@@ -122,7 +122,7 @@ export class Worker {
         this.#restarts.served()
         this.agenda.settle(report, this.#onChange)
       },
-      onCall: (slot) => this.agenda.beforeCall(slot),
+      onCall: (slot) => this.agenda.executionIn(slot),
       onExit: (cause) => this.#onExit(cause),
     })
   }

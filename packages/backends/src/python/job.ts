@@ -8,6 +8,8 @@ import { adoptTensors, inRegion, toWireRequest, toWireTensor } from './wire.ts'
 const SMALLEST_LEASE_BYTES = 4096
 /** A lease is a guess that counts against the budget. Beyond this share, a round trip is nothing beside the copy. */
 const LARGEST_GUESS_SHARE = 1 / 32
+/** Guesses must never be why a request is refused, which starts at half. */
+const GUESS_BELOW_SHARE = 1 / 8
 
 /** The memory of one execution in a Python process: its inputs in the region, and the lease for what it sends. */
 export class PythonJob {
@@ -72,7 +74,8 @@ export class PythonJob {
 
   #guess(byteLength: number): Lease | undefined {
     const { budget, region } = this.#environment
-    const size = Math.min(byteLength + SMALLEST_LEASE_BYTES, budget.limitBytes * LARGEST_GUESS_SHARE)
+    const isRoomy = budget.usedBytes < budget.limitBytes * GUESS_BELOW_SHARE
+    const size = SMALLEST_LEASE_BYTES + (isRoomy ? Math.min(byteLength, budget.limitBytes * LARGEST_GUESS_SHARE) : 0)
     try {
       return budget.overflow(size) ? undefined : new Lease(region, size)
     } catch {

@@ -1,8 +1,8 @@
 import type { ModelConfig } from '@consort/config'
 import type { Parameters } from '@consort/protocol'
 import { isFailure, NO_COMPUTE, type CallContent, type Execution, type Outcome } from '@consort/scheduler'
-import { ConsortError, releaseAll, toFailure, type Failure } from '@consort/tensor'
-import type { Environment, JobReport, NamedRef, ScriptResponse } from '../pool/runner.ts'
+import { ConsortError, releaseAll, toFailure, type Failure, type TensorRef } from '@consort/tensor'
+import type { Environment, JobReport, ScriptResponse } from '../pool/runner.ts'
 import { ScriptCalls } from '../pool/script-calls.ts'
 import { PythonJob } from './job.ts'
 import { orderOutputs } from './outputs.ts'
@@ -96,8 +96,10 @@ export class PythonJobs {
     switch (message[0]) {
       case 'result':
         return this.#onResult(this.#find(message[1]), message[2], message[3])
-      case 'skipped':
-        return this.#report(this.#find(message[1]), { steps: [], outcomes: [] })
+      case 'skipped': {
+        const order = this.#remove(this.#find(message[1]))
+        return order.onReport({ slot: order.slot, steps: [], outcomes: [] })
+      }
       case 'grow':
         return this.#onGrow(message[1], this.#find(message[2]).job, message[3])
       case 'infer':
@@ -147,13 +149,13 @@ export class PythonJobs {
     }
     this.#expectedBytes = job.usedBytes
     const parameters = answers.map((answer) => (answer as WireResponse).parameters as Parameters | undefined)
-    this.#report(pending, { steps: [{ inputUs, inferUs, outputUs }], outcomes, parameters })
+    this.#remove(pending).onReport({ slot: order.slot, steps: [{ inputUs, inferUs, outputUs }], outcomes, parameters })
   }
 
-  #report(pending: Pending, report: Omit<JobReport, 'slot'>): void {
+  #remove(pending: Pending): Order {
     this.#pending.splice(this.#pending.indexOf(pending), 1)
     pending.job.end()
-    pending.order.onReport({ slot: pending.order.slot, ...report })
+    return pending.order
   }
 
   #onGrow(call: number, job: PythonJob, byteLength: number): void {
@@ -169,21 +171,21 @@ export class PythonJobs {
 
   #onInfer([, call, number, model, version, request]: Extract<JobMessage, { 0: 'infer' }>): void {
     const { job, order } = this.#find(number)
-    const content = { model: String(model), version, options: optionsOf(request), outputs: [...request.outputs] }
+    const [options, outputs] = [optionsOf(request), request.outputs.map(String)]
     const inputs = job.adopt(request.inputs)
+    const asked = { model: String(model), version, options, inputs, outputs, isUnowned: request.unowned === true }
     const execution = order.onCall(order.slot)
-    if (execution)
-      return this.#calls.make(call, execution, { ...content, inputs }, (outcome) => this.#answer(call, outcome))
+    if (execution) return this.#calls.make(call, execution, asked, (outcome) => this.#answer(call, outcome))
     releaseAll(inputs)
     this.#answer(call, DURING_WARMUP)
   }
 
-  #answer(call: number, outcome: ScriptResponse | Failure): NamedRef[] {
-    const shared: NamedRef[] = []
+  #answer(call: number, outcome: ScriptResponse | Failure): TensorRef[] {
+    const shared: TensorRef[] = []
     try {
       if (isFailure(outcome)) throw new ConsortError(outcome.code, outcome.message)
       for (const output of outcome.outputs) shared.push(inRegion(output, this.#environment))
-      const outputs = shared.map((output) => toWireTensor(output.name, output))
+      const outputs = outcome.outputs.map(({ name }, at) => toWireTensor(name, shared[at]!))
       this.#process.queue(['answer', call, { outputs, parameters: outcome.parameters }])
     } catch (error) {
       releaseAll(shared.splice(0))

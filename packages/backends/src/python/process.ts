@@ -37,6 +37,8 @@ export class PythonProcess {
 
   constructor({ command, env }: Interpreter, script: string, regionFile: number, listener: ProcessListener) {
     const child = (this.#child = trySpawn(command, ['-u', script], {
+      // In a group of its own, so that whatever the model starts can be ended with it.
+      detached: true,
       env: { ...KEEP_FREED_MEMORY, ...env },
       stdio: ['pipe', 'pipe', 'pipe', 'pipe', regionFile],
     }))

@@ -1,7 +1,7 @@
 /*
  * All that crosses between the coordinator and a Python process. `consort_host/protocol.py` is the other end.
  *
- *   fd 0     closes when the server is gone, and the process then ends at once
+ *   fd 0     closes when the server or the process is gone, and its whole process group then ends at once
  *   fd 1, 2  go to the log, line by line
  *   fd 3     the control channel, a socket: one JSON array a line, its kind first
  *   fd 4     the region, an unlinked file in shared memory that every Python process and worker thread can read
@@ -37,6 +37,8 @@ export interface WireRequest {
   /** 1 starts a sequence and 2 ends it. */
   readonly flags?: number
   readonly timeout?: number
+  /** In a call from a thread of the model's own: the job named is only a guess among those that are running. */
+  readonly unowned?: boolean
 }
 
 export interface Opened {

@@ -9,14 +9,14 @@ const SEQUENCE_START = 1
 const SEQUENCE_END = 2
 
 /** Gives a new reference to the tensor in the region, copying it there unless it is there already. Throws if there is no room. */
-export function inRegion<T extends TensorRef>(tensor: T, { region, budget }: Environment): T {
+export function inRegion(tensor: TensorRef, { region, budget }: Environment): TensorRef {
   if (tensor.block.store === region) {
     tensor.block.retain()
     return tensor
   }
   const overflow = budget.overflow(tensor.block.byteLength)
   if (overflow) throw new ConsortError(overflow.code, overflow.message)
-  return { ...tensor, block: region.write(tensor.block.bytes()) }
+  return { datatype: tensor.datatype, shape: tensor.shape, block: region.write(tensor.block.bytes()) }
 }
 
 export function toWireTensor(name: string, { datatype, shape, block }: TensorRef): WireTensor {

@@ -1,6 +1,6 @@
-import type { Parameters } from '@consort/protocol'
+import type { Parameters, RequestOptions } from '@consort/protocol'
 import { releaseAll } from '@consort/tensor'
-import type { Execution, Outcome, CallContent } from '../backend.ts'
+import type { Execution, Outcome, ScriptCall } from '../backend.ts'
 import { REQUEST_COST_BYTES } from '../budget.ts'
 import { CANCELLED, type Call, type Caller, type Link, type Servable } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
@@ -57,32 +57,29 @@ export class RunningBatch implements Execution, Dependent {
     this.#owner.givenBack(this)
   }
 
-  call(model: Servable, { inputs, outputs, options }: CallContent, listener: Omit<Caller, 'end'>): void {
-    const parents = this.members.filter(({ answered }) => !answered)
+  call(model: Servable, call: ScriptCall, listener: Omit<Caller, 'end'>): void {
+    // A script does not say which request of its batch a call is for, so the call serves them all.
+    const parents = call.isUnowned ? this.members : this.members.filter(({ answered }) => !answered)
     const refusal = parents.length === 0 ? CANCELLED : this.#context.budget.overflow(REQUEST_COST_BYTES)
     if (refusal) {
-      releaseAll(inputs)
+      releaseAll(call.inputs)
       return listener.fail(refusal)
     }
-    // A script does not say which request of its batch a call is for, so the call serves them all.
     const { ticket, options: inherited } = parents[0]!.call
-    const leftUs = Math.max(...parents.map(deadlineOf)) - this.#context.clock.nowUs()
-    const timeoutUs = Math.min(options.timeoutUs || Infinity, Math.max(Math.ceil(leftUs), 1))
-    const priority = options.priority || inherited.priority
-    const call = {
-      ticket,
-      options: { ...options, priority, timeoutUs: timeoutUs === Infinity ? 0 : timeoutUs },
-      inputs,
-      outputs,
-      isFirstStep: false,
-      isFromScript: true,
-      onward: [],
-    }
-    new Subcall(call, listener, (this.#subcalls ??= new List()), this.#context).start(model)
+    const options = call.isUnowned ? call.options : this.#inherit(call.options, inherited.priority, parents)
+    new Subcall(ticket, listener, (this.#subcalls ??= new List()), this.#context).start(model, call, options)
   }
 
   cancelCalls(): void {
-    for (const subcall of [...(this.#subcalls ?? [])]) subcall.cancel()
+    for (const subcall of [...(this.#subcalls ?? [])]) if (!subcall.isUnowned) subcall.cancel()
+  }
+
+  #inherit(options: RequestOptions, priority: number, parents: readonly Entry[]): RequestOptions {
+    const deadlineUs = parents.reduce((latest, parent) => Math.max(latest, deadlineOf(parent)), 0)
+    if (priority === 0 && deadlineUs === Infinity) return options
+    const leftUs = Math.max(Math.ceil(deadlineUs - this.#context.clock.nowUs()), 1)
+    const timeoutUs = Math.min(options.timeoutUs || Infinity, leftUs)
+    return { ...options, priority: options.priority || priority, timeoutUs: timeoutUs === Infinity ? 0 : timeoutUs }
   }
 
   waitsFor(): Wait {

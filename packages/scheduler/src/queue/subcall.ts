@@ -1,12 +1,24 @@
-import type { Failure } from '@consort/tensor'
-import type { Call, Caller, CallFailure, Response, Servable, Submitted } from '../call.ts'
+import type { RequestOptions } from '@consort/protocol'
+import { releaseAll, type Failure } from '@consort/tensor'
+import type { ScriptCall } from '../backend.ts'
+import type { Ticket } from '../budget.ts'
+import {
+  CANCELLED,
+  type Call,
+  type Caller,
+  type CallFailure,
+  type Response,
+  type Servable,
+  type Submitted,
+} from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import { NO_WAIT, type Breakable, type Wait } from '../deadlock.ts'
 import type { List, ListNode } from '../list.ts'
 
 /** A call that a running script makes. It keeps its client's request open, since it may outlive the script. */
 export class Subcall implements Caller, Breakable {
-  readonly #call: Omit<Call, 'caller'>
+  isUnowned = false
+  readonly #ticket: Ticket
   readonly #listener: Omit<Caller, 'end'>
   readonly #context: SchedulerContext
   readonly #siblings: List<Subcall>
@@ -15,26 +27,36 @@ export class Subcall implements Caller, Breakable {
   #submitted: Submitted | undefined
 
   /** It is among `siblings` for as long as the script has no answer. */
-  constructor(
-    call: Omit<Call, 'caller'>,
-    listener: Omit<Caller, 'end'>,
-    siblings: List<Subcall>,
-    context: SchedulerContext,
-  ) {
-    this.#call = call
+  constructor(ticket: Ticket, listener: Omit<Caller, 'end'>, siblings: List<Subcall>, context: SchedulerContext) {
+    this.#ticket = ticket
     this.#listener = listener
     this.#context = context
     this.#siblings = siblings
   }
 
-  start(model: Servable): void {
-    this.#context.budget.hold(this.#call.ticket)
+  start(model: Servable, { inputs, outputs, isUnowned }: ScriptCall, options: RequestOptions): void {
+    this.isUnowned = isUnowned
+    this.#context.budget.hold(this.#ticket)
     this.#places = { watched: this.#context.deadlocks.add(this), sibling: this.#siblings.push(this) }
-    this.#submitted = model.submit({ ...this.#call, caller: this })
+    const call = {
+      ticket: this.#ticket,
+      options,
+      inputs,
+      outputs,
+      isFirstStep: false,
+      isFromScript: true,
+      onward: [],
+      caller: this,
+    }
+    // A model that is being restarted is waited for. Only one that says so itself is not ready.
+    const verdict = model.isReady()
+    if (typeof verdict === 'boolean') this.#submitted = model.submit(call)
+    else void verdict.then((isReady) => this.#onVerdict(isReady, model, call))
   }
 
   cancel(): void {
-    this.#submitted?.cancel()
+    if (this.#submitted) this.#submitted.cancel()
+    else this.fail(CANCELLED)
   }
 
   waitsFor(): Wait {
@@ -58,7 +80,14 @@ export class Subcall implements Caller, Breakable {
   }
 
   end(): void {
-    this.#context.budget.release(this.#call.ticket)
+    this.#context.budget.release(this.#ticket)
+  }
+
+  #onVerdict(isReady: boolean, model: Servable, call: Call): void {
+    if (isReady && this.#places) return void (this.#submitted = model.submit(call))
+    releaseAll(call.inputs)
+    this.fail({ code: 'UNAVAILABLE', message: `model '${model.config.name}' is not ready` })
+    this.end()
   }
 
   #leave(): void {
