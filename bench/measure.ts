@@ -25,7 +25,8 @@ export const CONNECTIONS = [1, 32] as const
  * take turns within every round, and only their ratios mean much.
  */
 export async function compare(contenders: readonly Contender[], { seconds, rounds }: Schedule) {
-  for (const warmUp of contenders) await warmUp({ connections: CONNECTIONS[1], seconds })
+  // V8 is still compiling after thousands of requests, which for the slower workloads is several seconds.
+  for (const warmUp of contenders) await warmUp({ connections: CONNECTIONS[1], seconds: 2 * seconds })
   const results: { connections: number; samples: Sample[] }[] = []
   for (const connections of CONNECTIONS) {
     const taken = contenders.map((): Sample[] => [])

@@ -9,6 +9,7 @@ import json
 import os
 import select
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -82,6 +83,11 @@ class Channel:
                 self._receive()
         finally:
             self._end_turn()
+
+    def stay_awake(self, until: float) -> None:
+        """Returns when there is something to read, or at `until` by `perf_counter`. It gives way to other work."""
+        while not self._is_reading and not select.select((FD,), (), (), 0)[0] and time.perf_counter() < until:
+            os.sched_yield()
 
     def read_steadily(self) -> None:
         """For messages that nobody blocks on. From now on, most messages cost a change of thread."""

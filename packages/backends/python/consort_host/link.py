@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from collections.abc import Callable
 
 from triton_python_backend_utils import InferenceRequest, InferenceResponse, TritonModelException
@@ -11,6 +12,10 @@ from .channel import Channel
 from .jobs import Jobs
 from .tracebacks import shortened
 
+# While answers come this fast, falling asleep and waking again is a large part of each call.
+_QUICK_CALL_SECONDS = 0.002
+_AWAKE_SECONDS = 0.001
+
 
 class Link(Server):
     """The server, as the model's API sees it."""
@@ -19,6 +24,7 @@ class Link(Server):
         self._channel = channel
         self._jobs = jobs
         self._is_fork = False
+        self._was_quick = False
         os.register_at_fork(after_in_child=self._on_fork)
 
     def log(self, level: LogLevel, message: str) -> None:
@@ -33,7 +39,11 @@ class Link(Server):
             raise TritonModelException("exec() would block every overlapping execution: use `await async_exec()`")
         responses: list[InferenceResponse] = []
         self._send(request, responses.append)
+        sent = time.perf_counter()
+        if self._was_quick and not responses:
+            self._channel.stay_awake(sent + _AWAKE_SECONDS)
         self._channel.wait_until(lambda: responses)
+        self._was_quick = time.perf_counter() - sent < _QUICK_CALL_SECONDS
         return responses[0]
 
     def start_call(self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None]) -> None:
