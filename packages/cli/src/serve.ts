@@ -1,5 +1,5 @@
 import { RepositoryError, Runtime, type ConsortOptions } from '@consort/runtime'
-import { startHttp, type HttpFront } from '@consort/server'
+import { startHttp, type Front } from '@consort/server'
 import { messageOf, type Logger } from '@consort/tensor'
 import type { ServeFlags } from './flags.ts'
 import { shutDown, nextSignal } from './shutdown.ts'
@@ -14,7 +14,7 @@ export async function serve(
   log: Logger,
 ): Promise<number> {
   let runtime: Runtime | undefined
-  let http: HttpFront
+  let http: Front
   try {
     runtime = await Runtime.open(runtimeOptions(modelRepository, flags, log))
     const host = flags.httpAddress ?? flags.host

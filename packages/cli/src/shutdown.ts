@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Runtime } from '@consort/runtime'
-import type { HttpFront } from '@consort/server'
+import type { Front } from '@consort/server'
 import type { Logger } from '@consort/tensor'
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const
@@ -23,7 +23,7 @@ export function nextSignal(): Promise<NodeJS.Signals> {
 }
 
 /** Refuses new requests, lets the others finish within `timeoutMs`, unloads, and gives the exit status. */
-export async function shutDown(runtime: Runtime, http: HttpFront, timeoutMs: number, log: Logger): Promise<number> {
+export async function shutDown(runtime: Runtime, http: Front, timeoutMs: number, log: Logger): Promise<number> {
   const after = (ms: number): Promise<false> => sleep(ms, false, { ref: false })
   const closed = runtime.close(timeoutMs)
   void after(timeoutMs + UNLOAD_MS).then(() => {

@@ -1,5 +1,14 @@
 // Checks on the plain values of a request, whether they came off a wire or from a caller.
-import { invalidArgument, type ConsortError } from '@consort/tensor'
+import {
+  ConsortError,
+  DATA_TYPES,
+  elementCount,
+  formatShape,
+  invalidArgument,
+  isDataType,
+  type DataType,
+  type Shape,
+} from '@consort/tensor'
 import type { ParameterValue, Sequence } from './infer.ts'
 
 const RESERVED_PARAMETERS = new Set([
@@ -62,4 +71,26 @@ export function checkCustomParameter(name: string, value: unknown): ParameterVal
   }
   if (!isParameterValue(value)) throw mistyped(`parameter '${name}'`, 'a string, a number, true or false', value)
   return value
+}
+
+export function checkDataType(subject: string, datatype: unknown): DataType {
+  if (!isDataType(datatype)) throw mistyped(`datatype of ${subject}`, `one of ${DATA_TYPES.join(', ')}`, datatype)
+  return datatype
+}
+
+export function checkShape(subject: string, shape: unknown): Shape {
+  if (!Array.isArray(shape)) throw mistyped(`shape of ${subject}`, 'an array', shape)
+  for (let axis = 0; axis < shape.length; axis++) {
+    if (Number.isSafeInteger(shape[axis]) && shape[axis] >= 0) continue
+    throw mistyped(`shape[${axis}] of ${subject}`, 'an integer from 0 to 2^53 - 1', shape[axis])
+  }
+  if (!Number.isSafeInteger(elementCount(shape))) {
+    throw invalidArgument(`shape of ${subject} has too many elements: ${formatShape(shape.slice(0, 32))}`)
+  }
+  return shape
+}
+
+export function refuseSharedMemory(subject: string, parameters: Readonly<Record<string, unknown>>): void {
+  if (parameters.shared_memory_region === undefined) return
+  throw new ConsortError('UNSUPPORTED', `${subject} has a shared_memory_region, but shared memory is not supported`)
 }

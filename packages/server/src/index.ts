@@ -1,2 +1,3 @@
-export { startHttp, type HttpFront } from './http/front.ts'
+export type { Front, FrontOptions } from './front.ts'
+export { startHttp } from './http/front.ts'
 export type { HttpOptions } from './http/options.ts'

@@ -40,6 +40,7 @@ async function listenOnce<S extends Server>(create: () => S, hosts: readonly str
     try {
       // On its own `::` takes IPv4 too, which would collide with an IPv4 host beside it.
       await once(server.listen({ host, port, ipv6Only: hosts.length > 1 }), 'listening')
+      server.on('error', (err) => log.error({ err }, 'failed to accept a connection'))
       servers.push(server)
       port = addressOf(server).port
     } catch (cause) {

@@ -1,17 +1,15 @@
 // A tensor's `data` array to its binary form.
 import {
-  ARRAY_TYPES,
   elementBytes,
   elementCount,
   encodeStrings,
   formatShape,
   invalidArgument,
   type DataType,
-  type NumericArray,
-  type NumericType,
   type Shape,
 } from '@consort/tensor'
-import { describe, mistyped } from '../values.ts'
+import { cannotHold, packElements } from '../elements.ts'
+import { mistyped } from '../values.ts'
 
 /** Is told the size of a tensor that is about to be allocated, and throws to refuse it. */
 export type Reserve = (subject: string, byteLength: number) => void
@@ -37,12 +35,7 @@ export function readData(subject: string, datatype: DataType, shape: Shape, data
   }
   if (datatype === 'BYTES') return readStrings(subject, elements, reserve)
   reserve?.(subject, elements.length * elementBytes(datatype))
-  // From Node's pool when small, which is aligned for any element and far cheaper than an ArrayBuffer of its own.
-  const bytes = Buffer.allocUnsafe(elements.length * elementBytes(datatype))
-  const array = new ARRAY_TYPES[datatype](bytes.buffer, bytes.byteOffset, elements.length)
-  const misfit = fillerOf(datatype)(array, elements)
-  if (misfit !== undefined) throw cannotHold(subject, datatype, elements, misfit)
-  return bytes
+  return packElements(subject, datatype, elements)
 }
 
 /** Several times faster than `flat`. The parser has bounded the depth. */
@@ -54,12 +47,6 @@ function flatten(nested: readonly unknown[], flat: unknown[]): unknown[] {
   return flat
 }
 
-function cannotHold(subject: string, datatype: DataType, elements: readonly unknown[], index: number): Error {
-  return invalidArgument(
-    `${subject} is ${datatype}, which cannot hold element ${index} of its data: ${describe(elements[index])}`,
-  )
-}
-
 function readStrings(subject: string, elements: readonly unknown[], reserve: Reserve | undefined): Buffer {
   let byteLength = 0
   elements.forEach((element, index) => {
@@ -68,49 +55,4 @@ function readStrings(subject: string, elements: readonly unknown[], reserve: Res
   })
   reserve?.(subject, byteLength)
   return encodeStrings(elements as string[])
-}
-
-/** Returns the index of the first element that does not fit. One loop for each kind keeps each of them fast. */
-type Filler = (array: NumericArray, elements: readonly unknown[]) => number | undefined
-
-function fillerOf(datatype: NumericType): Filler {
-  if (datatype === 'FP32' || datatype === 'FP64') return fillFloats
-  if (datatype === 'INT64' || datatype === 'UINT64') return fillBigIntegers
-  return datatype === 'BOOL' ? fillBooleans : fillIntegers
-}
-
-const fillFloats: Filler = (array, elements) => {
-  for (let index = 0; index < elements.length; index++) {
-    const element = elements[index]
-    if (typeof element !== 'number' && typeof element !== 'bigint') return index
-    array[index] = Number(element)
-  }
-}
-
-const fillIntegers: Filler = (array, elements) => {
-  for (let index = 0; index < elements.length; index++) {
-    const element = elements[index]
-    if (typeof element !== 'number') return index
-    array[index] = element
-    // One that reads back changed has wrapped or been cut.
-    if (array[index] !== element) return index
-  }
-}
-
-const fillBigIntegers: Filler = (array, elements) => {
-  for (let index = 0; index < elements.length; index++) {
-    const element = elements[index]
-    if (typeof element !== 'bigint' && !Number.isSafeInteger(element)) return index
-    const value = BigInt(element as number | bigint)
-    array[index] = value
-    if (array[index] !== value) return index
-  }
-}
-
-const fillBooleans: Filler = (array, elements) => {
-  for (let index = 0; index < elements.length; index++) {
-    const element = elements[index]
-    if (typeof element !== 'boolean') return index
-    array[index] = Number(element)
-  }
 }

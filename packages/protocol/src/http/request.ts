@@ -1,8 +1,9 @@
 // The body of an infer request: the server decodes it, and the client encodes it.
 import { totalLength } from '@consort/tensor'
-import type { InferRequest, ParameterValue, RequestedOutput, Sequence } from '../infer.ts'
+import type { InferRequest, ParameterValue, RequestedOutput } from '../infer.ts'
 import { stringifyJson } from '../json/stringify.ts'
-import { checkBoolean, checkCount, checkCustomParameter, checkSequenceId, mistyped } from '../values.ts'
+import { splitParameters } from '../parameters.ts'
+import { checkBoolean, checkCount, mistyped } from '../values.ts'
 import { BodyReader, type IncomingBody, type OutgoingBody } from './body.ts'
 import { readRawInput, type RawTarget } from './raw.ts'
 import type { Reserve } from './read-data.ts'
@@ -36,40 +37,18 @@ export function decodeInferRequest(body: IncomingBody, model: RawTarget, reserve
   const reader = new BodyReader(body)
   const id = reader.json.id ?? ''
   if (typeof id !== 'string') throw mistyped('id', 'a string', id)
-  const { parameters, priority, timeoutUs, sequence, binaryByDefault } = splitParameters(reader.json.parameters)
+  const all = readParameters('the request', reader.json.parameters)
+  const {
+    parameters,
+    priority,
+    timeoutUs,
+    sequence,
+    flag: binaryByDefault,
+  } = splitParameters(all, 'binary_data_output')
   const { outputs, binaryNames } = readOutputs(reader.json.outputs ?? [])
   const inputs = readTensors('input', reader, reserve)
   const binaryOutputs = outputs.length === 0 ? binaryByDefault : (binaryNames ?? false)
   return { id, parameters, priority, timeoutUs, sequence, inputs, outputs, binaryOutputs }
-}
-
-/** Takes the reserved parameters out from among the custom ones. */
-function splitParameters(json: unknown) {
-  const all = readParameters('the request', json)
-  const custom: [string, ParameterValue][] = []
-  const sequence = { id: 0 as Sequence['id'], start: false, end: false }
-  let priority = 0
-  let timeoutUs = 0
-  let binaryByDefault = false
-  for (const name in all) {
-    const value = all[name]
-    const field = `parameter '${name}'`
-    if (name === 'binary_data_output') binaryByDefault = checkBoolean(field, value)
-    else if (name === 'priority') priority = checkCount(field, value)
-    else if (name === 'timeout') timeoutUs = checkCount(field, value)
-    else if (name === 'sequence_id') sequence.id = checkSequenceId(field, value)
-    else if (name === 'sequence_start') sequence.start = checkBoolean(field, value)
-    else if (name === 'sequence_end') sequence.end = checkBoolean(field, value)
-    else custom.push([name, checkCustomParameter(name, value)])
-  }
-  return {
-    parameters: custom.length === 0 ? {} : Object.fromEntries(custom),
-    priority,
-    timeoutUs,
-    // An id of 0 or '' is how clients say that there is no sequence.
-    sequence: sequence.id ? sequence : undefined,
-    binaryByDefault,
-  }
 }
 
 function readOutputs(entries: unknown) {

@@ -1,15 +1,6 @@
 // One entry of a request's `inputs` or a response's `outputs`. The two have the same form.
-import {
-  ConsortError,
-  DATA_TYPES,
-  elementCount,
-  formatShape,
-  invalidArgument,
-  isDataType,
-  type DataType,
-  type Shape,
-} from '@consort/tensor'
-import { checkCount, isRecord, mistyped } from '../values.ts'
+import { formatShape, invalidArgument, type DataType, type Shape } from '@consort/tensor'
+import { checkCount, checkDataType, checkShape, isRecord, mistyped, refuseSharedMemory } from '../values.ts'
 import { contiguous, type BodyReader } from './body.ts'
 import { readData, type Reserve } from './read-data.ts'
 import { writeData } from './write-data.ts'
@@ -40,9 +31,7 @@ export function readEntry(role: Role, entry: unknown, index: number) {
   if (typeof name !== 'string') throw mistyped(`${role}s[${index}].name`, 'a string', name)
   const subject = `${role} '${name}'`
   const parameters = readParameters(subject, entry.parameters)
-  if (parameters.shared_memory_region !== undefined) {
-    throw new ConsortError('UNSUPPORTED', `${subject} has a shared_memory_region, but shared memory is not supported`)
-  }
+  refuseSharedMemory(subject, parameters)
   return { name, subject, parameters, fields: entry }
 }
 
@@ -52,9 +41,8 @@ export function readTensors(role: Role, body: BodyReader, reserve?: Reserve): Wi
   if (!Array.isArray(entries)) throw mistyped(list, 'an array', entries)
   const tensors = entries.map((entry, index) => {
     const { name, subject, parameters, fields } = readEntry(role, entry, index)
-    const { datatype } = fields
-    if (!isDataType(datatype)) throw mistyped(`datatype of ${subject}`, `one of ${DATA_TYPES.join(', ')}`, datatype)
-    const shape = readShape(subject, fields.shape)
+    const datatype = checkDataType(subject, fields.datatype)
+    const shape = checkShape(subject, fields.shape)
     const data = fields.data ?? undefined
     const size = parameters.binary_data_size ?? undefined
     if ((data === undefined) === (size === undefined)) {
@@ -68,18 +56,6 @@ export function readTensors(role: Role, body: BodyReader, reserve?: Reserve): Wi
   })
   body.finish()
   return tensors
-}
-
-function readShape(subject: string, shape: unknown): Shape {
-  if (!Array.isArray(shape)) throw mistyped(`shape of ${subject}`, 'an array', shape)
-  for (let axis = 0; axis < shape.length; axis++) {
-    if (Number.isSafeInteger(shape[axis]) && shape[axis] >= 0) continue
-    throw mistyped(`shape[${axis}] of ${subject}`, 'an integer from 0 to 2^53 - 1', shape[axis])
-  }
-  if (!Number.isSafeInteger(elementCount(shape))) {
-    throw invalidArgument(`shape of ${subject} has too many elements: ${formatShape(shape.slice(0, 32))}`)
-  }
-  return shape
 }
 
 export function writeJsonTensor(role: Role, tensor: WireTensor<Uint8Array>): string {

@@ -2,25 +2,17 @@ import { once } from 'node:events'
 import { createServer, type Server } from 'node:http'
 import type { Socket } from 'node:net'
 import type { InferenceService } from '@consort/runtime'
-import { addressOf, listenOnAll, type Address } from '../listen.ts'
+import type { Front } from '../front.ts'
+import { addressOf, listenOnAll } from '../listen.ts'
 import { Connection } from './connection.ts'
 import type { Context, HttpOptions } from './options.ts'
 
-export interface HttpFront {
-  readonly addresses: readonly Address[]
-  /** Stops accepting, closes idle connections, lets running requests answer (with Connection: close), then resolves. */
-  close(): Promise<void>
-  /** Ends every connection now. */
-  destroy(): void
-}
-
 const HEADERS_TIMEOUT_MS = 60_000
 
-export async function startHttp(service: InferenceService, options: HttpOptions): Promise<HttpFront> {
+export async function startHttp(service: InferenceService, options: HttpOptions): Promise<Front> {
   const { hosts, port, log } = options
   const connections = new Map<Socket, Connection>()
   const servers = await listenOnAll(() => createHttpServer({ service, options }, connections), hosts, port, log)
-  for (const server of servers) server.on('error', (err) => log.error({ err }, 'failed to accept a connection'))
 
   let closed: Promise<unknown> | undefined
   const close = async () => {

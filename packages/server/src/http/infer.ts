@@ -8,7 +8,8 @@ import {
   type IncomingBody,
 } from '@consort/protocol'
 import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
-import { ConsortError, totalLength, type Failure } from '@consort/tensor'
+import { totalLength, type Failure } from '@consort/tensor'
+import { checkOneResponse } from '../answers.ts'
 import { compress, responseCoding, type Coding } from './compression.ts'
 import type { Exchange, HeaderList } from './exchange.ts'
 import { checkSize, receiveBody } from './receive.ts'
@@ -23,13 +24,7 @@ export function infer(exchange: Exchange, target: Target): void {
 
 function submit(exchange: Exchange, { name, version }: Target, body: IncomingBody): void {
   const { service, options } = exchange.context
-  const model = service.model(name, version)
-  if (model.config.decoupled) {
-    throw new ConsortError(
-      'UNSUPPORTED',
-      `HTTP infer doesn't support models with decoupled transaction policy, and '${name}' has one`,
-    )
-  }
+  const model = checkOneResponse(service.model(name, version), 'HTTP infer')
   const request = decodeInferRequest(body, model.config, (subject, byteLength) => {
     checkSize(`data of ${subject}`, byteLength, options.maxInputBytes)
     exchange.admit(byteLength)

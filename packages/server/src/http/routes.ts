@@ -1,4 +1,5 @@
 import { ConsortError, invalidArgument } from '@consort/tensor'
+import { isServerReady, parseVersion, serverMetadata } from '../answers.ts'
 import type { Exchange } from './exchange.ts'
 import { infer } from './infer.ts'
 import type { Context } from './options.ts'
@@ -14,25 +15,10 @@ interface Route<Arguments> {
   readonly handle: (exchange: Exchange, target: Arguments) => void
 }
 
-const EXTENSIONS = [
-  'classification',
-  'schedule_policy',
-  'model_configuration',
-  'binary_tensor_data',
-  'parameters',
-  'statistics',
-]
-
 const SERVER_ROUTES = new Map<string, Route<undefined>>([
-  [
-    '/v2',
-    json(({ options }) => ({ name: options.serverName, version: options.serverVersion, extensions: EXTENSIONS })),
-  ],
+  ['/v2', json(serverMetadata)],
   ['/v2/health/live', probe(async ({ service }) => service.live)],
-  [
-    '/v2/health/ready',
-    probe(async ({ service, options }) => service.live && (!options.strictReadiness || service.allModelsReady())),
-  ],
+  ['/v2/health/ready', probe(isServerReady)],
   ['/v2/models/stats', json(({ service }) => ({ model_stats: service.statistics() }))],
   ['/v2/consort/workers', json(({ service }) => ({ workers: service.workers() }))],
   ['/v2/consort/memory', json(({ service }) => service.memoryStatus())],
@@ -98,9 +84,4 @@ function decodeName(segment: string): string {
   } catch {
     throw invalidArgument(`the model name '${segment}' is not valid percent-encoded UTF-8`)
   }
-}
-
-function parseVersion(segment: string): number {
-  if (/^\d+$/.test(segment)) return Number(segment)
-  throw new ConsortError('NOT_FOUND', `there is no model version '${segment}': a version is a whole number`)
 }

@@ -1,0 +1,37 @@
+// What both fronts say in the same way.
+import type { ServerMetadata } from '@consort/protocol'
+import type { ServedModel } from '@consort/runtime'
+import { ConsortError } from '@consort/tensor'
+import type { FrontContext } from './front.ts'
+
+const EXTENSIONS = [
+  'classification',
+  'schedule_policy',
+  'model_configuration',
+  'binary_tensor_data',
+  'parameters',
+  'statistics',
+]
+
+export function serverMetadata({ options }: FrontContext): ServerMetadata {
+  return { name: options.serverName, version: options.serverVersion, extensions: EXTENSIONS }
+}
+
+export async function isServerReady({ service, options }: FrontContext): Promise<boolean> {
+  return service.live && (!options.strictReadiness || service.allModelsReady())
+}
+
+export function parseVersion(text: string): number {
+  if (/^\d+$/.test(text)) return Number(text)
+  throw new ConsortError('NOT_FOUND', `there is no model version '${text}': a version is a whole number`)
+}
+
+/** For a kind of call that has room for one response. */
+export function checkOneResponse(model: ServedModel, kind: string): ServedModel {
+  const { decoupled, name } = model.config
+  if (!decoupled) return model
+  throw new ConsortError(
+    'UNSUPPORTED',
+    `${kind} doesn't support models with decoupled transaction policy, and '${name}' has one`,
+  )
+}

@@ -1,0 +1,32 @@
+// What every front is given, and what it gives back.
+import type { InferenceService } from '@consort/runtime'
+import type { Logger } from '@consort/tensor'
+import type { Address } from './listen.ts'
+
+export interface FrontOptions {
+  /** All get the same port. Of several, one whose address family the machine lacks is skipped. */
+  readonly hosts: readonly string[]
+  /** 0 takes a free one. */
+  readonly port: number
+  readonly serverName: string
+  readonly serverVersion: string
+  /** Whether the server is ready only when all its models are. */
+  readonly strictReadiness: boolean
+  /** How long a client may send nothing of its request, or read nothing of its response. */
+  readonly stallTimeoutMs: number
+  readonly log: Logger
+}
+
+/** What every handler can reach. */
+export interface FrontContext<Options extends FrontOptions = FrontOptions> {
+  readonly service: InferenceService
+  readonly options: Options
+}
+
+export interface Front {
+  readonly addresses: readonly Address[]
+  /** Stops accepting, ends idle connections and streams, lets running requests answer, then resolves. */
+  close(): Promise<void>
+  /** Ends every connection now. */
+  destroy(): void
+}
