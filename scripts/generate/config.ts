@@ -1,5 +1,7 @@
 // The text of a config.pbtxt. Nothing is checked here, so that tests can also write configs that must not load.
 import type { DataType, Shape } from '../onnx/tensor.ts'
+import { sequenceLines, type SequenceSpec } from './sequence-config.ts'
+import { quote, typeAndDims } from './text.ts'
 
 export interface TensorSpec {
   readonly name: string
@@ -23,6 +25,8 @@ interface CommonSpec {
 export interface ModelSpec extends CommonSpec {
   /** `onnxruntime` by default. */
   readonly backend?: string
+  readonly decoupled?: boolean
+  readonly sequenceBatching?: SequenceSpec
 }
 
 export interface Step {
@@ -40,7 +44,13 @@ export interface EnsembleSpec extends CommonSpec {
 }
 
 export function modelConfig(spec: ModelSpec): string {
-  return lines(`backend: ${quote(spec.backend ?? 'onnxruntime')}`, ...signature(spec), spec.extra)
+  return lines(
+    `backend: ${quote(spec.backend ?? 'onnxruntime')}`,
+    ...signature(spec),
+    spec.decoupled ? 'model_transaction_policy { decoupled: true }' : undefined,
+    ...(spec.sequenceBatching ? sequenceLines(spec.sequenceBatching) : []),
+    spec.extra,
+  )
 }
 
 export function ensembleConfig(spec: EnsembleSpec): string {
@@ -65,8 +75,7 @@ function signature({ maxBatchSize = 0, inputs, outputs }: CommonSpec): string[] 
 }
 
 function tensorFields({ name, datatype, dims, reshape, optional, labelFilename }: TensorSpec): string {
-  const type = datatype === 'BYTES' ? 'STRING' : datatype
-  const fields = [`name: ${quote(name)}`, `data_type: TYPE_${type}`, `dims: [${dims.join(', ')}]`]
+  const fields = [`name: ${quote(name)}`, typeAndDims(datatype, dims)]
   if (reshape) fields.push(`reshape { shape: [${reshape.join(', ')}] }`)
   if (optional) fields.push('optional: true')
   if (labelFilename) fields.push(`label_filename: ${quote(labelFilename)}`)
@@ -84,10 +93,6 @@ function stepLines({ model, version = -1, inputs, outputs }: Step): string[] {
     ...map('output_map', outputs),
     '  }',
   ]
-}
-
-function quote(text: string): string {
-  return JSON.stringify(text)
 }
 
 function lines(...parts: (string | undefined)[]): string {

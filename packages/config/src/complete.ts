@@ -1,5 +1,6 @@
 import type { ConfigJson } from '@consort/protocol'
 import { amend } from './amend.ts'
+import { withPreferredSize } from './batch-policy.ts'
 import { checkPriorities } from './checks/batching.ts'
 import { checkBatchSize } from './checks/general.ts'
 import { checkSettled } from './checks/settled.ts'
@@ -13,6 +14,7 @@ import type { ConfigMessage } from './message.ts'
 import { autoComplete, checkAgainstFile, type FileSignature } from './model-file.ts'
 import type { InstanceGroup, ModelConfig } from './model.ts'
 import { Report } from './report.ts'
+import { withSequenceDefaults } from './sequence/policy.ts'
 
 /** What the runtime has found out about a model since its config was read. */
 export interface ModelFacts {
@@ -85,13 +87,13 @@ function fillMissingLists(message: ConfigMessage, facts: ModelFacts, report: Rep
 
 /** Adds the defaults that Triton shows in a loaded model's config. */
 function asReported(message: ConfigMessage, draft: ConfigDraft, facts: Setting): ConfigMessage {
-  const { dynamic_batching: batching, max_batch_size: maxBatchSize } = message
-  const lacksSizes = batching?.preferred_batch_size.length === 0 && maxBatchSize > 0
+  const { dynamic_batching: batching, sequence_batching: sequence, max_batch_size: maxBatchSize } = message
   return {
     ...message,
     platform: message.platform || (facts.backend === 'onnxruntime' ? 'onnxruntime_onnx' : ''),
     default_model_filename: facts.modelFilename,
-    ...(lacksSizes && { dynamic_batching: { ...batching, preferred_batch_size: [maxBatchSize] } }),
+    ...(batching && { dynamic_batching: withPreferredSize(batching, maxBatchSize) }),
+    ...(sequence && { sequence_batching: withSequenceDefaults(sequence, maxBatchSize) }),
     optimization: withDefaults('ModelOptimizationPolicy', {
       input_pinned_memory: { enable: true },
       output_pinned_memory: { enable: true },

@@ -1,15 +1,9 @@
 // From a message that has passed its checks to the types that the rest of the server reads.
-import type { DataType } from '@consort/tensor'
-import type { BatchingMessage, ConfigMessage, QueueMessage, TensorMessage, WarmupMessage } from './message.ts'
-import type {
-  BatchPolicy,
-  InstanceGroup,
-  ModelConfig,
-  QueuePolicy,
-  TensorSpec,
-  VersionPolicy,
-  WarmupSample,
-} from './model.ts'
+import { toBatchPolicy } from './batch-policy.ts'
+import { toDataType } from './datatype.ts'
+import type { ConfigMessage, TensorMessage, WarmupMessage } from './message.ts'
+import type { InstanceGroup, ModelConfig, TensorSpec, VersionPolicy, WarmupSample } from './model.ts'
+import { toSequencePolicy } from './sequence/policy.ts'
 
 export function toModelConfig(message: ConfigMessage, instanceGroups: readonly InstanceGroup[]): ModelConfig {
   return {
@@ -23,6 +17,7 @@ export function toModelConfig(message: ConfigMessage, instanceGroups: readonly I
     })),
     decoupled: message.model_transaction_policy?.decoupled ?? false,
     batching: message.dynamic_batching && toBatchPolicy(message.dynamic_batching),
+    sequence: message.sequence_batching && toSequencePolicy(message.sequence_batching, message.max_batch_size),
     instanceGroups,
     warmup: message.model_warmup.map(toWarmupSample),
     json: message,
@@ -48,39 +43,6 @@ export function toInstanceGroups({ name: model, instance_group: groups }: Config
     gpus,
     passive,
   }))
-}
-
-/** A data type as config files spell it. */
-export function configType(datatype: DataType): string {
-  return datatype === 'BYTES' ? 'TYPE_STRING' : `TYPE_${datatype}`
-}
-
-function toDataType(type: string): DataType {
-  return type === 'TYPE_STRING' ? 'BYTES' : (type.slice('TYPE_'.length) as DataType)
-}
-
-function toBatchPolicy(batching: BatchingMessage): BatchPolicy {
-  const sizes = [...new Set(batching.preferred_batch_size)].sort((a, b) => a - b)
-  const hasPriorities = batching.priority_levels > 0
-  const queues = hasPriorities ? Object.entries(batching.priority_queue_policy) : []
-  return {
-    preferredSizes: sizes.length > 0 ? sizes : [1],
-    maxQueueDelayUs: Number(batching.max_queue_delay_microseconds),
-    preserveOrdering: batching.preserve_ordering,
-    priorityLevels: Number(batching.priority_levels),
-    defaultPriority: hasPriorities ? Number(batching.default_priority_level) : 0,
-    defaultQueue: toQueuePolicy(batching.default_queue_policy),
-    queueByPriority: new Map(queues.map(([level, queue]) => [Number(level), toQueuePolicy(queue)])),
-  }
-}
-
-function toQueuePolicy(queue: QueueMessage | undefined): QueuePolicy {
-  return {
-    maxQueueSize: queue?.max_queue_size ?? 0,
-    defaultTimeoutUs: Number(queue?.default_timeout_microseconds ?? 0),
-    allowTimeoutOverride: queue?.allow_timeout_override ?? false,
-    timeoutAction: queue?.timeout_action ?? 'REJECT',
-  }
 }
 
 export function warmupName(sample: WarmupMessage, index: number): string {

@@ -31,6 +31,39 @@ export type BatchingMessage = {
   readonly priority_queue_policy: Readonly<Record<string, QueueMessage>>
 }
 
+export type ControlMessage = {
+  readonly kind: `CONTROL_SEQUENCE_${'START' | 'END' | 'READY' | 'CORRID'}`
+  readonly int32_false_true: readonly number[]
+  readonly fp32_false_true: readonly number[]
+  readonly bool_false_true: readonly boolean[]
+  readonly data_type: string
+}
+
+export type StateMessage = {
+  readonly input_name: string
+  readonly output_name: string
+  readonly data_type: string
+  readonly dims: readonly Int64[]
+  readonly initial_state: readonly {
+    readonly data_type: string
+    readonly dims: readonly Int64[]
+    readonly zero_data?: boolean
+    readonly data_file?: string
+  }[]
+}
+
+export type SequenceMessage = {
+  readonly direct?: { readonly max_queue_delay_microseconds: Int64; readonly minimum_slot_utilization: number }
+  readonly oldest?: Pick<
+    BatchingMessage,
+    'preferred_batch_size' | 'max_queue_delay_microseconds' | 'preserve_ordering'
+  > & { readonly max_candidate_sequences: number }
+  readonly max_sequence_idle_microseconds: Int64
+  readonly control_input: readonly { readonly name: string; readonly control: readonly ControlMessage[] }[]
+  readonly state: readonly StateMessage[]
+  readonly iterative_sequence: boolean
+}
+
 export type StepMessage = {
   readonly model_name: string
   readonly model_version: Int64
@@ -75,6 +108,7 @@ export type ConfigMessage = {
   readonly output: readonly OutputMessage[]
   readonly optimization?: { readonly graph?: { readonly level: number } }
   readonly dynamic_batching?: BatchingMessage
+  readonly sequence_batching?: SequenceMessage
   readonly ensemble_scheduling?: { readonly step: readonly StepMessage[]; readonly max_inflight_requests: number }
   readonly instance_group: readonly GroupMessage[]
   readonly default_model_filename: string

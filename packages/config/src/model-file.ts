@@ -1,7 +1,7 @@
 // A config beside what the model's file says of itself: filling in the one from the other, and comparing them.
 import { formatShape, type DataType, type Shape } from '@consort/tensor'
 import { SIDES, type Side } from './checks/tensors.ts'
-import { configType } from './convert.ts'
+import { configType } from './datatype.ts'
 import { inputMessage, outputMessage, withDefaults } from './json.ts'
 import type { BatchingMessage, ConfigMessage, TensorMessage } from './message.ts'
 import { quoteAll, type Report } from './report.ts'

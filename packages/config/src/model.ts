@@ -42,6 +42,42 @@ export interface BatchPolicy {
   readonly queueByPriority: ReadonlyMap<number, QueuePolicy>
 }
 
+/** A tensor of one element, through which the server tells a stateful model where a request stands in its sequence. */
+export type SequenceControl =
+  | {
+      readonly kind: 'START' | 'END' | 'READY'
+      readonly name: string
+      readonly datatype: 'INT32' | 'FP32' | 'BOOL'
+      readonly falseTrue: readonly [number, number]
+    }
+  | {
+      readonly kind: 'CORRID'
+      readonly name: string
+      readonly datatype: 'UINT64' | 'INT64' | 'UINT32' | 'INT32' | 'BYTES'
+    }
+
+/** An output that comes back as an input of the sequence's next request. */
+export interface SequenceState {
+  readonly inputName: string
+  readonly outputName: string
+  readonly datatype: DataType
+  /** Without the batch axis. */
+  readonly dims: Shape
+  /** A file is relative to the model's `initial_state` folder, and inside it. */
+  readonly initial: { readonly dims: Shape; readonly data: 'zero' | { readonly file: string } } | undefined
+}
+
+export interface SequencePolicy {
+  /** How many sequences each instance holds. At least 1. */
+  readonly slots: number
+  readonly strategy:
+    | { readonly kind: 'direct'; readonly maxQueueDelayUs: number; readonly minimumSlotUtilization: number }
+    | { readonly kind: 'oldest'; readonly batching: BatchPolicy }
+  readonly idleUs: number
+  readonly controls: readonly SequenceControl[]
+  readonly states: readonly SequenceState[]
+}
+
 /** As written: which devices it means is settled when the model is placed. */
 export interface InstanceGroup {
   /** The group's own name, or the default that Triton gives it. */
@@ -92,6 +128,8 @@ export interface ModelConfig extends Signature {
   readonly platform: string
   /** Undefined without `dynamic_batching`. */
   readonly batching: BatchPolicy | undefined
+  /** Undefined without `sequence_batching`. */
+  readonly sequence: SequencePolicy | undefined
   /** Empty for an ensemble, and otherwise never. */
   readonly instanceGroups: readonly InstanceGroup[]
   readonly warmup: readonly WarmupSample[]

@@ -74,7 +74,6 @@ t.test('what a model returns is checked', async (t) => {
     [{ output: [{ ...X, label_filename: '../labels' }] }, "inside the model's folder"],
     [{ dynamic_batching: { preferred_batch_size: [2] } }, 'which is 0, but has 2'],
     [{ dynamic_batching: { priority_levels: 2 } }, "'default_priority_level' must be"],
-    [{ sequence_batching: {} }, 'is not supported'],
     [{ model_transaction_policy: { decoupled: 'yes' } }, 'expected boolean'],
   ]) {
     const { config, diagnostics } = amended(IO, changes)

@@ -100,7 +100,6 @@ const ERRORS = [
   [warmup('data_type: TYPE_FP32 dims: 4'), 'no data'],
   [warmup('data_type: TYPE_FP32 dims: 4 input_data_file: "../x"'), "not inside the 'warmup' folder"],
 
-  ['sequence_batching { }', "'sequence_batching' is not supported"],
   ['batch_input { }', "'batch_input' is not supported"],
   ['batch_output { }', "'batch_output' is not supported"],
   ['runtime: "model.py"', "'runtime' is not supported"],

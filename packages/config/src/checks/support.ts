@@ -7,7 +7,6 @@ import type { Path } from '../text/places.ts'
 /** Leaving these out would change a model's answers. `*` is each item of a list. */
 const REFUSED = [
   'runtime',
-  'sequence_batching',
   'batch_input',
   'batch_output',
   'input.*.allow_ragged_batch',
@@ -24,6 +23,8 @@ const REFUSED = [
 const IGNORED = [
   'response_cache.enable',
   'cc_model_filenames',
+  'sequence_batching.state.*.use_same_buffer_for_input_output',
+  'sequence_batching.state.*.use_growable_memory',
   'metric_tags',
   'model_metrics',
   'instance_group.*.rate_limiter',

@@ -1,5 +1,6 @@
 // Each step against its model, and each reader of a tensor against its writer.
-import { configType, toTensorSpec } from '../convert.ts'
+import { toTensorSpec } from '../convert.ts'
+import { configType } from '../datatype.ts'
 import type { ConfigMessage } from '../message.ts'
 import type { Signature } from '../model.ts'
 import { quoteAll, type Report } from '../report.ts'

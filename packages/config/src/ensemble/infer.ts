@@ -1,6 +1,6 @@
 // What the short form leaves out, taken from the step models.
 import type { Shape } from '@consort/tensor'
-import { configType } from '../convert.ts'
+import { configType } from '../datatype.ts'
 import type { Source } from '../draft.ts'
 import { inputMessage, outputMessage } from '../json.ts'
 import type { ConfigMessage, TensorMessage } from '../message.ts'
