@@ -1,5 +1,6 @@
 import type { InferRequest, Parameters, RequestedOutput, RequestOptions, ResponseOutput } from '@consort/protocol'
-import type { Budget, Caller, Response, Servable, Submitted, Ticket } from '@consort/scheduler'
+import { discard, StallWatch } from '@consort/scheduler'
+import type { Caller, Response, SchedulerContext, Servable, Submitted, Ticket } from '@consort/scheduler'
 import { releaseAll, toFailure, totalLength, type Arena, type Failure, type TensorList } from '@consort/tensor'
 import type { Admission } from './admission.ts'
 import { classify } from './classify.ts'
@@ -7,9 +8,8 @@ import { orderInputs, storeInputs, wantedOutputs } from './intake.ts'
 import type { Cancellable, InferListener } from './service.ts'
 
 /** The parts of the runtime that every request goes through. */
-export interface Gateway {
+export interface Gateway extends SchedulerContext {
   readonly arena: Arena
-  readonly budget: Budget
   readonly admission: Admission
 }
 
@@ -30,6 +30,8 @@ export class Exchange implements Caller, Cancellable {
   #wanted: readonly number[] = []
   #ticket: Ticket | undefined
   #call: Submitted | undefined
+  #stall: StallWatch | undefined
+  #isAnswered = false
 
   constructor(gateway: Gateway, target: Target, request: InferRequest, listener: InferListener) {
     this.#gateway = gateway
@@ -61,6 +63,7 @@ export class Exchange implements Caller, Cancellable {
       outputs: this.#wanted,
       isFirstStep: true,
       isFromScript: false,
+      isPaced: false,
       onward: [],
       caller: this,
     })
@@ -70,38 +73,65 @@ export class Exchange implements Caller, Cancellable {
     this.#call?.cancel()
   }
 
-  respond({ outputs, final, parameters }: Response): void {
+  respond(response: Response): void {
+    if (this.#isAnswered) return discard(response)
+    const { outputs, final, parameters, error, flagsOnly = false } = response
     const { servable, version } = this.#target
     let named: ResponseOutput[]
     try {
       named = this.#name(outputs)
     } catch (error) {
-      releaseAll(outputs)
-      return this.fail(toFailure(error))
+      this.#abort(toFailure(error))
+      return discard(response)
     }
-    const response = {
+    if (final) this.#answered()
+    const credit = final ? response.credit : this.#watchReader().watch(response.credit!)
+    const held = {
       id: this.#options.id,
       modelName: servable.config.name,
       modelVersion: version,
-      parameters: servable.config.platform === 'ensemble' ? this.#sequenceParameters() : parameters,
+      parameters: parameters ?? (servable.config.platform === 'ensemble' ? this.#sequenceParameters() : undefined),
+      flagsOnly,
+      error: error && this.#withId(error),
       outputs: named,
       release: () => {
         releaseAll(outputs)
+        credit?.()
         this.#gateway.budget.recheck()
       },
     }
-    this.#listener.onResponse(response, final)
+    this.#listener.onResponse(held, final)
   }
 
-  fail({ code, message }: Failure): void {
-    this.#listener.onFailure({
-      code,
-      message: this.#options.id ? `[request id: ${this.#options.id}] ${message}` : message,
-    })
+  fail(failure: Failure): void {
+    if (this.#isAnswered) return
+    this.#answered()
+    this.#listener.onFailure(this.#withId(failure))
   }
 
   end(): void {
     this.#gateway.budget.release(this.#ticket!)
+  }
+
+  #answered(): void {
+    this.#isAnswered = true
+    this.#stall?.stop()
+  }
+
+  #abort(failure: Failure): void {
+    this.fail(failure)
+    this.cancel()
+  }
+
+  #watchReader(): StallWatch {
+    return (this.#stall ??= new StallWatch(this.#gateway, () => {
+      const limit = `${this.#gateway.stallUs / 1e6} s (--stall-timeout-secs)`
+      this.#abort({ code: 'CANCELLED', message: `the stream was cancelled, since none of it was read for ${limit}` })
+    }))
+  }
+
+  #withId({ code, message }: Failure): Failure {
+    return { code, message: this.#options.id ? `[request id: ${this.#options.id}] ${message}` : message }
   }
 
   #name(tensors: TensorList): ResponseOutput[] {

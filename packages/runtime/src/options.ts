@@ -12,6 +12,8 @@ export interface ConsortOptions {
   readonly exitOnError?: boolean
   /** The bound on all tensor memory, in bytes. By default a quarter of the machine's or container's memory. */
   readonly memoryBudget?: number
+  /** How long a stream's reader may take nothing before the stream is cancelled. By default 30 s. */
+  readonly stallTimeoutMs?: number
   /** Limits the models to these GPUs. */
   readonly gpus?: readonly number[]
   /** Makes KIND_GPU an error where there is no GPU, in place of running on the CPU. */
@@ -40,6 +42,7 @@ export function checkOptions(options: ConsortOptions): void {
     throw invalidArgument(`${name} must be a whole number of at least ${least}, not ${String(value)}`)
   }
   atLeast('memoryBudget', options.memoryBudget, SMALLEST_BUDGET_BYTES)
+  atLeast('stallTimeoutMs', options.stallTimeoutMs, 1)
   atLeast('cpuWorkers', options.cpuWorkers, FEWEST_CPU_WORKERS)
   atLeast('defaultMaxBatchSize', options.defaultMaxBatchSize, 0)
   if (options.gpus !== undefined && !Array.isArray(options.gpus)) throw invalidArgument('gpus must be a list of ids')

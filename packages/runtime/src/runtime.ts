@@ -2,7 +2,7 @@ import { resolve } from 'node:path'
 import { Backends, discoverMachine, type DevicePolicy, type Machine, type WorkerStatus } from '@consort/backends'
 import { formatDiagnostic, type Diagnostic } from '@consort/config'
 import type { ModelStatistics } from '@consort/protocol'
-import { Budget, DeadlockWatch } from '@consort/scheduler'
+import { Budget, DeadlockWatch, type SchedulerContext } from '@consort/scheduler'
 import { ConsortError, invalidArgument, Region, type Arena, type Logger } from '@consort/tensor'
 import { Admission } from './admission.ts'
 import { reserveArena, returnArena } from './arenas.ts'
@@ -14,6 +14,7 @@ import { scriptCaller } from './script-calls.ts'
 import type { InferenceService, MemoryStatus, ServedModel } from './service.ts'
 
 const DEFAULT_CLOSE_TIMEOUT_MS = 30_000
+const DEFAULT_STALL_TIMEOUT_MS = 30_000
 const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {} }
 
 /** Thrown when a repository has errors. The message lists them all. */
@@ -35,6 +36,7 @@ export class Runtime implements InferenceService {
   readonly #arena: Arena
   readonly #region: Region
   readonly #admission: Admission
+  readonly #scheduler: SchedulerContext
   readonly #catalog: Catalog
   readonly #backends: Backends
   readonly #log: Logger
@@ -54,15 +56,15 @@ export class Runtime implements InferenceService {
     }
   }
 
-  private constructor(
-    { memoryBudget = defaultBudgetBytes(), cpuWorkers, python, mergeSteps = true, log = SILENT }: ConsortOptions,
-    { cores }: Machine,
-  ) {
+  private constructor(options: ConsortOptions, { cores }: Machine) {
+    const { memoryBudget = defaultBudgetBytes(), cpuWorkers, python, mergeSteps = true, log = SILENT } = options
+    const stallUs = (options.stallTimeoutMs ?? DEFAULT_STALL_TIMEOUT_MS) * 1000
     const arena = (this.#arena = reserveArena(memoryBudget))
     const region = (this.#region = new Region(arena.capacityBytes))
     const budget = (this.memory = new Budget(arena.capacityBytes, [arena, region]))
     const admission = (this.#admission = new Admission(budget))
-    this.#catalog = new Catalog({ arena, budget, admission })
+    this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks: new DeadlockWatch(systemClock) }
+    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission })
     const environment = { arena, region, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog) }
     const sharedWorkers = cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS)
     this.#backends = new Backends(environment, { cores, sharedWorkers, mergeSteps, python })
@@ -123,7 +125,7 @@ export class Runtime implements InferenceService {
     const diagnostics = await loadRepositories(repositories, {
       catalog: this.#catalog,
       backends: this.#backends,
-      scheduler: { clock: systemClock, budget: this.memory, deadlocks: new DeadlockWatch(systemClock) },
+      scheduler: this.#scheduler,
       log,
       devices: devicePolicy(options, machine, log),
       autoComplete: autoCompleteConfig,

@@ -1,7 +1,7 @@
 // Business logic scripting: a call that a Python or JavaScript model makes to another model.
 import type { Environment, NamedRef } from '@consort/backends'
 import type { Signature } from '@consort/config'
-import { releaseAll, toFailure, type TensorList } from '@consort/tensor'
+import { ConsortError, releaseAll, toFailure, type TensorList } from '@consort/tensor'
 import type { Catalog } from './catalog.ts'
 import { orderInputs, wantedOutputs } from './intake.ts'
 
@@ -9,18 +9,26 @@ export function scriptCaller(catalog: Catalog): Environment['infer'] {
   return (execution, request, answer) => {
     try {
       const { config, version, loaded } = catalog.get(request.model, request.version)
+      if (config.decoupled && !request.streams) {
+        const ways = 'call it with `decoupled=True` from Python, or with `stream` from JavaScript'
+        throw new ConsortError(
+          'UNSUPPORTED',
+          `model '${config.name}' is using the decoupled transaction policy: ${ways}`,
+        )
+      }
       const inputs = orderInputs(config, request.inputs)
       const asked = request.outputs.map((name) => ({ name, classification: 0 }))
       const outputs = wantedOutputs(config, asked)
       const call = { inputs, outputs, options: request.options, isUnowned: request.isUnowned === true }
-      execution.call(loaded.servable, call, {
-        respond: ({ outputs: tensors, parameters }) =>
-          answer({ version, parameters, outputs: named(config, outputs, tensors) }),
+      return execution.call(loaded.servable, call, {
+        respond: ({ outputs: tensors, parameters, final, flagsOnly = false, error, credit }) =>
+          answer({ version, parameters, final, flagsOnly, error, outputs: named(config, outputs, tensors) }, credit),
         fail: ({ code, message }) => answer({ code, message }),
       })
     } catch (error) {
       releaseAll(request.inputs)
       answer(toFailure(error))
+      return { cancel() {} }
     }
   }
 }

@@ -18,7 +18,10 @@ export interface ServedModel {
   infer(request: InferRequest, listener: InferListener): Cancellable
 }
 
-/** Hears responses until a final one, or else one failure. A model that is not decoupled gives one response. */
+/**
+ * Hears responses until a final one, or else one failure. A model that is not decoupled gives one response. A decoupled
+ * one pauses while a bounded number are unreleased, and is cancelled if none is released within the stall limit.
+ */
 export interface InferListener {
   /** The outputs are views of shared memory. They stay valid, and count against the budget, until `release`. */
   onResponse(response: HeldResponse, final: boolean): void
@@ -26,7 +29,11 @@ export interface InferListener {
 }
 
 export interface HeldResponse extends InferResponse {
-  /** To be called exactly once. */
+  /** It carries nothing but the final flag. */
+  readonly flagsOnly: boolean
+  /** A decoupled model's error that does not end its stream. There are then no outputs. */
+  readonly error: Failure | undefined
+  /** To be called exactly once, when there is room for the next. Listeners may hear more from within it. */
   release(): void
 }
 

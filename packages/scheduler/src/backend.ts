@@ -1,7 +1,7 @@
 // The seam between a model's queue and whatever runs the model.
 import type { Parameters } from '@consort/protocol'
 import type { Failure, TensorList } from '@consort/tensor'
-import type { Call, Caller, Link, Servable } from './call.ts'
+import type { Call, Caller, Link, Servable, Submitted } from './call.ts'
 import type { ComputeTimes } from './statistics.ts'
 
 /**
@@ -23,6 +23,8 @@ export interface WorkSource {
   take(): Execution | undefined
   /** For a backend that has no instance left and cannot start one. */
   failWaiting(failure: Failure): void
+  /** An instance has died, with whatever it remembered. Comes before its executions are failed. */
+  instanceLost?(): void
 }
 
 /**
@@ -35,9 +37,15 @@ export interface Execution {
   readonly onward: readonly Link[]
   /** Whether all its calls have been cancelled. */
   readonly abandoned: boolean
-  /** `outcomes` has an entry for each call, whose tensors pass to the scheduler; `steps`, one for each step that ran. */
+  windowOf(call: number): Window
+  /** For a call that is answered by sends. At most once for each call, and before `finish`. */
+  open(call: number, producer: Producer): Outlet
+  /**
+   * `outcomes` has an entry for each call, whose tensors pass to the scheduler; `steps`, one for each step that ran.
+   * For a call with an outlet, undefined lets its stream go on without the instance, and a failure ends it.
+   */
   finish(
-    outcomes: readonly Outcome[],
+    outcomes: readonly (Outcome | undefined)[],
     steps: readonly ComputeTimes[],
     parameters?: readonly (Parameters | undefined)[],
   ): void
@@ -45,11 +53,37 @@ export interface Execution {
   giveBack(): void
   /**
    * Calls another model through its queue, for a script that is running this execution. The call takes over the inputs,
-   * inherits the cancellation, the priority and what is left of the timeout, and may end before this returns.
+   * inherits the cancellation, the priority and what is left of the timeout, and may end before this returns. It works
+   * after `finish` too, while one of the execution's streams is open.
    */
-  call(model: Servable, call: ScriptCall, listener: Omit<Caller, 'end'>): void
-  /** For when the script has died, and no one waits for its calls. */
-  cancelCalls(): void
+  call(model: Servable, call: ScriptCall, listener: Pick<Caller, 'respond' | 'fail'>): Pick<Submitted, 'cancel'>
+}
+
+/** Having sent, a producer waits while its responses without credit are as many as `items`, or larger than `bytes`. */
+export interface Window {
+  readonly items: number
+  readonly bytes: number
+}
+
+/** The model's end of a stream. Either call may come from within a call to the outlet, and `cancel` from within `open`. */
+export interface Producer {
+  /** For the oldest response that has had none. One comes for every `send`. */
+  credit(): void
+  /** Nobody listens any more, so later sends are dropped. */
+  cancel(): void
+}
+
+/**
+ * The scheduler's end of a stream. The backend must end it, after a cancellation or a death too, since the call holds
+ * its permits until then. Whatever comes after the end is dropped.
+ */
+export interface Outlet {
+  /** Takes over the tensors. A failure ends the stream only if it is final. An ordinary model's first send is final. */
+  send(outcome: Outcome, final: boolean, parameters?: Parameters): void
+  /** The final flag alone. */
+  close(): void
+  /** The producer is gone. */
+  fail(failure: Failure): void
 }
 
 export type CallContent = Pick<Call, 'options' | 'inputs' | 'outputs'>

@@ -48,6 +48,11 @@ export class Budget {
     return usedBytes
   }
 
+  /** Whether first steps and producers have to hold back. */
+  get isShort(): boolean {
+    return this.usedBytes >= this.limitBytes * 0.75
+  }
+
   get openRequests(): number {
     return this.#tickets.size
   }
@@ -121,7 +126,7 @@ export class Budget {
    * that something always finishes. If that one waits at an entrance, it needs the next to move, which may hold the permit.
    */
   youngestToStart(): number {
-    if (this.usedBytes < this.limitBytes * 0.75) return Infinity
+    if (!this.isShort) return Infinity
     let node = this.#tickets.first
     while (node && node.value.entranceWaits > 0) node = node.next
     return node?.value.number ?? Infinity

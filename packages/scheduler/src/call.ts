@@ -1,7 +1,7 @@
 // How one model is asked for an answer, by a client or by an ensemble.
 import type { ModelConfig } from '@consort/config'
 import type { Parameters, RequestOptions } from '@consort/protocol'
-import type { Failure, TensorList } from '@consort/tensor'
+import { releaseAll, type Failure, type TensorList } from '@consort/tensor'
 import type { Backend } from './backend.ts'
 import type { Ticket } from './budget.ts'
 import type { Dependent } from './deadlock.ts'
@@ -31,6 +31,8 @@ export interface Call {
   readonly isFirstStep: boolean
   /** Whether a script waits for it, and so holds an instance meanwhile. */
   readonly isFromScript: boolean
+  /** Whether `max_inflight_requests` is to hold its stream back item by item. */
+  readonly isPaced: boolean
   /** Steps that the callee may run as well, each on the outputs of the one before. */
   readonly onward: readonly Link[]
   readonly caller: Caller
@@ -45,10 +47,12 @@ export interface Link {
 }
 
 /**
- * Hears a call's stream: responses up to a final one, or else one failure, and then always `end`. A call starts with
- * credit for one response, which is an ordinary model's whole stream.
+ * Hears a call's stream: responses up to a final one, or else one failure, and then always `end`. An ordinary model's
+ * stream is one response. A decoupled one pauses when a few of its responses have had no credit.
  */
 export interface Caller {
+  /** What its credit waits for, if that is anything inside the server. */
+  readonly reader?: Dependent
   respond(response: Response): void
   /** Comes as soon as the outcome is known, while work may still be running. */
   fail(failure: CallFailure): void
@@ -66,6 +70,22 @@ export interface Response {
   readonly stepsAhead: number
   /** Summed over those steps. */
   readonly compute: ComputeTimes
+  /** Only in a stream. To be called exactly once, when there is room for another response or none is wanted. */
+  readonly credit?: (() => void) | undefined
+  /** It carries nothing but the final flag. */
+  readonly flagsOnly?: boolean
+  /** A decoupled model's error that does not end its stream. There are then no outputs. */
+  readonly error?: Failure
+}
+
+export function flagsOnly(compute: ComputeTimes): Response {
+  return { outputs: [], final: true, parameters: undefined, stepsAhead: 0, compute, flagsOnly: true }
+}
+
+/** For a response that nobody wants. */
+export function discard({ outputs, credit }: Response): void {
+  releaseAll(outputs)
+  credit?.()
 }
 
 export interface CallFailure extends Failure {

@@ -1,3 +1,4 @@
+import type { Arena } from '@consort/tensor'
 import type { Budget } from './budget.ts'
 import type { Clock } from './clock.ts'
 import type { DeadlockWatch } from './deadlock.ts'
@@ -7,4 +8,8 @@ export interface SchedulerContext {
   readonly clock: Clock
   readonly budget: Budget
   readonly deadlocks: DeadlockWatch
+  /** For the tensors that the scheduler makes itself: a sequence's controls and first state. */
+  readonly arena: Pick<Arena, 'write'>
+  /** How long a stream's reader may take nothing before the stream is cancelled. */
+  readonly stallUs: number
 }

@@ -22,12 +22,14 @@ export interface Wait {
 
 export const NO_WAIT: Wait = { need: 'all', on: [] }
 
-/** A script's call to a model. Only these can close a cycle, since ensembles cannot contain themselves. */
+/** A wait that can close a cycle: a script's call, a paused producer, or a request that needs several sequence slots. */
 export interface Breakable extends Dependent {
+  /** Whether breaking it fails nothing, so that it is the first choice. */
+  readonly givesWay?: boolean
   break(failure: Failure): void
 }
 
-/** Fails a script's call if it can never be served, because all who hold what it waits for wait for it in turn. */
+/** Breaks a wait that can never end, because all who hold what it waits for wait for it in turn. */
 export class DeadlockWatch {
   readonly #clock: Clock
   readonly #calls = new List<Breakable>()
@@ -60,7 +62,8 @@ export class DeadlockWatch {
   #breakOneCycle(): boolean {
     const stuck = findStuck([...this.#calls])
     // The youngest call on a cycle is the one that closed it. One that only waits behind a cycle is spared.
-    for (const call of [...this.#calls].reverse()) {
+    const suspects = [...this.#calls].reverse().filter((call) => stuck.has(call))
+    for (const call of suspects.sort((a, b) => Number(b.givesWay ?? false) - Number(a.givesWay ?? false))) {
       const wants = wantsOnCycle(call, stuck)
       if (!wants) continue
       const chain = wants.join(', all held by callers that need ')

@@ -86,6 +86,7 @@ function checked({ diagnostics, ...result }) {
 export class World {
   clock = new FakeClock()
   deadlocks = new DeadlockWatch(this.clock)
+  stallUs = 30e6
   models = new Map()
 
   constructor(budgetBytes = 2 ** 26) {

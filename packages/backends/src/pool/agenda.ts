@@ -107,7 +107,8 @@ export class Agenda {
     const last = job.steps[steps.length - 1]!
     last.outputBytes = 0
     for (const outcome of outcomes) {
-      if (!isFailure(outcome)) for (const output of outcome) last.outputBytes += output?.block.byteLength ?? 0
+      if (!outcome || isFailure(outcome)) continue
+      for (const output of outcome) last.outputBytes += output?.block.byteLength ?? 0
     }
     onRoom()
     job.execution!.finish(outcomes, steps, parameters)

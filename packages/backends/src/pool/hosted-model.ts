@@ -30,8 +30,9 @@ export class HostedModel implements Backend {
     this.crew = crew
     this.settings = settings
     this.#instances = instances
-    // A batcher's queue stays exact, and a time limit counts from the start of an execution.
-    const isPlain = !config.batching && settings.concurrency === 1 && settings.timeoutMs === 0
+    // A batcher's queue stays exact, a time limit counts from the start of an execution, and a producer may pause.
+    const isScheduled = config.batching || config.decoupled
+    const isPlain = !isScheduled && settings.concurrency === 1 && settings.timeoutMs === 0
     this.#mayGoAhead = isPlain && (crew.kind.takesBackAtOnce || instances === 1)
   }
 

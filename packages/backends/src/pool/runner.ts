@@ -10,8 +10,15 @@ export interface Environment {
   readonly budget: Budget
   readonly clock: Clock
   readonly log: Logger
-  /** Calls a model for the script that runs `execution`. It takes over the inputs, and `answer` comes exactly once. */
-  infer(execution: Execution, request: ScriptRequest, answer: (outcome: ScriptResponse | Failure) => void): void
+  /**
+   * Calls a model for the script that runs `execution`, and takes over the inputs. `answer` hears responses up to a
+   * final one, or else one failure. A `credit` is to be called once, when the script has taken that response.
+   */
+  infer(
+    execution: Execution,
+    request: ScriptRequest,
+    answer: (outcome: ScriptResponse | Failure, credit?: () => void) => void,
+  ): { cancel(): void }
 }
 
 export interface NamedRef extends TensorRef {
@@ -28,6 +35,8 @@ export interface ScriptRequest {
   readonly outputs: readonly string[]
   /** The script cannot tell which of its overlapping executions made it. */
   readonly isUnowned?: boolean
+  /** The script takes any number of responses, so the model may be decoupled. */
+  readonly streams?: boolean
 }
 
 export interface ScriptResponse {
@@ -35,6 +44,11 @@ export interface ScriptResponse {
   readonly parameters: Parameters | undefined
   /** The receiver takes over one reference to each. */
   readonly outputs: readonly NamedRef[]
+  readonly final: boolean
+  /** It carries nothing but the final flag. */
+  readonly flagsOnly: boolean
+  /** A decoupled model's error that does not end its stream. There are then no outputs. */
+  readonly error: Failure | undefined
 }
 
 /** What opening a model tells of it. */
@@ -72,7 +86,8 @@ export interface JobReport {
   readonly slot: number
   /** One for each step that ran. Empty, as `outcomes` is, if the job was taken back. */
   readonly steps: readonly ComputeTimes[]
-  readonly outcomes: readonly Outcome[]
+  /** Undefined for a call that is answered through an outlet. */
+  readonly outcomes: readonly (Outcome | undefined)[]
   readonly parameters?: readonly (Parameters | undefined)[]
 }
 

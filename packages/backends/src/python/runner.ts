@@ -158,8 +158,9 @@ class PythonRunner implements Runner {
       })
       this.#jobs!.flush()
     }).finally(() => releaseAll(tensors))) as JobReport
-    for (const outcome of report.outcomes) if (!isFailure(outcome)) releaseAll(outcome)
-    const failure = report.outcomes.find(isFailure)
+    const outcomes = report.outcomes.filter((outcome) => outcome !== undefined)
+    for (const outcome of outcomes) if (!isFailure(outcome)) releaseAll(outcome)
+    const failure = outcomes.find(isFailure)
     if (failure) throw new Error(`failed to run warmup sample '${name}': ${failure.message}`)
   }
 

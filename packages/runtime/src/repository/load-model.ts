@@ -81,7 +81,6 @@ async function loadVersion(
     const { config, diagnostics } = completeModel(draft, { ...facts, file, amended, autoComplete, defaultMaxBatchSize })
     report(...diagnostics)
     if (!config) return undefined
-    if (config.decoupled) throw new LoadProblem('decoupled models are not supported', ['model_transaction_policy'])
     const labels = await readLabels(config, folder.directory)
     const started = await model.start(config, await readWarmups(config, folder.directory))
     loaded = { servable: new ModelQueue(config, started, scheduler), version, labels, close: model.close }

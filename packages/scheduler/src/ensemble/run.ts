@@ -125,6 +125,7 @@ export class Run implements Submitted {
       outputs: wired.outputs,
       isFirstStep: wired.readsOnlyRequest && this.#call.isFirstStep,
       isFromScript: this.#call.isFromScript,
+      isPaced: false,
       onward: wired.onward,
       caller: {
         respond: (response) => this.#stepResponded(lastToRun(response.stepsAhead), response),

@@ -1,12 +1,13 @@
 import type { Parameters } from '@consort/protocol'
 import { releaseAll, type TensorList } from '@consort/tensor'
 import { isFailure, type Outcome } from '../backend.ts'
-import type { Call, CallFailure, Submitted } from '../call.ts'
+import type { Call, CallFailure, Response, Submitted } from '../call.ts'
 import type { Timer } from '../clock.ts'
 import { NO_WAIT, type Wait } from '../deadlock.ts'
 import { addTimes, NO_COMPUTE, totalUs, type ComputeTimes, type Statistics } from '../statistics.ts'
 import type { Candidate } from './batch.ts'
 import type { Place, Waiter } from './lanes.ts'
+import type { CallStream } from './stream.ts'
 import type { RunningBatch } from './running.ts'
 
 export interface EntryOwner {
@@ -24,10 +25,15 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
   /** Set while it waits. */
   place: Place<Entry> | undefined
   timer: Timer | undefined
-  /** Set while a backend has it. */
+  /** Set from when a backend takes it. */
   batch: RunningBatch | undefined
+  /** Set if the model answers it by sends. */
+  stream: CallStream | undefined
+  isCancelled = false
+  hasEnded = false
   readonly #owner: EntryOwner
   #answered = false
+  #hasRun = false
 
   constructor(owner: EntryOwner, call: Call, rows: number, level: number, arrivalUs: number) {
     this.#owner = owner
@@ -35,6 +41,13 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     this.rows = rows
     this.level = level
     this.arrivalUs = arrivalUs
+  }
+
+  /** A call that only takes up a row. Nobody hears of it, and it counts for nothing. */
+  static filler(owner: EntryOwner, call: Call): Entry {
+    const entry = new Entry(owner, call, 0, 0, 0)
+    entry.#answered = entry.isCancelled = entry.hasEnded = true
+    return entry
   }
 
   get inputs(): TensorList {
@@ -65,7 +78,7 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
   drop(failure: CallFailure, nowUs: number): void {
     releaseAll(this.inputs)
     this.fail(failure, nowUs)
-    this.call.caller.end()
+    this.#end()
   }
 
   /** Ends a call that ran. */
@@ -73,6 +86,34 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     releaseAll(this.inputs)
     if (!this.#answered) this.#answer(outcome, parameters, steps, nowUs)
     else if (!isFailure(outcome)) releaseAll(outcome)
+    this.#end()
+  }
+
+  /** The execution of a streamed call is over. The call ends with that or with its stream, whichever is later. */
+  leaveInstance(outcome: Outcome | undefined): void {
+    releaseAll(this.inputs)
+    if (outcome && isFailure(outcome)) this.stream!.fail(outcome)
+    else if (outcome) this.stream!.send(outcome, true)
+    this.#hasRun = true
+    if (!this.stream!.isOpen) this.#end()
+  }
+
+  streamEnded(): void {
+    if (this.#hasRun) this.#end()
+  }
+
+  /** Gives a stream's last response. Its compute time is the whole time since `startUs`. */
+  conclude(response: Response, startUs: number, nowUs: number): void {
+    this.#answered = true
+    const compute = { ...NO_COMPUTE, inferUs: nowUs - startUs }
+    this.#record(false, [compute], startUs)
+    this.call.caller.respond({ ...response, compute })
+  }
+
+  #end(): void {
+    if (this.hasEnded) return
+    this.hasEnded = true
+    this.batch = undefined
     this.call.caller.end()
   }
 

@@ -13,6 +13,7 @@ import { decideBatch } from './batch.ts'
 import { Entry, type EntryOwner } from './entry.ts'
 import { Lanes, timeoutOf } from './lanes.ts'
 import { RunningBatch, type BatchOwner } from './running.ts'
+import type { CallStream } from './stream.ts'
 import { Turnstile } from './turnstile.ts'
 
 /** Holds the calls to one model version until its backend has room, and batches them if the config says so. */
@@ -20,6 +21,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   readonly config: ModelConfig
   readonly statistics = new Statistics()
   readonly chainable: Backend | undefined
+  readonly paused = new List<CallStream>()
   readonly #backend: Backend
   readonly #context: SchedulerContext
   readonly #lanes: Lanes<Entry>
@@ -30,11 +32,11 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
 
   constructor(config: ModelConfig, backend: Backend, context: SchedulerContext) {
     this.config = config
-    this.chainable = config.batching ? undefined : backend
+    this.chainable = config.batching || config.decoupled ? undefined : backend
     this.#backend = backend
     this.#context = context
     this.#lanes = new Lanes(config.batching)
-    this.#ordering = config.batching?.preserveOrdering ? new Turnstile() : undefined
+    this.#ordering = config.batching?.preserveOrdering && !config.decoupled ? new Turnstile() : undefined
   }
 
   isReady(): boolean | Promise<boolean> {
@@ -56,9 +58,11 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   }
 
   cancel(entry: Entry): void {
+    entry.isCancelled = true
     if (entry.place) return this.#evict(entry, CANCELLED)
     const { batch } = entry
     entry.fail(CANCELLED, this.#context.clock.nowUs())
+    entry.stream?.cancel()
     if (batch?.abandoned) batch.cancelCalls()
     if (batch?.node) this.#backend.interrupt(batch, batch.members.indexOf(entry))
   }
@@ -84,12 +88,12 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
 
   finished(
     batch: RunningBatch,
-    outcomes: readonly Outcome[],
+    outcomes: readonly (Outcome | undefined)[],
     steps: readonly ComputeTimes[],
     parameters?: readonly (Parameters | undefined)[],
   ): void {
     const { members, inTurn = (action) => action() } = this.#takeOff(batch)
-    if (steps.length > 1 || !outcomes.every(isFailure)) {
+    if (steps.length > 1 || outcomes.some((outcome) => !outcome || !isFailure(outcome))) {
       this.statistics.recordExecution(
         members.reduce((sum, { rows }) => sum + rows, 0),
         steps[0]!,
@@ -97,7 +101,10 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     }
     inTurn(() => {
       const nowUs = this.#context.clock.nowUs()
-      members.forEach((entry, index) => entry.settle(outcomes[index]!, parameters?.[index], steps, nowUs))
+      members.forEach((entry, index) => {
+        if (entry.stream) entry.leaveInstance(outcomes[index])
+        else entry.settle(outcomes[index]!, parameters?.[index], steps, nowUs)
+      })
       this.#context.budget.recheck()
     })
   }
@@ -189,7 +196,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   #takeOff(batch: RunningBatch): RunningBatch {
     this.#running.remove(batch.node!)
     batch.node = undefined
-    for (const entry of batch.members) entry.batch = undefined
+    for (const entry of batch.members) if (!entry.stream) entry.batch = undefined
     return batch
   }
 }

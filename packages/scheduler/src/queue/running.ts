@@ -1,19 +1,27 @@
+import type { ModelConfig } from '@consort/config'
 import type { Parameters, RequestOptions } from '@consort/protocol'
 import { releaseAll } from '@consort/tensor'
-import type { Execution, Outcome, ScriptCall } from '../backend.ts'
+import type { Execution, Outcome, Outlet, Producer, ScriptCall, Window } from '../backend.ts'
 import { REQUEST_COST_BYTES } from '../budget.ts'
-import { CANCELLED, type Call, type Caller, type Link, type Servable } from '../call.ts'
+import { CANCELLED, type Call, type Caller, type Link, type Servable, type Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import { List, type ListNode } from '../list.ts'
 import type { ComputeTimes } from '../statistics.ts'
 import type { Entry } from './entry.ts'
+import { CallStream, windowOf } from './stream.ts'
 import { Subcall } from './subcall.ts'
 
+/** After this long without a response, a stream may be stuck behind another one that is paused on the same thread. */
+const SILENCE_US = 1_000_000
+
 export interface BatchOwner {
+  readonly config: ModelConfig
+  /** The model's streams whose producers may be waiting for credit. */
+  readonly paused: List<CallStream>
   finished(
     batch: RunningBatch,
-    outcomes: readonly Outcome[],
+    outcomes: readonly (Outcome | undefined)[],
     steps: readonly ComputeTimes[],
     parameters?: readonly (Parameters | undefined)[],
   ): void
@@ -29,7 +37,10 @@ export class RunningBatch implements Execution, Dependent {
   node: ListNode<RunningBatch> | undefined
   /** Holds an action back until earlier batches have had theirs, where order is preserved. */
   inTurn: ((action: () => void) => void) | undefined
-  readonly #owner: BatchOwner
+  readonly owner: BatchOwner
+  readonly startUs: number
+  /** When it started, or last sent a response. */
+  activeUs: number
   readonly #context: SchedulerContext
   #subcalls: List<Subcall> | undefined
 
@@ -37,7 +48,8 @@ export class RunningBatch implements Execution, Dependent {
     this.members = members
     this.calls = members.map(({ call }) => call)
     this.onward = mayChain ? members[0]!.call.onward : []
-    this.#owner = owner
+    this.owner = owner
+    this.activeUs = this.startUs = context.clock.nowUs()
     this.#context = context
   }
 
@@ -45,29 +57,47 @@ export class RunningBatch implements Execution, Dependent {
     return this.members.every(({ answered }) => answered)
   }
 
+  get isOver(): boolean {
+    return this.members.every(({ hasEnded }) => hasEnded)
+  }
+
+  windowOf(call: number): Window {
+    return windowOf(this.calls[call]!, this.#context.budget)
+  }
+
+  open(call: number, producer: Producer): Outlet {
+    const entry = this.members[call]!
+    const stream = (entry.stream = new CallStream(entry, this, producer, this.#context))
+    if (entry.answered) stream.cancel()
+    return stream
+  }
+
   finish(
-    outcomes: readonly Outcome[],
+    outcomes: readonly (Outcome | undefined)[],
     steps: readonly ComputeTimes[],
     parameters?: readonly (Parameters | undefined)[],
   ): void {
-    this.#owner.finished(this, outcomes, steps, parameters)
+    this.owner.finished(this, outcomes, steps, parameters)
   }
 
   giveBack(): void {
-    this.#owner.givenBack(this)
+    this.owner.givenBack(this)
   }
 
-  call(model: Servable, call: ScriptCall, listener: Omit<Caller, 'end'>): void {
+  call(model: Servable, call: ScriptCall, listener: Pick<Caller, 'respond' | 'fail'>): Pick<Submitted, 'cancel'> {
     // A script does not say which request of its batch a call is for, so the call serves them all.
-    const parents = call.isUnowned ? this.members : this.members.filter(({ answered }) => !answered)
+    const parents = this.members.filter(({ hasEnded, isCancelled }) => !hasEnded && (call.isUnowned || !isCancelled))
     const refusal = parents.length === 0 ? CANCELLED : this.#context.budget.overflow(REQUEST_COST_BYTES)
     if (refusal) {
       releaseAll(call.inputs)
-      return listener.fail(refusal)
+      listener.fail(refusal)
+      return { cancel() {} }
     }
     const { ticket, options: inherited } = parents[0]!.call
     const options = call.isUnowned ? call.options : this.#inherit(call.options, inherited.priority, parents)
-    new Subcall(ticket, listener, (this.#subcalls ??= new List()), this.#context).start(model, call, options)
+    const subcall = new Subcall(ticket, listener, this, (this.#subcalls ??= new List()), this.#context)
+    subcall.start(model, call, options)
+    return subcall
   }
 
   cancelCalls(): void {
@@ -83,7 +113,11 @@ export class RunningBatch implements Execution, Dependent {
   }
 
   waitsFor(): Wait {
-    return { need: 'all', on: [...(this.#subcalls ?? [])] }
+    // A script that has responses to read is not waiting for that call.
+    const calls = [...(this.#subcalls ?? [])].filter(({ hasUnread }) => !hasUnread)
+    const isSilent = this.#context.clock.nowUs() - this.activeUs >= SILENCE_US
+    const paused = isSilent ? this.owner.paused : this.members.flatMap(({ stream }) => (stream?.isPaused ? stream : []))
+    return { need: 'all', on: [...calls, ...paused] }
   }
 }
 

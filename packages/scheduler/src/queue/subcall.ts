@@ -4,6 +4,7 @@ import type { ScriptCall } from '../backend.ts'
 import type { Ticket } from '../budget.ts'
 import {
   CANCELLED,
+  discard,
   type Call,
   type Caller,
   type CallFailure,
@@ -12,26 +13,37 @@ import {
   type Submitted,
 } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
-import { NO_WAIT, type Breakable, type Wait } from '../deadlock.ts'
+import { NO_WAIT, type Breakable, type Dependent, type Wait } from '../deadlock.ts'
 import type { List, ListNode } from '../list.ts'
+import { StallWatch } from '../stall.ts'
+
+type Listener = Pick<Caller, 'respond' | 'fail'>
+type Script = Dependent & { readonly isOver: boolean }
 
 /** A call that a running script makes. It keeps its client's request open, since it may outlive the script. */
 export class Subcall implements Caller, Breakable {
   isUnowned = false
+  readonly reader: Script
   readonly #ticket: Ticket
-  readonly #listener: Omit<Caller, 'end'>
+  readonly #listener: Listener
   readonly #context: SchedulerContext
   readonly #siblings: List<Subcall>
   /** Set until it has been answered. */
   #places: { readonly watched: ListNode<Breakable>; readonly sibling: ListNode<Subcall> } | undefined
   #submitted: Submitted | undefined
+  #stall: StallWatch | undefined
 
   /** It is among `siblings` for as long as the script has no answer. */
-  constructor(ticket: Ticket, listener: Omit<Caller, 'end'>, siblings: List<Subcall>, context: SchedulerContext) {
+  constructor(ticket: Ticket, listener: Listener, script: Script, siblings: List<Subcall>, context: SchedulerContext) {
+    this.reader = script
     this.#ticket = ticket
     this.#listener = listener
     this.#context = context
     this.#siblings = siblings
+  }
+
+  get hasUnread(): boolean {
+    return this.#stall?.hasUnread ?? false
   }
 
   start(model: Servable, { inputs, outputs, isUnowned }: ScriptCall, options: RequestOptions): void {
@@ -45,6 +57,7 @@ export class Subcall implements Caller, Breakable {
       outputs,
       isFirstStep: false,
       isFromScript: true,
+      isPaced: false,
       onward: [],
       caller: this,
     }
@@ -69,8 +82,14 @@ export class Subcall implements Caller, Breakable {
   }
 
   respond(response: Response): void {
-    this.#leave()
-    this.#listener.respond(response)
+    if (!this.#places) return discard(response)
+    if (response.final) {
+      this.#leave()
+      return this.#listener.respond(response)
+    }
+    // A running script may be slow for good reasons. One that has ended has left its stream behind.
+    this.#stall ??= new StallWatch(this.#context, () => this.reader.isOver && this.cancel())
+    this.#listener.respond({ ...response, credit: this.#stall.watch(response.credit!) })
   }
 
   fail(failure: CallFailure): void {
@@ -94,5 +113,6 @@ export class Subcall implements Caller, Breakable {
     this.#context.deadlocks.remove(this.#places!.watched)
     this.#siblings.remove(this.#places!.sibling)
     this.#places = undefined
+    this.#stall?.stop()
   }
 }
