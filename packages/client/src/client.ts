@@ -2,6 +2,7 @@ import { promisify } from 'node:util'
 import { deflate, gzip, unzip } from 'node:zlib'
 import {
   decodeInferResponse,
+  encodeGenerateRequest,
   encodeInferRequest,
   joinBody,
   JSON_LENGTH_HEADER,
@@ -10,6 +11,8 @@ import {
   toInferRequest,
   toInferResult,
   type ConfigJson,
+  type GenerateRequest,
+  type GenerateResult,
   type InferOptions,
   type InferResult,
   type ModelMetadata,
@@ -17,9 +20,10 @@ import {
   type ServerMetadata,
 } from '@consort/protocol'
 import { invalidArgument, type TensorLike } from '@consort/tensor'
-import { Pool } from 'undici'
+import { Pool, type Dispatcher } from 'undici'
 import { errorOfStatus, malformedResponse } from './errors.ts'
-import { send, type Answer } from './transport.ts'
+import { readEvents, toGenerateResult } from './generate.ts'
+import { Download, send, type Answer } from './transport.ts'
 
 export interface ClientOptions {
   /** The most to keep open; further calls wait their turn. There is no limit by default. */
@@ -95,6 +99,23 @@ export class Client {
     )
   }
 
+  /** For a model that gives exactly one response. The server takes data types and shapes from the model's config. */
+  async generate(model: string, request: GenerateRequest, options?: ModelOptions): Promise<GenerateResult> {
+    const answer = await send(this.#pool, this.#post(`${modelPath(model, options)}/generate`, request), options?.signal)
+    return toGenerateResult(answer.status, await read(answer, (chunks) => Buffer.concat(chunks)))
+  }
+
+  /** Gives each response as it is produced. The request starts with the loop, and leaving the loop cancels it. */
+  async *generateStream(
+    model: string,
+    request: GenerateRequest,
+    options?: ModelOptions,
+  ): AsyncIterableIterator<GenerateResult> {
+    const download = new Download()
+    download.start(this.#pool, this.#post(`${modelPath(model, options)}/generate_stream`, request), options?.signal)
+    yield* readEvents(download, options?.signal)
+  }
+
   isLive(options?: CallOptions): Promise<boolean> {
     return this.#probe('/health/live', options)
   }
@@ -136,6 +157,12 @@ export class Client {
   #get(path: string, options: CallOptions | undefined): Promise<Answer> {
     const request = { origin: this.#origin, method: 'GET', path: this.#root + path, headers: [...this.#headers] }
     return send(this.#pool, request, options?.signal)
+  }
+
+  #post(path: string, request: GenerateRequest): Dispatcher.DispatchOptions {
+    const headers = [...this.#headers, 'content-type', 'application/json']
+    const body = encodeGenerateRequest(request)
+    return { origin: this.#origin, method: 'POST', path: this.#root + path, headers, body }
   }
 
   async #probe(path: string, options: CallOptions | undefined): Promise<boolean> {

@@ -14,9 +14,13 @@ const CODES: Readonly<Record<number, ErrorCode>> = {
 }
 const SHOWN_CHARACTERS = 200
 
+export function codeOfStatus(status: number): ErrorCode {
+  return CODES[status] ?? 'UNKNOWN'
+}
+
 export function errorOfStatus(status: number, body: string): ConsortError {
   const message = statedError(body) ?? `HTTP ${status} ${body.slice(0, SHOWN_CHARACTERS)}`.trim()
-  return new ConsortError(CODES[status] ?? 'UNKNOWN', message)
+  return new ConsortError(codeOfStatus(status), message)
 }
 
 function statedError(body: string): string | undefined {
@@ -26,6 +30,10 @@ function statedError(body: string): string | undefined {
   } catch {
     return undefined
   }
+}
+
+export function cancelled(signal?: AbortSignal): ConsortError {
+  return new ConsortError('CANCELLED', 'the request was cancelled', { cause: signal?.reason })
 }
 
 export function malformedResponse(cause: unknown): ConsortError {

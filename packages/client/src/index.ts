@@ -1,4 +1,6 @@
 export type {
+  GenerateRequest,
+  GenerateResult,
   InferOptions,
   InferResult,
   ModelMetadata,

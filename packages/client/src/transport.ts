@@ -1,85 +1,82 @@
-// One HTTP request and its whole response, on undici's lowest interface: no streams, and one promise.
-import { ConsortError, invalidArgument } from '@consort/tensor'
-import { errors, type Dispatcher } from 'undici'
+// A response, whole or as it arrives.
+import type { ConsortError } from '@consort/tensor'
+import type { Dispatcher } from 'undici'
+import { cancelled } from './errors.ts'
+import { Handler, type Headers } from './handler.ts'
 
-type Headers = Record<string, string | string[] | undefined>
+/** With this much unread, the socket is left alone. */
+const READ_AHEAD_BYTES = 64 * 1024
 
 export interface Answer {
   readonly status: number
-  /** By lower-case name. */
   readonly headers: Headers
   readonly chunks: Buffer[]
 }
 
-/** Resolves for any status. Rejects with CANCELLED, with UNAVAILABLE, or with INVALID_ARG for a bad header. */
+/** Resolves for any status. It takes no stream, and one promise. */
 export function send(
   dispatcher: Dispatcher,
   request: Dispatcher.DispatchOptions,
   signal?: AbortSignal,
 ): Promise<Answer> {
-  return new Promise((resolve, reject) => {
-    if (signal?.aborted) reject(cancelled(signal))
-    else dispatcher.dispatch(request, new Collector(String(request.origin), signal, resolve, reject))
-  })
+  return new Promise((resolve, reject) => new Collector(resolve, reject).start(dispatcher, request, signal))
 }
 
-function cancelled(signal: AbortSignal): ConsortError {
-  return new ConsortError('CANCELLED', 'the request was cancelled', { cause: signal.reason })
-}
-
-class Collector implements Dispatcher.DispatchHandler {
-  readonly #origin: string
-  readonly #signal: AbortSignal | undefined
+class Collector extends Handler implements Answer {
+  readonly chunks: Buffer[] = []
   readonly #resolve: (answer: Answer) => void
   readonly #reject: (error: ConsortError) => void
-  readonly #answer = { status: 0, headers: {} as Headers, chunks: [] as Buffer[] }
-  #controller: Dispatcher.DispatchController | undefined
 
-  constructor(
-    origin: string,
-    signal: AbortSignal | undefined,
-    resolve: (answer: Answer) => void,
-    reject: (error: ConsortError) => void,
-  ) {
-    this.#origin = origin
-    this.#signal = signal
+  constructor(resolve: (answer: Answer) => void, reject: (error: ConsortError) => void) {
+    super()
     this.#resolve = resolve
     this.#reject = reject
-    signal?.addEventListener('abort', this)
-  }
-
-  /** The signal has aborted. A request that still waits for a connection has no controller, and is stopped later. */
-  handleEvent(): void {
-    const error = cancelled(this.#signal!)
-    this.#reject(error)
-    this.#controller?.abort(error)
-  }
-
-  onRequestStart(controller: Dispatcher.DispatchController): void {
-    this.#controller = controller
-    if (this.#signal?.aborted) this.handleEvent()
-  }
-
-  onResponseStart(_: Dispatcher.DispatchController, status: number, headers: Headers): void {
-    this.#answer.status = status
-    this.#answer.headers = headers
   }
 
   onResponseData(_: Dispatcher.DispatchController, chunk: Buffer): void {
-    this.#answer.chunks.push(chunk)
+    this.chunks.push(chunk)
   }
 
-  onResponseEnd(): void {
-    this.#signal?.removeEventListener('abort', this)
-    this.#resolve(this.#answer)
+  protected onEnd(error?: ConsortError): void {
+    if (error) this.#reject(error)
+    else this.#resolve(this)
+  }
+}
+
+/** A body that is read on demand. Unlike undici's own stream, it gives up what arrived before a failure. */
+export class Download extends Handler {
+  readonly #unread: Buffer[] = []
+  #unreadBytes = 0
+  #end: { readonly error: ConsortError | undefined } | undefined
+  #wake: (() => void) | undefined
+
+  /** The next piece of the body, or undefined at its end. */
+  async read(): Promise<Buffer | undefined> {
+    while (this.#unread.length === 0 && !this.#end) await new Promise<void>((resolve) => (this.#wake = resolve))
+    if (this.#unread.length === 0) {
+      if (this.#end?.error) throw this.#end.error
+      return undefined
+    }
+    const piece = Buffer.concat(this.#unread.splice(0))
+    this.#unreadBytes = 0
+    if (!this.#end) this.controller?.resume()
+    return piece
   }
 
-  onResponseError(_: Dispatcher.DispatchController, cause: NodeJS.ErrnoException): void {
-    this.#signal?.removeEventListener('abort', this)
-    if (cause instanceof errors.InvalidArgumentError) return this.#reject(invalidArgument(cause.message))
-    // When every address of a name refuses, Node's error has a code and no message.
-    this.#reject(
-      new ConsortError('UNAVAILABLE', `no answer from ${this.#origin}: ${cause.message || cause.code}`, { cause }),
-    )
+  /** Closes the connection, unless the body has all arrived. */
+  close(): void {
+    if (!this.#end) this.controller?.abort(cancelled())
+  }
+
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    this.#unread.push(chunk)
+    this.#unreadBytes += chunk.length
+    if (this.#unreadBytes >= READ_AHEAD_BYTES) controller.pause()
+    this.#wake?.()
+  }
+
+  protected onEnd(error?: ConsortError): void {
+    this.#end ??= { error }
+    this.#wake?.()
   }
 }

@@ -1,21 +1,10 @@
 // What the client does with servers that misbehave. It meets the real one in the server's tests.
 import { once } from 'node:events'
-import { createServer } from 'node:http'
 import { Client, ConsortError } from '@consort/client'
 import t from 'tap'
+import { mock } from './support.ts'
 
 const INPUTS = { x: { shape: [1], data: Int32Array.of(1) } }
-
-async function mock(t, handler, options?, path = '') {
-  const server = createServer(handler).listen(0, '127.0.0.1')
-  await once(server, 'listening')
-  const client = new Client(`127.0.0.1:${server.address().port}${path}`, options)
-  t.teardown(() => {
-    server.close().closeAllConnections()
-    return client.close()
-  })
-  return { server, client }
-}
 
 t.test('a call goes under the path of the URL, with the headers', async (t) => {
   const answer = '{"model_name":"m","parameters":{"a":1,"b":{}},"outputs":[]}'

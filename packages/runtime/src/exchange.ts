@@ -85,7 +85,8 @@ export class Exchange implements Caller, Cancellable {
       return discard(response)
     }
     if (final) this.#answered()
-    const credit = final ? response.credit : this.#watchReader().watch(response.credit!)
+    const credit =
+      final || this.#listener.timesItsReader ? response.credit : this.#watchReader().watch(response.credit!)
     const held = {
       id: this.#options.id,
       modelName: servable.config.name,

@@ -23,6 +23,8 @@ export interface ServedModel {
  * one pauses while a bounded number are unreleased, and is cancelled if none is released within the stall limit.
  */
 export interface InferListener {
+  /** It applies the stall limit itself, since it can see a reader move within one large response. */
+  readonly timesItsReader?: boolean
   /** The outputs are views of shared memory. They stay valid, and count against the budget, until `release`. */
   onResponse(response: HeldResponse, final: boolean): void
   onFailure(failure: Failure): void

@@ -10,7 +10,7 @@ import {
 } from '@consort/tensor'
 import type { RequestInput } from '../infer.ts'
 
-/** The part of a model's config that a raw body leaves unsaid. */
+/** The part of a model's config that a raw body, or a generate request, leaves unsaid. */
 export interface RawTarget {
   readonly maxBatchSize: number
   readonly inputs: readonly { readonly name: string; readonly datatype: DataType; readonly dims: Shape }[]

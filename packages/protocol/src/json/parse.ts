@@ -23,6 +23,11 @@ export function parseJson(bytes: Buffer): unknown {
   return scanJson(text)
 }
 
+/** As `parseJson`, but refuses an object that has a key twice, which only the scanner can see. */
+export function parseJsonWithUniqueKeys(bytes: Buffer): unknown {
+  return scanJson(decodeText(bytes), true)
+}
+
 function decodeText(bytes: Buffer): string {
   const text = bytes.toString()
   if (text.includes(REPLACEMENT_CHARACTER) && !isUtf8(bytes)) throw invalidArgument('the JSON is not valid UTF-8')

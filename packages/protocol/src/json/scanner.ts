@@ -11,17 +11,19 @@ const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y
 const INTEGER = /^-?\d+$/
 const WORDS = Object.entries({ true: true, false: false, null: null, NaN, Infinity, '-Infinity': -Infinity })
 
-export function scanJson(text: string): unknown {
-  return new Scanner(text).document()
+export function scanJson(text: string, uniqueKeys = false): unknown {
+  return new Scanner(text, uniqueKeys).document()
 }
 
 class Scanner {
   readonly #text: string
+  readonly #uniqueKeys: boolean
   #at = 0
   #containers = 0
 
-  constructor(text: string) {
+  constructor(text: string, uniqueKeys: boolean) {
     this.#text = text
+    this.#uniqueKeys = uniqueKeys
   }
 
   document(): unknown {
@@ -35,8 +37,7 @@ class Scanner {
       case '[':
         return this.#list(']', depth, () => this.#value(depth + 1))
       case '{':
-        // Unlike an assignment, this makes `__proto__` an ordinary key.
-        return Object.fromEntries(this.#list('}', depth, () => this.#entry(depth + 1)))
+        return this.#object(depth)
       case '"':
         return this.#string()
       default:
@@ -58,9 +59,17 @@ class Scanner {
     return members
   }
 
-  #entry(depth: number): [string, unknown] {
+  #object(depth: number): object {
+    const seen = this.#uniqueKeys ? new Set<string>() : undefined
+    // Unlike an assignment, this makes `__proto__` an ordinary key.
+    return Object.fromEntries(this.#list('}', depth, () => this.#entry(depth + 1, seen)))
+  }
+
+  #entry(depth: number, seen: Set<string> | undefined): [string, unknown] {
     if (this.#peek() !== '"') throw this.#expected('a key in double quotes')
     const key = this.#string()
+    if (seen?.has(key)) throw this.#failure(`key ${describe(key)} is given twice`)
+    seen?.add(key)
     if (!this.#accept(':')) throw this.#expected("':'")
     return [key, this.#value(depth)]
   }

@@ -3,6 +3,8 @@ import type { ConfigJson, InferOptions, InferResult, ModelMetadata, ModelStatist
 import { ConsortError, type TensorLike } from '@consort/tensor'
 import type { ConsortOptions } from '../options.ts'
 import { Runtime } from '../runtime.ts'
+import type { ServedModel } from '../service.ts'
+import { Results } from './results.ts'
 
 /** A model repository served inside this process, with no socket. An idle one does not keep the process alive. */
 export class Consort {
@@ -25,12 +27,10 @@ export class Consort {
   ): Promise<InferResult> {
     const { version, signal } = options
     const served = this.#runtime.model(model, version)
-    const request = toInferRequest(
-      inputs,
-      options,
-      (name) => served.config.inputs.find((spec) => spec.name === name)?.datatype,
-    )
-    if (signal?.aborted) throw new ConsortError('CANCELLED', 'the request was cancelled')
+    if (served.config.decoupled) {
+      throw new ConsortError('UNSUPPORTED', `model '${model}' is decoupled, so call it with stream, not infer`)
+    }
+    const request = toRequest(served, inputs, options)
 
     let cancel!: () => void
     try {
@@ -47,6 +47,33 @@ export class Consort {
       })
     } finally {
       signal?.removeEventListener('abort', cancel)
+    }
+  }
+
+  /**
+   * Gives each response of any model as it is produced. The request starts with the loop, and leaving the loop cancels
+   * it. A slow loop pauses the model.
+   */
+  async *stream(
+    model: string,
+    inputs: Readonly<Record<string, TensorLike>>,
+    options: InferOptions = {},
+  ): AsyncIterableIterator<InferResult> {
+    const { version, signal } = options
+    const served = this.#runtime.model(model, version)
+    const results = new Results()
+    const running = served.infer(toRequest(served, inputs, options), results)
+    const stop = (): void => {
+      signal?.removeEventListener('abort', stop)
+      results.drop()
+      running.cancel()
+    }
+    signal?.addEventListener('abort', stop)
+    try {
+      for (let result; (result = await results.take());) yield result
+      checkNotAborted(signal)
+    } finally {
+      stop()
     }
   }
 
@@ -73,4 +100,14 @@ export class Consort {
   async close({ timeoutMs }: { readonly timeoutMs?: number } = {}): Promise<void> {
     await this.#runtime.close(timeoutMs)
   }
+}
+
+function toRequest({ config }: ServedModel, inputs: Readonly<Record<string, TensorLike>>, options: InferOptions) {
+  const request = toInferRequest(inputs, options, (name) => config.inputs.find((spec) => spec.name === name)?.datatype)
+  checkNotAborted(options.signal)
+  return request
+}
+
+function checkNotAborted(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) throw new ConsortError('CANCELLED', 'the request was cancelled')
 }

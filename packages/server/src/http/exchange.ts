@@ -76,6 +76,12 @@ export class Exchange {
     else request.on('end', () => response.end()).resume()
   }
 
+  /** Starts an answer of unknown length to a whole request. The caller writes the body, and ends it. */
+  begin(failure: Failure | undefined, headers: string[]): void {
+    this.response.writeHead(failure ? STATUS[failure.code] : 200, headers)
+    this.#open = false
+  }
+
   sendJson(value: unknown, status = 200, headers: HeaderList = []): void {
     this.send(status, [...headers, 'Content-Type', 'application/json'], Buffer.from(stringifyJson(value)))
   }

@@ -12,7 +12,7 @@ import { totalLength, type Failure } from '@consort/tensor'
 import { checkOneResponse } from '../answers.ts'
 import { compress, responseCoding, type Coding } from './compression.ts'
 import type { Exchange, HeaderList } from './exchange.ts'
-import { checkSize, receiveBody } from './receive.ts'
+import { receiveBody, reserveFor } from './receive.ts'
 import type { Target } from './routes.ts'
 
 /** Up to here a copy costs less than separate writes, and it frees the arena at once. */
@@ -23,12 +23,9 @@ export function infer(exchange: Exchange, target: Target): void {
 }
 
 function submit(exchange: Exchange, { name, version }: Target, body: IncomingBody): void {
-  const { service, options } = exchange.context
+  const { service } = exchange.context
   const model = checkOneResponse(service.model(name, version), 'HTTP infer')
-  const request = decodeInferRequest(body, model.config, (subject, byteLength) => {
-    checkSize(`data of ${subject}`, byteLength, options.maxInputBytes)
-    exchange.admit(byteLength)
-  })
+  const request = decodeInferRequest(body, model.config, reserveFor(exchange))
   // From here the runtime counts its own copy.
   exchange.refund()
   const reply = new Reply(exchange, request.binaryOutputs)

@@ -1,6 +1,6 @@
-// Gathers an infer request's body, within the size limit and the memory budget.
+// Gathers a request's body, within the size limit and the memory budget.
 import type { Readable } from 'node:stream'
-import { JSON_LENGTH_HEADER, parseJsonLength, type IncomingBody } from '@consort/protocol'
+import { JSON_LENGTH_HEADER, parseJsonLength, type IncomingBody, type Reserve } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
 import { createInflater, requestCoding } from './compression.ts'
 import type { Exchange } from './exchange.ts'
@@ -31,7 +31,27 @@ export function receiveBody(exchange: Exchange, then: (body: IncomingBody) => vo
   })
 }
 
-export function checkSize(subject: string, byteLength: number, limit: number): void {
+/** As `receiveBody`, for a route that takes nothing but plain JSON. */
+export function receiveJson(exchange: Exchange, then: (chunks: Buffer[]) => void): void {
+  const { request } = exchange
+  const { maxInputBytes } = exchange.context.options
+  const coding = request.headers['content-encoding']
+  if (coding && coding.toLowerCase() !== 'identity') {
+    throw invalidArgument(`Content-Encoding '${coding}' is not supported on this route, which takes plain JSON`)
+  }
+  checkSize('the request body', Number(request.headers['content-length'] ?? 0), maxInputBytes)
+  gather(exchange, request, 'the request body', maxInputBytes, then)
+}
+
+/** Holds each tensor that is decoded from JSON to the size limit and the budget. */
+export function reserveFor(exchange: Exchange): Reserve {
+  return (subject, byteLength) => {
+    checkSize(`data of ${subject}`, byteLength, exchange.context.options.maxInputBytes)
+    exchange.admit(byteLength)
+  }
+}
+
+function checkSize(subject: string, byteLength: number, limit: number): void {
   if (byteLength <= limit) return
   throw invalidArgument(`${subject} exceeds the maximum allowed size of ${limit} bytes; see --http-max-input-size`)
 }

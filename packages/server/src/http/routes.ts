@@ -1,6 +1,7 @@
 import { ConsortError, invalidArgument } from '@consort/tensor'
 import { isServerReady, parseVersion, serverMetadata } from '../answers.ts'
 import type { Exchange } from './exchange.ts'
+import { generate, generateStream } from './generate.ts'
 import { infer } from './infer.ts'
 import type { Context } from './options.ts'
 
@@ -31,6 +32,8 @@ const MODEL_ROUTES = new Map<string, Route<Target>>([
   ['/config', json(({ service }, { name, version }) => service.model(name, version).config.json)],
   ['/stats', json(({ service }, { name, version }) => ({ model_stats: service.statistics(name, version) }))],
   ['/infer', { method: 'POST', handle: infer }],
+  ['/generate', { method: 'POST', handle: generate }],
+  ['/generate_stream', { method: 'POST', handle: generateStream }],
 ])
 
 function json<Arguments>(read: (context: Context, target: Arguments) => unknown): Route<Arguments> {

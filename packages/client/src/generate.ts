@@ -1,0 +1,43 @@
+// What the generate routes answer.
+import { decodeGenerateResponse, EVENT_STREAM, EventReader, type GenerateResult } from '@consort/protocol'
+import { ConsortError } from '@consort/tensor'
+import { cancelled, codeOfStatus, errorOfStatus, malformedResponse } from './errors.ts'
+import type { Download } from './transport.ts'
+
+/** An error that comes with status 200 does not say what kind it is. */
+export function toGenerateResult(status: number, json: Buffer): GenerateResult {
+  let result: GenerateResult | string
+  try {
+    result = decodeGenerateResponse(json)
+  } catch (cause) {
+    throw malformedResponse(cause)
+  }
+  if (typeof result === 'string') throw new ConsortError(codeOfStatus(status), result)
+  return result
+}
+
+/** Closes the download, however it is left. */
+export async function* readEvents(download: Download, signal?: AbortSignal): AsyncGenerator<GenerateResult, void> {
+  try {
+    let piece = await download.read()
+    const { status, headers } = download
+    if (!String(headers['content-type']).toLowerCase().startsWith(EVENT_STREAM)) {
+      if (status === 200) throw malformedResponse(`its type is ${headers['content-type']}, not ${EVENT_STREAM}`)
+      const pieces: Buffer[] = []
+      for (; piece; piece = await download.read()) pieces.push(piece)
+      throw errorOfStatus(status, Buffer.concat(pieces).toString())
+    }
+
+    const reader = new EventReader()
+    for (; piece; piece = await download.read()) {
+      for (const event of reader.read(piece)) {
+        if (signal?.aborted) throw cancelled(signal)
+        yield toGenerateResult(status, event)
+      }
+    }
+    if (status !== 200) throw errorOfStatus(status, '')
+    if (reader.isInsideEvent) throw new ConsortError('UNAVAILABLE', 'the stream broke off inside an event')
+  } finally {
+    download.close()
+  }
+}

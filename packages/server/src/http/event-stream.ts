@@ -1,0 +1,110 @@
+import { encodeEvent, encodeGenerateResponse, EVENT_STREAM } from '@consort/protocol'
+import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
+import { toFailure, type Failure } from '@consort/tensor'
+import type { Exchange } from './exchange.ts'
+
+/** A write takes no further event once it has this many characters. */
+const WRITE_LENGTH = 16 * 1024
+
+const HEADERS = [
+  ...['Content-Type', `${EVENT_STREAM}; charset=utf-8`],
+  // These keep proxies from holding events back.
+  ...['Cache-Control', 'no-cache', 'X-Accel-Buffering', 'no'],
+]
+
+/**
+ * Writes a model's responses as server-sent events. One write is under way at a time, and its responses are released
+ * when the kernel has taken it, so a reader that falls behind pauses the producer. The runtime calls it, so it never throws.
+ */
+export class EventStream implements InferListener {
+  running: Cancellable | undefined
+  readonly timesItsReader: boolean
+  readonly #exchange: Exchange
+  /** Oldest first. The producer's window bounds them. */
+  readonly #waiting: HeldResponse[] = []
+  /** Those of the write that is under way, if one is. */
+  #writing: HeldResponse[] | undefined
+  /** Whether nothing more will be taken from the model. */
+  #ended = false
+  /** Goes out after the responses. */
+  #failure: Failure | undefined
+
+  constructor(exchange: Exchange) {
+    this.#exchange = exchange
+    // Its Connection does, unless it is pipelined behind another response and has no socket yet.
+    this.timesItsReader = exchange.response.socket !== null
+    exchange.onEnd = () => {
+      this.#abandon()
+      releaseAll(this.#writing ?? [])
+    }
+  }
+
+  onResponse(response: HeldResponse, final: boolean): void {
+    if (this.#ended) return response.release()
+    this.#waiting.push(response)
+    this.#ended = final
+    this.#write()
+  }
+
+  onFailure(failure: Failure): void {
+    if (this.#ended) return
+    this.#ended = true
+    // A request that is refused before it runs has no stream.
+    if (!this.running && this.#exchange.open) return this.#exchange.fail(failure)
+    this.#failure = failure
+    this.#write()
+  }
+
+  #write(): void {
+    if (this.#writing || (this.#waiting.length === 0 && !this.#ended)) return
+    const exchange = this.#exchange
+    const writing: HeldResponse[] = (this.#writing = [])
+    let text = ''
+    const add = (json: string, failure?: Failure): void => {
+      if (exchange.open) exchange.begin(failure, HEADERS)
+      text += encodeEvent(json)
+    }
+    const addError = (failure: Failure): void => add(JSON.stringify({ error: failure.message }), failure)
+
+    try {
+      while (this.#waiting.length > 0 && text.length < WRITE_LENGTH) {
+        const response = this.#waiting.shift()!
+        writing.push(response)
+        if (response.error) addError(response.error)
+        else if (!response.flagsOnly) add(encodeGenerateResponse(response))
+      }
+    } catch (error) {
+      this.#failure = toFailure(error)
+      this.#abandon()
+    }
+
+    if (!this.#ended || this.#waiting.length > 0) {
+      exchange.charge(text.length)
+      return void exchange.response.write(text, this.#onWritten)
+    }
+    if (this.#failure) addError(this.#failure)
+    if (exchange.open) exchange.begin(undefined, HEADERS)
+    exchange.charge(text.length)
+    exchange.response.end(text)
+  }
+
+  readonly #onWritten = (error?: Error | null): void => {
+    // The exchange ends with its socket, and that cleans up.
+    if (error || this.#exchange.request.socket.destroyed) return
+    this.#exchange.refund()
+    // What the releases bring in waits, and goes out together.
+    releaseAll(this.#writing!)
+    this.#writing = undefined
+    this.#write()
+  }
+
+  #abandon(): void {
+    this.#ended = true
+    this.running?.cancel()
+    releaseAll(this.#waiting)
+  }
+}
+
+function releaseAll(responses: HeldResponse[]): void {
+  for (const response of responses.splice(0)) response.release()
+}
