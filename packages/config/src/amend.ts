@@ -6,9 +6,10 @@ import { SIDES } from './checks/tensors.ts'
 import { toJson } from './json.ts'
 import type { ConfigMessage } from './message.ts'
 import type { Report } from './report.ts'
+import type { Path } from './text/places.ts'
 
-/** A sequence batcher is kept so that it is refused, as one in the file is, and not silently dropped. */
-const KEPT = ['max_batch_size', ...SIDES, 'model_transaction_policy', 'dynamic_batching', 'sequence_batching']
+const SCHEDULERS = ['dynamic_batching', 'sequence_batching'] as const
+const KEPT = ['max_batch_size', ...SIDES, 'model_transaction_policy'] as const
 
 /** Takes over the fields that a model may change. The result is well formed, and has yet to be checked. */
 export function amend(message: ConfigMessage, amended: ConfigJson, report: Report): ConfigMessage {
@@ -18,9 +19,10 @@ export function amend(message: ConfigMessage, amended: ConfigJson, report: Repor
   }
   const schema = modelConfigSchema()
   const changes: Record<string, unknown> = {}
-  for (const field of KEPT) {
+  // A model may choose a scheduler, but not change that of its file.
+  for (const field of [...KEPT, ...SCHEDULERS.filter((scheduler) => !message[scheduler])]) {
     const value = amended[field]
-    if (value === undefined || value === null || (field === 'dynamic_batching' && message.dynamic_batching)) continue
+    if (value === undefined || value === null) continue
     try {
       const parsed = protojson.fromJsonString(schema, JSON.stringify({ [field]: value }, bigintAsString))
       changes[field] = (toJson(schema, parsed) as ConfigJson)[field]
@@ -29,14 +31,28 @@ export function amend(message: ConfigMessage, amended: ConfigJson, report: Repor
     }
   }
   const result: ConfigMessage = { ...message, ...changes }
-  for (const side of SIDES) {
-    result[side].forEach(({ name, data_type: type }: { name: string; data_type: unknown }, index) => {
-      // Protobuf lets any number stand for an enum.
-      if (typeof type === 'string') return
-      report.error([side, index], `${side} '${name}' has the unknown 'data_type' ${String(type)}`, { tensor: name })
-    })
+  if (SCHEDULERS.every((scheduler) => result[scheduler])) {
+    report.error([], `the config has both ${SCHEDULERS.map((name) => `'${name}'`).join(' and ')}, but can have one`)
   }
+  checkEnums(result, report)
   return result
+}
+
+/** Protobuf lets any number stand for an enum. */
+function checkEnums(message: ConfigMessage, report: Report): void {
+  const check = (path: Path, subject: string, tensor: string, field: string, value: unknown) => {
+    if (typeof value === 'string') return
+    report.error(path, `${subject} '${tensor}' has the unknown '${field}' ${String(value)}`, { tensor })
+  }
+  for (const side of SIDES) {
+    message[side].forEach(({ name, data_type }, index) => check([side, index], side, name, 'data_type', data_type))
+  }
+  for (const { input_name, data_type } of message.sequence_batching?.state ?? []) {
+    check([], 'state', input_name, 'data_type', data_type)
+  }
+  for (const { name, control } of message.sequence_batching?.control_input ?? []) {
+    for (const { kind } of control) check([], 'control input', name, 'kind', kind)
+  }
 }
 
 function bigintAsString(_key: string, value: unknown): unknown {

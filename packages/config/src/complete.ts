@@ -14,6 +14,7 @@ import type { ConfigMessage } from './message.ts'
 import { autoComplete, checkAgainstFile, type FileSignature } from './model-file.ts'
 import type { InstanceGroup, ModelConfig } from './model.ts'
 import { Report } from './report.ts'
+import { checkSequence } from './sequence/checks.ts'
 import { withSequenceDefaults } from './sequence/policy.ts'
 
 /** What the runtime has found out about a model since its config was read. */
@@ -68,6 +69,7 @@ function checkAmended(message: ConfigMessage, draft: ConfigDraft, report: Report
   checkBatchSize(message, report)
   checkTensors(message, report)
   if (!draft.source.message.dynamic_batching) checkPriorities(message, report)
+  if (!draft.source.message.sequence_batching) checkSequence(message, report)
 }
 
 function fillMissingLists(message: ConfigMessage, facts: ModelFacts, report: Report): ConfigMessage {

@@ -18,6 +18,8 @@ export interface ConfigDraft {
   readonly parameters: Readonly<Record<string, string>>
   /** 0 if unset. */
   readonly graphOptimizationLevel: number
+  /** Whether the file has `sequence_batching`. */
+  readonly isStateful: boolean
   /** Each once. Empty unless it is an ensemble. */
   readonly stepModels: readonly string[]
   /** For this package alone. */
@@ -42,6 +44,7 @@ export function toDraft(source: Source): ConfigDraft {
     instanceGroups: steps ? [] : toInstanceGroups(message),
     parameters: Object.fromEntries(Object.entries(message.parameters).map(([key, value]) => [key, value.string_value])),
     graphOptimizationLevel: message.optimization?.graph?.level ?? 0,
+    isStateful: message.sequence_batching !== undefined,
     stepModels: [...new Set(steps?.map((step) => step.model_name))],
     source,
     diagnostic: (severity, text, path = []) => diagnose(source, severity, path, text),

@@ -1,10 +1,11 @@
 // A config beside what the model's file says of itself: filling in the one from the other, and comparing them.
 import { formatShape, type DataType, type Shape } from '@consort/tensor'
-import { SIDES, type Side } from './checks/tensors.ts'
+import { innerDims, SIDES, type Side } from './checks/tensors.ts'
 import { configType } from './datatype.ts'
 import { inputMessage, outputMessage, withDefaults } from './json.ts'
 import type { BatchingMessage, ConfigMessage, TensorMessage } from './message.ts'
 import { quoteAll, type Report } from './report.ts'
+import { addedTensors, declaredTensors } from './sequence/declared.ts'
 
 export interface FileTensor {
   readonly name: string
@@ -35,13 +36,20 @@ export function autoComplete(
     const tensor = { name, data_type: configType(datatype), dims }
     return dims.length > 0 ? tensor : { ...tensor, dims: [1], ...(maxBatchSize > 0 && { reshape: { shape: [] } }) }
   }
+  const ordinary = (side: Side) => {
+    const added = addedTensors(message, side).map(({ tensor }) => tensor.name)
+    const rest = file[`${side}s`].filter(({ name }) => !added.includes(name))
+    // A model that gives nothing but its state answers with that.
+    return (rest.length === 0 && side === 'output' ? file.outputs : rest).map((tensor) => describe(side, tensor))
+  }
   const { input, output } = message
+  const lacksScheduler = maxBatchSize > 1 && !message.sequence_batching
   return {
-    ...(maxBatchSize > 1 && { dynamic_batching: withDefaults('ModelDynamicBatching', {}) as BatchingMessage }),
+    ...(lacksScheduler && { dynamic_batching: withDefaults('ModelDynamicBatching', {}) as BatchingMessage }),
     ...message,
     max_batch_size: maxBatchSize,
-    input: input.length > 0 ? input : file.inputs.map((tensor) => inputMessage(describe('input', tensor))),
-    output: output.length > 0 ? output : file.outputs.map((tensor) => outputMessage(describe('output', tensor))),
+    input: input.length > 0 ? input : ordinary('input').map((tensor) => inputMessage(tensor)),
+    output: output.length > 0 ? output : ordinary('output').map(outputMessage),
   }
 }
 
@@ -49,7 +57,7 @@ export function autoComplete(
 function canBatch(message: ConfigMessage, file: FileSignature): boolean {
   return SIDES.every((side) =>
     file[`${side}s`].every(({ name, shape }) => {
-      const declared = message[side].find((tensor) => tensor.name === name)
+      const declared = declaredTensors(message, side).find(({ tensor }) => tensor.name === name)?.tensor
       return shape?.[0] === -1 && (declared === undefined || innerDims(declared).length !== shape.length)
     }),
   )
@@ -60,10 +68,10 @@ export function checkAgainstFile(message: ConfigMessage, file: FileSignature, re
   const unbatchable: { side: Side; name: string; shape: Shape }[] = []
   for (const side of SIDES) {
     const provided = file[`${side}s`]
-    message[side].forEach((tensor, index) => {
+    declaredTensors(message, side).forEach(({ tensor, label, pathOf }) => {
       const { name } = tensor
-      const fail = (field: string, text: string) =>
-        report.error([side, index, field], `${side} '${name}' ${text}`, { tensor: name })
+      const fail = (field: keyof TensorMessage, text: string) =>
+        report.error(pathOf(field), `${label} ${text}`, { tensor: name })
       const actual = provided.find((other) => other.name === name)
       if (actual === undefined) {
         return fail('name', `is not in the model file, whose ${side}s are ${quoteAll(provided.map((t) => t.name))}`)
@@ -90,9 +98,10 @@ export function checkAgainstFile(message: ConfigMessage, file: FileSignature, re
     report.error(['max_batch_size'], text, { tensor: name })
   }
   // With as many inputs as the file, a missing one is a misspelt one, which has been reported.
-  if (message.input.length < file.inputs.length) {
-    const missing = file.inputs.map(({ name }) => name).filter((name) => !message.input.some((t) => t.name === name))
-    const counts = `the config declares ${message.input.length} inputs, model provides ${file.inputs.length}`
+  const inputs = declaredTensors(message, 'input').map(({ tensor }) => tensor.name)
+  if (inputs.length < file.inputs.length) {
+    const missing = file.inputs.map(({ name }) => name).filter((name) => !inputs.includes(name))
+    const counts = `the config declares ${inputs.length} inputs, model provides ${file.inputs.length}`
     report.error(['input'], `${counts}: add ${quoteAll(missing)}`, { tensor: missing[0] })
   }
 }
@@ -103,8 +112,4 @@ function fitsFile(declared: Shape, actual: Shape, side: Side): boolean {
     declared.length === actual.length &&
     declared.every((size, axis) => size === actual[axis] || actual[axis] === -1 || (size === -1 && side === 'output'))
   )
-}
-
-function innerDims({ dims, reshape }: TensorMessage): Shape {
-  return (reshape?.shape ?? dims).map(Number)
 }

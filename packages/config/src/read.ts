@@ -9,6 +9,7 @@ import { toDraft, type ConfigDraft, type Source } from './draft.ts'
 import { checkEnsemble } from './ensemble/checks.ts'
 import type { ConfigMessage } from './message.ts'
 import { diagnose, Report } from './report.ts'
+import { checkSequence } from './sequence/checks.ts'
 import { subjectOf } from './subject.ts'
 import { parseConfig, type Parsed } from './text/parse.ts'
 import { Places } from './text/places.ts'
@@ -46,6 +47,7 @@ export function readConfig({ model, file, text }: ConfigFile): {
   checkGeneral(source, report)
   checkTensors(message, report)
   checkPriorities(message, report)
+  checkSequence(message, report)
   checkEnsemble(source, report)
   // A Python model may yet fill in blanks and set the batch size, and a model whose config names no backend may be one.
   const amendable = !message.ensemble_scheduling && (backendOf(message) ?? 'python') === 'python'

@@ -54,6 +54,11 @@ const SAMPLES = [
    dynamic_batching { priority_levels: 2 default_priority_level: 1 priority_queue_policy { key: 1 value { } } }
    parameters { key: "k" value { string_value: "v" } }
    model_warmup { inputs { key: "x" value { data_type: TYPE_FP32 dims: [ 2 , 2 ] zero_data: true } } }`,
+  `backend: "javascript" max_batch_size: 4 ${IO} sequence_batching { oldest { max_candidate_sequences: 2 }
+   control_input { name: "s" control { kind: CONTROL_SEQUENCE_START int32_false_true: [ 0 , 1 ] } }
+   control_input { name: "i" control { kind: CONTROL_SEQUENCE_CORRID data_type: TYPE_UINT64 } }
+   state { input_name: "a" output_name: "y" data_type: TYPE_FP32 dims: [ -1 ]
+   initial_state { data_type: TYPE_FP32 dims: [ 4 ] data_file: "f" } } }`,
 ].map((text) => text.split(' '))
 const ODD = ['', '"', '""', '"__proto__"', '__proto__', '-', '-1', '0', '9223372036854775807', '1e999', '\\', '/', '\0']
 

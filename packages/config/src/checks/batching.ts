@@ -4,11 +4,13 @@ import type { Path } from '../text/places.ts'
 
 const at = (...path: Path): Path => ['dynamic_batching', ...path]
 
-export function checkPreferredSizes({ dynamic_batching, max_batch_size: max }: ConfigMessage, report: Report): void {
-  dynamic_batching?.preferred_batch_size.forEach((size, index) => {
+export function checkPreferredSizes(message: ConfigMessage, report: Report): void {
+  const { dynamic_batching: dynamic, sequence_batching: sequence, max_batch_size: max } = message
+  const [batcher, path] = dynamic ? [dynamic, at()] : [sequence?.oldest, ['sequence_batching', 'oldest']]
+  batcher?.preferred_batch_size.forEach((size, index) => {
     if (size >= 1 && size <= max) return
     const text = `'preferred_batch_size' must be from 1 to 'max_batch_size', which is ${max}, but has ${size}`
-    report.error(at('preferred_batch_size', index), text)
+    report.error([...path, 'preferred_batch_size', index], text)
   })
 }
 

@@ -1,6 +1,7 @@
 import { backendOf } from '../backend.ts'
 import type { ConfigMessage } from '../message.ts'
 import type { Report } from '../report.ts'
+import { checkSequenceTensors } from '../sequence/checks.ts'
 import { checkPreferredSizes } from './batching.ts'
 import { SIDES } from './tensors.ts'
 import { checkWarmup } from './warmup.ts'
@@ -9,7 +10,10 @@ import { checkWarmup } from './warmup.ts'
 export function checkSettled(message: ConfigMessage, report: Report): void {
   if (!report.places.intact(['max_batch_size'])) return
   checkPreferredSizes(message, report)
-  if (report.places.intact(['input']) && !message.ensemble_scheduling) checkWarmup(message, report)
+  if (report.places.intact(['sequence_batching'])) {
+    checkSequenceTensors(message, report)
+    if (report.places.intact(['input']) && !message.ensemble_scheduling) checkWarmup(message, report)
+  }
 
   const batches = message.max_batch_size > 0
   const isOnnx = backendOf(message) === 'onnxruntime'

@@ -54,9 +54,18 @@ function failer(side: Side, index: number, name: string, report: Report): Fail {
 }
 
 function checkSizes(field: string, sizes: readonly Int64[], fail: Fail): void {
-  if (sizes.some((size) => typeof size === 'bigint' || (size < 1 && size !== -1))) {
-    fail(field, `has '${field}' [${sizes.join(',')}], but each size must be from 1 to 2^53 - 1, or -1 for any size`)
-  }
+  const fault = sizesFault(field, sizes)
+  if (fault) fail(field, fault)
+}
+
+export function sizesFault(field: string, sizes: readonly Int64[]): string | undefined {
+  if (sizes.every((size) => typeof size === 'number' && (size >= 1 || size === -1))) return undefined
+  return `has '${field}' [${sizes.join(',')}], but each size must be from 1 to 2^53 - 1, or -1 for any size`
+}
+
+/** As the model sees it, without the batch axis. */
+export function innerDims({ dims, reshape }: TensorMessage): Shape {
+  return (reshape?.shape ?? dims).map(Number)
 }
 
 function checkReshape(tensor: TensorMessage, fail: Fail): void {

@@ -1,12 +1,14 @@
 import { fitsDims, formatShape, isShape } from '@consort/tensor'
 import { warmupName } from '../convert.ts'
-import type { ConfigMessage, InputMessage, WarmupInputMessage } from '../message.ts'
+import type { ConfigMessage, TensorMessage, WarmupInputMessage } from '../message.ts'
 import { quoteAll, type Report } from '../report.ts'
+import { declaredTensors } from '../sequence/declared.ts'
 import type { Path } from '../text/places.ts'
 import { staysInside } from './paths.ts'
 
 export function checkWarmup(message: ConfigMessage, report: Report): void {
-  const names = message.input.map(({ name }) => name)
+  const inputs = declaredTensors(message, 'input').map(({ tensor }) => tensor)
+  const names = inputs.map(({ name }) => name)
   const maxRows = Math.max(1, message.max_batch_size)
   message.model_warmup.forEach((sample, index) => {
     if (!report.places.intact(['model_warmup', index])) return
@@ -20,7 +22,7 @@ export function checkWarmup(message: ConfigMessage, report: Report): void {
     }
     let unknownCount = 0
     for (const [name, given] of Object.entries(sample.inputs)) {
-      const declared = message.input[names.indexOf(name)]
+      const declared = inputs[names.indexOf(name)]
       if (declared === undefined) {
         unknownCount++
         fail(['inputs', name], `gives input '${name}', but the model's inputs are ${quoteAll(names)}`, name)
@@ -37,7 +39,7 @@ export function checkWarmup(message: ConfigMessage, report: Report): void {
   })
 }
 
-function* faultsOf(given: WarmupInputMessage, declared: InputMessage): Generator<[field: string, text: string]> {
+function* faultsOf(given: WarmupInputMessage, declared: TensorMessage): Generator<[field: string, text: string]> {
   if (given.data_type !== declared.data_type) {
     const type = given.data_type === 'TYPE_INVALID' ? `no 'data_type'` : given.data_type
     yield ['data_type', `${type}, but the model takes ${declared.data_type}`]
