@@ -1,5 +1,5 @@
 // The types that authors of JavaScript models write against.
-import type { ConfigJson, InferOptions, InferResult, Parameters } from '@consort/protocol'
+import type { ConfigJson, InferOptions, InferResult, Parameters, Sequence } from '@consort/protocol'
 import type { DataType, LogLevel, Tensor, TensorLike } from '@consort/tensor'
 import type { Device } from '../devices/device.ts'
 
@@ -14,10 +14,17 @@ export interface ModelRequest<Inputs extends InputTypes = InputTypes> {
   /** Empty if the client gave none. */
   readonly id: string
   readonly parameters: Parameters
+  /** Undefined unless the request is part of a sequence. */
+  readonly sequence: Sequence | undefined
+  /** Aborts when the request is cancelled. */
+  readonly signal: AbortSignal
 }
 
 /** An output may be left out. Its data type is the one in the config. */
 export type ModelOutputs = Partial<Record<string, TensorLike>>
+
+/** What a decoupled model's `execute` gives. Each item is a response, and so is what a generator returns. */
+export type ModelStream = AsyncIterable<ModelOutputs, ModelOutputs | void> | Iterable<ModelOutputs, ModelOutputs | void>
 
 export interface ModelContext {
   readonly name: string
@@ -37,16 +44,25 @@ export interface ModelContext {
   infer(
     model: string,
     inputs: Readonly<Record<string, TensorLike>>,
-    options?: Omit<InferOptions, 'classification' | 'signal'>,
+    options?: Omit<InferOptions, 'classification'>,
   ): Promise<InferResult>
+  /**
+   * The same for a model that may give any number of responses. It pauses while they are not taken. Leaving the loop
+   * cancels the call, and so does the end of the execution.
+   */
+  stream(
+    model: string,
+    inputs: Readonly<Record<string, TensorLike>>,
+    options?: Omit<InferOptions, 'classification'>,
+  ): AsyncIterableIterator<InferResult>
   /** Writes to the server's log, as `console` does. */
   readonly log: Readonly<Record<LogLevel, (message: string) => void>>
 }
 
 /**
  * What `model.js`, `model.mjs` or `model.ts` exports, by name or as one default object. Each instance has a thread and
- * a copy of the module to itself, and gets one call at a time unless `max_concurrent_executions` allows more. To choose the status that the client gets, throw an
- * error with one of Consort's codes as its `code`.
+ * a copy of the module to itself, and gets one call at a time unless `max_concurrent_executions` allows more. To choose
+ * the status that the client gets, throw an error with one of Consort's codes as its `code`.
  */
 export interface JavaScriptModel<Inputs extends InputTypes = InputTypes> {
   initialize?(context: ModelContext): void | Promise<void>
@@ -58,4 +74,13 @@ export interface JavaScriptModel<Inputs extends InputTypes = InputTypes> {
     context: ModelContext,
   ): (ModelOutputs | Error)[] | Promise<(ModelOutputs | Error)[]>
   finalize?(): void | Promise<void>
+}
+
+/** The same for a model whose config says `model_transaction_policy { decoupled: true }`. */
+export interface DecoupledModel<Inputs extends InputTypes = InputTypes> extends Pick<
+  JavaScriptModel,
+  'initialize' | 'finalize'
+> {
+  /** Most often an async generator, which is paused at its `yield` while its responses wait to be read. */
+  execute(request: ModelRequest<Inputs>, context: ModelContext): ModelStream | Promise<ModelStream>
 }

@@ -2,30 +2,57 @@ import { AsyncLocalStorage } from 'node:async_hooks'
 import { toInferRequest } from '@consort/protocol'
 import { ConsortError, invalidArgument } from '@consort/tensor'
 import type { ModelCalls } from '../thread/calls.ts'
+import type { OpenRequest } from '../thread/requests.ts'
+import type { Responses } from '../thread/responses.ts'
 import type { ModelContext } from './api.ts'
 
-/** Executions may overlap, so a call finds its own by the chain of callbacks that led to it. */
-const current = new AsyncLocalStorage<{ slot: number | undefined }>()
+interface Execution {
+  /** Undefined in a warm-up, and once it has ended. */
+  slot: number | undefined
+  /** Set if it answers just this request of its job, whose cancellation must not wait for that of the others. */
+  readonly owner: OpenRequest | undefined
+  streams: Set<Responses> | undefined
+}
 
-/** Runs `task` as the execution of the job in `slot`. */
-export async function asExecution<T>(slot: number | undefined, task: () => Promise<T>): Promise<T> {
-  const execution = { slot }
+/** Executions may overlap, so a call finds its own by the chain of callbacks that led to it. */
+const current = new AsyncLocalStorage<Execution>()
+
+/**
+ * Runs `task` as an execution of the job in `slot`. A generator runs in the context of whoever resumes it, so the task
+ * has to be the whole loop.
+ */
+export async function asExecution<T>(
+  slot: number | undefined,
+  owner: OpenRequest | undefined,
+  task: () => Promise<T>,
+): Promise<T> {
+  const execution: Execution = { slot, owner, streams: undefined }
   try {
     return await current.run(execution, task)
   } finally {
     execution.slot = undefined
+    for (const stream of execution.streams ?? []) stream.abort()
   }
 }
 
-export function inferThrough(calls: ModelCalls): ModelContext['infer'] {
-  return async (model, inputs, options = {}) => {
-    const slot = current.getStore()?.slot
-    if (slot === undefined)
-      throw new ConsortError('UNAVAILABLE', 'infer works only while execute is answering a request')
-    const { version = -1 } = options
+export function callsThrough(calls: ModelCalls): Pick<ModelContext, 'infer' | 'stream'> {
+  function start(method: 'infer' | 'stream', ...[model, inputs, options = {}]: Parameters<ModelContext['infer']>) {
+    const execution = current.getStore()
+    if (execution?.slot === undefined)
+      throw new ConsortError('UNAVAILABLE', `${method} works only while execute is answering a request`)
+    const { version = -1, signal } = options
     if (typeof model !== 'string' || !Number.isInteger(version))
       throw invalidArgument('a model is a name, and a version a whole number')
+    if (signal !== undefined && !(signal instanceof AbortSignal)) throw invalidArgument('signal must be an AbortSignal')
     if ('classification' in options) throw new ConsortError('UNSUPPORTED', 'a model cannot ask for classification')
-    return calls.infer(slot, model, version, toInferRequest(inputs, options))
+
+    const signals = [signal, execution.owner?.signal].filter((signal) => signal !== undefined)
+    const openStreams = method === 'stream' ? (execution.streams ??= new Set()) : undefined
+    return calls.start(execution.slot, { model, version, signals, openStreams }, toInferRequest(inputs, options))
+  }
+
+  return {
+    infer: async (model, inputs, options) => (await start('infer', model, inputs, options).next()).value!,
+    stream: (model, inputs, options) => start('stream', model, inputs, options),
   }
 }

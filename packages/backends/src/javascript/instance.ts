@@ -1,15 +1,17 @@
 import { dirname } from 'node:path'
-import { inspect } from 'node:util'
+import { inspect, types } from 'node:util'
 import type { ModelConfig } from '@consort/config'
-import { decodeTensor, encodeTensor, isErrorCode, messageOf, privateCopy } from '@consort/tensor'
-import type { EncodedTensor, Failure, Logger, LogLevel, Tensor } from '@consort/tensor'
+import { messageOf, type Failure, type Logger, type LogLevel } from '@consort/tensor'
 import type { ModelCalls } from '../thread/calls.ts'
-import type { Instance, InstanceCall, Results, Stopwatch, Values } from '../thread/instance.ts'
-import type { JavaScriptModel, ModelContext, ModelOutputs, ModelRequest } from './api.ts'
-import { asExecution, inferThrough } from './infer.ts'
-import { importModel, redirectConsole } from './module.ts'
+import type { Instance, InstanceCall, Results, Send, Stopwatch } from '../thread/instance.ts'
+import { Answers, NOT_DECOUPLED } from './answers.ts'
+import type { ModelContext, ModelRequest } from './api.ts'
+import { drain } from './drain.ts'
+import { asExecution, callsThrough } from './infer.ts'
+import { importModel, redirectConsole, type AnyModel } from './module.ts'
+import { Request } from './request.ts'
 
-export interface JavaScriptSource extends Omit<ModelContext, 'directory' | 'config' | 'infer' | 'log'> {
+export interface JavaScriptSource extends Omit<ModelContext, 'directory' | 'config' | 'infer' | 'stream' | 'log'> {
   readonly path: string
 }
 
@@ -23,36 +25,51 @@ export async function openJavaScript(
   const log = { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') }
   redirectConsole(log)
   const model = await explained('could not be imported', log, () => importModel(path))
-  return new JavaScriptInstance(model, { ...facts, directory: dirname(path), infer: inferThrough(calls()), log })
+  return new JavaScriptInstance(model, { ...facts, directory: dirname(path), ...callsThrough(calls()), log })
 }
 
 class JavaScriptInstance implements Instance {
   readonly file = undefined
-  readonly #model: JavaScriptModel
+  readonly #model: AnyModel
   #context: ModelContext
   #config!: ModelConfig
+  #answers!: Answers
   #initialized = false
 
-  constructor(model: JavaScriptModel, context: Omit<ModelContext, 'config'>) {
+  constructor(model: AnyModel, context: Omit<ModelContext, 'config'>) {
     this.#model = model
     this.#context = { ...context, config: {} }
   }
 
   async start(config: ModelConfig): Promise<void> {
+    checkExports(this.#model, config)
     this.#config = config
+    this.#answers = new Answers(config, this.#context.log)
     const context = (this.#context = { ...this.#context, config: config.json })
     await explained('threw in initialize', context.log, async () => this.#model.initialize?.(context))
     this.#initialized = true
   }
 
   async run(calls: readonly InstanceCall[], stopwatch: Stopwatch): Promise<Results> {
-    const requests = calls.map((call) => this.#toRequest(call))
+    const requests = calls.map((call) => new Request(this.#config, call))
     stopwatch.enterModel()
-    const results = await asExecution(calls[0]!.slot, () =>
+    const results = await asExecution(calls[0]!.request!.slot, undefined, () =>
       this.#model.executeBatch ? this.#together(requests, calls) : this.#singly(requests, calls),
     )
     stopwatch.leaveModel()
     return results
+  }
+
+  stream(call: InstanceCall, stopwatch: Stopwatch, send: Send): Promise<Failure | undefined> {
+    const request = new Request(this.#config, call)
+    stopwatch.enterModel()
+    return asExecution(call.request!.slot, call.request, async () => {
+      try {
+        return await drain(await this.#model.execute!(request, this.#context), call, this.#answers, send)
+      } catch (error) {
+        return this.#answers.toFailure(error, [call])
+      }
+    })
   }
 
   async close(): Promise<void> {
@@ -63,9 +80,9 @@ class JavaScriptInstance implements Instance {
     const results: Results = []
     for (const [at, request] of requests.entries()) {
       try {
-        results.push(this.#toValues(await this.#model.execute!(request, this.#context), calls[at]!))
+        results.push(this.#answers.toValues(await this.#model.execute!(request, this.#context), calls[at]!))
       } catch (error) {
-        results.push(this.#toFailure(error))
+        results.push(this.#answers.toFailure(error, [calls[at]!]))
       }
     }
     return results
@@ -77,57 +94,21 @@ class JavaScriptInstance implements Instance {
       if (!Array.isArray(answers) || answers.length !== calls.length) {
         throw new Error(`executeBatch must return an array with an entry for each of its ${calls.length} requests`)
       }
-      return calls.map((call, at) => this.#toValues(answers[at]!, call))
+      return calls.map((call, at) => this.#answers.toValues(answers[at], call))
     } catch (error) {
-      const failure = this.#toFailure(error)
+      const failure = this.#answers.toFailure(error, calls)
       return calls.map(() => failure)
     }
   }
+}
 
-  #toRequest({ inputs, outputs, options }: InstanceCall): ModelRequest {
-    const tensors: Record<string, Tensor> = {}
-    this.#config.inputs.forEach(({ name }, index) => {
-      if (inputs[index]) tensors[name] = decodeTensor(inputs[index])
-    })
-    const requestedOutputs = outputs.map((index) => this.#config.outputs[index]!.name)
-    return { inputs: tensors, requestedOutputs, id: options?.id ?? '', parameters: { ...options?.parameters } }
+function checkExports(model: AnyModel, { decoupled }: ModelConfig): void {
+  if (decoupled && model.executeBatch) {
+    throw new Error('it is decoupled, so it needs an execute that gives a stream, and cannot have an executeBatch')
   }
-
-  #toValues(answer: ModelOutputs | Error, call: InstanceCall): Values | Failure {
-    if (answer instanceof Error) return this.#toFailure(answer)
-    try {
-      return this.#encode(answer, call)
-    } catch (error) {
-      return { code: 'INTERNAL', message: `model '${this.#config.name}' gave a bad answer: ${messageOf(error)}` }
-    }
-  }
-
-  #encode(answer: ModelOutputs, call: InstanceCall): Values {
-    const specs = this.#config.outputs
-    if (typeof answer !== 'object' || answer === null) throw new Error(`${inspect(answer)} is not an object of outputs`)
-    const stray = Object.keys(answer).find((name) => !specs.some((spec) => spec.name === name))
-    if (stray !== undefined) throw new Error(`'${stray}' is not an output in its config`)
-
-    const values: EncodedTensor[] = []
-    for (const index of call.outputs) {
-      const { name, datatype } = specs[index]!
-      if (answer[name] === undefined) continue
-      const tensor = encodeTensor(`output '${name}'`, answer[name], datatype)
-      if (tensor.datatype !== datatype) throw new Error(`output '${name}' is ${tensor.datatype}, not ${datatype}`)
-      // The model may write its next answer into the same array before this one is stored.
-      values[index] = { ...tensor, bytes: privateCopy([tensor.bytes]) }
-    }
-    return values
-  }
-
-  /** An error with one of our codes is an answer. Any other is a bug in the model, whose stack belongs in the log. */
-  #toFailure(thrown: unknown): Failure {
-    const code = (thrown as { code?: unknown } | undefined)?.code
-    if (!isErrorCode(code)) this.#context.log.error(inspect(thrown))
-    return {
-      code: isErrorCode(code) ? code : 'INTERNAL',
-      message: `model '${this.#config.name}' failed: ${messageOf(thrown)}`,
-    }
+  const name = model.executeBatch ? 'executeBatch' : 'execute'
+  if (!decoupled && types.isGeneratorFunction(model[name])) {
+    throw new Error(`its ${name} is a generator, but ${NOT_DECOUPLED}`)
   }
 }
 

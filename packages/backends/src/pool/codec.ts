@@ -1,16 +1,21 @@
-// Jobs and reports to and from flat arrays. A list is its length and then its items.
+// Jobs, reports and items to and from flat arrays. A list is its length and then its items.
 import { isFailure } from '@consort/scheduler'
 import type { Failure } from '@consort/tensor'
-import type { Descriptors, JobMessage, Report } from './messages.ts'
+import type { Descriptors, Item, JobMessage, Report } from './messages.ts'
 
 export type Flat = unknown[]
 
-export function writeJob(flat: Flat, { slot, model, calls, onward }: JobMessage): void {
-  flat.push(slot, model, calls.length)
+/** Starts an item, where a report has its slot. */
+const ITEM = -1
+
+export function writeJob(flat: Flat, { slot, serial, model, calls, windows, onward }: JobMessage): void {
+  flat.push(slot, serial, model, calls.length)
   for (const { inputs, outputs, options } of calls) {
     writeTensors(flat, inputs)
     flat.push(outputs.length, ...outputs, options)
   }
+  flat.push(windows.length)
+  for (const { items, bytes } of windows) flat.push(items, bytes)
   flat.push(onward.length)
   for (const { model, sources, outputs } of onward) {
     flat.push(model, sources.length, ...sources, outputs.length, ...outputs)
@@ -23,8 +28,10 @@ export function readJobs(flat: Flat): JobMessage[] {
   while (!reader.done) {
     jobs.push({
       slot: reader.next(),
+      serial: reader.next(),
       model: reader.next(),
       calls: reader.list(() => ({ inputs: reader.tensors(), outputs: reader.numbers(), options: reader.next() })),
+      windows: reader.list(() => ({ items: reader.next(), bytes: reader.next() })),
       onward: reader.list(() => ({ model: reader.next(), sources: reader.numbers(), outputs: reader.numbers() })),
     })
   }
@@ -35,10 +42,7 @@ export function writeReport({ slot, steps, outcomes }: Report): Flat {
   const flat: Flat = [slot, steps.length]
   for (const { inputUs, inferUs, outputUs } of steps) flat.push(inputUs, inferUs, outputUs)
   flat.push(outcomes.length)
-  for (const outcome of outcomes) {
-    flat.push(isFailure(outcome) ? outcome : undefined)
-    if (!isFailure(outcome)) writeTensors(flat, outcome)
-  }
+  for (const outcome of outcomes) writeOutcome(flat, outcome)
   return flat
 }
 
@@ -47,8 +51,34 @@ export function readReport(flat: Flat): Report {
   return {
     slot: reader.next(),
     steps: reader.list(() => ({ inputUs: reader.next(), inferUs: reader.next(), outputUs: reader.next() })),
-    outcomes: reader.list(() => reader.next<Failure | undefined>() ?? reader.tensors()),
+    outcomes: reader.list(() => reader.outcome()),
   }
+}
+
+export function writeItem({ slot, call, outcome, final }: Item): Flat {
+  const flat: Flat = [ITEM, slot, call, final]
+  if (outcome) writeOutcome(flat, outcome)
+  return flat
+}
+
+export function isItem(flat: Flat): boolean {
+  return flat[0] === ITEM
+}
+
+export function readItem(flat: Flat): Item {
+  const reader = new Reader(flat)
+  reader.next()
+  return {
+    slot: reader.next(),
+    call: reader.next(),
+    final: reader.next(),
+    outcome: reader.done ? undefined : reader.outcome(),
+  }
+}
+
+function writeOutcome(flat: Flat, outcome: Descriptors | Failure): void {
+  flat.push(isFailure(outcome) ? outcome : undefined)
+  if (!isFailure(outcome)) writeTensors(flat, outcome)
 }
 
 function writeTensors(flat: Flat, tensors: Descriptors): void {
@@ -80,10 +110,14 @@ class Reader {
     return this.#flat.slice(this.#at, (this.#at += length)) as number[]
   }
 
-  list<T>(readItem: () => T): T[] {
+  list<T>(readOne: () => T): T[] {
     const items = new Array<T>(this.next())
-    for (let index = 0; index < items.length; index++) items[index] = readItem()
+    for (let index = 0; index < items.length; index++) items[index] = readOne()
     return items
+  }
+
+  outcome(): Descriptors | Failure {
+    return this.next<Failure | undefined>() ?? this.tensors()
   }
 
   tensors(): Descriptors {

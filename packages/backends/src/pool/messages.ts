@@ -7,11 +7,14 @@
  *
  * A job has a slot in the thread's `claims`, which counts the steps that may still start. The worker counts it down
  * before each step, and the coordinator takes back the rest by swapping in zero, so exactly one of them gets each step.
+ *
+ * A script's thread also listens on the port, for answers to its calls, cancellations and credits. The last two name a
+ * job by its serial number, since its slot may have been reused by the time they arrive.
  */
 import type { MessagePort } from 'node:worker_threads'
 import type { FileSignature } from '@consort/config'
 import type { RequestOptions } from '@consort/protocol'
-import type { ComputeTimes } from '@consort/scheduler'
+import type { ComputeTimes, Window } from '@consort/scheduler'
 import type { ArenaMemory, DataType, Failure, LogLevel, Shape, Store } from '@consort/tensor'
 import type { ScriptRequest, ScriptResponse, Start } from './runner.ts'
 
@@ -51,6 +54,8 @@ export type Descriptors = readonly (Descriptor | undefined)[]
 
 export interface JobMessage {
   readonly slot: number
+  /** Counts the thread's jobs, from 1. */
+  readonly serial: number
   readonly model: number
   readonly calls: readonly {
     readonly inputs: Descriptors
@@ -58,6 +63,8 @@ export interface JobMessage {
     /** Left out for models that cannot read them. */
     readonly options: RequestOptions | undefined
   }[]
+  /** One for each call if the model is decoupled, and otherwise none. */
+  readonly windows: readonly Window[]
   readonly onward: readonly {
     readonly model: number
     readonly sources: readonly number[]
@@ -69,7 +76,31 @@ export interface Report {
   readonly slot: number
   /** One for each step that ran. Empty, as `outcomes` is, if the job was taken back. */
   readonly steps: readonly ComputeTimes[]
+  /** None if the calls were answered by items. */
   readonly outcomes: readonly (Descriptors | Failure)[]
+}
+
+/** A part of the stream that answers one call of a job. The last is final, and comes before the job's report. */
+export interface Item {
+  readonly slot: number
+  readonly call: number
+  /** Only a final item can be a failure, or nothing. */
+  readonly outcome: Descriptors | Failure | undefined
+  readonly final: boolean
+}
+
+export interface Cancel {
+  readonly kind: 'cancel'
+  readonly serial: number
+  readonly call: number
+}
+
+/** For the oldest `count` uncredited items of a stream. */
+export interface Credit {
+  readonly kind: 'credit'
+  readonly serial: number
+  readonly call: number
+  readonly count: number
 }
 
 export interface NamedDescriptor extends Descriptor {
@@ -85,11 +116,19 @@ export interface ThreadCall {
   readonly request: Omit<ScriptRequest, 'inputs'> & { readonly inputs: readonly NamedDescriptor[] }
 }
 
-/** The coordinator's reply to a call. Its tensors stay valid until the thread says that it has read them. */
-export interface Answer {
-  readonly call: number
-  readonly outcome: Failure | (Omit<ScriptResponse, 'outputs'> & { readonly outputs: readonly NamedDescriptor[] })
+export interface ThreadResponse extends Omit<ScriptResponse, 'outputs'> {
+  readonly outputs: readonly NamedDescriptor[]
 }
 
-/** An array is a report. */
-export type FromThread = unknown[] | LogMessage | ThreadCall | { readonly kind: 'read'; readonly call: number }
+/** One of the coordinator's replies to a call. Its tensors stay valid until the thread says that it has read them. */
+export interface Answer {
+  readonly kind: 'answer'
+  readonly call: number
+  readonly outcome: ThreadResponse | Failure
+}
+
+export type ToThread = Answer | Cancel | Credit
+
+/** An array is a report or an item. */
+export type FromThread =
+  unknown[] | LogMessage | ThreadCall | { readonly kind: 'read' | 'cancel'; readonly call: number }

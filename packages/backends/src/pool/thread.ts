@@ -1,11 +1,12 @@
 import { MessageChannel, receiveMessageOnPort, type MessagePort } from 'node:worker_threads'
-import { isFailure, type Execution, type Outcome } from '@consort/scheduler'
-import { messageOf, releaseAll } from '@consort/tensor'
+import { isFailure, type Execution } from '@consort/scheduler'
+import { messageOf } from '@consort/tensor'
 import { Piscina } from 'piscina'
-import { readReport, writeJob, type Flat } from './codec.ts'
-import { JOB_SLOTS, type Answer, type Control, type Descriptors, type FromThread, type ThreadCall } from './messages.ts'
+import { isItem, readItem, readReport, type Flat } from './codec.ts'
+import type { Control, FromThread, ThreadCall, ToThread } from './messages.ts'
 import type { Environment, JobStep, Opened, Runner, RunnerKind, RunnerListener, Start } from './runner.ts'
 import { ScriptCalls } from './script-calls.ts'
+import { ThreadJobs } from './thread-jobs.ts'
 
 /**
  * A thread for users' code keeps its event loop turning, and may be ended at any moment. The other kind sleeps in
@@ -28,8 +29,7 @@ class Thread implements Runner {
   readonly #listener: RunnerListener
   readonly #pool: Piscina
   readonly #port: MessagePort
-  readonly #claims = new Int32Array(new SharedArrayBuffer(JOB_SLOTS * Int32Array.BYTES_PER_ELEMENT))
-  readonly #stepsBySlot: (readonly JobStep[])[] = []
+  readonly #jobs: ThreadJobs
   readonly #calls: ScriptCalls
   readonly #attached: Promise<void>
   readonly #exited: Promise<void>
@@ -42,6 +42,7 @@ class Thread implements Runner {
     this.#runsUserCode = runsUserCode
     this.#environment = environment
     this.#listener = listener
+    this.#jobs = new ThreadJobs(environment, runsUserCode, this.#post)
     this.#calls = new ScriptCalls(environment)
     this.#pool = new Piscina({
       filename: entry.href,
@@ -63,7 +64,8 @@ class Thread implements Runner {
     this.#port = port1.on('message', (message: FromThread) => this.#receive(message))
     port1.unref()
     const owner = arena.addOwner()
-    this.#attached = this.#control('attach', { arena: arena.memory, owner, claims: this.#claims, port: port2 }, [port2])
+    const { claims } = this.#jobs
+    this.#attached = this.#control('attach', { arena: arena.memory, owner, claims, port: port2 }, [port2])
 
     const thread = this.#pool.threads[0]!
     this.id = thread.threadId
@@ -99,19 +101,7 @@ class Thread implements Runner {
   }
 
   add(slot: number, execution: Execution, steps: readonly JobStep[]): void {
-    this.#stepsBySlot[slot] = steps
-    Atomics.store(this.#claims, slot, steps.length)
-    writeJob(this.#unsent, {
-      slot,
-      model: steps[0]!.id,
-      calls: execution.calls.map(({ inputs, outputs, options }) => {
-        return { inputs, outputs, options: this.#runsUserCode ? options : undefined }
-      }),
-      onward: steps.slice(1).map(({ id }, index) => {
-        const { sources, outputs } = execution.onward[index]!
-        return { model: id, sources, outputs }
-      }),
-    })
+    this.#jobs.add(this.#unsent, slot, execution, steps)
   }
 
   flush(): void {
@@ -120,11 +110,12 @@ class Thread implements Runner {
   }
 
   takeBack(slot: number): number {
-    return this.#stepsBySlot[slot]!.length - Math.max(Atomics.exchange(this.#claims, slot, 0), 0)
+    return this.#jobs.takeBack(slot)
   }
 
-  /** A JavaScript model is not told; its result is dropped. */
-  cancel(): void {}
+  cancel(slot: number, call: number): void {
+    this.#jobs.cancel(slot, call)
+  }
 
   receivePending(): void {
     for (let next; (next = receiveMessageOnPort(this.#port));) this.#receive(next.message as FromThread)
@@ -154,32 +145,19 @@ class Thread implements Runner {
   }
 
   #receive(message: FromThread): void {
-    if (Array.isArray(message)) this.#onReport(message)
+    if (Array.isArray(message)) this.#onFlat(message)
     else if (message.kind === 'log') this.#environment.log[message.level](message.fields, message.message)
     else if (message.kind === 'call') this.#onCall(message)
-    else this.#calls.read(message.call)
+    else if (message.kind === 'read') this.#calls.read(message.call)
+    else this.#calls.cancel(message.call)
   }
 
-  #onReport(flat: Flat): void {
-    const { slot, steps, outcomes } = readReport(flat)
-    const last = this.#stepsBySlot[slot]![steps.length - 1]!
-    const adopted = outcomes.map((outcome) => (isFailure(outcome) ? outcome : this.#adopt(last, outcome)))
-    this.#listener.onReport({ slot, steps, outcomes: adopted })
+  #onFlat(flat: Flat): void {
+    if (isItem(flat)) this.#jobs.receive(readItem(flat))
+    else this.#listener.onReport(this.#jobs.end(readReport(flat)))
   }
 
-  #adopt({ config }: JobStep, outputs: Descriptors): Outcome {
-    const { arena, budget } = this.#environment
-    const tensors = outputs.map((output, index) => {
-      if (!output) return undefined
-      const block = arena.adopt(output.block.offset, output.block.byteLength)
-      return { datatype: config.outputs[index]!.datatype, shape: output.shape, block }
-    })
-    // A worker sees only the arena, and the budget counts more than that.
-    const overflow = budget.overflow(0)
-    if (!overflow) return tensors
-    releaseAll(tensors)
-    return { code: overflow.code, message: `the outputs of model '${config.name}': ${overflow.message}` }
-  }
+  readonly #post = (message: ToThread): void => this.#port.postMessage(message)
 
   #onCall({ call, slot, request }: ThreadCall): void {
     const inputs = request.inputs.map(({ block, ...input }) => {
@@ -190,7 +168,7 @@ class Thread implements Runner {
       const outputs = sent.map(({ block: { store, offset, byteLength }, ...output }) => {
         return { ...output, block: { store: { file: store.file }, offset, byteLength } }
       })
-      this.#port.postMessage({ call, outcome: isFailure(outcome) ? outcome : { ...outcome, outputs } } satisfies Answer)
+      this.#post({ kind: 'answer', call, outcome: isFailure(outcome) ? outcome : { ...outcome, outputs } })
       return sent
     })
   }

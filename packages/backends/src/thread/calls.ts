@@ -1,25 +1,35 @@
 // The worker's end of a script's calls to other models.
 import type { MessagePort } from 'node:worker_threads'
-import { toInferResult, type InferRequest, type InferResult } from '@consort/protocol'
-import { isFailure } from '@consort/scheduler'
+import { toInferResult, type InferRequest } from '@consort/protocol'
+import { CANCELLED, isFailure } from '@consort/scheduler'
 import { ConsortError, totalLength, type Allocator } from '@consort/tensor'
 import { ARENA, type Answer, type FromThread, type NamedDescriptor } from '../pool/messages.ts'
 import { bytesAt } from './blocks.ts'
+import { Responses, type ResponseSource } from './responses.ts'
+
+export interface CallSettings {
+  readonly model: string
+  readonly version: number
+  /** Any of them cancels the call. */
+  readonly signals: readonly AbortSignal[]
+  /** Asks for a stream, which is in this set until it has been read to its end or cancelled. */
+  readonly openStreams: Set<Responses> | undefined
+}
 
 export class ModelCalls {
   readonly #port: MessagePort
   readonly #allocator: Allocator
-  readonly #waiting = new Map<number, (outcome: Answer['outcome']) => void>()
+  readonly #open = new Map<number, Responses>()
   #lastCall = 0
 
   constructor(port: MessagePort, allocator: Allocator) {
     this.#port = port
     this.#allocator = allocator
-    port.on('message', ({ call, outcome }: Answer) => this.#waiting.get(call)!(outcome))
   }
 
   /** `slot` is that of the job that is running. */
-  async infer(slot: number, model: string, version: number, request: InferRequest): Promise<InferResult> {
+  start(slot: number, { model, version, signals, openStreams }: CallSettings, request: InferRequest): Responses {
+    if (signals.some(({ aborted }) => aborted)) throw new ConsortError(CANCELLED.code, CANCELLED.message)
     const { inputs, outputs, ...options } = request
     const call = ++this.#lastCall
     const names = outputs.map(({ name }) => name)
@@ -27,26 +37,34 @@ export class ModelCalls {
       kind: 'call',
       call,
       slot,
-      request: { model, version, options, inputs: this.#store(inputs), outputs: names },
+      request: { model, version, options, inputs: this.#store(inputs), outputs: names, streams: !!openStreams },
     })
-    const outcome = await new Promise<Answer['outcome']>((resolve) => this.#waiting.set(call, resolve))
-    this.#waiting.delete(call)
-    if (isFailure(outcome)) throw new ConsortError(outcome.code, outcome.message)
-    try {
-      const outputs = outcome.outputs.map(({ block, ...output }) => ({
-        ...output,
-        bytes: bytesAt(block, this.#allocator),
-      }))
-      return toInferResult({
-        id: options.id,
-        modelName: model,
-        modelVersion: outcome.version,
-        parameters: outcome.parameters,
-        outputs,
-      })
-    } finally {
-      this.#send({ kind: 'read', call })
+    const source: ResponseSource = {
+      decode: ({ version, parameters, outputs }) =>
+        toInferResult({
+          id: options.id,
+          modelName: model,
+          modelVersion: version,
+          parameters,
+          outputs: outputs.map(({ block, ...output }) => ({ ...output, bytes: bytesAt(block, this.#allocator) })),
+        }),
+      read: () => this.#send({ kind: 'read', call }),
+      cancel: () => this.#send({ kind: 'cancel', call }),
+      close: () => {
+        this.#open.delete(call)
+        openStreams?.delete(responses)
+      },
     }
+    const responses = new Responses(source, signals)
+    this.#open.set(call, responses)
+    openStreams?.add(responses)
+    return responses
+  }
+
+  receive({ call, outcome }: Answer): void {
+    const responses = this.#open.get(call)
+    if (responses) responses.receive(outcome)
+    else if (!isFailure(outcome)) this.#send({ kind: 'read', call })
   }
 
   /** Writes all of them to the arena, or none. */

@@ -1,15 +1,14 @@
 // The worker thread's end of pool/messages.ts.
 import type { MessagePort } from 'node:worker_threads'
-import { isFailure } from '@consort/scheduler'
 import { Allocator, type Logger, type LogLevel } from '@consort/tensor'
 import { readJobs, writeReport, type Flat } from '../pool/codec.ts'
 import type { Control, LogMessage } from '../pool/messages.ts'
-import type { Warmup } from '../pool/runner.ts'
-import { ModelCalls } from './calls.ts'
-import { Stopwatch, type Instance, type OpenInstance } from './instance.ts'
+import type { Instance, OpenInstance } from './instance.ts'
 import { runJob, type JobContext } from './job.ts'
 import type { MergerClass } from './merger.ts'
-import { runStep, type Started } from './step.ts'
+import { ScriptLink } from './script-link.ts'
+import type { Started } from './step.ts'
+import { warmUp } from './warmup.ts'
 
 /** Gives the functions that a worker's entry file exports to Piscina. */
 export function host<Source>(
@@ -20,7 +19,7 @@ export function host<Source>(
   const models = new Map<number, Started>()
   let port: MessagePort
   let context: JobContext
-  let calls: ModelCalls | undefined
+  let script: ScriptLink | undefined
   let overlaps = false
   let previous: Promise<unknown> = Promise.resolve()
 
@@ -45,7 +44,7 @@ export function host<Source>(
 
     open: ({ model, source }) =>
       inTurn(async () => {
-        const instance = await openInstance(source, log, () => (calls ??= new ModelCalls(port, context.allocator)))
+        const instance = await openInstance(source, log, () => (script ??= new ScriptLink(port, context)).calls)
         instances.set(model, instance)
         return instance.file
       }),
@@ -70,19 +69,12 @@ export function host<Source>(
 
     run(jobs) {
       const runAll = async (): Promise<void> => {
-        for (const job of readJobs(jobs)) port.postMessage(writeReport(await runJob(job, context)))
+        for (const job of readJobs(jobs)) {
+          port.postMessage(writeReport(await (script ? script.run(job) : runJob(job, context))))
+        }
       }
       return (overlaps ? runAll() : inTurn(runAll)).catch(crash)
     },
-  }
-}
-
-async function warmUp(model: Started, { name, batchSize, count, inputs }: Warmup): Promise<void> {
-  const call = { inputs, outputs: [...model.config.outputs.keys()], options: undefined }
-  const batch = Array.from({ length: batchSize }, () => call)
-  for (let round = 0; round < count; round++) {
-    const failure = (await runStep(model, batch, new Stopwatch())).find(isFailure)
-    if (failure) throw new Error(`failed to run warmup sample '${name}': ${failure.message}`)
   }
 }
 

@@ -5,6 +5,7 @@ import type { RequestOptions } from '@consort/protocol'
 import type { ComputeTimes } from '@consort/scheduler'
 import type { EncodedTensor, Failure, Logger } from '@consort/tensor'
 import type { ModelCalls } from './calls.ts'
+import type { OpenRequest } from './requests.ts'
 
 /** In the order of the config, and in the form that the model sees: after `reshape`. */
 export type Values = readonly (EncodedTensor | undefined)[]
@@ -14,11 +15,14 @@ export interface InstanceCall {
   readonly inputs: Values
   readonly outputs: readonly number[]
   readonly options: RequestOptions | undefined
-  /** Of the job that it belongs to, for a script that calls models. A warm-up has none. */
-  readonly slot?: number
+  /** A script's calls always have one. */
+  readonly request?: OpenRequest | undefined
 }
 
 export type Results = (Values | Failure)[]
+
+/** Reads the outputs at once, and settles when there is room for more. A failure says that the stream has to end. */
+export type Send = (outputs: Values, final: boolean) => Failure | undefined | Promise<Failure | undefined>
 
 export interface Instance {
   /** What the model's file says of its tensors, if it says anything. */
@@ -26,6 +30,8 @@ export interface Instance {
   start(config: ModelConfig): Promise<void> | void
   /** Gives a result for each call and never throws. The outputs are read before anything else runs on the thread. */
   run(calls: readonly InstanceCall[], stopwatch: Stopwatch): Results | Promise<Results>
+  /** In place of `run` if the model is decoupled. Gives what ended the stream early, and never throws. */
+  stream?(call: InstanceCall, stopwatch: Stopwatch, send: Send): Promise<Failure | undefined>
   close(): Promise<void> | void
 }
 

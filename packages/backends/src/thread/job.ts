@@ -1,9 +1,10 @@
 import { checkInputs, isFailure, rowsOf, type ComputeTimes } from '@consort/scheduler'
-import { toFailure, type Allocator, type Failure } from '@consort/tensor'
-import { ARENA, type Descriptor, type Descriptors, type JobMessage, type Report } from '../pool/messages.ts'
-import { bytesAt } from './blocks.ts'
-import { Stopwatch, type InstanceCall, type Values } from './instance.ts'
+import type { Allocator } from '@consort/tensor'
+import type { JobMessage, Report } from '../pool/messages.ts'
+import { store, viewInputs } from './blocks.ts'
+import { Stopwatch, type InstanceCall } from './instance.ts'
 import type { Merger } from './merger.ts'
+import type { OpenRequest } from './requests.ts'
 import { runStep, type Started } from './step.ts'
 
 export interface JobContext {
@@ -18,7 +19,11 @@ export interface JobContext {
  * it stops early, and the coordinator takes the next step the ordinary way, with the ordinary errors. A chain
  * that has been merged runs as one, and step by step only if that fails, so that the error names the right step.
  */
-export async function runJob(job: JobMessage, { allocator, claims, models, merger }: JobContext): Promise<Report> {
+export async function runJob(
+  job: JobMessage,
+  { allocator, claims, models, merger }: JobContext,
+  requests?: readonly OpenRequest[],
+): Promise<Report> {
   const { slot } = job
   const stepCount = 1 + job.onward.length
   const chain = stepCount > 1 ? merger?.chainOf(job) : undefined
@@ -31,13 +36,13 @@ export async function runJob(job: JobMessage, { allocator, claims, models, merge
   const steps: ComputeTimes[] = []
   let stopwatch = new Stopwatch()
   let model = models.get(job.model)!
-  const calls = job.calls.map(({ inputs, outputs, options }): InstanceCall => {
-    return { inputs: viewInputs(model, inputs, allocator), outputs, options, slot }
+  const calls = job.calls.map(({ inputs, outputs, options }, at): InstanceCall => {
+    return { inputs: viewInputs(model.config, inputs, allocator), outputs, options, request: requests?.[at] }
   })
   if (chain && isMerged) {
     const result = chain.run(calls[0]!.inputs, stopwatch)
     if (!isFailure(result)) {
-      const outcomes = [store(models.get(job.onward.at(-1)!.model)!, result, allocator)]
+      const outcomes = [store(models.get(job.onward.at(-1)!.model)!.config, result, allocator)]
       return { slot, steps: chain.shareOut(stopwatch.stop()), outcomes }
     }
     stopwatch = new Stopwatch()
@@ -60,35 +65,11 @@ export async function runJob(job: JobMessage, { allocator, claims, models, merge
     results = running instanceof Promise ? await running : running
   }
 
-  const outcomes = results.map((result) => (isFailure(result) ? result : store(model, result, allocator)))
+  const outcomes = results.map((result) => (isFailure(result) ? result : store(model.config, result, allocator)))
   steps.push(stopwatch.stop())
   if (chain && !isMerged && steps.length === stepCount && !isFailure(results[0]!)) {
     const learning = chain.learn(calls[0]!.inputs, results[0]!, steps)
     if (learning) await learning
   }
   return { slot, steps, outcomes }
-}
-
-function viewInputs({ config }: Started, inputs: Descriptors, allocator: Allocator): Values {
-  return inputs.map((input, index) => {
-    if (!input) return undefined
-    const bytes = bytesAt(input.block, allocator)
-    return { datatype: config.inputs[index]!.datatype, shape: input.shape, bytes }
-  })
-}
-
-/** Writes all of a call's outputs to the arena, or none. */
-function store({ config }: Started, outputs: Values, allocator: Allocator): Descriptors | Failure {
-  const stored: (Descriptor | undefined)[] = []
-  try {
-    for (const output of outputs) {
-      const block = output && { store: ARENA, offset: allocator.write([output.bytes]), byteLength: output.bytes.length }
-      stored.push(block && { shape: output.shape, block })
-    }
-    return stored
-  } catch (error) {
-    for (const output of stored) if (output) allocator.free(output.block.offset, output.block.byteLength)
-    const { code, message } = toFailure(error)
-    return { code, message: `output '${config.outputs[stored.length]!.name}' of model '${config.name}': ${message}` }
-  }
 }

@@ -1,7 +1,7 @@
 import type { ModelConfig } from '@consort/config'
 import { isFailure, toInnerForm, toOuterForm } from '@consort/scheduler'
-import { toFailure } from '@consort/tensor'
-import type { Instance, InstanceCall, Results, Stopwatch } from './instance.ts'
+import { toFailure, type Failure } from '@consort/tensor'
+import type { Instance, InstanceCall, Results, Send, Stopwatch, Values } from './instance.ts'
 
 export interface Started {
   readonly instance: Instance
@@ -22,6 +22,19 @@ export function runStep(
   return results instanceof Promise ? results.then((results) => checked(config, results)) : checked(config, results)
 }
 
+/** The same for one call of a decoupled model. */
+export function streamStep(
+  { instance, config }: Started,
+  call: InstanceCall,
+  stopwatch: Stopwatch,
+  send: Send,
+): Promise<Failure | undefined> {
+  return instance.stream!(reshaped(config, call), stopwatch, (outputs, final) => {
+    const result = outerForm(config, outputs)
+    return isFailure(result) ? result : send(result, final)
+  })
+}
+
 function reshaped(config: ModelConfig, call: InstanceCall): InstanceCall {
   return {
     ...call,
@@ -30,12 +43,13 @@ function reshaped(config: ModelConfig, call: InstanceCall): InstanceCall {
 }
 
 function checked(config: ModelConfig, results: Results): Results {
-  return results.map((result) => {
-    if (isFailure(result)) return result
-    try {
-      return result.map((output, index) => output && toOuterForm(config, config.outputs[index]!, output))
-    } catch (error) {
-      return toFailure(error)
-    }
-  })
+  return results.map((result) => (isFailure(result) ? result : outerForm(config, result)))
+}
+
+function outerForm(config: ModelConfig, outputs: Values): Values | Failure {
+  try {
+    return outputs.map((output, index) => output && toOuterForm(config, config.outputs[index]!, output))
+  } catch (error) {
+    return toFailure(error)
+  }
 }

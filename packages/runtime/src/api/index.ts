@@ -1,5 +1,13 @@
 // All that `import ... from 'consort'` gives. Nothing here can ever be taken back, so add with care.
-export type { Device, JavaScriptModel, ModelContext, ModelOutputs, ModelRequest } from '@consort/backends'
+export type {
+  DecoupledModel,
+  Device,
+  JavaScriptModel,
+  ModelContext,
+  ModelOutputs,
+  ModelRequest,
+  ModelStream,
+} from '@consort/backends'
 export type { Diagnostic } from '@consort/config'
 export type { InferOptions, InferResult, ModelMetadata, ModelStatistics } from '@consort/protocol'
 export { ConsortError } from '@consort/tensor'

@@ -81,6 +81,9 @@ async function loadVersion(
     const { config, diagnostics } = completeModel(draft, { ...facts, file, amended, autoComplete, defaultMaxBatchSize })
     report(...diagnostics)
     if (!config) return undefined
+    if (config.decoupled && backend === 'onnxruntime') {
+      throw new LoadProblem('an ONNX model gives one response, so it cannot be decoupled', ['model_transaction_policy'])
+    }
     const labels = await readLabels(config, folder.directory)
     const started = await model.start(config, await readWarmups(config, folder.directory))
     loaded = { servable: new ModelQueue(config, started, scheduler), version, labels, close: model.close }

@@ -1,0 +1,31 @@
+import type { ModelConfig } from '@consort/config'
+import type { Parameters, Sequence } from '@consort/protocol'
+import { decodeTensor, type Tensor } from '@consort/tensor'
+import type { InstanceCall } from '../thread/instance.ts'
+import type { OpenRequest } from '../thread/requests.ts'
+import type { ModelRequest } from './api.ts'
+
+/** A call as the model sees it. */
+export class Request implements ModelRequest {
+  readonly inputs: Record<string, Tensor> = {}
+  readonly requestedOutputs: readonly string[]
+  readonly id: string
+  readonly parameters: Parameters
+  readonly sequence: Sequence | undefined
+  readonly #open: OpenRequest
+
+  constructor(config: ModelConfig, { inputs, outputs, options, request }: InstanceCall) {
+    config.inputs.forEach(({ name }, index) => {
+      if (inputs[index]) this.inputs[name] = decodeTensor(inputs[index])
+    })
+    this.requestedOutputs = outputs.map((index) => config.outputs[index]!.name)
+    this.id = options?.id ?? ''
+    this.parameters = { ...options?.parameters }
+    this.sequence = options?.sequence
+    this.#open = request!
+  }
+
+  get signal(): AbortSignal {
+    return this.#open.signal
+  }
+}
