@@ -65,8 +65,7 @@ export class Consort {
     const running = served.infer(toRequest(served, inputs, options), results)
     const stop = (): void => {
       signal?.removeEventListener('abort', stop)
-      results.drop()
-      running.cancel()
+      results.drop(running)
     }
     signal?.addEventListener('abort', stop)
     try {

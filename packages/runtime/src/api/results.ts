@@ -1,6 +1,6 @@
 import { toInferResult, type InferResult } from '@consort/protocol'
 import { ConsortError, toFailure, type Failure } from '@consort/tensor'
-import type { HeldResponse, InferListener } from '../service.ts'
+import type { Cancellable, HeldResponse, InferListener } from '../service.ts'
 
 /** Responses, which are pushed, as results that are pulled. Taking one gives its producer room for another. */
 export class Results implements InferListener {
@@ -30,10 +30,13 @@ export class Results implements InferListener {
     return next
   }
 
-  /** Forgets what has not been taken, and all that follows. */
-  drop(): void {
+  /** Cancels the request, and forgets what has not been taken. */
+  drop(running: Cancellable): void {
+    const held = this.#held.splice(0)
     this.#rest = []
-    for (const response of this.#held.splice(0)) response.release()
+    // Cancelled first, or the releases would let the producer run on.
+    running.cancel()
+    for (const response of held) response.release()
     this.#wake?.()
   }
 
