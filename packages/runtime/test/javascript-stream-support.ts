@@ -17,6 +17,21 @@ export const ordinary = (source, spec = {}) => javascript(PRELUDE + source, spec
 export const decoupled = (source, { extra = '', ...spec } = {}) =>
   ordinary(source, { ...spec, extra: `${DECOUPLED}\n${extra}` })
 
+export const WINDOW = 64
+export const BATCH_OF_TWO = 'dynamic_batching { preferred_batch_size: 2 max_queue_delay_microseconds: 60000000 }'
+
+/** Counts for ever and never awaits. Asked with -1, it tells how far it has got. */
+export const ENDLESS = `let made = 0
+  export async function* execute(request) {
+    if (x(request) === -1) return y(made)
+    if (x(request) === -2) process.exit(7)
+    try {
+      for (made = 0; ; ) yield y(++made)
+    } finally {
+      console.log('closed ' + x(request))
+    }
+  }`
+
 export async function serveStreams(t, models, options = {}) {
   const server = await serve(t, models, options)
 

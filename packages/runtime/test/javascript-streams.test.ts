@@ -1,21 +1,15 @@
 import t from 'tap'
-import { DECOUPLED, decoupled, ordinary, overlapping, serveStreams } from './javascript-stream-support.ts'
+import {
+  BATCH_OF_TWO,
+  DECOUPLED,
+  decoupled,
+  ENDLESS,
+  ordinary,
+  overlapping,
+  serveStreams,
+  WINDOW,
+} from './javascript-stream-support.ts'
 import { addGraph, onnx, row, serve, tensor, until, values } from './support.ts'
-
-const WINDOW = 64
-const BATCH_OF_TWO = 'dynamic_batching { preferred_batch_size: 2 max_queue_delay_microseconds: 60000000 }'
-
-/** Counts for ever and never awaits. Asked with -1, it tells how far it has got. */
-const ENDLESS = `let made = 0
-  export async function* execute(request) {
-    if (x(request) === -1) return y(made)
-    if (x(request) === -2) process.exit(7)
-    try {
-      for (made = 0; ; ) yield y(++made)
-    } finally {
-      console.log('closed ' + x(request))
-    }
-  }`
 
 t.test('how a stream is given, and how it ends', async (t) => {
   const cases = [
