@@ -24,6 +24,7 @@ export interface ModelRequest<Inputs extends InputTypes = InputTypes> {
 export type ModelOutputs = Partial<Record<string, TensorLike>>
 
 /** What a decoupled model's `execute` gives. Each item is a response, and so is what a generator returns. */
+// eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- it is what a generator with no `return` gives
 export type ModelStream = AsyncIterable<ModelOutputs, ModelOutputs | void> | Iterable<ModelOutputs, ModelOutputs | void>
 
 export interface ModelContext {
