@@ -57,16 +57,19 @@ export class Backends {
     const devices = model.instances.map(({ device }) => device)
     const crew = isShared ? this.#sharedCrew() : this.#newCrew(await this.#kindOf(model), devices)
     const label = `${model.name}:${model.version}`
+    let isAsyncPython = false
 
     const close = async (): Promise<void> => {
       await Promise.all(crew.workers.map((worker) => worker.close(id)))
       if (!isShared) await this.#stop(crew)
     }
     const start: OpenModel['start'] = async (config, warmups) => {
+      // Triton does not await a decoupled model's `async def execute`.
+      const used = isAsyncPython && config.decoupled ? executionSettings(model.parameters, true) : settings
       await allSettled(
-        crew.workers.map((worker) => worker.start(id, { config, warmups, concurrency: settings.concurrency })),
+        crew.workers.map((worker) => worker.start(id, { config, warmups, concurrency: used.concurrency })),
       )
-      return new HostedModel(id, config, crew, model.instances.length, settings)
+      return new HostedModel(id, config, crew, model.instances.length, used)
     }
     try {
       const [opened] = await allSettled(
@@ -75,6 +78,7 @@ export class Backends {
       if (opened!.isBlocking && settings.concurrency > 1) {
         throw new ParameterError('max_concurrent_executions', 'is above 1, which takes an `async def execute`')
       }
+      isAsyncPython = model.backend === 'python' && !opened!.isBlocking
       return { ...opened, start, close }
     } catch (error) {
       await close()

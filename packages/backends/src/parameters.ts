@@ -44,10 +44,10 @@ export interface ExecutionSettings {
 
 export const ONE_AT_A_TIME: ExecutionSettings = { concurrency: 1, timeoutMs: 0 }
 
-/** For Python and JavaScript models. */
-export function executionSettings(parameters: ConfigParameters): ExecutionSettings {
+/** For Python and JavaScript models. One that `overlaps` by nature has the highest concurrency unless it names another. */
+export function executionSettings(parameters: ConfigParameters, overlaps = false): ExecutionSettings {
   return {
-    concurrency: countIn(parameters, 'max_concurrent_executions', 1, 1, JOB_SLOTS),
+    concurrency: countIn(parameters, 'max_concurrent_executions', overlaps ? JOB_SLOTS : 1, 1, JOB_SLOTS),
     timeoutMs: countIn(parameters, 'execution_timeout_ms', 0, 0, 2 ** 31),
   }
 }

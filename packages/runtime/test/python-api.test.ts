@@ -200,7 +200,7 @@ for (const kind of ['def', 'async def']) {
       raise: both(/^INTERNAL .*Failed to process the request\(s\) for model 'm_0'.*KeyError: 'a bug'.*model\.py/s),
       interrupt: both(/^INTERNAL .*KeyboardInterrupt/),
       cancel: both(/^INTERNAL .*CancelledError/),
-      hole: [[7], /^INTERNAL .*gave this one NoneType/],
+      hole: [[7], /^INTERNAL .*let go of the request/],
       array: [[7], /^INTERNAL .*gave this one ndarray/],
       short: both(/^INTERNAL .*1 response\(s\) for 2 request/),
       nothing: both(/^INTERNAL .*must return a list/),

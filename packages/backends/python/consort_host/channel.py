@@ -13,6 +13,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from triton_python_backend_utils import TritonModelException
+
 from . import lifetime
 
 FD = 3
@@ -26,19 +28,21 @@ _decode = json.JSONDecoder().raw_decode
 class Channel:
     def __init__(self) -> None:
         os.set_blocking(FD, True)
-        self.handlers: dict[str, Callable[..., None]] = {}
+        self.handlers: dict[str, Callable[..., None]] = {"echo": lambda: None}
         """By kind of message. They run on whichever thread is reading, and must not wait for another message."""
         self.has_steady_reader = False
         """Whether some thread reads even when it waits for nothing."""
+        self.is_fork = False
+        os.register_at_fork(after_in_child=lambda: setattr(self, "is_fork", True))
 
         # Reentrant, because a model may log from a signal handler or a finalizer.
         self._sending = threading.RLock()
         self._deferred = ""
 
         self._turn = threading.Lock()
-        self._turn_ended = threading.Condition(self._turn)
         self._is_reading = False
-        self._sleepers = 0
+        # What each waits for, by the lock that it sleeps on. Only those whose wait is over are woken.
+        self._sleepers: dict[threading.Lock, Callable[[], object]] = {}
         self._partial_line: list[bytes] = []
         self._poller = select.poll()
         self._poller.register(FD, select.POLLIN)
@@ -52,27 +56,18 @@ class Channel:
             self._deferred += _encode(message) + "\n"
 
     def wait_until(self, is_done: Callable[[], object]) -> None:
-        """Only a handler may make `is_done` true."""
-        while not is_done():
-            with self._turn:
-                while self._is_reading and not is_done():
-                    self._sleepers += 1
-                    self._turn_ended.wait()
-                    self._sleepers -= 1
-                if is_done():
-                    return
-                self._is_reading = True
-            try:
-                if self._deferred:
-                    self._write("")
-                # A thread asleep in `read` would also be woken, for nothing, whenever the server reads from it.
-                self._poller.poll()
-                self._receive()
-            finally:
-                self._end_turn()
+        """If anything but a handler makes `is_done` true, it must call `rouse`."""
+        try:
+            while not is_done():
+                self._read_or_sleep(is_done)
+        finally:
+            if self._sleepers:
+                self._pass_turn()
 
     def poll(self) -> None:
         """Dispatches what has arrived, unless another thread is doing so."""
+        if self.is_fork:
+            return
         with self._turn:
             if self._is_reading or not self._poller.poll(0):
                 return
@@ -83,6 +78,15 @@ class Channel:
                 self._receive()
         finally:
             self._end_turn()
+            self._pass_turn()
+
+    def rouse(self) -> None:
+        """Has every waiter look again, by way of the server, since one of them may be waiting for a message."""
+        self.send("echo")
+
+    def refuse_fork(self, feature: str) -> None:
+        if self.is_fork:
+            raise TritonModelException(f"{feature} is not supported in a process that the model forked")
 
     def stay_awake(self, until: float) -> None:
         """Returns when there is something to read, or at `until` by `perf_counter`. It gives way to other work."""
@@ -97,11 +101,45 @@ class Channel:
             self.has_steady_reader = True
         lifetime.start_thread("consort-reader", lambda: self.wait_until(lambda: False))
 
+    def _read_or_sleep(self, is_done: Callable[[], object]) -> None:
+        alarm = None
+        with self._turn:
+            if is_done():
+                return
+            if self._is_reading:
+                alarm = threading.Lock()
+                alarm.acquire()
+                self._sleepers[alarm] = is_done
+            self._is_reading = True
+        if alarm:
+            try:
+                alarm.acquire()
+            finally:
+                with self._turn:
+                    self._sleepers.pop(alarm, None)
+            return
+        try:
+            if self._deferred:
+                self._write("")
+            # A thread asleep in `read` would also be woken, for nothing, whenever the server reads from it.
+            self._poller.poll()
+            self._receive()
+        finally:
+            self._end_turn()
+
     def _end_turn(self) -> None:
         with self._turn:
             self._is_reading = False
             if self._sleepers:
-                self._turn_ended.notify_all()
+                for alarm in [alarm for alarm, is_done in self._sleepers.items() if is_done()]:
+                    del self._sleepers[alarm]
+                    alarm.release()
+
+    def _pass_turn(self) -> None:
+        """For a thread that will not read again."""
+        with self._turn:
+            if self._sleepers and not self._is_reading:
+                self._sleepers.popitem()[0].release()
 
     def _receive(self) -> None:
         try:

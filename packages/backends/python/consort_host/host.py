@@ -19,14 +19,16 @@ from .jobs import Jobs
 from .link import Link
 from .protocol import Wire
 from .readiness import Readiness
+from .services import Services
 
 
 class Host:
     def __init__(self) -> None:
         self._channel = Channel()
         self._loop = EventLoop()
-        self._jobs = Jobs(self._channel, self._loop)
-        self._link = Link(self._channel, self._jobs)
+        self._services = Services(self._channel)
+        self._jobs = Jobs(self._services, self._loop)
+        self._link = Link(self._services, self._jobs)
         self._tasks: deque[tuple[int, Callable[[], object]]] = deque()
         self._model: Any = None
         self._runs_jobs = False
@@ -80,7 +82,8 @@ class Host:
             "has_is_ready": hasattr(self._class, "is_ready"),
         }
 
-    def _initialize(self, args: dict[str, str], concurrency: int) -> None:
+    def _initialize(self, args: dict[str, str], concurrency: int, is_decoupled: bool) -> None:
+        self._services.is_decoupled = is_decoupled
         if self._is_async:
             self._loop.offer()
         model = self._class()

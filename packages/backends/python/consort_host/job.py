@@ -1,117 +1,98 @@
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 from time import perf_counter_ns
 
-from triton_python_backend_utils import InferenceRequest, InferenceResponse, Tensor, TritonError
+from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseSender, TritonError
 
 from . import protocol, region
-from .calls import Calls
-from .channel import Channel
+from .calls import Recipient
+from .outbox import Outbox
 from .protocol import Wire
-from .region import WireTensor
+from .services import Services
+
+_NOTHING = InferenceResponse()
 
 
 class Job:
-    """One call of `execute`, with the lease that its responses and its calls to other models are written to."""
+    """One call of `execute`. It ends when that has returned and none of its streams is open."""
 
-    def __init__(self, channel: Channel, calls: Calls, number: int, lease: list[int], requests: list[Wire]) -> None:
+    def __init__(
+        self, services: Services, number: int, extent: list[int], requests: list[Wire], on_end: Callable[[int], object]
+    ) -> None:
         self.number = number
         self.size = len(requests)
-        self.cancelled: set[int] = set()
-        self._channel = channel
-        self._calls = calls
+        self.outbox = Outbox(services, number, extent, requests, on_end)
+        self._services = services
         self._requests = requests
+        self._senders = [ResponseSender(self.outbox, index) for index in range(self.size)]
         self._started_ns = self._read_ns = 0
-
-        # Held from reserving space until the message is sent, because the server takes the lease apart in order.
-        self._writing = threading.Lock()
-        self._offset, self._room = lease
-        self._has_ended = False
 
     def start(self, model: tuple[str, int]) -> list[InferenceRequest]:
         self._started_ns = self._read_ns = perf_counter_ns()
-        requests = [
-            protocol.read_request(wire, model, partial(self._is_cancelled, index))
-            for index, wire in enumerate(self._requests)
-        ]
+        requests = [protocol.read_request(wire, model, sender) for wire, sender in zip(self._requests, self._senders)]
         self._read_ns = perf_counter_ns()
         return requests
 
-    def call(
-        self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None], is_unowned: bool = False
-    ) -> bool:
+    def call(self, request: InferenceRequest, recipient: Recipient, streams: bool, is_unowned: bool = False) -> bool:
         """False if the job has ended, and so can call nothing."""
-        with self._writing:
-            if self._has_ended:
+        with self.outbox.writing:
+            if self.outbox.has_ended:
                 return False
-            inputs = self._reserve(region.footprint(request._inputs)) or self._write(request._inputs)
+            inputs = self.outbox.lease.put(request._inputs)
             if isinstance(inputs, TritonError):
-                deliver(InferenceResponse(error=inputs))
-            else:
-                wire = protocol.wire_request(request, inputs)
-                if is_unowned:
-                    wire["unowned"] = True
-                self._calls.infer(self.number, request._model_name, request._model_version, wire, deliver)
+                recipient.receive(protocol.wire_failure(inputs))
+                return True
+            wire = protocol.wire_request(request, inputs)
+            if is_unowned:
+                wire["unowned"] = True
+            if streams:
+                wire["streams"] = True
+            self._services.calls.infer(self.number, request._model_name, request._model_version, wire, recipient)
             return True
 
-    def finish(self, responses: list[InferenceResponse]) -> None:
+    def finish(self, responses: Sequence[InferenceResponse | None]) -> None:
+        """None leaves a request to its sender."""
         executed_ns = perf_counter_ns()
-        outputs = list(map(_requested, responses, self._requests))
-        errors = [response._error for response in responses]
-        sizes = list(map(region.footprint, outputs))
-        with self._writing:
-            self._has_ended = True
-            # If there is no room for all, the largest fail until there is.
-            while refusal := self._reserve(sum(sizes)):
-                largest = sizes.index(max(sizes))
-                errors[largest], sizes[largest] = refusal, 0
-            outcomes = []
-            for response, tensors, error in zip(responses, outputs, errors):
-                written = error or self._write(tensors)
-                if isinstance(written, TritonError):
-                    outcomes.append(protocol.wire_failure(written))
-                else:
-                    outcomes.append(protocol.wire_response(response, written))
+        outbox = self.outbox
+        with outbox.writing:
+            if outbox.streams or None in responses:
+                responses = [self._hand_over(index, response) for index, response in enumerate(responses)]
+            outcomes = self._write(responses)
             times_us = (
                 (self._read_ns - self._started_ns) // 1000,
                 (executed_ns - self._read_ns) // 1000,
                 (perf_counter_ns() - executed_ns) // 1000,
             )
-            self._channel.send("result", self.number, times_us, outcomes)
+            self._services.channel.send("result", self.number, times_us, outcomes)
+            outbox.end_execution()
+        self._senders.clear()
 
-    def _is_cancelled(self, index: int) -> bool:
-        self._channel.poll()
-        return index in self.cancelled
-
-    def _reserve(self, byte_length: int) -> TritonError | None:
-        if byte_length <= self._room:
-            return None
-        self._room = 0
-        lease = self._calls.grow(self.number, byte_length)
-        if isinstance(lease, dict):
-            return protocol.read_failure(lease)
-        self._offset, self._room = lease
+    def _hand_over(self, index: int, response: InferenceResponse | None) -> InferenceResponse | None:
+        """Gives what is left for the result to carry."""
+        if response is None:
+            self.outbox.leave_to(self._senders[index], index)
+        elif index not in self.outbox.streams:
+            return response
+        elif response._error:
+            self.outbox.give_up(index, response._error)
         return None
 
-    def _write(self, tensors: list[Tensor]) -> list[WireTensor] | TritonError:
-        try:
-            written, end = region.write(tensors, self._offset)
-        except OSError as error:
-            return TritonError(f"cannot write tensors to shared memory: {error}", TritonError.UNAVAILABLE)
-        self._room -= end - self._offset
-        self._offset = end
-        return written
-
-
-def _requested(response: InferenceResponse, request: Wire) -> list[Tensor]:
-    if response._error:
-        return []
-    names = request["outputs"]
-    by_name = {}
-    for tensor in response._tensors:
-        if tensor._name in names:
-            by_name[tensor._name] = tensor
-    return list(by_name.values())
+    def _write(self, responses: Sequence[InferenceResponse | None]) -> list[Wire | None]:
+        lease = self.outbox.lease
+        given = [response or _NOTHING for response in responses]
+        outputs = list(map(protocol.requested, given, self._requests))
+        errors = [response._error for response in given]
+        sizes = list(map(region.footprint, outputs))
+        # If there is no room for all, the largest fail until there is.
+        while refusal := lease.reserve(sum(sizes)):
+            largest = sizes.index(max(sizes))
+            errors[largest], sizes[largest] = refusal, 0
+        outcomes: list[Wire | None] = []
+        for response, tensors, error in zip(responses, outputs, errors):
+            written = error or lease.write(tensors)
+            if isinstance(written, TritonError):
+                outcomes.append(protocol.wire_failure(written))
+            else:
+                outcomes.append(protocol.wire_response(response, written) if response else None)
+        return outcomes

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from types import CoroutineType
 from typing import Any
@@ -12,11 +12,11 @@ from triton_python_backend_utils._model import failure, responses_from
 from triton_python_backend_utils._server import outside_execute
 
 from . import lifetime, tracebacks
-from .calls import Calls
-from .channel import Channel
+from .calls import Recipient
 from .event_loop import EventLoop
 from .job import Job
 from .protocol import Wire
+from .services import Services
 
 _current: ContextVar[Job | None] = ContextVar("job", default=None)
 
@@ -24,17 +24,20 @@ _current: ContextVar[Job | None] = ContextVar("job", default=None)
 class Jobs:
     """The jobs that wait or run. Each change to a table is one step under the GIL, and needs no lock."""
 
-    def __init__(self, channel: Channel, loop: EventLoop) -> None:
+    def __init__(self, services: Services, loop: EventLoop) -> None:
         self.waiting: OrderedDict[int, Job] = OrderedDict()
         self._open: dict[int, Job] = {}
-        self._running: dict[int, Job] = {}
-        self._channel = channel
-        self._calls = Calls(channel)
+        # Those that are running, or have a stream open.
+        self._started: dict[int, Job] = {}
+        self._services = services
+        self._channel = services.channel
         self._loop = loop
         self._concurrency = 0
         # The loop itself holds its tasks only weakly.
         self._tasks: dict[asyncio.Task[None], Job] = {}
-        channel.handlers.update(execute=self._on_execute, recall=self._on_recall, cancel=self._on_cancel)
+        self._channel.handlers.update(
+            execute=self._on_execute, recall=self._on_recall, cancel=self._on_cancel, credit=self._on_credit
+        )
 
     def serve(self, execute: Callable[[list[InferenceRequest]], Any], args: dict[str, str]) -> None:
         self._execute = execute
@@ -56,26 +59,26 @@ class Jobs:
             if isinstance(returned, CoroutineType):
                 # A decorator has hidden that `execute` is async.
                 returned = self._loop.wait_for(returned)
-            responses = responses_from(returned, job.size)
+            responses = self._read(job, returned)
         except BaseException as error:
             responses = self._fail(job, error)
-        self._finish(job, responses)
+        job.finish(responses)
 
-    def call(self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None]) -> None:
+    def call(self, request: InferenceRequest, recipient: Recipient, streams: bool) -> None:
         """Calls a model on behalf of the job that this code is part of."""
         own = _current.get()
-        if own and own.call(request, deliver):
+        if own and own.call(request, recipient, streams):
             return
         # A thread that the model started has no job, and a task can outlive its own.
-        running = self._running.copy()
-        for job in reversed(running.values()):
-            if job.call(request, deliver, is_unowned=len(running) > 1):
+        started = self._started.copy()
+        for job in reversed(started.values()):
+            if job.call(request, recipient, streams, is_unowned=len(started) > 1):
                 return
         raise outside_execute()
 
     def would_block_others(self) -> bool:
-        """Whether this is the thread of a loop on which executions overlap."""
-        if self._concurrency < 2:
+        """Whether this is the thread of a loop on which executions overlap. Triton lets a decoupled model block it."""
+        if self._concurrency < 2 or self._services.is_decoupled:
             return False
         try:
             return asyncio.get_running_loop() is self._loop.running()
@@ -83,7 +86,7 @@ class Jobs:
             return False
 
     def _fill_loop(self) -> None:
-        while len(self._running) < self._concurrency and (job := self._take()):
+        while len(self._tasks) < self._concurrency and (job := self._take()):
             task = asyncio.ensure_future(self._run_async(job))
             self._tasks[task] = job
             task.add_done_callback(self._on_task_done)
@@ -91,16 +94,16 @@ class Jobs:
     async def _run_async(self, job: Job) -> None:
         _current.set(job)
         try:
-            responses = responses_from(await self._execute(job.start(self._model)), job.size)
+            responses = self._read(job, await self._execute(job.start(self._model)))
         except BaseException as error:
             responses = self._fail(job, error)
-        self._finish(job, responses)
+        job.finish(responses)
 
     def _on_task_done(self, task: asyncio.Task[None]) -> None:
         job = self._tasks.pop(task)
         if task.cancelled():
             # The model cancelled every task of the loop before this one had begun.
-            self._finish(job, [failure("execute was cancelled by the model")] * job.size)
+            job.finish([failure("execute was cancelled by the model")] * job.size)
         elif error := task.exception():
             lifetime.exit_for(error)
         self._fill_loop()
@@ -110,8 +113,11 @@ class Jobs:
             number, job = self.waiting.popitem(last=False)
         except KeyError:
             return None
-        self._running[number] = job
+        self._started[number] = job
         return job
+
+    def _read(self, job: Job, returned: object) -> Sequence[InferenceResponse | None]:
+        return responses_from(returned, job.size, self._services.is_decoupled)
 
     def _fail(self, job: Job, error: BaseException) -> list[InferenceResponse]:
         if isinstance(error, (SystemExit, GeneratorExit)):
@@ -121,12 +127,11 @@ class Jobs:
         lead = f"Failed to process the request(s) for model '{self._instance_name}'"
         return [failure(f"{lead}, message: {tracebacks.summary(error)}\n\n{trace}")] * job.size
 
-    def _finish(self, job: Job, responses: list[InferenceResponse]) -> None:
-        job.finish(responses)
-        del self._running[job.number], self._open[job.number]
+    def _on_end(self, number: int) -> None:
+        del self._started[number], self._open[number]
 
     def _on_execute(self, number: int, lease: list[int], requests: list[Wire]) -> None:
-        self._open[number] = self.waiting[number] = Job(self._channel, self._calls, number, lease, requests)
+        self._open[number] = self.waiting[number] = Job(self._services, number, lease, requests, self._on_end)
         if self._concurrency:
             self._loop.running().call_soon_threadsafe(self._fill_loop)
 
@@ -137,4 +142,9 @@ class Jobs:
 
     def _on_cancel(self, number: int, index: int) -> None:
         if job := self._open.get(number):
-            job.cancelled.add(index)
+            job.outbox.cancel(index)
+
+    def _on_credit(self, credits: list[list[int]]) -> None:
+        for number, index, count in credits:
+            if job := self._open.get(number):
+                job.outbox.streams[index].credit(count)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
-from triton_python_backend_utils import InferenceRequest, InferenceResponse, TritonError
+from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseSender, Tensor, TritonError
 from triton_python_backend_utils._errors import ErrorCode
+from triton_python_backend_utils._model import failure
 
 from . import region
 from .region import WireTensor
@@ -15,7 +15,7 @@ from .tracebacks import shortened
 Wire = dict[str, Any]
 
 
-def read_request(wire: Wire, model: tuple[str, int], is_cancelled: Callable[[], bool]) -> InferenceRequest:
+def read_request(wire: Wire, model: tuple[str, int], sender: ResponseSender) -> InferenceRequest:
     # The constructor is for models: it is slower, and refuses the floats that a client's parameters may hold.
     request = InferenceRequest.__new__(InferenceRequest)
     request._inputs = list(map(region.read, wire["inputs"]))
@@ -26,7 +26,7 @@ def read_request(wire: Wire, model: tuple[str, int], is_cancelled: Callable[[], 
     request._flags = wire.get("flags", 0)
     request._timeout = wire.get("timeout", 0)
     request._model_name, request._model_version = model
-    request._is_cancelled = is_cancelled
+    request._sender = sender
     return request
 
 
@@ -38,12 +38,30 @@ def wire_request(request: InferenceRequest, inputs: list[WireTensor]) -> Wire:
     return wire
 
 
+def is_last(answer: Wire) -> bool:
+    return "more" not in answer
+
+
 def read_response(wire: Wire) -> InferenceResponse:
-    if "code" in wire:
-        return InferenceResponse(error=read_failure(wire))
-    response = InferenceResponse(list(map(region.read, wire["outputs"])))
+    if error := wire if "code" in wire else wire.get("error"):
+        return InferenceResponse(error=read_failure(error))
+    try:
+        response = InferenceResponse(list(map(region.read, wire["outputs"])))
+    except (MemoryError, OSError, ValueError) as problem:
+        return failure(f"cannot read the response: {problem!r}")
     response._parameters = wire.get("parameters", {})
     return response
+
+
+def requested(response: InferenceResponse, request: Wire) -> list[Tensor]:
+    if response._error:
+        return []
+    names = request["outputs"]
+    by_name = {}
+    for tensor in response._tensors:
+        if tensor._name in names:
+            by_name[tensor._name] = tensor
+    return list(by_name.values())
 
 
 def wire_response(response: InferenceResponse, outputs: list[WireTensor]) -> Wire:

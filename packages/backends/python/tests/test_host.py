@@ -75,10 +75,10 @@ def spawn(tmp_path):
 
 @pytest.fixture
 def start(spawn):
-    def start(methods, concurrency=1):
+    def start(methods, concurrency=1, is_decoupled=False):
         process = spawn()
         assert process.open(methods)[0] == "done"
-        process.send(["initialize", 1, ARGS, concurrency])
+        process.send(["initialize", 1, ARGS, concurrency, is_decoupled])
         assert process.receive() == ["done", 1, None]
         return process
 

@@ -91,7 +91,7 @@ def test_models_with_helpers_of_the_same_name_do_not_mix(write):
 
 
 def test_the_servers_rules_hold(write):
-    with pytest.raises(pb.TritonModelException, match="gave this one NoneType"):
+    with pytest.raises(pb.TritonModelException, match="let go of the request"):
         testing.Model(write("def execute(self, requests): return [None]", "silent")).infer(ONE)
     with pytest.raises(ZeroDivisionError):
         testing.Model(write("def execute(self, requests): 1 / 0", "broken")).infer(ONE)

@@ -8,6 +8,7 @@ from ._config import (
 )
 from ._datatypes import TRITON_STRING_TO_NUMPY, numpy_to_triton_type, triton_string_to_numpy, triton_to_numpy_type
 from ._errors import TritonError, TritonModelException
+from ._iterator import ResponseIterator
 from ._logger import Logger
 from ._options import (
     TRITONSERVER_MEMORY_CPU,
@@ -21,7 +22,8 @@ from ._options import (
     PreferredMemory,
 )
 from ._request import InferenceRequest, get_input_tensor_by_name
-from ._response import InferenceResponse, ResponseIterator, get_output_tensor_by_name
+from ._response import InferenceResponse, get_output_tensor_by_name
+from ._sender import ResponseSender
 from ._server import get_model_dir
 from ._strings import deserialize_bytes_tensor, serialize_byte_tensor
 from ._tensor import Tensor
@@ -44,6 +46,7 @@ __all__ = [
     "ModelConfig",
     "PreferredMemory",
     "ResponseIterator",
+    "ResponseSender",
     "Tensor",
     "TritonError",
     "TritonModelException",

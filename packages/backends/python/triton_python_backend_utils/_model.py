@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -62,15 +63,28 @@ def failure(message: str) -> InferenceResponse:
     return InferenceResponse(error=TritonError(message))
 
 
-def responses_from(returned: object, count: int) -> list[InferenceResponse]:
-    """A response for each of `count` requests, whatever `execute` returned."""
+def dropped(is_decoupled: bool) -> TritonError:
+    """For a request that nothing can answer any more."""
+    if is_decoupled:
+        return TritonError("the model let go of the response sender without sending the final flag")
+    return TritonError(
+        "the model let go of the request unanswered: execute must return a list of responses, or send them"
+    )
+
+
+def responses_from(returned: object, count: int, is_decoupled: bool) -> Sequence[InferenceResponse | None]:
+    """For each of `count` requests, whatever `execute` returned: a response, or None if its sender is to answer."""
+    if returned is None:
+        return [None] * count
+    if is_decoupled:
+        raise TritonModelException(f"a decoupled model's execute must return None, not {type(returned).__name__}")
     if not isinstance(returned, (list, tuple)):
         return [failure(f"execute must return a list of responses, not {type(returned).__name__}")] * count
     if len(returned) != count:
         return [failure(f"execute returned {len(returned)} response(s) for {count} request(s)")] * count
     return [
         entry
-        if isinstance(entry, InferenceResponse)
+        if entry is None or isinstance(entry, InferenceResponse)
         else failure(f"execute must give each request an InferenceResponse, and gave this one {type(entry).__name__}")
         for entry in returned
     ]

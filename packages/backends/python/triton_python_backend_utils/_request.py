@@ -1,14 +1,16 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from typing import Any, Literal, NoReturn, overload
+from collections.abc import Collection, Sequence
+from typing import Any, Literal, overload
 
-from . import _arguments, _server
+from . import _arguments, _server, _waking
 from ._arguments import INT64, UINT32, UINT64, Parameters
+from ._errors import TritonModelException
+from ._iterator import ResponseIterator
 from ._options import TRITONSERVER_REQUEST_RELEASE_ALL, InferenceTrace, PreferredMemory
-from ._response import InferenceResponse, ResponseIterator
+from ._response import InferenceResponse
+from ._sender import ResponseSender
 from ._tensor import Tensor, find
 from ._unsupported import unsupported
 
@@ -22,7 +24,7 @@ _TRACE = InferenceTrace()
 class InferenceRequest:
     """A request that the model was given, or one that it makes to call another model."""
 
-    _is_cancelled: Callable[[], bool] | None = None
+    _sender: ResponseSender | None = None
 
     def __init__(
         self,
@@ -87,10 +89,12 @@ class InferenceRequest:
 
     def is_cancelled(self) -> bool:
         """True once nobody waits for the answer. Nothing interrupts a model, so long work should ask."""
-        return self._is_cancelled is not None and self._is_cancelled()
+        return self._sender is not None and self._sender.is_cancelled()
 
-    def get_response_sender(self) -> NoReturn:
-        raise unsupported("Response senders")
+    def get_response_sender(self) -> ResponseSender:
+        if self._sender is None:
+            raise TritonModelException("a request that was not given to execute has no response sender")
+        return self._sender
 
     def set_release_flags(self, flags: int) -> None:
         if _arguments.integer("flags", flags, UINT32) != TRITONSERVER_REQUEST_RELEASE_ALL:
@@ -102,8 +106,8 @@ class InferenceRequest:
     def exec(self, decoupled: Literal[True]) -> ResponseIterator: ...
     def exec(self, decoupled: bool = False) -> InferenceResponse | ResponseIterator:
         """Calls the model and waits. A failure comes back as a response that `has_error()`."""
-        response = _server.current().call(self)
-        return ResponseIterator(response) if decoupled else response
+        server = _server.current()
+        return server.stream(self) if decoupled else server.call(self)
 
     @overload
     def async_exec(self, decoupled: Literal[False] = False) -> asyncio.Future[InferenceResponse]: ...
@@ -111,19 +115,17 @@ class InferenceRequest:
     def async_exec(self, decoupled: Literal[True]) -> asyncio.Future[ResponseIterator]: ...
     def async_exec(self, decoupled: bool = False) -> asyncio.Future[Any]:
         """Like `exec`, on a running event loop. The call starts now, not when it is awaited."""
-        loop = asyncio.get_running_loop()
-        future = loop.create_future()
+        future: asyncio.Future[Any]
+        future, deliver = _waking.pending(asyncio.get_running_loop())
+        if not decoupled:
+            _server.current().start_call(self, deliver)
+            return future
 
-        def resolve(response: InferenceResponse) -> None:
-            if not future.done():
-                future.set_result(ResponseIterator(response) if decoupled else response)
-
-        def deliver(response: InferenceResponse) -> None:
-            # The loop may have been closed without waiting for the answer.
-            with suppress(RuntimeError):
-                loop.call_soon_threadsafe(resolve, response)
-
-        _server.current().start_call(self, deliver)
+        # It resolves with the first response, so that a plain `for` does not hold up the loop until then.
+        iterator = _server.current().stream(self)
+        source = iterator._source
+        future.add_done_callback(lambda done: source.cancel() if done.cancelled() else None)
+        source.when_ready(lambda: deliver(iterator))
         return future
 
     def __repr__(self) -> str:

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from . import _arguments
 from ._arguments import Parameters
@@ -36,19 +36,6 @@ class InferenceResponse:
 
     def __repr__(self) -> str:
         return f"<InferenceResponse {self._error or self._tensors}>"
-
-
-class ResponseIterator(Iterator[InferenceResponse]):
-    """What a call with `decoupled=True` gives: the model's one response."""
-
-    def __init__(self, response: InferenceResponse) -> None:
-        self._responses = iter((response,))
-
-    def __next__(self) -> InferenceResponse:
-        return next(self._responses)
-
-    def cancel(self) -> None:
-        """Does nothing, since the call has ended by the time that there is an iterator."""
 
 
 def get_output_tensor_by_name(inference_response: InferenceResponse, name: str) -> Tensor | None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from ._errors import TritonModelException
 
 if TYPE_CHECKING:
+    from ._iterator import ResponseIterator
     from ._request import InferenceRequest
     from ._response import InferenceResponse
 
@@ -38,6 +39,10 @@ class Server:
     def start_call(self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None]) -> None:
         """Like `call`, but the response goes to `deliver`, on any thread."""
         deliver(self.call(request))
+
+    def stream(self, request: InferenceRequest) -> ResponseIterator:
+        """Like `call`, for any number of responses. It does not wait for the first."""
+        raise outside_execute()
 
 
 _in_context: ContextVar[Server | None] = ContextVar("server", default=None)

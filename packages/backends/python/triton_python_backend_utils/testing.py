@@ -5,30 +5,25 @@ from __future__ import annotations
 import asyncio
 import inspect
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import threading
+from collections.abc import Awaitable, Collection, Generator, Mapping, Sequence
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
-from typing import Any, Union
-
-from numpy.typing import NDArray
+from typing import Any
 
 from . import _model, _server
 from ._arguments import Parameters
-from ._config import Config, ModelConfig
-from ._datatypes import BYTES
-from ._errors import TritonError, TritonModelException
+from ._collector import Batch, Collector
+from ._config import Config, ModelConfig, using_decoupled_model_transaction_policy
+from ._errors import TritonModelException
+from ._fakes import Arrays, Fake, FakeServer, to_arrays, to_tensors
 from ._isolation import make_way_for
 from ._request import InferenceRequest
 from ._response import InferenceResponse
-from ._strings import deserialize_bytes_tensor
-from ._tensor import Tensor
+from ._sender import ResponseSender
 
 __all__ = ["Arrays", "Fake", "Model", "outputs", "request"]
-
-Arrays = Mapping[str, NDArray[Any]]
-Fake = Callable[[Arrays], Union[Arrays, InferenceResponse]]
-"""Stands in for a model that is called: from inputs to outputs, or to a response, which may have an error."""
 
 
 def request(
@@ -41,11 +36,11 @@ def request(
 ) -> InferenceRequest:
     """A request as a client would send it. `options` are those of `InferenceRequest`, such as `request_id`."""
     built = InferenceRequest(
-        inputs=_tensors(inputs), requested_output_names=requested_output_names, model_name="", **options
+        inputs=to_tensors(inputs), requested_output_names=requested_output_names, model_name="", **options
     )
     # Unlike a model, a client may send floats.
     built._parameters = dict(parameters or {})
-    built._is_cancelled = lambda: cancelled
+    built._sender = ResponseSender(Collector(is_decoupled=False, is_cancelled=cancelled), 0)
     return built
 
 
@@ -53,7 +48,7 @@ def outputs(response: InferenceResponse) -> Arrays:
     """Raises TritonModelException if the response has an error."""
     if error := response.error():
         raise TritonModelException(error.message())
-    return _arrays(response.output_tensors())
+    return to_arrays(response.output_tensors())
 
 
 class Model:
@@ -67,7 +62,7 @@ class Model:
         version, folder = file.parent, file.parent.parent
         self.calls: list[InferenceRequest] = []
         """The requests that the model has sent to other models."""
-        self._server = _FakeServer(str(version), fakes or {}, self.calls)
+        self._server = FakeServer(str(version), fakes or {}, self.calls)
         given = ModelConfig(json.dumps({"name": folder.name, "parameters": {}, **(config or {})})).as_dict()
         make_way_for(version)
         with _server.using(self._server):
@@ -93,17 +88,42 @@ class Model:
 
     def execute(self, requests: Sequence[InferenceRequest]) -> list[InferenceResponse]:
         """One batch. If the model is async, it runs on a new event loop."""
-        with self._server.executing():
-            returned = self._start(requests)
-            return _model.responses_from(
-                asyncio.run(returned) if inspect.iscoroutine(returned) else returned, len(requests)
-            )
+        batch = self._batch(requests)
+        self._run(batch)
+        return _answers(batch)
 
     async def execute_async(self, requests: Sequence[InferenceRequest]) -> list[InferenceResponse]:
         """One batch, on the test's own event loop."""
+        batch = self._batch(requests)
         with self._server.executing():
-            returned = self._start(requests)
-            return _model.responses_from(await returned if inspect.iscoroutine(returned) else returned, len(requests))
+            await _settle(batch, self.instance.execute(list(batch.requests)))
+        return _answers(batch)
+
+    def stream(self, inputs: Arrays, **options: Any) -> Generator[Arrays, None, None]:
+        """Like `infer`, for each of a decoupled model's responses."""
+        with closing(self.responses(request(inputs, **options))) as responses:
+            yield from map(outputs, responses)
+
+    def responses(self, request: InferenceRequest) -> Generator[InferenceResponse, None, None]:
+        """The model runs on a thread. Closing the generator cancels the request, and waits for its stream to end."""
+        batch = self._batch([request], may_stream=True)
+        [collector] = batch.collectors
+
+        def run() -> None:
+            try:
+                self._run(batch)
+            except BaseException as error:
+                collector.fail(error)
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        try:
+            yield from iter(collector.take, None)
+        finally:
+            collector.leave()
+            thread.join()
+        # What `execute` raised after the final flag.
+        collector.take()
 
     def finalize(self) -> None:
         if hasattr(self.instance, "finalize"):
@@ -116,52 +136,27 @@ class Model:
     def __exit__(self, *_: object) -> None:
         self.finalize()
 
-    def _start(self, requests: Sequence[InferenceRequest]) -> object:
-        for each in requests:
-            each._outputs = each._outputs or [output["name"] for output in self.config["output"]]
-        return self.instance.execute(list(requests))
+    def _batch(self, requests: Sequence[InferenceRequest], may_stream: bool = False) -> Batch:
+        is_decoupled = using_decoupled_model_transaction_policy(self.config)
+        if is_decoupled and not may_stream:
+            raise TritonModelException("the model is decoupled: use `stream` or `responses`")
+        return Batch(requests, [output["name"] for output in self.config["output"]], is_decoupled)
+
+    def _run(self, batch: Batch) -> None:
+        with self._server.executing():
+            returned = self.instance.execute(list(batch.requests))
+            if inspect.iscoroutine(returned):
+                asyncio.run(_settle(batch, returned))
+            else:
+                batch.settle(returned)
+                batch.wait_for_end()
 
 
-class _FakeServer(_server.Server):
-    def __init__(self, version_directory: str, fakes: Mapping[str, Fake], calls: list[InferenceRequest]) -> None:
-        self.version_directory = version_directory
-        self._fakes = fakes
-        self._calls = calls
-        self._executions = 0
-
-    @contextmanager
-    def executing(self) -> Iterator[None]:
-        self._executions += 1
-        try:
-            with _server.using(self):
-                yield
-        finally:
-            self._executions -= 1
-
-    def call(self, request: InferenceRequest) -> InferenceResponse:
-        if not self._executions:
-            raise _server.outside_execute()
-        self._calls.append(request)
-        if request._model_name not in self._fakes:
-            unknown = f"the test has no fake for model '{request._model_name}'"
-            return InferenceResponse(error=TritonError(unknown, TritonError.NOT_FOUND))
-        answer = self._fakes[request._model_name](_arrays(request.inputs()))
-        if isinstance(answer, InferenceResponse):
-            return answer
-        wanted = request.requested_output_names() or answer
-        return InferenceResponse(_tensors({name: array for name, array in answer.items() if name in wanted}))
+async def _settle(batch: Batch, returned: object) -> None:
+    """The loop goes on until the end, for the tasks that `execute` has left behind."""
+    batch.settle(await returned if isinstance(returned, Awaitable) else returned)
+    await asyncio.to_thread(batch.wait_for_end)
 
 
-def _tensors(arrays: Arrays) -> list[Tensor]:
-    """Each is a copy in the form that would arrive from a server, where text is bytes."""
-    return [Tensor(name, _as_received(Tensor(name, array))) for name, array in arrays.items()]
-
-
-def _arrays(tensors: list[Tensor]) -> Arrays:
-    return {tensor.name(): _as_received(tensor) for tensor in tensors}
-
-
-def _as_received(tensor: Tensor) -> NDArray[Any]:
-    if tensor._datatype is BYTES:
-        return deserialize_bytes_tensor(tensor._binary).reshape(tensor.shape())
-    return tensor.as_numpy().copy()
+def _answers(batch: Batch) -> list[InferenceResponse]:
+    return [response for collector in batch.collectors for response in iter(collector.take, None)]

@@ -1,7 +1,6 @@
 import { isFailure, NO_COMPUTE, totalUs, type Execution, type Timer } from '@consort/scheduler'
-import type { Failure } from '@consort/tensor'
 import type { HostedModel } from './hosted-model.ts'
-import type { Environment, JobReport, Runner } from './runner.ts'
+import { deathOf, type Environment, type JobReport, type Runner } from './runner.ts'
 
 /** How much cheap work may be lined up on one worker: enough to keep it busy across a hop, and soon over. */
 export const LINE_UP_US = 3000
@@ -146,8 +145,7 @@ export class Agenda {
       const { execution, steps, started } = job
       if (!execution) continue
       const ran = steps.slice(0, started)
-      const message = `the worker that ran model '${ran.at(-1)!.config.name}' died: ${cause}`
-      const failure: Failure = { code: 'INTERNAL', message }
+      const failure = deathOf(ran.at(-1)!.config, cause)
       execution.finish(
         execution.calls.map(() => failure),
         ran.map(() => NO_COMPUTE),

@@ -134,3 +134,8 @@ export interface RunnerKind {
   readonly takesBackAtOnce: boolean
   spawn(environment: Environment, listener: RunnerListener): Runner
 }
+
+/** What the requests of a runner that has ended fail with. */
+export function deathOf({ name }: ModelConfig, cause: string): Failure {
+  return { code: 'INTERNAL', message: `the worker that ran model '${name}' died: ${cause}` }
+}

@@ -1,7 +1,8 @@
 import type { ModelConfig } from '@consort/config'
 import { toInnerForm, type CallContent } from '@consort/scheduler'
-import { ConsortError, Lease, releaseAll, type TensorRef } from '@consort/tensor'
+import { aligned, ConsortError, Lease, releaseAll, type TensorRef } from '@consort/tensor'
 import type { Environment, NamedRef } from '../pool/runner.ts'
+import type { Work } from './order.ts'
 import type { WireLease, WireRequest, WireTensor } from './protocol.ts'
 import { adoptTensors, inRegion, toWireRequest, toWireTensor } from './wire.ts'
 
@@ -11,20 +12,30 @@ const LARGEST_GUESS_SHARE = 1 / 32
 /** Guesses must never be why a request is refused, which starts at half. */
 const GUESS_BELOW_SHARE = 1 / 8
 
+/** A stream may be long and slow, so it is leased only a stretch at a time: this much, or a few of its items. */
+const STRETCH_BYTES = 64 * 1024
+const STRETCH_ITEMS = 8
+
 /** The memory of one execution in a Python process: its inputs in the region, and the lease for what it sends. */
 export class PythonJob {
   readonly requests: readonly WireRequest[]
-  /** What it has sent so far, which is the guess for the next job. */
-  usedBytes = 0
   readonly #environment: Environment
   readonly #inputs: TensorRef[] = []
+  readonly #isDecoupled: boolean
   #lease: Lease
+  #usedBytes = 0
 
   /** Throws if there is no room for the inputs. */
-  constructor(config: ModelConfig, calls: readonly CallContent[], expectedBytes: number, environment: Environment) {
+  constructor(config: ModelConfig, work: Work, expectedBytes: number, environment: Environment) {
     this.#environment = environment
+    this.#isDecoupled = config.decoupled
     try {
-      this.requests = calls.map((call) => this.#share(config, call))
+      this.requests = work.calls.map((call, at) => {
+        const request = this.#share(config, call)
+        if (!config.decoupled) return request
+        const { items, bytes } = work.windowOf(at)
+        return { ...request, window: [items, bytes] }
+      })
     } catch (error) {
       releaseAll(this.#inputs)
       throw error
@@ -36,11 +47,17 @@ export class PythonJob {
     return [this.#lease.offset, this.#lease.byteLength]
   }
 
+  /** A guess of what the next job will send, from what this one has sent. */
+  get expectedBytes(): number {
+    return this.#isDecoupled ? Math.min(this.#usedBytes, STRETCH_BYTES) : this.#usedBytes
+  }
+
   /** Swaps the lease for one of at least `byteLength`. Throws if there is no room. */
   grow(byteLength: number): void {
     if (!(byteLength > 0)) throw new TypeError('a lease must have a size')
     this.#lease.end()
-    const ample = this.#guess(2 * this.usedBytes + byteLength)
+    const mostBytes = this.#isDecoupled ? Math.max(STRETCH_BYTES, STRETCH_ITEMS * byteLength) : Infinity
+    const ample = this.#guess(Math.min(2 * this.#usedBytes + byteLength, mostBytes))
     if (ample && ample.byteLength >= byteLength) return void (this.#lease = ample)
     ample?.end()
     const overflow = this.#environment.budget.overflow(byteLength)
@@ -50,13 +67,18 @@ export class PythonJob {
 
   adopt(tensors: readonly WireTensor[]): NamedRef[] {
     const adopted = adoptTensors(tensors, this.#lease)
-    for (const { block } of adopted) this.usedBytes += block.byteLength
+    for (const { block } of adopted) this.#usedBytes += aligned(block.byteLength)
     return adopted
+  }
+
+  /** For when `execute` has returned. The process has its own copies. */
+  releaseInputs(): void {
+    releaseAll(this.#inputs.splice(0))
   }
 
   /** Only once the process is done with it, or dead. */
   end(): void {
-    releaseAll(this.#inputs.splice(0))
+    this.releaseInputs()
     this.#lease.end()
   }
 

@@ -1,34 +1,29 @@
 import type { ModelConfig } from '@consort/config'
 import type { Parameters } from '@consort/protocol'
-import { isFailure, NO_COMPUTE, type CallContent, type Execution, type Outcome } from '@consort/scheduler'
-import { ConsortError, releaseAll, toFailure, type Failure, type TensorRef } from '@consort/tensor'
-import type { Environment, JobReport, ScriptResponse } from '../pool/runner.ts'
-import { ScriptCalls } from '../pool/script-calls.ts'
+import { isFailure, NO_COMPUTE, type Outcome } from '@consort/scheduler'
+import { ConsortError, releaseAll, toFailure } from '@consort/tensor'
+import { deathOf, type Environment } from '../pool/runner.ts'
+import { PythonCalls } from './calls.ts'
 import { PythonJob } from './job.ts'
+import type { Order } from './order.ts'
 import { orderOutputs } from './outputs.ts'
 import type { PythonProcess } from './process.ts'
-import type { FromPython, WireFailure, WireResponse } from './protocol.ts'
-import { fromWireFailure, inRegion, optionsOf, toWireTensor } from './wire.ts'
+import type { FromPython, ToPython, WireFailure, WireResponse } from './protocol.ts'
+import { Creditor, PythonStream } from './stream.ts'
+import { fromWireFailure } from './wire.ts'
 
-export type JobMessage = Extract<FromPython, { 0: 'result' | 'skipped' | 'grow' | 'infer' | 'read' }>
+export type JobMessage = Exclude<FromPython, { 0: 'done' | 'failed' | 'log' }>
+type Message<Kind> = Extract<JobMessage, { 0: Kind }>
 
-/** Whom a job is run for: the pool, or a warm-up. */
-export interface Order {
-  readonly slot: number
-  readonly calls: readonly CallContent[]
-  onReport(report: JobReport): void
-  /** Undefined if the model may not call others. */
-  onCall(slot: number): Execution | undefined
-}
-
-interface Pending {
+interface Live {
   readonly number: number
   readonly order: Order
   readonly job: PythonJob
+  /** By request. Those that have ended stay, so that none is opened twice. */
+  readonly streams: (PythonStream | undefined)[]
   sent: boolean
+  reported: boolean
 }
-
-const DURING_WARMUP: Failure = { code: 'UNAVAILABLE', message: 'a model cannot call others during its warm-up' }
 
 /** The jobs that one Python process has been given, and its messages about them. */
 export class PythonJobs {
@@ -36,9 +31,12 @@ export class PythonJobs {
   readonly #config: ModelConfig
   readonly #concurrency: number
   readonly #environment: Environment
-  readonly #calls: ScriptCalls
-  /** In the order in which they start. */
-  readonly #pending: Pending[] = []
+  readonly #calls: PythonCalls
+  readonly #creditor: Creditor
+  /** Those that have not been reported, in the order in which they start. */
+  readonly #pending: Live[] = []
+  /** Those, and the ones that have a stream open, by number. */
+  readonly #live = new Map<number, Live>()
   #lastNumber = 0
   #expectedBytes = 0
   #ended = false
@@ -48,22 +46,24 @@ export class PythonJobs {
     this.#config = config
     this.#concurrency = concurrency
     this.#environment = environment
-    this.#calls = new ScriptCalls(environment)
+    this.#calls = new PythonCalls(environment, this.#send)
+    this.#creditor = new Creditor(this.#send)
   }
 
   get size(): number {
-    return this.#pending.length
+    return this.#live.size
   }
 
   add(order: Order): void {
     try {
-      const job = new PythonJob(this.#config, order.calls, this.#expectedBytes, this.#environment)
-      const number = ++this.#lastNumber
-      this.#pending.push({ number, order, job, sent: false })
-      this.#process.queue(['execute', number, job.lease, job.requests])
+      const job = new PythonJob(this.#config, order.work, this.#expectedBytes, this.#environment)
+      const live = { number: ++this.#lastNumber, order, job, streams: [], sent: false, reported: false }
+      this.#pending.push(live)
+      this.#live.set(live.number, live)
+      this.#process.queue(['execute', live.number, job.lease, job.requests])
     } catch (error) {
       const { code, message } = toFailure(error)
-      const outcomes = order.calls.map(() => ({
+      const outcomes = order.work.calls.map(() => ({
         code,
         message: `the inputs of model '${this.#config.name}': ${message}`,
       }))
@@ -80,119 +80,135 @@ export class PythonJobs {
     const at = this.#pending.findIndex(({ order }) => order.slot === slot)
     // Each result is sent before the next job starts, so those that a dead process was running are the first.
     if (this.#ended) return at < this.#concurrency && this.#pending[at]?.sent ? 1 : 0
-    if (at !== -1) this.#process.queue(['recall', this.#pending[at]!.number])
-    this.flush()
+    if (at !== -1) this.#send(['recall', this.#pending[at]!.number])
     return undefined
   }
 
   cancel(slot: number, call: number): void {
     const pending = this.#pending.find(({ order }) => order.slot === slot)
-    if (pending) this.#process.queue(['cancel', pending.number, call])
-    this.flush()
+    if (pending) this.#send(['cancel', pending.number, call])
   }
 
   /** Throws if the message makes no sense. */
   receive(message: JobMessage): void {
     switch (message[0]) {
       case 'result':
-        return this.#onResult(this.#find(message[1]), message[2], message[3])
+        return this.#onResult(message)
+      case 'send':
+      case 'end':
+        return this.#onStream(message)
       case 'skipped': {
         const order = this.#remove(this.#find(message[1]))
         return order.onReport({ slot: order.slot, steps: [], outcomes: [] })
       }
       case 'grow':
         return this.#onGrow(message[1], this.#find(message[2]).job, message[3])
-      case 'infer':
-        return this.#onInfer(message)
+      case 'infer': {
+        const { job, order } = this.#find(message[2])
+        return this.#calls.infer(message, job, order.execution)
+      }
       case 'read':
         return this.#calls.read(message[1])
+      case 'abort':
+        return this.#calls.cancel(message[1])
+      case 'echo':
+        return this.#send(message)
       default:
         throw new Error(`it is of an unknown kind, ${String((message as unknown[])[0])}`)
     }
   }
 
   /** For when the process has ended. `announce` tells the pool, which asks here what had started. */
-  end(announce: () => void): void {
+  end(cause: string, announce: () => void): void {
     this.#ended = true
-    for (const { job } of this.#pending) job.end()
+    const lost = [...this.#live.values()]
+    this.#live.clear()
+    for (const { job } of lost) job.end()
     announce()
     this.#pending.length = 0
+    for (const stream of lost.flatMap(({ streams }) => streams)) {
+      if (stream?.isOpen) stream.end(deathOf(this.#config, cause))
+    }
     this.#calls.end()
   }
 
-  #find(number: number): Pending {
-    const pending = this.#pending.find((pending) => pending.number === number)
-    if (!pending) throw new Error(`there is no job ${number}`)
-    return pending
+  readonly #send = (message: ToPython): void => {
+    this.#process.queue(message)
+    this.flush()
   }
 
-  #onResult(
-    pending: Pending,
-    [inputUs, inferUs, outputUs]: readonly [number, number, number],
-    answers: readonly (WireResponse | WireFailure)[],
-  ): void {
-    const { job, order } = pending
-    if (answers.length !== order.calls.length) throw new Error('it has no outcome for each request')
+  #find(number: number): Live {
+    const live = this.#live.get(number)
+    if (!live) throw new Error(`there is no job ${number}`)
+    return live
+  }
+
+  #onResult([, number, [inputUs, inferUs, outputUs], answers]: Message<'result'>): void {
+    const live = this.#find(number)
+    if (answers.length !== live.order.work.calls.length) throw new Error('it has no outcome for each request')
     if (!Number.isFinite(inputUs + inferUs + outputUs)) throw new Error('its times are not numbers')
-    const outcomes: Outcome[] = []
+    const outcomes: (Outcome | undefined)[] = []
     try {
       for (const [at, answer] of answers.entries()) {
-        if ('code' in answer) outcomes.push(fromWireFailure(answer))
-        else
-          outcomes.push(
-            orderOutputs(this.#config, order.calls[at]!.outputs, job.adopt(answer.outputs), this.#environment.log),
-          )
+        if (answer && live.streams[at]) throw new Error(`request ${at} is answered twice`)
+        if (!answer) this.#streamOf(live, at)
+        outcomes.push(answer ? this.#outcomeOf(live, at, answer) : undefined)
       }
     } catch (error) {
-      for (const outcome of outcomes) if (!isFailure(outcome)) releaseAll(outcome)
+      for (const outcome of outcomes) if (outcome && !isFailure(outcome)) releaseAll(outcome)
       throw error
     }
-    this.#expectedBytes = job.usedBytes
-    const parameters = answers.map((answer) => (answer as WireResponse).parameters as Parameters | undefined)
-    this.#remove(pending).onReport({ slot: order.slot, steps: [{ inputUs, inferUs, outputUs }], outcomes, parameters })
+    const parameters = answers.map(parametersOf)
+    const order = this.#remove(live)
+    order.onReport({ slot: order.slot, steps: [{ inputUs, inferUs, outputUs }], outcomes, parameters })
   }
 
-  #remove(pending: Pending): Order {
-    this.#pending.splice(this.#pending.indexOf(pending), 1)
-    pending.job.end()
-    return pending.order
+  #onStream(message: Message<'send' | 'end'>): void {
+    const live = this.#find(message[1])
+    const stream = this.#streamOf(live, message[2])
+    if (!stream.isOpen) throw new Error(`request ${message[2]} has ended`)
+    if (message[0] === 'end') stream.end(message[3] ? fromWireFailure(message[3]) : undefined)
+    else stream.send(this.#outcomeOf(live, message[2], message[3]), message[4] === true, parametersOf(message[3]))
+    if (!stream.isOpen && live.reported && this.#endIfIdle(live)) this.#environment.budget.recheck()
+  }
+
+  #streamOf({ number, order: { work }, streams, reported }: Live, at: number): PythonStream {
+    if (!streams[at] && (reported || !work.calls[at])) throw new Error(`job ${number} has no stream ${at}`)
+    return (streams[at] ??= new PythonStream(number, at, work, this.#creditor))
+  }
+
+  #outcomeOf({ job, order }: Live, at: number, answer: WireResponse | WireFailure): Outcome {
+    if ('code' in answer) return fromWireFailure(answer)
+    return orderOutputs(this.#config, order.work.calls[at]!.outputs, job.adopt(answer.outputs), this.#environment.log)
+  }
+
+  #remove(live: Live): Order {
+    if (live.reported) throw new Error(`job ${live.number} has been reported`)
+    live.reported = true
+    this.#pending.splice(this.#pending.indexOf(live), 1)
+    if (!this.#endIfIdle(live)) live.job.releaseInputs()
+    return live.order
+  }
+
+  #endIfIdle({ number, job, streams }: Live): boolean {
+    if (streams.some((stream) => stream?.isOpen)) return false
+    this.#live.delete(number)
+    this.#expectedBytes = job.expectedBytes
+    job.end()
+    return true
   }
 
   #onGrow(call: number, job: PythonJob, byteLength: number): void {
     try {
       job.grow(byteLength)
-      this.#process.queue(['lease', call, job.lease])
+      this.#send(['lease', call, job.lease])
     } catch (error) {
       if (!(error instanceof ConsortError)) throw error
-      this.#process.queue(['lease', call, toFailure(error)])
+      this.#send(['lease', call, toFailure(error)])
     }
-    this.flush()
   }
+}
 
-  #onInfer([, call, number, model, version, request]: Extract<JobMessage, { 0: 'infer' }>): void {
-    const { job, order } = this.#find(number)
-    const [options, outputs] = [optionsOf(request), request.outputs.map(String)]
-    const inputs = job.adopt(request.inputs)
-    const asked = { model: String(model), version, options, inputs, outputs, isUnowned: request.unowned === true }
-    const execution = order.onCall(order.slot)
-    if (execution) return this.#calls.make(call, execution, asked, (outcome) => this.#answer(call, outcome))
-    releaseAll(inputs)
-    this.#answer(call, DURING_WARMUP)
-  }
-
-  #answer(call: number, outcome: ScriptResponse | Failure): TensorRef[] {
-    const shared: TensorRef[] = []
-    try {
-      if (isFailure(outcome)) throw new ConsortError(outcome.code, outcome.message)
-      for (const output of outcome.outputs) shared.push(inRegion(output, this.#environment))
-      const outputs = outcome.outputs.map(({ name }, at) => toWireTensor(name, shared[at]!))
-      this.#process.queue(['answer', call, { outputs, parameters: outcome.parameters }])
-    } catch (error) {
-      releaseAll(shared.splice(0))
-      this.#process.queue(['answer', call, toFailure(error)])
-    }
-    if (!isFailure(outcome)) releaseAll(outcome.outputs)
-    this.flush()
-    return shared
-  }
+function parametersOf(answer: WireResponse | WireFailure | null): Parameters | undefined {
+  return (answer as WireResponse | null)?.parameters as Parameters | undefined
 }

@@ -8,7 +8,9 @@
  *
  * The coordinator owns the region. Each job comes with a lease, a range that the process fills from the front with the
  * tensors that it sends, so it usually allocates without a round trip. The tensors of one message lie in one lease, in
- * order, each at the next multiple of 64 bytes. Whatever is left of the lease goes back when the job ends.
+ * order, each at the next multiple of 64 bytes. Whatever is left of the lease goes back when the job ends,
+ * which is once it has given its result and none of its streams is open. A stream is a request that is answered by
+ * sends, and is named by its job and its place in it. It opens with the first message about it.
  */
 import { parseJson, stringifyJson } from '@consort/protocol'
 import type { DataType, ErrorCode, LogLevel, Shape } from '@consort/tensor'
@@ -26,6 +28,15 @@ export interface WireResponse {
   readonly parameters?: Readonly<Record<string, unknown>> | undefined
 }
 
+/** What a streamed call hears before any failure. */
+export interface WireItem extends WireResponse {
+  /** Left out of the last. */
+  readonly more?: true | undefined
+  readonly error?: WireFailure | undefined
+}
+
+export type WireCredit = readonly [job: number, request: number, count: number]
+
 /** A field at its default (empty, or 0) may be left out. */
 export interface WireRequest {
   readonly inputs: readonly WireTensor[]
@@ -39,6 +50,10 @@ export interface WireRequest {
   readonly timeout?: number
   /** In a call from a thread of the model's own: the job named is only a guess among those that are running. */
   readonly unowned?: boolean
+  /** In a call that takes any number of responses. */
+  readonly streams?: boolean
+  /** For a decoupled model: how much it may have sent without credit before it waits. */
+  readonly window?: readonly [items: number, bytes: number]
 }
 
 export interface Opened {
@@ -53,7 +68,13 @@ export type ToPython =
   /** Imports the model. `config` is for `auto_complete_config`, or null if that is off. Done with an `Opened`. */
   | readonly ['open', task: number, { path: string; model_directory: string; config: unknown }]
   /** `args` are the model's. It runs up to `concurrency` jobs at once, and starts them in order. */
-  | readonly ['initialize', task: number, args: Readonly<Record<string, string>>, concurrency: number]
+  | readonly [
+      'initialize',
+      task: number,
+      args: Readonly<Record<string, string>>,
+      concurrency: number,
+      isDecoupled: boolean,
+    ]
   /** Done with what `is_ready` says, even while a job is running. */
   | readonly ['ready', task: number]
   | readonly ['finalize', task: number]
@@ -62,9 +83,12 @@ export type ToPython =
   | readonly ['recall', job: number]
   /** Turns `is_cancelled` true for one request of the job, if the job has not ended. */
   | readonly ['cancel', job: number, request: number]
+  /** For each stream's oldest sends. */
+  | readonly ['credit', credits: readonly WireCredit[]]
+  | readonly ['echo']
   | readonly ['lease', call: number, WireLease | WireFailure]
   /** The tensors of a response stay valid until the process says that it has read them. */
-  | readonly ['answer', call: number, WireResponse | WireFailure]
+  | readonly ['answer', call: number, WireItem | WireFailure]
 
 export type FromPython =
   | readonly ['done', task: number, value: unknown]
@@ -74,14 +98,22 @@ export type FromPython =
       'result',
       job: number,
       timesUs: readonly [input: number, infer: number, output: number],
-      outcomes: readonly (WireResponse | WireFailure)[],
+      /** Null for a stream, whether open or ended. */
+      outcomes: readonly (WireResponse | WireFailure | null)[],
     ]
+  | readonly ['send', job: number, request: number, WireResponse | WireFailure, final: boolean]
+  /** Ends a stream with a failure, or with the final flag alone. */
+  | readonly ['end', job: number, request: number, WireFailure | null]
   | readonly ['skipped', job: number]
   /** Gives up the job's lease, even if no other can be had, for one of at least this size. */
   | readonly ['grow', call: number, job: number, byteLength: number]
   /** -1 is the highest version. The answer may come after the job has ended. */
   | readonly ['infer', call: number, job: number, model: string, version: number, request: WireRequest]
+  /** For the call's oldest unread response. */
   | readonly ['read', call: number]
+  | readonly ['abort', call: number]
+  /** Comes straight back, to wake the thread that reads. */
+  | readonly ['echo']
   | readonly ['log', level: LogLevel, message: string]
 
 // Plain JSON has no NaN and no 64-bit integers. Only parameters and ids can hold them, so the exact codec is rarely needed.

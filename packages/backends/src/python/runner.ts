@@ -1,21 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ConfigJson } from '@consort/protocol'
 import { stringifyJson } from '@consort/protocol'
-import { isFailure, type Execution } from '@consort/scheduler'
-import { releaseAll, type Logger, type LogLevel } from '@consort/tensor'
+import type { Execution } from '@consort/scheduler'
+import { releaseAll, type Failure, type Logger, type LogLevel } from '@consort/tensor'
 import type { PlacedInstance } from '../devices/placement.ts'
-import type {
-  Environment,
-  JobReport,
-  Opened,
-  Runner,
-  RunnerKind,
-  RunnerListener,
-  Start,
-  Warmup,
-} from '../pool/runner.ts'
+import type { Environment, Opened, Runner, RunnerKind, RunnerListener, Start, Warmup } from '../pool/runner.ts'
 import type { Interpreter } from './environment.ts'
 import { PythonJobs } from './jobs.ts'
+import { warmupOrder } from './order.ts'
 import { PythonProcess } from './process.ts'
 import type * as Wire from './protocol.ts'
 
@@ -94,7 +86,7 @@ class PythonRunner implements Runner {
       model_instance_kind: instance.kind,
       model_instance_device_id: String(instance.device.kind === 'gpu' ? instance.device.id : 0),
     }
-    await this.#ask((task) => ['initialize', task, args, concurrency])
+    await this.#ask((task) => ['initialize', task, args, concurrency, config.decoupled])
     this.#jobs = new PythonJobs(this.#process, config, concurrency, this.#environment)
     const outputs = [...config.outputs.keys()]
     for (const warmup of warmups) {
@@ -120,9 +112,8 @@ class PythonRunner implements Runner {
     await within(EXIT_TIMEOUT_MS, this.#process.exited)
   }
 
-  add(slot: number, { calls }: Execution): void {
-    const { onReport, onCall } = this.#listener
-    this.#jobs!.add({ slot, calls, onReport, onCall })
+  add(slot: number, execution: Execution): void {
+    this.#jobs!.add({ slot, work: execution, execution, onReport: this.#listener.onReport })
     this.#keepAlive()
   }
 
@@ -149,18 +140,10 @@ class PythonRunner implements Runner {
   async #warmUp({ name, batchSize, inputs }: Warmup, outputs: readonly number[]): Promise<void> {
     const tensors = inputs.map((input) => input && { ...input, block: this.#environment.region.write(input.bytes) })
     const calls = Array.from({ length: batchSize }, () => ({ inputs: tensors, outputs, options: NO_OPTIONS }))
-    const report = (await this.#wait((task) => {
-      this.#jobs!.add({
-        slot: -1,
-        calls,
-        onReport: (report) => this.#take(task).resolve(report),
-        onCall: () => undefined,
-      })
+    const failure = (await this.#wait((task) => {
+      this.#jobs!.add(warmupOrder(calls, (failure) => this.#take(task).resolve(failure)))
       this.#jobs!.flush()
-    }).finally(() => releaseAll(tensors))) as JobReport
-    const outcomes = report.outcomes.filter((outcome) => outcome !== undefined)
-    for (const outcome of outcomes) if (!isFailure(outcome)) releaseAll(outcome)
-    const failure = outcomes.find(isFailure)
+    }).finally(() => releaseAll(tensors))) as Failure | undefined
     if (failure) throw new Error(`failed to run warmup sample '${name}': ${failure.message}`)
   }
 
@@ -207,7 +190,7 @@ class PythonRunner implements Runner {
   #onExit(cause: string): void {
     this.#cause = cause
     const announce = (): void => this.#listener.onExit(cause)
-    if (this.#jobs) this.#jobs.end(announce)
+    if (this.#jobs) this.#jobs.end(cause, announce)
     else announce()
     for (const task of [...this.#tasks.keys()]) this.#take(task).reject(new Error(`its process ended: ${cause}`))
   }

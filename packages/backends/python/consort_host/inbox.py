@@ -1,0 +1,78 @@
+from __future__ import annotations
+
+import threading
+from collections import deque
+
+from triton_python_backend_utils import InferenceResponse, ResponseIterator
+from triton_python_backend_utils._waking import Waiters, Wake
+
+from . import protocol
+from .channel import Channel
+from .protocol import Wire
+from .reaper import Reaper
+
+
+class Inbox:
+    """The responses to a streamed call. Each stays in the region, and uncredited, until the model takes it."""
+
+    def __init__(self, channel: Channel, reaper: Reaper) -> None:
+        self.call: int | None = None
+        self._channel = channel
+        self._reaper = reaper
+        self._arrived: deque[Wire] = deque()
+        self._has_all = False
+        self._is_discarded = False
+        self._waiters = Waiters()
+        # The server hears only that the oldest has been read, so they must be read in order.
+        self._taking = threading.Lock()
+
+    def iterator(self) -> ResponseIterator:
+        iterator = ResponseIterator(self)
+        self._reaper.watch(iterator, self._discard)
+        return iterator
+
+    def receive(self, wire: Wire) -> None:
+        self._arrived.append(wire)
+        self._has_all = protocol.is_last(wire)
+        if self._is_discarded:
+            self._discard()
+        self._waiters.wake()
+
+    def is_ready(self) -> bool:
+        return bool(self._arrived) or self._has_all
+
+    def when_ready(self, wake: Wake) -> None:
+        self._waiters.add(wake, self.is_ready)
+        self._channel.read_steadily()
+
+    def take(self) -> InferenceResponse | None:
+        self._channel.refuse_fork("BLS")
+        self._reaper.quiet_ticks = 0
+        while True:
+            self._channel.wait_until(self.is_ready)
+            with self._taking:
+                had_all = self._has_all
+                if self._arrived:
+                    response = protocol.read_response(self._arrived[0])
+                    self._pass()
+                    return response
+                if had_all:
+                    return None
+
+    def cancel(self) -> None:
+        self._channel.refuse_fork("BLS")
+        if not self._has_all:
+            self._channel.send("abort", self.call)
+
+    def _discard(self) -> None:
+        self._is_discarded = True
+        with self._taking:
+            while self._arrived:
+                self._pass()
+
+    def _pass(self) -> None:
+        wire = self._arrived.popleft()
+        if "outputs" in wire:
+            self._channel.send("read", self.call)
+        if protocol.is_last(wire):
+            self._reaper.forget(self._discard)

@@ -1,0 +1,139 @@
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from triton_python_backend_utils import InferenceResponse, ResponseSender, TritonError
+from triton_python_backend_utils._model import dropped
+from triton_python_backend_utils._sender import closed
+from triton_python_backend_utils._waking import Wake
+
+from . import protocol
+from .lease import Lease
+from .protocol import Wire
+from .services import Services
+from .stream import Stream
+
+
+class Outbox:
+    """What a job's response senders write to. It lasts until `execute` has ended, and every stream with it."""
+
+    def __init__(
+        self, services: Services, job: int, extent: list[int], requests: list[Wire], on_end: Callable[[int], object]
+    ) -> None:
+        self.is_decoupled = services.is_decoupled
+        self.lease = Lease(services.calls, job, extent)
+        self.writing = threading.Lock()
+        """Held from reserving space until the message is sent, and for every change to which streams are open."""
+        self.has_ended = False
+        self.streams: dict[int, Stream] = {}
+        self._services = services
+        self._channel = services.channel
+        self._job = job
+        self._requests = requests
+        self._on_end = on_end
+        self._cancelled: set[int] = set()
+        self._is_executing = True
+
+    def is_cancelled(self, index: int) -> bool:
+        self._channel.poll()
+        return index in self._cancelled
+
+    def cancel(self, index: int) -> None:
+        self._cancelled.add(index)
+        if stream := self.streams.get(index):
+            stream.cancel()
+
+    def send(self, index: int, response: InferenceResponse | None, is_final: bool) -> None:
+        self._channel.refuse_fork("A response sender")
+        self._services.reaper.quiet_ticks = 0
+        with self.writing:
+            stream = self.streams.get(index) or self._open(index)
+            if not stream.is_open:
+                return
+            if response is not None and stream.is_wanted:
+                self._write(index, stream, response, is_final)
+            elif is_final:
+                self._end(index, None)
+
+    def has_room(self, index: int) -> bool:
+        return self.streams[index].has_room()
+
+    def wait_for_room(self, index: int) -> None:
+        stream = self.streams[index]
+        if stream.has_room():
+            return
+        thread = threading.get_ident()
+        stream.paused_threads.add(thread)
+        try:
+            self._channel.wait_until(stream.has_room)
+        finally:
+            stream.paused_threads.discard(thread)
+
+    def when_room(self, index: int, wake: Wake) -> None:
+        stream = self.streams[index]
+        stream.waiters.add(wake, stream.has_room)
+        self._channel.read_steadily()
+
+    def leave_to(self, sender: ResponseSender, index: int) -> None:
+        """`execute` has not answered this request. Takes `writing`, as do `give_up` and `end_execution`."""
+        stream = self.streams.get(index) or self._open(index)
+        if stream.is_open:
+            stream.on_drop = partial(self._on_drop, index)
+            self._services.reaper.watch(sender, stream.on_drop)
+
+    def give_up(self, index: int, error: TritonError) -> None:
+        """To whoever goes on sending, it looks like a cancellation."""
+        if self.streams[index].is_open:
+            self.cancel(index)
+            self._end(index, error)
+
+    def end_execution(self) -> None:
+        self._is_executing = False
+        self._end_if_idle()
+
+    def _open(self, index: int) -> Stream:
+        if not self._is_executing:
+            raise closed()
+        stream = self.streams[index] = Stream(*self._requests[index].get("window", ()))
+        if index in self._cancelled:
+            stream.cancel()
+        return stream
+
+    def _write(self, index: int, stream: Stream, response: InferenceResponse, is_final: bool) -> None:
+        tensors = protocol.requested(response, self._requests[index])
+        written = self.lease.put(tensors)
+        if isinstance(written, TritonError):
+            return self.give_up(index, written)
+        error = response._error
+        wire = protocol.wire_failure(error) if error else protocol.wire_response(response, written)
+        stream.debit(sum([tensor[4] for tensor in written]))
+        self._channel.send("send", self._job, index, wire, is_final)
+        if is_final:
+            self._close(stream)
+
+    def _on_drop(self, index: int) -> None:
+        with self.writing:
+            if self.streams[index].is_open:
+                self._end(index, None if index in self._cancelled else dropped(self.is_decoupled))
+
+    def _end(self, index: int, error: TritonError | None) -> None:
+        self._channel.send("end", self._job, index, error and protocol.wire_failure(error))
+        self._close(self.streams[index])
+
+    def _close(self, stream: Stream) -> None:
+        stream.is_open = False
+        stream.waiters.wake()
+        if stream.paused_threads:
+            self._channel.rouse()
+        if stream.on_drop:
+            self._services.reaper.forget(stream.on_drop)
+            stream.on_drop = None
+        if not self._is_executing:
+            self._end_if_idle()
+
+    def _end_if_idle(self) -> None:
+        if not self.streams or not any(stream.is_open for stream in self.streams.values()):
+            self.has_ended = True
+            self._on_end(self._job)
