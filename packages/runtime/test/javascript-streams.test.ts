@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import t from 'tap'
 import {
   BATCH_OF_TWO,
@@ -163,7 +165,7 @@ t.test("a request's signal aborts when that request is cancelled", async (t) => 
       await setTimeout(1e9, 0, { signal: request.signal })
     }`
   const { infer, open, logged, errors, runtime } = await serveStreams(t, {
-    plain: ordinary(`${sleeper}\nexport const execute = sleep`, { extra: overlapping(2) }),
+    plain: ordinary(`${sleeper}\nexport const execute = sleep`),
     stream: decoupled(`${sleeper}\nexport async function* execute(request) { yield y(1); await sleep(request) }`),
     batch: ordinary(
       `export async function executeBatch(requests) {
@@ -175,20 +177,11 @@ t.test("a request's signal aborts when that request is cancelled", async (t) => 
     ),
     bug: ordinary('export const execute = () => AbortSignal.abort().throwIfAborted()'),
   })
-  const idle = () => until(() => runtime.memoryStatus().requests === 0)
 
   const sleepers = [infer('plain', { X: row(1) }), open('stream', 1)]
   await logged('asleep', 2)
   for (const sleeper of sleepers) sleeper.cancel()
-  await idle()
-
-  // These cancellations race their jobs to the thread. One that was lost would leave its model asleep.
-  for (let round = 0; round < 200; round++) {
-    const early = round % 2 ? infer('plain', { X: row(1) }) : open('stream', 1)
-    for (const untilMs = performance.now() + round / 1000; performance.now() < untilMs;);
-    early.cancel()
-    await idle()
-  }
+  await until(() => runtime.memoryStatus().requests === 0)
 
   const [kept, dropped] = [1, 2].map((x) => infer('batch', { X: row(x) }))
   await logged('batched')
@@ -198,6 +191,30 @@ t.test("a request's signal aborts when that request is cancelled", async (t) => 
 
   await t.rejects(infer('bug', { X: row(1) }), { code: 'INTERNAL' })
   t.match(errors(), [/AbortError/], 'unless nothing was cancelled')
+})
+
+t.test('a cancellation that reaches the thread before its job is not lost', async (t) => {
+  // While a cancellation's handler blocks the thread, the next cancellation lines up right behind it.
+  const source = `import { existsSync } from 'node:fs'
+    export async function executeBatch(requests, { directory }) {
+      console.log('started')
+      await aborted(requests[1].signal)
+      console.log('blocked')
+      while (!existsSync(directory + '/go'));
+      return [y(1), y(2)]
+    }`
+  const { infer, logged, modelRepository } = await serveStreams(t, {
+    m: ordinary(source, { extra: `${BATCH_OF_TWO} ${overlapping(2)}` }),
+  })
+  const batch = () => [1, 2].map((x) => infer('m', { X: row(x) }))
+  const first = batch()
+  await logged('started')
+  first[1].cancel()
+  await logged('blocked')
+  const second = batch()
+  second[1].cancel()
+  writeFileSync(join(modelRepository, 'm/1/go'), '')
+  t.same(values(await second[0]), [1])
 })
 
 t.test('a request says which sequence it is part of', async (t) => {
