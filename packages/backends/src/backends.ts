@@ -25,14 +25,15 @@ export interface BackendOptions {
 
 /** A model whose file has been read, which is what completing its config takes. */
 export interface OpenModel extends Opened {
-  /** Initialises and warms up every instance. */
-  start(config: ModelConfig, warmups: readonly Warmup[]): Promise<Backend>
+  /** Initialises and warms up every instance. A stateful model gets a backend for each, and any other one for all. */
+  start(config: ModelConfig, warmups: readonly Warmup[]): Promise<Backend[]>
   close(): Promise<void>
 }
 
 /**
- * All the workers. Small ONNX models on the CPU share one crew, so that any free worker can run any of them, and chains
- * of them. Every other instance has a worker to itself: its weights are held once, and no other model can hold it up.
+ * All the workers. Small stateless ONNX models on the CPU share one crew, so that any free worker can run any of them,
+ * and chains of them. Every other instance has a worker to itself: its weights are held once, and no other model can
+ * hold it up.
  */
 export class Backends {
   readonly #environment: Environment
@@ -54,27 +55,23 @@ export class Backends {
     const isShared = this.#mayShare(model)
     const settings = model.backend === 'onnxruntime' ? ONE_AT_A_TIME : executionSettings(model.parameters)
     const sources = model.instances.map((instance) => sourceOf(model, instance, cores, mergeSteps && isShared))
-    const devices = model.instances.map(({ device }) => device)
-    const crew = isShared ? this.#sharedCrew() : this.#newCrew(await this.#kindOf(model), devices)
+    const crews = isShared ? [this.#sharedCrew()] : await this.#ownCrews(model)
+    const workers = crews.flatMap((crew) => crew.workers)
     const label = `${model.name}:${model.version}`
     let isAsyncPython = false
 
     const close = async (): Promise<void> => {
-      await Promise.all(crew.workers.map((worker) => worker.close(id)))
-      if (!isShared) await this.#stop(crew)
+      await Promise.all(workers.map((worker) => worker.close(id)))
+      if (!isShared) await Promise.all(crews.map((crew) => this.#stop(crew)))
     }
     const start: OpenModel['start'] = async (config, warmups) => {
       // Triton does not await a decoupled model's `async def execute`.
       const used = isAsyncPython && config.decoupled ? executionSettings(model.parameters, true) : settings
-      await allSettled(
-        crew.workers.map((worker) => worker.start(id, { config, warmups, concurrency: used.concurrency })),
-      )
-      return new HostedModel(id, config, crew, model.instances.length, used)
+      await allSettled(workers.map((worker) => worker.start(id, { config, warmups, concurrency: used.concurrency })))
+      return crews.map((crew) => new HostedModel(id, config, crew, model.instances.length / crews.length, used))
     }
     try {
-      const [opened] = await allSettled(
-        crew.workers.map((worker, at) => worker.open(id, label, sources[isShared ? 0 : at])),
-      )
+      const [opened] = await allSettled(workers.map((worker, at) => worker.open(id, label, sources[isShared ? 0 : at])))
       if (opened!.isBlocking && settings.concurrency > 1) {
         throw new ParameterError('max_concurrent_executions', 'is above 1, which takes an `async def execute`')
       }
@@ -96,10 +93,11 @@ export class Backends {
     await this.#pythons.close()
   }
 
-  #mayShare({ backend, sizeBytes, instances }: ModelSource): boolean {
+  #mayShare({ backend, sizeBytes, instances, isStateful }: ModelSource): boolean {
     const isSmall = backend === 'onnxruntime' && sizeBytes <= SMALL_MODEL_BYTES
     return (
       isSmall &&
+      !isStateful &&
       instances.length <= this.#options.sharedWorkers &&
       instances.every(({ device }) => device.kind === 'cpu')
     )
@@ -122,6 +120,12 @@ export class Backends {
       )
     }
     return pythonKind(interpreter, PYTHON_SCRIPT)
+  }
+
+  async #ownCrews(model: ModelSource): Promise<Crew[]> {
+    const kind = await this.#kindOf(model)
+    const devices = model.instances.map(({ device }) => device)
+    return model.isStateful ? devices.map((device) => this.#newCrew(kind, [device])) : [this.#newCrew(kind, devices)]
   }
 
   #sharedCrew(): Crew {

@@ -28,6 +28,8 @@ export interface ModelSource {
   /** Of an ONNX model's file and any weights beside it. */
   readonly sizeBytes: number
   readonly instances: readonly PlacedInstance[]
+  /** Whether each instance is to be addressed by itself, since sequences keep their state in it. */
+  readonly isStateful: boolean
   readonly parameters: ConfigParameters
   readonly graphOptimizationLevel: number
   /** The config so far, for a model whose code may complete it. */

@@ -12,6 +12,8 @@ const OVERRUN_US = 5000
 export class Crew {
   readonly kind: RunnerKind
   readonly workers: readonly Worker[]
+  /** Hears that a worker has died, with whatever its models kept in it. */
+  onDeath: (() => void) | undefined
   readonly #clock: Clock
   /** Models that may have work, the one that has waited longest first. */
   readonly #waiting: HostedModel[] = []
@@ -20,7 +22,8 @@ export class Crew {
   constructor(kind: RunnerKind, devices: readonly Device[], environment: Environment) {
     this.kind = kind
     this.#clock = environment.clock
-    this.workers = devices.map((device) => new Worker(kind, device, environment, () => this.dispatch()))
+    const [onChange, onDeath] = [() => this.dispatch(), () => this.onDeath?.()]
+    this.workers = devices.map((device) => new Worker(kind, device, environment, onChange, onDeath))
   }
 
   wake(model: HostedModel): void {

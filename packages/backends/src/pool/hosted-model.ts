@@ -31,9 +31,11 @@ export class HostedModel implements Backend {
     this.settings = settings
     this.#instances = instances
     // A batcher's queue stays exact, a time limit counts from the start of an execution, and a producer may pause.
-    const isScheduled = config.batching || config.decoupled
+    const isScheduled = config.batching || config.sequence || config.decoupled
     const isPlain = !isScheduled && settings.concurrency === 1 && settings.timeoutMs === 0
     this.#mayGoAhead = isPlain && (crew.kind.takesBackAtOnce || instances === 1)
+    // A stateful instance is the only model of its crew, and has its only worker.
+    if (config.sequence) crew.onDeath = () => this.source?.instanceLost?.()
   }
 
   get capacity(): number {

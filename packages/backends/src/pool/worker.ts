@@ -43,6 +43,7 @@ export class Worker {
   readonly #device: Device
   readonly #environment: Environment
   readonly #onChange: () => void
+  readonly #onDeath: () => void
   readonly #residents = new Map<number, Resident>()
   readonly #restarts = new Restarts()
   #runner: Runner
@@ -51,12 +52,16 @@ export class Worker {
   #sinceUs: number
   #firstStartUs = 0
 
-  /** `onChange` is called when it may have room for work, or has found that it cannot start. */
-  constructor(kind: RunnerKind, device: Device, environment: Environment, onChange: () => void) {
+  /**
+   * `onChange` is called when it may have room for work, or has found that it cannot start; `onDeath`, when a live runner
+   * has ended unasked, before its jobs are failed.
+   */
+  constructor(kind: RunnerKind, device: Device, environment: Environment, onChange: () => void, onDeath: () => void) {
     this.#kind = kind
     this.#device = device
     this.#environment = environment
     this.#onChange = onChange
+    this.#onDeath = onDeath
     this.agenda = new Agenda(environment, () => this.#runner)
     this.#runner = this.#spawn()
     this.#sinceUs = environment.clock.nowUs()
@@ -133,9 +138,11 @@ export class Worker {
     // With no model that has started, it is being loaded or unloaded, and whoever does that hears of it.
     const isWanted = !this.#isStopped() && [...this.#residents.values()].some(({ started }) => started)
     const { id, device, models } = this.status()
-    if (isWanted && this.alive) log.error({ worker: id, device, models }, `worker ${id} on ${device} died: ${cause}`)
+    const hasDied = isWanted && this.alive
+    if (hasDied) log.error({ worker: id, device, models }, `worker ${id} on ${device} died: ${cause}`)
     // Not alive from here on, so that jobs which are given back do not return to it.
     this.#state = { kind: 'stopped' }
+    if (hasDied) this.#onDeath()
     const wasRunningJob = this.agenda.abandon(cause)
     if (isWanted) {
       const delayUs = this.#restarts.died(livedUs, wasRunningJob)

@@ -17,6 +17,9 @@ export function checkSettled(message: ConfigMessage, report: Report): void {
 
   const batches = message.max_batch_size > 0
   const isOnnx = backendOf(message) === 'onnxruntime'
+  if (isOnnx && message.model_transaction_policy?.decoupled) {
+    report.error(['model_transaction_policy'], 'an ONNX model gives one response, so it cannot be decoupled')
+  }
   for (const side of SIDES) {
     message[side].forEach((tensor, index) => {
       const fail = (field: string, text: string) => {

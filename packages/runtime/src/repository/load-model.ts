@@ -1,10 +1,11 @@
 import { join } from 'node:path'
-import { ParameterError, place, type BackendName, type Placement } from '@consort/backends'
-import { completeModel, draftJson, type ConfigDraft } from '@consort/config'
-import { ModelQueue } from '@consort/scheduler'
+import { ParameterError, place, type BackendName, type OpenModel, type Placement } from '@consort/backends'
+import { completeModel, draftJson, withSequenceTensors, type ConfigDraft, type ModelConfig } from '@consort/config'
+import { ModelQueue, type Servable } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import type { LoadedVersion } from '../model-version.ts'
 import type { LoadContext, Report } from './context.ts'
+import { readInitialStates } from './initial-states.ts'
 import { readLabels } from './labels.ts'
 import { chooseBackend, findModelFile } from './model-file.ts'
 import { LoadProblem } from './problem.ts'
@@ -16,6 +17,7 @@ interface Plan {
   readonly draft: ConfigDraft
   readonly backend: BackendName
   readonly placement: Placement
+  readonly isStateful: boolean
 }
 
 /** Loads all of `versions` of a model that is no ensemble, or none. */
@@ -36,7 +38,12 @@ export async function loadModel(
   const loaded: LoadedVersion[] = []
   for (const version of versions) {
     try {
-      const one = await loadVersion({ folder, draft, backend, placement }, version, context, report)
+      const one = await loadVersion(
+        { folder, draft, backend, placement, isStateful: draft.isStateful },
+        version,
+        context,
+        report,
+      )
       if (one) loaded.push(one)
     } catch (error) {
       if (error instanceof LoadProblem) report(draft.diagnostic('error', error.message, error.path))
@@ -56,8 +63,8 @@ async function loadVersion(
   context: LoadContext,
   report: Report,
 ): Promise<LoadedVersion | undefined> {
-  const { folder, draft, backend, placement } = plan
-  const { backends, scheduler, autoComplete, defaultMaxBatchSize } = context
+  const { folder, draft, backend, placement, isStateful } = plan
+  const { backends, autoComplete, defaultMaxBatchSize } = context
   const { filename, path, sizeBytes } = await findModelFile(draft, backend, join(folder.directory, String(version)))
   const { name, parameters, graphOptimizationLevel } = draft
   const { instances, groups } = placement
@@ -70,6 +77,7 @@ async function loadVersion(
     path,
     sizeBytes,
     instances,
+    isStateful,
     parameters,
     graphOptimizationLevel,
     draft: backend === 'python' && autoComplete ? draftJson(draft, facts) : undefined,
@@ -79,16 +87,29 @@ async function loadVersion(
   try {
     const { file, amended } = model
     const { config, diagnostics } = completeModel(draft, { ...facts, file, amended, autoComplete, defaultMaxBatchSize })
-    report(...diagnostics)
-    if (!config) return undefined
-    if (config.decoupled && backend === 'onnxruntime') {
-      throw new LoadProblem('an ONNX model gives one response, so it cannot be decoupled', ['model_transaction_policy'])
+    if (isStateful || !config?.sequence) {
+      report(...diagnostics)
+      if (!config) return undefined
+      const labels = await readLabels(config, folder.directory)
+      loaded = { servable: await start(model, config, folder.directory, context), version, labels, close: model.close }
+      return loaded
     }
-    const labels = await readLabels(config, folder.directory)
-    const started = await model.start(config, await readWarmups(config, folder.directory))
-    loaded = { servable: new ModelQueue(config, started, scheduler), version, labels, close: model.close }
-    return loaded
   } finally {
     if (!loaded) await model.close()
   }
+  // Its own code has made it stateful, which takes workers of another kind.
+  return loadVersion({ ...plan, isStateful: true }, version, context, report)
+}
+
+async function start(
+  model: OpenModel,
+  config: ModelConfig,
+  directory: string,
+  { scheduler }: LoadContext,
+): Promise<Servable> {
+  const inner = withSequenceTensors(config)
+  const initialStates = await readInitialStates(config, directory)
+  const instances = await model.start(inner, await readWarmups(inner, initialStates, directory))
+  if (config.sequence) throw new LoadProblem('stateful models are not supported', ['sequence_batching'])
+  return new ModelQueue(config, instances[0]!, scheduler)
 }
