@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander'
 import { readFileSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { DATA_TYPES } from '../onnx/tensor.ts'
+import { SEQUENCE_IDS, STRATEGIES } from './accumulator.ts'
 import { KINDS, LAYOUTS } from './layouts.ts'
 import { DEFAULTS, type GenerateOptions } from './options.ts'
 import { generateRepository } from './repository.ts'
@@ -9,11 +10,11 @@ import { generateRepository } from './repository.ts'
 const STEPS_HELP = `
 A steps file is a JSON list. Maps go from the step model's tensors to the ensemble's:
   [{ "model": "adder", "inputs": { "INPUT0": "x", "INPUT1": "x" }, "outputs": { "OUTPUT0": "twice" } }]
-The models adder, subtractor and identity are generated; any other must be in the folder already.`
+The models adder, subtractor, identity and accumulator are generated; any other must be in the folder.`
 
 export function runCommand(): void {
   const command: Command = new Command('generate')
-    .description('Write an add/sub or identity ensemble, and its step models, into a model repository.')
+    .description('Write an ensemble, and its step models, into a model repository.')
     .argument('<folder>', 'the repository; made if it is missing', userPath)
     .addOption(new Option('--kind <kind>', 'what it computes').choices(KINDS).default(DEFAULTS.kind))
     .addOption(new Option('--layout <layout>', 'how its steps are wired').choices(LAYOUTS).default(DEFAULTS.layout))
@@ -22,6 +23,16 @@ export function runCommand(): void {
     .option<readonly number[]>('--dims <sizes>', 'without the batch axis, as in 4,-1', integers, DEFAULTS.dims)
     .option('--output-dims <sizes>', 'reshape the outputs to these', integers)
     .option('--max-batch-size <n>', '0 for no batch axis', integer, DEFAULTS.maxBatchSize)
+    .addOption(
+      new Option('--strategy <name>', "of the accumulator's sequence batcher")
+        .choices(STRATEGIES)
+        .default(DEFAULTS.strategy),
+    )
+    .addOption(
+      new Option('--sequence-ids <kind>', 'that the accumulator takes')
+        .choices(SEQUENCE_IDS)
+        .default(DEFAULTS.sequenceIds),
+    )
     .option('--version <n>', 'of every model', integer, DEFAULTS.version)
     .option('--name <name>', 'of the ensemble (default: ensemble_KIND)')
     .option('--suffix <text>', 'ends the default name and the names of the step models')

@@ -1,7 +1,7 @@
 // How the steps of a generated ensemble are wired.
 import type { Step } from './config.ts'
 
-export const KINDS = ['add_sub', 'identity'] as const
+export const KINDS = ['add_sub', 'identity', 'running_total'] as const
 export type Kind = (typeof KINDS)[number]
 
 export const LAYOUTS = ['plain', 'fan', 'nested'] as const
@@ -31,6 +31,15 @@ export const STEPS: Record<Kind, Record<Exclude<Layout, 'nested'>, Step[]>> = {
       step('identity', ['INPUT0'], 'copy'),
       step('identity', ['copy'], 'OUTPUT0'),
       step('identity', ['copy'], 'OUTPUT1'),
+    ],
+  },
+  running_total: {
+    plain: [step('identity', ['INPUT0'], 'copy'), step('accumulator', ['copy'], 'OUTPUT0')],
+    fan: [
+      step('identity', ['INPUT0'], 'copy'),
+      step('accumulator', ['copy'], 'total'),
+      step('identity', ['total'], 'OUTPUT0'),
+      step('subtractor', ['total', 'copy'], 'OUTPUT1'),
     ],
   },
 }

@@ -1,19 +1,20 @@
 import { DATA_TYPES, elementCount, type Shape } from '../onnx/tensor.ts'
+import { SEQUENCE_IDS, STRATEGIES } from './accumulator.ts'
 import type { Step } from './config.ts'
 import { KINDS, LAYOUTS, looseEnds, type Kind, type Layout } from './layouts.ts'
 import type { StepModelOptions } from './steps.ts'
 
-export interface Settings extends StepModelOptions {
+export interface Settings extends Required<StepModelOptions> {
   readonly kind: Kind
   readonly layout: Layout
   /**
-   * Takes the place of the kind's own wiring. `adder`, `subtractor` and `identity` are generated; any other model must
-   * be in the repository already. Every input and output of the ensemble gets `datatype` and `dims`.
+   * Takes the place of the kind's own wiring. `adder`, `subtractor`, `identity` and `accumulator` are generated; any other
+   * model must be in the repository already. Every input and output of the ensemble gets `datatype` and `dims`.
    */
   readonly steps?: readonly Step[]
   /** What the ensemble's outputs are reshaped to. */
   readonly outputDims?: Shape
-  /** The ensemble's name: `ensemble_add_sub` or `ensemble_identity` by default. */
+  /** The ensemble's name: `ensemble_` and the kind by default. */
   readonly name: string
   /** Ends the default name and those of the step models, so that several data types can share a repository. */
   readonly suffix: string
@@ -30,6 +31,8 @@ export const DEFAULTS = {
   dims: [16],
   maxBatchSize: 8,
   version: 1,
+  strategy: 'direct',
+  sequenceIds: 'any',
   suffix: '',
   force: false,
 } as const satisfies GenerateOptions
@@ -43,6 +46,8 @@ export function settle(options: GenerateOptions): Settings {
 
   checkChoice('kind', settings.kind, KINDS)
   checkChoice('layout', layout, LAYOUTS)
+  checkChoice('strategy', settings.strategy, STRATEGIES)
+  checkChoice('sequence ids', settings.sequenceIds, SEQUENCE_IDS)
   checkChoice('data type', settings.datatype, DATA_TYPES)
   checkInteger('batch size', settings.maxBatchSize, 0)
   checkInteger('version', settings.version, 1)

@@ -1,12 +1,14 @@
 // The models that generated ensembles are made of. Each reads INPUT0 (and INPUT1) and writes OUTPUT0.
-import { ELEMENT_TYPES, Graph, type DataType, type Shape, type Value } from '../onnx/graph.ts'
+import { Graph, type DataType, type Shape } from '../onnx/graph.ts'
+import { accumulatorModel, type SequenceOptions } from './accumulator.ts'
+import { fromNumbers, toNumbers } from './arithmetic.ts'
 import { modelConfig } from './config.ts'
 import type { ModelFolder } from './folder.ts'
 
-export const STEP_MODELS = ['adder', 'subtractor', 'identity'] as const
+export const STEP_MODELS = ['adder', 'subtractor', 'identity', 'accumulator'] as const
 export type StepModel = (typeof STEP_MODELS)[number]
 
-export interface StepModelOptions {
+export interface StepModelOptions extends SequenceOptions {
   readonly datatype: DataType
   /** Without the batch axis; -1 is any size. */
   readonly dims: Shape
@@ -18,10 +20,11 @@ export interface StepModelOptions {
 const JAVASCRIPT_IDENTITY = 'export const execute = ({ inputs }) => ({ OUTPUT0: inputs.INPUT0 })\n'
 
 export function stepInputs(model: StepModel): string[] {
-  return model === 'identity' ? ['INPUT0'] : ['INPUT0', 'INPUT1']
+  return model === 'adder' || model === 'subtractor' ? ['INPUT0', 'INPUT1'] : ['INPUT0']
 }
 
 export function stepModel(model: StepModel, options: StepModelOptions): ModelFolder {
+  if (model === 'accumulator') return accumulatorModel(options)
   const { datatype, dims, maxBatchSize, version } = options
   const tensor = (name: string) => ({ name, datatype, dims })
   const spec = { maxBatchSize, inputs: stepInputs(model).map(tensor), outputs: [tensor('OUTPUT0')] }
@@ -34,21 +37,19 @@ export function stepModel(model: StepModel, options: StepModelOptions): ModelFol
   return { name: model, config: modelConfig(spec), files: { [`${version}/model.onnx`]: onnx } }
 }
 
-/** A step's `model.onnx`. Here `shape` includes the batch axis. BYTES are added as decimal integers. */
-export function stepGraph(model: StepModel, datatype: DataType, shape: Shape): Uint8Array {
+/** A step's `model.onnx`. Here `shape` includes the batch axis. */
+export function stepGraph(model: Exclude<StepModel, 'accumulator'>, datatype: DataType, shape: Shape): Uint8Array {
   const graph = new Graph()
   const inputs = stepInputs(model).map((name) => graph.input(name, datatype, shape))
-  const result =
-    model === 'identity' ? inputs[0]! : arithmetic(graph, model === 'adder' ? 'Add' : 'Sub', datatype, inputs)
-  graph.output('OUTPUT0', datatype, shape, result)
-  return graph.serialize()
-}
-
-function arithmetic(graph: Graph, operator: string, datatype: DataType, operands: Value[]): Value {
-  if (datatype === 'BOOL' || datatype === 'BF16') {
-    throw new Error(`ONNX Runtime cannot add or subtract ${datatype}; only identity models can be made for it`)
+  const compute = (operator: string) => {
+    const operands = inputs.map((input) => toNumbers(graph, datatype, input))
+    return fromNumbers(graph, datatype, graph.node(operator, operands))
   }
-  if (datatype !== 'BYTES') return graph.node(operator, operands)
-  const integers = operands.map((text) => graph.node('Cast', [text], { to: ELEMENT_TYPES.INT64 }))
-  return graph.node('Cast', [graph.node(operator, integers)], { to: ELEMENT_TYPES.BYTES })
+  graph.output(
+    'OUTPUT0',
+    datatype,
+    shape,
+    model === 'identity' ? inputs[0]! : compute(model === 'adder' ? 'Add' : 'Sub'),
+  )
+  return graph.serialize()
 }

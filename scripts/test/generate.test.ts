@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
-import { generateRepository, stepGraph, writeModel } from '../generate.ts'
+import { accumulatorGraph, generateRepository, stepGraph, writeModel } from '../generate.ts'
 import { DATA_TYPES } from '../onnx/graph.ts'
 import { runOnnx, runScript } from './support.ts'
 
@@ -26,12 +26,35 @@ t.test("the step graphs compute the right thing in Python's ONNX Runtime", async
   }
 })
 
+t.test('the accumulator adds to its state, except in a row that starts', async (t) => {
+  const jobs = DATA_TYPES.filter((datatype) => datatype !== 'BF16' && datatype !== 'BOOL').map((datatype) => {
+    const rows = (convert, ...values) => values.map((value) => [[convert(value)], [convert(2 * value)]])
+    const element = datatype === 'BYTES' ? String : Number
+    return {
+      datatype,
+      model: accumulatorGraph(datatype, [2, 1], true, 'BYTES'),
+      inputs: {
+        INPUT0: rows(element, 1, 2),
+        START: [[0], [1]],
+        STATE_IN: rows(Number, 10, 20),
+        CORRID: [['a'], ['b']],
+      },
+      expected: { OUTPUT0: rows(element, 11, 2), STATE_OUT: rows(Number, 11, 2), SEQUENCE_ID: [['a'], ['b']] },
+    }
+  })
+  for (const [index, { outputs }] of runOnnx(jobs).entries())
+    t.strictSame(outputs, jobs[index].expected, jobs[index].datatype)
+})
+
 t.test('bad options are refused before anything is written', async (t) => {
   const repository = join(t.testdir(), 'new')
   const cases = [
     [{ datatype: 'FP8' }, /data type must be one of .* not "FP8"/],
     [{ datatype: 'BOOL' }, /cannot add or subtract BOOL/],
     [{ datatype: 'BF16', layout: 'fan' }, /cannot add or subtract BF16/],
+    [{ kind: 'running_total', datatype: 'BOOL' }, /cannot add or subtract BOOL/],
+    [{ strategy: 'newest' }, /strategy must be one of direct, oldest/],
+    [{ sequenceIds: 'uuid' }, /sequence ids must be one of/],
     [{ dims: [] }, /dims must be/],
     [{ dims: [4, 0] }, /dims must be/],
     [{ outputDims: [5] }, /\[16\] cannot be reshaped to \[5\]/],
@@ -91,6 +114,14 @@ t.test('the command writes what the function does, relative to where npm was run
   const before = files()
   generateRepository(join(folder, 'out'), options)
   t.strictSame(files(), before, 'nothing clashed and nothing was added')
+})
+
+t.test('the command writes a sequence ensemble', async (t) => {
+  const folder = t.testdir()
+  const flags = '--kind running_total --strategy oldest --sequence-ids string'
+  const result = await runScript('scripts/generate.ts', [folder, ...flags.split(' ')])
+  t.match(result, { status: 0, output: /^Wrote identity, accumulator, ensemble_running_total to/ })
+  t.match(readFileSync(join(folder, 'accumulator/config.pbtxt'), 'utf8'), /oldest {.*CORRID data_type: TYPE_STRING/s)
 })
 
 t.test('the command explains bad input without a stack trace', async (t) => {
