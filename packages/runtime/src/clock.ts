@@ -7,7 +7,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 const nowUs = (): number => performance.now() * 1000
 
-function at(timeUs: number, callback: () => void): Timer {
+function at(timeUs: number, callback: () => void, options?: { readonly keepsAlive: boolean }): Timer {
   const spins = timeUs - nowUs() < SPIN_BELOW_US
   let immediate: NodeJS.Immediate | undefined
   let timeout: NodeJS.Timeout | undefined
@@ -16,6 +16,7 @@ function at(timeUs: number, callback: () => void): Timer {
   const wait = (): void => {
     if (spins) immediate = setImmediate(check)
     else timeout = setTimeout(check, Math.min(Math.max(Math.ceil((timeUs - nowUs()) / 1000), 1), LONGEST_TIMER_MS))
+    if (options?.keepsAlive === false) timeout?.unref()
   }
   wait()
   return { cancel: () => (spins ? clearImmediate(immediate) : clearTimeout(timeout)) }

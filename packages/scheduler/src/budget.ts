@@ -11,8 +11,8 @@ type Cancellable = Pick<Submitted, 'cancel'>
 export class Ticket {
   /** Older requests have lower numbers. */
   readonly number: number
-  /** How many of its calls wait at the entrance of an ensemble. */
-  entranceWaits = 0
+  /** How many of its calls wait for another request: at the entrance of an ensemble, or in a sequence. */
+  waits = 0
   readonly request: Cancellable
   /** The request itself, and each call that a script has made for it and that has not ended. */
   holds = 0
@@ -122,13 +122,12 @@ export class Budget {
   }
 
   /**
-   * The number of the youngest request whose first steps may start. When memory is short that is the oldest one, so
-   * that something always finishes. If that one waits at an entrance, it needs the next to move, which may hold the permit.
+   * The number of the youngest request whose first steps may start while memory is short. That is the oldest one, so
+   * that something always finishes. If that one waits for a permit or a slot, it needs the next to move, which may hold it.
    */
   youngestToStart(): number {
-    if (!this.isShort) return Infinity
     let node = this.#tickets.first
-    while (node && node.value.entranceWaits > 0) node = node.next
+    while (node && node.value.waits > 0) node = node.next
     return node?.value.number ?? Infinity
   }
 
@@ -137,7 +136,7 @@ export class Budget {
     this.#paused.add(resume)
   }
 
-  /** To be called after tensors were freed, or a request began to wait at an entrance. */
+  /** To be called after tensors were freed, or a request began to wait for another. */
   recheck(): void {
     if (this.#paused.size === 0) return
     const paused = this.#paused

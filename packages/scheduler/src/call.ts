@@ -5,6 +5,8 @@ import { releaseAll, type Failure, type TensorList } from '@consort/tensor'
 import type { Backend } from './backend.ts'
 import type { Ticket } from './budget.ts'
 import type { Dependent } from './deadlock.ts'
+import type { Booking } from './sequence/booking.ts'
+import type { Sequences } from './sequence/sequences.ts'
 import type { ComputeTimes, Statistics } from './statistics.ts'
 
 /** One version of a model or an ensemble. */
@@ -15,6 +17,8 @@ export interface Servable {
   readonly chainable: Backend | undefined
   /** Whether it, and each of its steps, can serve. It takes a promise only where a model's own code has a say. */
   isReady(): boolean | Promise<boolean>
+  /** The stateful models that a call for these outputs reaches, each once. */
+  statefulFor(outputs: readonly number[]): readonly Sequences[]
   /** Never throws. A call that is refused has failed and ended by the time this returns. */
   submit(call: Call): Submitted
 }
@@ -33,6 +37,8 @@ export interface Call {
   readonly isFromScript: boolean
   /** Whether `max_inflight_requests` is to hold its stream back item by item. */
   readonly isPaced: boolean
+  /** The place in its sequence that an ensemble has taken for it. */
+  readonly booking?: Booking | undefined
   /** Steps that the callee may run as well, each on the outputs of the one before. */
   readonly onward: readonly Link[]
   readonly caller: Caller
@@ -52,7 +58,9 @@ export interface Link {
  */
 export interface Caller {
   /** What its credit waits for, if that is anything inside the server. */
-  readonly reader?: Dependent
+  readonly reader?: Dependent | undefined
+  /** Whether the call should pause while memory is short, since its result could not be passed on yet. */
+  canWait?(): boolean
   respond(response: Response): void
   /** Comes as soon as the outcome is known, while work may still be running. */
   fail(failure: CallFailure): void
@@ -75,7 +83,7 @@ export interface Response {
   /** It carries nothing but the final flag. */
   readonly flagsOnly?: boolean
   /** A decoupled model's error that does not end its stream. There are then no outputs. */
-  readonly error?: Failure
+  readonly error?: Failure | undefined
 }
 
 export function flagsOnly(compute: ComputeTimes): Response {

@@ -1,12 +1,12 @@
 import { prunePlan, type ModelConfig, type Plan } from '@consort/config'
 import { ConsortError } from '@consort/tensor'
-import type { Budget } from '../budget.ts'
 import { allReady, type Call, type Servable, type Submitted } from '../call.ts'
-import type { Clock } from '../clock.ts'
 import type { SchedulerContext } from '../context.ts'
+import type { Sequences } from '../sequence/sequences.ts'
 import { Statistics } from '../statistics.ts'
 import { Entrance } from './entrance.ts'
 import { Run, type RunHost } from './run.ts'
+import type { StepCall } from './step-call.ts'
 import { describeStep, wire, type Wiring } from './wiring.ts'
 
 /** Clients choose the outputs, and n outputs have 2^n subsets. */
@@ -21,17 +21,19 @@ export class Ensemble implements Servable, RunHost {
   readonly statistics = new Statistics()
   readonly chainable = undefined
   readonly entrance: Entrance<Run>
-  readonly clock: Clock
-  readonly budget: Budget
+  readonly context: SchedulerContext
   readonly #plan: Plan
   readonly #find: FindModel
+  /** By the step's number. */
+  readonly #permits: ReadonlyMap<number, Entrance<StepCall>>
   readonly #wirings = new Map<string, Wiring>()
 
-  constructor(config: ModelConfig, plan: Plan, find: FindModel, { clock, budget }: SchedulerContext) {
+  constructor(config: ModelConfig, plan: Plan, find: FindModel, context: SchedulerContext) {
     this.config = config
     this.entrance = new Entrance(plan.maxInflightRequests)
-    this.clock = clock
-    this.budget = budget
+    this.context = context
+    const limited = plan.maxInflightRequests > 0 ? plan.steps : []
+    this.#permits = new Map(limited.map(({ number }) => [number, new Entrance(plan.maxInflightRequests)]))
     this.#plan = plan
     this.#find = find
   }
@@ -39,6 +41,10 @@ export class Ensemble implements Servable, RunHost {
   isReady(): boolean | Promise<boolean> {
     const models = new Set(this.#plan.steps.map((step) => this.#find(step.modelName, step.modelVersion)))
     return allReady([...models].map((model) => model?.isReady() ?? false))
+  }
+
+  statefulFor(outputs: readonly number[]): readonly Sequences[] {
+    return [...new Set(this.wiringFor(outputs).stateful)]
   }
 
   submit(call: Call): Submitted {
@@ -58,7 +64,7 @@ export class Ensemble implements Servable, RunHost {
       if (!model) throw new ConsortError('UNAVAILABLE', `${describeStep(step)} has no loaded version`)
       return model
     })
-    const wiring = wire(this.config, plan, models)
+    const wiring = wire(this.config, plan, models, this.#permits)
     if (this.#wirings.size === MOST_CACHED_WIRINGS) this.#wirings.clear()
     this.#wirings.set(key, wiring)
     return wiring

@@ -2,6 +2,9 @@
 import type { Plan, PlanStep, Signature, TensorSpec } from '@consort/config'
 import { fitsDims, invalidArgument, withShape, type Shape, type TensorRef } from '@consort/tensor'
 import type { Link, Servable } from '../call.ts'
+import type { Sequences } from '../sequence/sequences.ts'
+import type { Entrance } from './entrance.ts'
+import type { StepCall } from './step-call.ts'
 
 /** Carries a slot's value to one reader: an input of a step, or an output of the ensemble. */
 export interface Wire {
@@ -20,21 +23,42 @@ export interface WiredStep {
   /** Indices of the model's outputs, one for each port of `step.outputs`. */
   readonly outputs: readonly number[]
   readonly readsOnlyRequest: boolean
+  /** Whether it starts a stream. */
+  readonly isProducer: boolean
+  readonly stateful: readonly Sequences[]
+  /** Only where a run can have several calls to the step. Elsewhere the entrance keeps the limit. */
+  readonly permits: Entrance<StepCall> | undefined
   /** The steps that can follow this one on the same worker, as the backend sees them and as indices of the plan's. */
   readonly onward: readonly Link[]
   readonly onwardSteps: readonly number[]
+}
+
+/** The steps that read one stream. All are indices of the plan's. */
+export interface WiredStage {
+  /** The step that starts the next stream, or -1. */
+  readonly producer: number
+  /** Besides the producer. */
+  readonly statefulSteps: readonly number[]
 }
 
 export interface Wiring {
   readonly plan: Plan
   readonly steps: readonly WiredStep[]
   readonly outputs: readonly Wire[]
+  readonly stages: readonly WiredStage[]
+  /** Once for each step that reaches it. */
+  readonly stateful: readonly Sequences[]
   /** For each slot, how many wires leave it. */
   readonly reads: readonly number[]
 }
 
 /** `models` holds one for each step of `plan`. Throws if one of them lacks a tensor that its step names. */
-export function wire(ensemble: Signature, plan: Plan, models: readonly Servable[]): Wiring {
+export function wire(
+  ensemble: Signature,
+  plan: Plan,
+  models: readonly Servable[],
+  permits: ReadonlyMap<number, Entrance<StepCall>>,
+): Wiring {
   const reads = plan.slots.map(() => 0)
   const connect = (slot: number, index: number, dims: Shape, reader: Signature): Wire => {
     reads[slot]!++
@@ -52,18 +76,42 @@ export function wire(ensemble: Signature, plan: Plan, models: readonly Servable[
       const index = indexOf(model.config.inputs, name, step)
       return connect(slot, index, model.config.inputs[index]!.dims, model.config)
     })
+    const outputs = step.outputs.map(({ name }) => indexOf(model.config.outputs, name, step))
+    const isProducer = streamOn(step.outputs, plan) !== streamOn(step.inputs, plan)
+    if (isProducer !== model.config.decoupled) {
+      throw invalidArgument(`${describeStep(step)} is ${isProducer ? 'not ' : ''}decoupled in the version now loaded`)
+    }
     return {
       step,
       model,
       inputs,
-      outputs: step.outputs.map(({ name }) => indexOf(model.config.outputs, name, step)),
+      outputs,
+      isProducer,
+      stateful: model.statefulFor(outputs),
+      permits: isProducer || streamOn(step.inputs, plan) === 0 ? undefined : permits.get(step.number),
       readsOnlyRequest: inputs.every(({ slot }) => plan.slots[slot]!.writer === -1),
       onward: [],
       onwardSteps: [],
     }
   })
   for (let at = steps.length - 1; at >= 0; at--) steps[at] = withChain(steps[at]!, steps, plan)
-  return { plan, steps, outputs, reads }
+  const stateful = steps.flatMap((step) => step.stateful)
+  return { plan, steps, outputs, reads, stages: stagesOf(steps, plan), stateful }
+}
+
+function streamOn(ports: PlanStep['inputs'], plan: Plan): number {
+  return plan.slots[ports[0]!.slot]!.stream
+}
+
+function stagesOf(steps: readonly WiredStep[], plan: Plan): WiredStage[] {
+  const stages: WiredStage[] = []
+  for (let stream = 0; ;) {
+    const readers = [...steps.keys()].filter((at) => streamOn(steps[at]!.step.inputs, plan) === stream)
+    const producer = readers.find((at) => steps[at]!.isProducer) ?? -1
+    stages.push({ producer, statefulSteps: readers.filter((at) => at !== producer && steps[at]!.stateful.length > 0) })
+    if (producer === -1) return stages
+    stream = streamOn(steps[producer]!.step.outputs, plan)
+  }
 }
 
 /** Adds or drops the batch axis where only one end of the wire has one, and the shape then fits. */
@@ -89,7 +137,7 @@ function withChain(from: WiredStep, steps: readonly WiredStep[], plan: Plan): Wi
   const slots = from.step.outputs.map(({ slot }) => slot)
   const nextAt = plan.slots[slots[0]!]!.readers[0] ?? -1
   const next = steps[nextAt]
-  if (!next?.model.chainable || !from.model.chainable) return from
+  if (!next?.model.chainable || !from.model.chainable || next.permits) return from
   const isPipe =
     slots.every((slot) => !plan.outputSlots.includes(slot) && plan.slots[slot]!.readers.every((at) => at === nextAt)) &&
     next.inputs.length === next.model.config.inputs.length &&

@@ -9,6 +9,9 @@ export interface Candidate {
 
 export type BatchDecision<T> = { kind: 'run'; members: T[] } | { kind: 'wait'; untilUs: number } | { kind: 'idle' }
 
+/** Chooses from the calls that wait, oldest first, for an instance that is free. */
+export type Batcher<Waiting, Member> = (waiting: Iterable<Waiting>, nowUs: number) => BatchDecision<Member>
+
 /** What to give an instance that is free at `nowUs`. A batch is always a run of `queue` from its front. */
 export function decideBatch<T extends Candidate>(
   queue: Iterable<T>,
@@ -44,7 +47,7 @@ export function decideBatch<T extends Candidate>(
 }
 
 /** They must bring the same optional inputs, with the same sizes after the batch axis. */
-function canShareBatch(a: TensorList, b: TensorList): boolean {
+export function canShareBatch(a: TensorList, b: TensorList): boolean {
   for (let index = 0; index < Math.max(a.length, b.length); index++) {
     const [left, right] = [a[index], b[index]]
     if (left && right ? !sameShape(left.shape, right.shape, 1) : left !== right) return false

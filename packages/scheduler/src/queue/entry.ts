@@ -1,5 +1,5 @@
 import type { Parameters } from '@consort/protocol'
-import { releaseAll, type TensorList } from '@consort/tensor'
+import { releaseAll, type Failure, type TensorList } from '@consort/tensor'
 import { isFailure, type Outcome } from '../backend.ts'
 import type { Call, CallFailure, Response, Submitted } from '../call.ts'
 import type { Timer } from '../clock.ts'
@@ -13,6 +13,7 @@ import type { RunningBatch } from './running.ts'
 export interface EntryOwner {
   readonly statistics: Statistics
   cancel(entry: Entry): void
+  evict(entry: Entry, failure: Failure): void
   waitForInstance(): Wait
 }
 
@@ -31,6 +32,8 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
   stream: CallStream | undefined
   isCancelled = false
   hasEnded = false
+  /** Comes if a backend turns out not to have started it. */
+  onGivenBack: (() => void) | undefined
   readonly #owner: EntryOwner
   #answered = false
   #hasRun = false
@@ -60,6 +63,12 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
 
   cancel(): void {
     if (!this.#answered) this.#owner.cancel(this)
+  }
+
+  /** Fails it, unless it has begun to run. */
+  forfeit(failure: Failure): void {
+    if (this.place) this.#owner.evict(this, failure)
+    else this.onGivenBack = () => this.fail(failure, this.arrivalUs)
   }
 
   waitsFor(): Wait {

@@ -2,37 +2,56 @@ import type { ModelConfig } from '@consort/config'
 import type { Parameters } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
 import { isFailure, type Backend, type Execution, type Outcome, type WorkSource } from '../backend.ts'
-import { CANCELLED, timedOut, type Call, type CallFailure, type Servable, type Submitted } from '../call.ts'
+import { CANCELLED, timedOut, type Call, type CallFailure, type Servable } from '../call.ts'
 import type { Timer } from '../clock.ts'
 import type { SchedulerContext } from '../context.ts'
+import type { Credits } from '../credits.ts'
 import { NO_WAIT, type Wait } from '../deadlock.ts'
 import { List } from '../list.ts'
 import { Statistics, type ComputeTimes } from '../statistics.ts'
 import { checkInputs, rowsOf } from '../validate.ts'
-import { decideBatch } from './batch.ts'
+import { decideBatch, type Batcher } from './batch.ts'
 import { Entry, type EntryOwner } from './entry.ts'
 import { Lanes, timeoutOf } from './lanes.ts'
 import { RunningBatch, type BatchOwner } from './running.ts'
-import type { CallStream } from './stream.ts'
 import { Turnstile } from './turnstile.ts'
+
+/** How the sequence batcher makes a queue serve one of its instances. */
+export interface InstanceOptions {
+  readonly statistics: Statistics
+  /** A member that is no entry is a filler. */
+  readonly batcher: Batcher<Entry, Entry | Call> | undefined
+  instanceLost(): void
+}
 
 /** Holds the calls to one model version until its backend has room, and batches them if the config says so. */
 export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner {
   readonly config: ModelConfig
-  readonly statistics = new Statistics()
+  readonly statistics: Statistics
   readonly chainable: Backend | undefined
-  readonly paused = new List<CallStream>()
+  readonly streams = new List<Credits>()
   readonly #backend: Backend
   readonly #context: SchedulerContext
   readonly #lanes: Lanes<Entry>
   readonly #running = new List<RunningBatch>()
   readonly #ordering: Turnstile | undefined
   #batchTimer: { readonly dueUs: number; readonly timer: Timer } | undefined
-  readonly #wake = (): void => this.#backend.wake(this)
+  readonly #batcher: Batcher<Entry, Entry | Call> | undefined
+  readonly #instance: InstanceOptions | undefined
+  /** Set while a batch's callers hear. The calls that they make meanwhile can then form one batch again. */
+  #deferred: { wake: boolean } | undefined
+  readonly #wake = (): void => (this.#deferred ? void (this.#deferred.wake = true) : this.#backend.wake(this))
 
-  constructor(config: ModelConfig, backend: Backend, context: SchedulerContext) {
+  constructor(config: ModelConfig, backend: Backend, context: SchedulerContext, instance?: InstanceOptions) {
+    const { batching, maxBatchSize } = config
     this.config = config
-    this.chainable = config.batching || config.decoupled ? undefined : backend
+    this.statistics = instance?.statistics ?? new Statistics()
+    this.chainable = batching || config.decoupled || instance ? undefined : backend
+    this.#instance = instance
+    this.#batcher =
+      batching && maxBatchSize > 0
+        ? (waiting, nowUs) => decideBatch(waiting, batching, maxBatchSize, nowUs)
+        : instance?.batcher
     this.#backend = backend
     this.#context = context
     this.#lanes = new Lanes(config.batching)
@@ -43,9 +62,13 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     return this.#backend.isReady()
   }
 
-  submit(call: Call): Submitted {
+  statefulFor(): [] {
+    return []
+  }
+
+  submit(call: Call, arrivalUs = this.#context.clock.nowUs()): Entry {
     const level = this.#lanes.levelOf(call.options.priority)
-    const entry = new Entry(this, call, rowsOf(this.config, call.inputs), level, this.#context.clock.nowUs())
+    const entry = new Entry(this, call, rowsOf(this.config, call.inputs), level, arrivalUs)
     const refusal = checkInputs(this.config, call.inputs) ?? this.#checkRoom(level)
     if (refusal) {
       entry.drop(refusal, entry.arrivalUs)
@@ -59,12 +82,24 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
 
   cancel(entry: Entry): void {
     entry.isCancelled = true
-    if (entry.place) return this.#evict(entry, CANCELLED)
+    if (entry.place) return this.evict(entry, CANCELLED)
     const { batch } = entry
     entry.fail(CANCELLED, this.#context.clock.nowUs())
     entry.stream?.cancel()
     if (batch?.abandoned) batch.cancelCalls()
     if (batch?.node) this.#backend.interrupt(batch, batch.members.indexOf(entry))
+  }
+
+  evict(entry: Entry, failure: Failure): void {
+    this.#leave(entry)
+    entry.drop(failure, this.#context.clock.nowUs())
+    // Those behind it may now make a batch.
+    this.#wake()
+    this.#context.budget.recheck()
+  }
+
+  instanceLost(): void {
+    this.#instance?.instanceLost()
   }
 
   waitForInstance(): Wait {
@@ -80,7 +115,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     // A script's call cannot wait for an earlier batch, which may be the one that made it.
     if (this.#ordering && !members.some(({ call }) => call.isFromScript)) batch.inTurn = this.#ordering.takeTurn()
     for (const entry of members) {
-      this.#leave(entry)
+      if (entry.place) this.#leave(entry)
       entry.batch = batch
     }
     return batch
@@ -101,16 +136,20 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     }
     inTurn(() => {
       const nowUs = this.#context.clock.nowUs()
+      const deferred = members.length > 1 && !this.#deferred ? (this.#deferred = { wake: false }) : undefined
       members.forEach((entry, index) => {
         if (entry.stream) entry.leaveInstance(outcomes[index])
         else entry.settle(outcomes[index]!, parameters?.[index], steps, nowUs)
       })
+      if (deferred) this.#deferred = undefined
+      if (deferred?.wake) this.#wake()
       this.#context.budget.recheck()
     })
   }
 
   givenBack(batch: RunningBatch): void {
     const { members, inTurn } = this.#takeOff(batch)
+    for (const { onGivenBack } of members) onGivenBack?.()
     const cancelled = members.filter(({ answered }) => answered)
     for (const entry of members.filter(({ answered }) => !answered)) {
       this.#lanes.putBack(entry)
@@ -144,26 +183,27 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     if (timeoutUs === 0) return
     entry.timer = this.#context.clock.at(entry.arrivalUs + timeoutUs, () => {
       if (policy.timeoutAction === 'DELAY') this.#lanes.delay(entry)
-      else this.#evict(entry, timedOut(`in the queue of model '${this.config.name}'`, timeoutUs))
+      else this.evict(entry, timedOut(`in the queue of model '${this.config.name}'`, timeoutUs))
     })
   }
 
   #choose(): Entry[] | undefined {
-    const youngest = this.#context.budget.youngestToStart()
-    const waiting = youngest === Infinity ? this.#lanes.inOrder() : this.#unpaused(youngest)
-    const { batching, maxBatchSize } = this.config
-    if (!batching || maxBatchSize === 0) {
+    const { budget } = this.#context
+    const waiting = budget.isShort ? this.#unpaused(budget.youngestToStart()) : this.#lanes.inOrder()
+    if (!this.#batcher) {
       const { value } = waiting.next()
       return value ? [value] : undefined
     }
-    const decision = decideBatch(waiting, batching, maxBatchSize, this.#context.clock.nowUs())
+    const decision = this.#batcher(waiting, this.#context.clock.nowUs())
     this.#wakeAt(decision.kind === 'wait' ? decision.untilUs : undefined)
-    return decision.kind === 'run' ? decision.members : undefined
+    if (decision.kind !== 'run') return undefined
+    return decision.members.map((member) => (member instanceof Entry ? member : Entry.filler(this, member)))
   }
 
   *#unpaused(youngest: number): Generator<Entry, void> {
     for (const entry of this.#lanes.inOrder()) {
-      if (entry.call.isFirstStep && entry.call.ticket.number > youngest) this.#context.budget.pause(this.#wake)
+      const { isFirstStep, ticket, caller } = entry.call
+      if ((isFirstStep && ticket.number > youngest) || caller.canWait?.()) this.#context.budget.pause(this.#wake)
       else yield entry
     }
   }
@@ -183,14 +223,6 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   #leave(entry: Entry): void {
     this.#lanes.remove(entry)
     entry.timer?.cancel()
-  }
-
-  #evict(entry: Entry, failure: Failure): void {
-    this.#leave(entry)
-    entry.drop(failure, this.#context.clock.nowUs())
-    // Those behind it may now make a batch.
-    this.#wake()
-    this.#context.budget.recheck()
   }
 
   #takeOff(batch: RunningBatch): RunningBatch {

@@ -5,6 +5,7 @@ import type { Execution, Outcome, Outlet, Producer, ScriptCall, Window } from '.
 import { REQUEST_COST_BYTES } from '../budget.ts'
 import { CANCELLED, type Call, type Caller, type Link, type Servable, type Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
+import type { Credits } from '../credits.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import { List, type ListNode } from '../list.ts'
 import type { ComputeTimes } from '../statistics.ts'
@@ -17,8 +18,8 @@ const SILENCE_US = 1_000_000
 
 export interface BatchOwner {
   readonly config: ModelConfig
-  /** The model's streams whose producers may be waiting for credit. */
-  readonly paused: List<CallStream>
+  /** The accounts of all the model's streams. */
+  readonly streams: List<Credits>
   finished(
     batch: RunningBatch,
     outcomes: readonly (Outcome | undefined)[],
@@ -116,8 +117,8 @@ export class RunningBatch implements Execution, Dependent {
     // A script that has responses to read is not waiting for that call.
     const calls = [...(this.#subcalls ?? [])].filter(({ hasUnread }) => !hasUnread)
     const isSilent = this.#context.clock.nowUs() - this.activeUs >= SILENCE_US
-    const paused = isSilent ? this.owner.paused : this.members.flatMap(({ stream }) => (stream?.isPaused ? stream : []))
-    return { need: 'all', on: [...calls, ...paused] }
+    const streams = isSilent ? [...this.owner.streams] : this.members.flatMap(({ stream }) => stream?.credits ?? [])
+    return { need: 'all', on: [...calls, ...streams.filter(({ isOwing }) => isOwing)] }
   }
 }
 

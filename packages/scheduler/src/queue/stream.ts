@@ -4,7 +4,7 @@ import { isFailure, type Outcome, type Outlet, type Producer, type Window } from
 import type { Budget } from '../budget.ts'
 import { flagsOnly, type Call, type Response } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
-import { NO_WAIT, type Breakable, type Wait } from '../deadlock.ts'
+import { Credits } from '../credits.ts'
 import type { ListNode } from '../list.ts'
 import { NO_COMPUTE } from '../statistics.ts'
 import type { Entry } from './entry.ts'
@@ -19,55 +19,41 @@ export function windowOf({ isPaced }: Call, budget: Budget): Window {
   return { items: isPaced ? 1 : WINDOW_ITEMS, bytes: Math.floor(budget.limitBytes * WINDOW_SHARE) }
 }
 
-/** Carries one call's responses from its model to its caller, and the caller's credit back. */
-export class CallStream implements Outlet, Breakable {
-  readonly givesWay = true
+/** Carries one call's responses from its model to its caller. */
+export class CallStream implements Outlet {
+  readonly credits: Credits
   isOpen = true
   readonly #entry: Entry
   readonly #batch: RunningBatch
   readonly #producer: Producer
   readonly #context: SchedulerContext
-  /** Sends for which the producer has had no credit. */
-  #owed = 0
-  /** Responses for which the caller has given none. */
-  #unread = 0
-  /** How many of those the producer is credited for all the same. */
-  #advance = 0
-  #watched: { readonly here: ListNode<CallStream>; readonly everywhere: ListNode<Breakable> } | undefined
+  /** Its place among the model's streams, until it has ended and its producer is owed nothing. */
+  #node: ListNode<Credits> | undefined
 
   constructor(entry: Entry, batch: RunningBatch, producer: Producer, context: SchedulerContext) {
+    this.credits = new Credits(entry.call.caller, context.deadlocks, this.#onCredit)
     this.#entry = entry
     this.#batch = batch
     this.#producer = producer
     this.#context = context
-  }
-
-  get isPaused(): boolean {
-    return this.#owed > 0
+    this.#node = batch.owner.streams.push(this.credits)
   }
 
   send(outcome: Outcome, final: boolean, parameters?: Parameters): void {
     const { decoupled } = this.#batch.owner.config
     final ||= !decoupled
-    this.#owed++
+    let credit: Response['credit']
     if (this.#entry.answered) {
       if (!isFailure(outcome)) releaseAll(outcome)
     } else if (final && isFailure(outcome)) {
       this.fail(outcome)
     } else {
-      if (decoupled) this.#unread++
-      const response = {
-        final,
-        parameters,
-        stepsAhead: 0,
-        compute: NO_COMPUTE,
-        credit: decoupled ? this.#credit : undefined,
-      }
-      this.#respond(
-        isFailure(outcome) ? { ...response, outputs: [], error: outcome } : { ...response, outputs: outcome },
-      )
+      if (decoupled) credit = this.credits.issue()
+      const [outputs, error] = isFailure(outcome) ? [[], outcome] : [outcome, undefined]
+      this.#respond({ outputs, final, parameters, stepsAhead: 0, compute: NO_COMPUTE, credit, error })
     }
-    this.#pay()
+    if (credit) this.credits.settle()
+    else this.#producer.credit()
     if (final) this.#end()
   }
 
@@ -81,29 +67,18 @@ export class CallStream implements Outlet, Breakable {
   fail({ code, message }: Failure): void {
     this.#entry.fail({ code, message }, this.#context.clock.nowUs())
     this.#end()
+    this.credits.writeOff()
   }
 
   /** For when the call has been cancelled. */
   cancel(): void {
     if (this.isOpen) this.#producer.cancel()
-    this.#advance = Infinity
-    this.#pay()
+    this.credits.writeOff()
   }
 
-  waitsFor(): Wait {
-    const { reader } = this.#entry.call.caller
-    return reader ? { need: 'all', on: [reader] } : NO_WAIT
-  }
-
-  /** Its reader needs what the paused producer holds. So the producer runs on, as far as the byte budget lets it. */
-  break(): void {
-    this.#advance = 2 * this.#unread
-    this.#pay()
-  }
-
-  readonly #credit = (): void => {
-    this.#unread--
-    this.#pay()
+  readonly #onCredit = (): void => {
+    this.#producer.credit()
+    this.#leaveIfDone()
   }
 
   #respond(response: Response): void {
@@ -112,26 +87,17 @@ export class CallStream implements Outlet, Breakable {
     else this.#entry.call.caller.respond(response)
   }
 
-  #pay(): void {
-    while (this.#owed > Math.max(this.#unread - this.#advance, 0)) {
-      this.#owed--
-      this.#producer.credit()
-    }
-    const { paused } = this.#batch.owner
-    const { deadlocks } = this.#context
-    if (this.isPaused) {
-      this.#watched ??= { here: paused.push(this), everywhere: deadlocks.add(this) }
-    } else if (this.#watched) {
-      paused.remove(this.#watched.here)
-      deadlocks.remove(this.#watched.everywhere)
-      this.#watched = undefined
-    }
-  }
-
   #end(): void {
     if (!this.isOpen) return
     this.isOpen = false
+    this.#leaveIfDone()
     this.#entry.streamEnded()
     this.#context.budget.recheck()
+  }
+
+  #leaveIfDone(): void {
+    if (this.isOpen || this.credits.isOwing || !this.#node) return
+    this.#batch.owner.streams.remove(this.#node)
+    this.#node = undefined
   }
 }

@@ -1,0 +1,239 @@
+/*
+ * Decoupled steps cut an ensemble into a line of stages, since all that a step reads comes from one stream:
+ *
+ *   request ─► steps ─► producer ═► items ─► steps ─► producer ═► items ─► steps ─► responses
+ *   └─────── stage 0 ───────────┘   └─────── stage 1 ─────────┘   └─────── stage 2 ─────────┘
+ *
+ * Stage 0 has one frame, and each later stage one for every item. Frames overlap freely on ordinary steps, and line up
+ * again at gates: before a stateful step, and at the exit. A producer serves one frame at a time, since the items of a
+ * later one could only pile up, or be paused while it holds what the earlier one needs.
+ */
+import type { Sequence } from '@consort/protocol'
+import type { Failure } from '@consort/tensor'
+import type { Response } from '../call.ts'
+import type { Dependent, Wait } from '../deadlock.ts'
+import { List } from '../list.ts'
+import { Frame } from './frame.ts'
+import { Pacer } from './pacer.ts'
+import type { Run } from './run.ts'
+import { StepCall } from './step-call.ts'
+import type { WiredStage } from './wiring.ts'
+
+interface Gate {
+  readonly step: number
+  next: Frame | undefined
+  /** Whether the sequence's next request has been let through. */
+  isPassed: boolean
+}
+
+export class Stage implements Dependent {
+  readonly next: Stage | undefined
+  /** How many of its calls wait for a step's permit. */
+  permitWaits = 0
+  readonly #run: Run
+  readonly #previous: Stage | undefined
+  readonly #pacer: Pacer | undefined
+  readonly #gates: readonly Gate[]
+  /** Its step is the producer, or -1 in the last stage. Its next frame is the oldest. */
+  readonly #exit: Gate
+  /** By step, oldest first. */
+  readonly #calls: List<StepCall>[] = []
+  #unstarted: Frame | undefined
+  #newest: Frame | undefined
+  #count = 0
+  /** Whether a producer may still send it items. */
+  #isFed = false
+  #hasFailure = false
+  /** What frames that are ready stand at a gate for: their sequence's turn, the next producer, or word of being last. */
+  #awaitsTurn = false
+  #awaitsProducer = false
+  #awaitsNextItem = false
+
+  /** Makes the later stages too. */
+  constructor(run: Run, stages: readonly WiredStage[], at = 0, previous?: Stage) {
+    const gate = (step: number): Gate => ({ step, next: undefined, isPassed: false })
+    this.#run = run
+    this.#previous = previous
+    this.#pacer = previous && new Pacer(run.context.budget)
+    this.#gates = stages[at]!.statefulSteps.map(gate)
+    this.#exit = gate(stages[at]!.producer)
+    this.next = at + 1 < stages.length ? new Stage(run, stages, at + 1, this) : undefined
+  }
+
+  add(frame: Frame): void {
+    frame.number = this.#count++
+    if (this.#exit.next) this.#newest!.next = frame
+    this.#newest = frame
+    this.#unstarted ??= frame
+    this.#exit.next ??= frame
+    for (const gate of this.#gates) gate.next ??= frame
+  }
+
+  /** Takes a producer's response, with the frame of its item if it has one. */
+  receive(frame: Frame | undefined, { final, credit }: Response): void {
+    if (final) this.#isFed = false
+    if (credit) this.#pacer!.withhold(credit)
+    if (!frame) return
+    this.add(frame)
+    this.#pacer!.grew(frame.byteLength)
+    const overflow = this.#pacer!.arrived()
+    if (overflow) this.#run.fail({ code: overflow.code, message: `the items of a stream: ${overflow.message}` })
+  }
+
+  receiveFailure(failure: Failure): void {
+    const frame = new Frame(this.#run.wiring)
+    this.add(frame)
+    this.onFailed(frame, failure)
+  }
+
+  onWritten(frame: Frame): void {
+    this.#pacer?.grew(frame.byteLength)
+    this.#launchReady(frame)
+  }
+
+  onFailed(frame: Frame, failure: Failure): void {
+    frame.failure ??= failure
+    this.#hasFailure = true
+  }
+
+  /** An item has been taken by whoever comes after this stage. */
+  onTaken(): void {
+    this.#pacer?.left()
+  }
+
+  /** Whether an item's result would only wait for that of another. */
+  isBehind(frame: Frame): boolean {
+    return frame !== this.#exit.next || (!this.next && this.#run.hasUnread)
+  }
+
+  /** A stateful step sees one sequence run through the items, so only the first starts it and only the last ends it. */
+  sequenceOf(frame: Frame): Sequence | undefined {
+    const { sequence } = this.#run.call.options
+    if (!sequence || !this.#previous) return sequence
+    const isLast = frame === this.#newest && this.#isClosed
+    return { id: sequence.id, start: sequence.start && frame.number === 0, end: sequence.end && isLast }
+  }
+
+  /** Moves all that can move, in the later stages first, since that makes room. */
+  advance(): void {
+    const run = this.#run
+    this.next?.advance()
+    this.#awaitsTurn = this.#awaitsProducer = this.#awaitsNextItem = false
+    for (let frame; (frame = this.#unstarted) && !run.isOver && (this.#pacer?.hasRoom(0) ?? true);) {
+      this.#unstarted = frame.next
+      frame.isStarted = true
+      this.#pacer?.started()
+      this.#launchReady(frame)
+    }
+    for (const gate of this.#gates) {
+      for (let frame; (frame = gate.next) && this.#mayPass(frame, gate.step);) {
+        gate.next = frame.next
+        this.#launch(frame, gate.step)
+      }
+      this.#passTurn(gate)
+    }
+    if (this.next) this.#feed(this.next)
+    else this.#emit()
+    if (this.#pacer && this.#hasRoom) this.#pacer.giveCredit()
+  }
+
+  /** For when the run is over. */
+  clear(): void {
+    for (let frame = this.#exit.next; frame; frame = frame.next) frame.clear()
+    // Youngest first, or each cancellation would let the next waiter start.
+    this.#calls.forEach((calls) => calls.size > 0 && [...calls].reverse().forEach((call) => call.drop()))
+    this.#pacer?.clear()
+    this.next?.clear()
+  }
+
+  /** The oldest call of each step stands for the rest: while that can end, the stream moves. */
+  waitsFor(): Wait {
+    const on: Dependent[] = this.#calls.flatMap(({ first }) => first?.value ?? [])
+    if (this.#awaitsTurn && !this.#run.isOver) on.push(this.#run.booking!)
+    if (this.next) on.push(this.next)
+    else if (this.#run.hasUnread) on.push(this.#run.credits!)
+    return { need: 'all', on }
+  }
+
+  /** Whether no further frame will come. */
+  get #isClosed(): boolean {
+    const previous = this.#previous
+    return !previous || (!this.#isFed && !previous.#exit.next && previous.#isClosed)
+  }
+
+  get #hasRoom(): boolean {
+    const { call, wiring, hasUnread } = this.#run
+    if (this.#hasFailure || this.#unstarted || this.permitWaits > 0) return false
+    const isPaced = call.isPaced || wiring.plan.maxInflightRequests > 0
+    if (isPaced && (this.#awaitsTurn || this.#awaitsProducer)) return false
+    return !(call.isPaced && hasUnread && !this.next) && this.#pacer!.hasRoom(this.#awaitsNextItem ? 1 : 0)
+  }
+
+  #launchReady(frame: Frame): void {
+    const { steps } = this.#run.wiring
+    for (let step; !frame.failure && (step = frame.ready.shift()) !== undefined;) {
+      if (!steps[step]!.isProducer && steps[step]!.stateful.length === 0) this.#launch(frame, step)
+    }
+  }
+
+  #launch(frame: Frame, step: number): void {
+    const run = this.#run
+    if (!run.isOver)
+      new StepCall(run, this, frame, run.wiring.steps[step]!, (this.#calls[step] ??= new List())).launch()
+  }
+
+  #mayPass(frame: Frame, step: number): boolean {
+    const { isOver, wiring, booking, call } = this.#run
+    if (isOver || !frame.isStarted || frame.failure || !frame.hasInputsOf(step)) return false
+    const { stateful } = wiring.steps[step]!
+    if (stateful.length === 0) return true
+    if (booking && !booking.isDueAt(stateful)) this.#awaitsTurn = true
+    else if (call.options.sequence?.end && !frame.next && !this.#isClosed) this.#awaitsNextItem = true
+    else return true
+    return false
+  }
+
+  /** Once a step has had all this request's calls, the next request of the sequence may send it its own. */
+  #passTurn(gate: Gate): void {
+    const { booking, wiring, isOver } = this.#run
+    if (!booking || isOver || gate.isPassed || gate.next || this.permitWaits > 0 || !this.#isClosed) return
+    gate.isPassed = true
+    booking.pass(wiring.steps[gate.step]!.stateful)
+  }
+
+  #feed(next: Stage): void {
+    const { step, next: frame } = this.#exit
+    if (frame?.failure) {
+      if (next.#isFed || next.#hasFailure) return
+      next.receiveFailure(frame.failure)
+      this.#run.advance()
+    } else if (frame && this.#mayPass(frame, step)) {
+      if (this.#calls[step]?.size || !next.#hasRoom) return void (this.#awaitsProducer = true)
+      next.#isFed = true
+      this.#launch(frame, step)
+      if (this.#run.isOver) return
+      this.#leave(frame)
+      this.onTaken()
+      this.#run.advance()
+    }
+    this.#passTurn(this.#exit)
+  }
+
+  #emit(): void {
+    const run = this.#run
+    for (let frame; (frame = this.#exit.next) && !run.isOver;) {
+      if (frame.failure) return run.fail(frame.failure)
+      if (!frame.isStarted || !frame.hasAllOutputs) return
+      this.#leave(frame)
+      run.respond(frame, !this.#exit.next && this.#isClosed)
+    }
+    if (!run.isOver && this.#isClosed) run.respond(undefined, true)
+  }
+
+  #leave(frame: Frame): void {
+    this.#pacer?.measured(frame.byteLength)
+    this.#exit.next = frame.next
+    // A dead frame in the old generation would keep all later ones alive.
+    frame.next = undefined
+  }
+}

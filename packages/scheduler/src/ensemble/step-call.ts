@@ -1,0 +1,165 @@
+import type { Parameters, Sequence } from '@consort/protocol'
+import type { Failure } from '@consort/tensor'
+import { discard, type Caller, type CallFailure, type Response, type Submitted } from '../call.ts'
+import type { Dependent, Wait } from '../deadlock.ts'
+import type { List, ListNode } from '../list.ts'
+import { Frame } from './frame.ts'
+import type { Run } from './run.ts'
+import type { Stage } from './stage.ts'
+import { describeStep, type WiredStep } from './wiring.ts'
+
+/** One step for one frame: it waits for the step's permit, calls the model, and puts what comes back in its place. */
+export class StepCall implements Caller, Dependent {
+  readonly #run: Run
+  readonly #stage: Stage
+  readonly #frame: Frame
+  readonly #wired: WiredStep
+  readonly #siblings: List<StepCall>
+  readonly #node: ListNode<StepCall>
+  /** Set while it waits for a permit. */
+  #place: ListNode<StepCall> | undefined
+  #permit: ListNode<StepCall> | undefined
+  #submitted: Submitted | undefined
+  /** What an earlier step has put in place of the request's sequence. */
+  #override: Sequence | undefined
+
+  /** It is among `siblings` until it ends. */
+  constructor(run: Run, stage: Stage, frame: Frame, wired: WiredStep, siblings: List<StepCall>) {
+    this.#run = run
+    this.#stage = stage
+    this.#frame = frame
+    this.#wired = wired
+    this.#siblings = siblings
+    this.#node = siblings.push(this)
+  }
+
+  get reader(): Dependent | undefined {
+    return this.#wired.isProducer ? this.#stage.next : undefined
+  }
+
+  /** A call that holds a permit does not wait for the item ahead, which may need that permit. */
+  canWait(): boolean {
+    return !this.#permit && !this.#wired.isProducer && this.#stage.isBehind(this.#frame)
+  }
+
+  launch(): void {
+    const { permits } = this.#wired
+    this.#run.hold()
+    this.#permit = permits?.tryEnter(this)
+    if (this.#permit || !permits) return this.#submit()
+    this.#place = permits.wait(this)
+    this.#stage.permitWaits++
+  }
+
+  start(permit: ListNode<StepCall>): void {
+    this.#permit = permit
+    this.#place = undefined
+    this.#stage.permitWaits--
+    this.#submit()
+    this.#run.advance()
+  }
+
+  /** For when the run is over. Cancelling a stateful call ends its sequence, which only the client may ask for. */
+  drop(): void {
+    const { permits, stateful, isProducer } = this.#wired
+    if (this.#place) {
+      permits!.stopWaiting(this.#place)
+      this.#place = undefined
+      this.end()
+    } else if (stateful.length === 0 || isProducer || this.#run.isCancelled) {
+      this.#submitted?.cancel()
+    }
+  }
+
+  waitsFor(): Wait {
+    if (!this.#place) return { need: 'all', on: this.#submitted ? [this.#submitted] : [] }
+    const wants = `a permit of ${describeStep(this.#wired.step)}`
+    return { need: 'any', on: [...this.#wired.permits!.inside], wants }
+  }
+
+  respond(response: Response): void {
+    const run = this.#run
+    if (run.isOver) return discard(response)
+    run.addCompute(response.compute)
+    if (response.error) {
+      response.credit?.()
+      return this.fail(response.error)
+    }
+    if (!this.#wired.isProducer) {
+      this.#write(this.#frame, response)
+      this.#stage.onWritten(this.#frame)
+    } else {
+      const isItem = !response.final || response.outputs.some(Boolean)
+      this.#stage.next!.receive(isItem ? this.#write(new Frame(run.wiring), response) : undefined, response)
+    }
+    run.advance()
+  }
+
+  /** Overload ends the request at once. Any other failure takes its item's place, after the items before it. */
+  fail(cause: CallFailure): void {
+    const run = this.#run
+    if (run.isOver) return
+    const failure = this.#explain(cause)
+    if (failure.code === 'UNAVAILABLE') return run.fail(failure)
+    if (this.#wired.isProducer) this.#stage.next!.receiveFailure(failure)
+    else this.#stage.onFailed(this.#frame, failure)
+    run.advance()
+  }
+
+  end(): void {
+    this.#siblings.remove(this.#node)
+    if (this.#permit) this.#wired.permits!.leave(this.#permit)
+    if (this.#wired.isProducer) this.#run.advance()
+    this.#run.release()
+  }
+
+  #submit(): void {
+    const run = this.#run
+    if (run.isOver) return this.end()
+    const { call, wiring } = run
+    const wired = this.#wired
+    const override = (this.#override = this.#frame.sequenceOn(wired.inputs))
+    const isStateful = wired.stateful.length > 0
+    const sequence = override ?? (isStateful ? this.#stage.sequenceOf(this.#frame) : call.options.sequence)
+    this.#submitted = wired.model.submit({
+      ticket: call.ticket,
+      options: sequence === call.options.sequence ? call.options : { ...call.options, sequence },
+      inputs: this.#frame.read(wired.inputs),
+      outputs: wired.outputs,
+      isFirstStep: wired.readsOnlyRequest && call.isFirstStep,
+      isFromScript: call.isFromScript,
+      isPaced: call.isPaced || wiring.plan.maxInflightRequests > 0,
+      booking: isStateful && (!override || run.booking?.keepsFor(override, wired.stateful)) ? run.booking : undefined,
+      onward: wired.onward,
+      caller: this,
+    })
+    // Submitting can reach a sibling step, and so end the run, before the call is known here.
+    if (run.isOver) this.drop()
+  }
+
+  #write(frame: Frame, { outputs: tensors, parameters, stepsAhead }: Response): Frame {
+    const { step, outputs } = this.#lastToRun(stepsAhead)
+    const sequence =
+      (parameters && overrideIn(parameters, this.#override ?? this.#run.call.options.sequence)) ?? this.#override
+    step.outputs.forEach(({ slot }, port) => frame.write(slot, tensors[outputs[port]!], sequence))
+    return frame
+  }
+
+  #lastToRun(stepsAhead = 0): WiredStep {
+    return stepsAhead === 0 ? this.#wired : this.#run.wiring.steps[this.#wired.onwardSteps[stepsAhead - 1]!]!
+  }
+
+  #explain({ code, message, input, stepsAhead }: CallFailure): Failure {
+    const { step } = this.#lastToRun(stepsAhead)
+    const port = step.inputs.find(({ name }) => name === input)
+    const tensor = port ? `, reading tensor '${this.#run.wiring.plan.slots[port.slot]!.name}'` : ''
+    return { code, message: `${describeStep(step)}${tensor}: ${message}` }
+  }
+}
+
+/** A response may set the sequence for the steps that read it. A flag that it does not mention is then false. */
+function overrideIn(parameters: Parameters, current: Sequence | undefined): Sequence | undefined {
+  const { sequence_id: id, sequence_start: start, sequence_end: end } = parameters
+  if (id === undefined && start === undefined && end === undefined) return undefined
+  return { id: typeof id === 'boolean' ? 0 : (id ?? current?.id ?? 0), start: start === true, end: end === true }
+}

@@ -1,0 +1,155 @@
+import type { Sequence as SequenceFlags } from '@consort/protocol'
+import { releaseAll, toFailure, type Failure, type TensorList } from '@consort/tensor'
+import { CANCELLED, type Call, type CallFailure, type Response, type Submitted } from '../call.ts'
+import type { Dependent, Wait } from '../deadlock.ts'
+import type { Entry } from '../queue/entry.ts'
+import { checkInputs, rowsOf } from '../validate.ts'
+import { Booking, type Guest } from './booking.ts'
+import { controlsFor, storeAll } from './controls.ts'
+import type { SeatedCall } from './direct.ts'
+import type { SequenceQueue } from './sequence-queue.ts'
+import type { Sequence } from './sequence.ts'
+import type { Slot } from './sequences.ts'
+
+/** One call to a stateful model: it waits for its turn, and then goes to its slot's instance with controls and state. */
+export class SequenceCall implements Submitted, Guest {
+  readonly #model: SequenceQueue
+  readonly #call: Call
+  readonly #arrivalUs: number
+  /** Its own, if no ensemble has booked for it. */
+  #booking: Booking | undefined
+  #sequence: Sequence | undefined
+  #flags!: SequenceFlags
+  #entry: Entry | undefined
+  #state: 'waiting' | 'with its instance' | 'ended' = 'waiting'
+
+  constructor(model: SequenceQueue, call: Call) {
+    this.#model = model
+    this.#call = call
+    this.#arrivalUs = model.context.clock.nowUs()
+  }
+
+  get isOnInstance(): boolean {
+    return this.#entry?.batch !== undefined
+  }
+
+  arrive(): void {
+    const { config, sequences, context } = this.#model
+    const { inputs, options, booking } = this.#call
+    const refusal = checkInputs(config, inputs) ?? this.#checkRows()
+    if (refusal) return this.fail(refusal)
+    const turn = booking?.turnAt(sequences)
+    if (turn) return this.#join(turn.sequence)
+    // An ensemble got no turn if the sequence was unknown when its request came, whatever has started since.
+    const unknown = sequences.refusal(options.sequence) ?? (booking && sequences.mustStart(options.sequence!.id))
+    if (unknown) return this.fail(unknown)
+    this.#booking = new Booking(this, this, this.#call, context)
+    this.#booking.book([sequences])
+  }
+
+  proceed(): void {
+    if (this.#sequence) return
+    const { sequences } = this.#model
+    this.#join(this.#booking!.turnAt(sequences)!.sequence)
+    this.#booking!.pass([sequences])
+  }
+
+  run({ instance, row }: Slot): void {
+    const { config, context, initialStates, stateOutputs, instances } = this.#model
+    const call = this.#call
+    const sequence = this.#sequence!
+    if (this.#flags.start) releaseAll(sequence.state.splice(0))
+    let added: TensorList
+    try {
+      const state = initialStates.map((initial, at) => sequence.state[at] ?? initial)
+      added = storeAll([...controlsFor(config, this.#flags), ...state], context.arena)
+    } catch (error) {
+      return this.fail(toFailure(error))
+    }
+    const seated: SeatedCall = {
+      ...call,
+      row,
+      options: { ...call.options, sequence: this.#flags },
+      inputs: [...config.inputs.map((_, index) => call.inputs[index]), ...added],
+      outputs: [...new Set([...call.outputs, ...stateOutputs])],
+      // Its sequence holds a slot, so to pause it would hold up others.
+      isFirstStep: false,
+      onward: [],
+      caller: {
+        reader: call.caller.reader,
+        respond: (response) => call.caller.respond(this.#keepState(response)),
+        fail: (failure) => call.caller.fail(failure),
+        end: () => this.#end('succeeded'),
+      },
+    }
+    this.#state = 'with its instance'
+    this.#entry = instances[instance]!.submit(seated, this.#arrivalUs)
+  }
+
+  /** For a call that has not gone to its instance. */
+  fail(failure: CallFailure): void {
+    if (this.#state !== 'waiting') return
+    this.#state = 'ended'
+    releaseAll(this.#call.inputs)
+    this.#model.statistics.recordFailure(this.#arrivalUs, this.#model.context.clock.nowUs())
+    this.#call.caller.fail(failure)
+    this.#end('failed')
+  }
+
+  forfeit(failure: Failure): void {
+    this.#entry?.forfeit(failure)
+  }
+
+  /** If the model never sees it, the rest of its sequence would run on the wrong state. */
+  cancel(): void {
+    if (this.#state === 'ended') return
+    const entry = this.#entry
+    if (entry && !entry.place) {
+      entry.onGivenBack = () => this.#sequence!.abort(CANCELLED)
+      return entry.cancel()
+    }
+    ;(this.#sequence ?? this.#booking?.turnAt(this.#model.sequences)?.sequence)?.abort(CANCELLED)
+    this.fail(CANCELLED)
+  }
+
+  waitsFor(): Wait {
+    const on: Dependent[] = this.#entry ? [this.#entry] : (this.#sequence?.callAhead() ?? [this.#booking!])
+    return { need: 'all', on: this.#state === 'ended' ? [] : on }
+  }
+
+  #checkRows(): CallFailure | undefined {
+    const { config } = this.#model
+    if (rowsOf(config, this.#call.inputs) === 1) return undefined
+    const message = `inference request to model '${config.name}' must specify batch-size 1, since it is part of a sequence`
+    return { code: 'INVALID_ARG', message }
+  }
+
+  #join(sequence: Sequence): void {
+    if (sequence.refusal) return this.fail(sequence.refusal)
+    const flags = this.#call.options.sequence!
+    this.#sequence = sequence
+    this.#flags = { ...flags, start: sequence.addCall(this, flags) }
+    sequence.advance()
+  }
+
+  #keepState(response: Response): Response {
+    const { state } = this.#sequence!
+    const outputs = response.outputs.slice()
+    this.#model.stateOutputs.forEach((index, at) => {
+      const output = outputs[index]
+      if (!output) return
+      state[at]?.block.release()
+      state[at] = output
+      if (this.#call.outputs.includes(index)) output.block.retain()
+      else outputs[index] = undefined
+    })
+    return { ...response, outputs }
+  }
+
+  #end(outcome: 'succeeded' | 'failed'): void {
+    this.#state = 'ended'
+    this.#sequence?.callEnded(this)
+    this.#booking?.end(outcome)
+    this.#call.caller.end()
+  }
+}

@@ -1,0 +1,69 @@
+import { withSequenceTensors, type ModelConfig } from '@consort/config'
+import type { EncodedTensor } from '@consort/tensor'
+import type { Backend } from '../backend.ts'
+import type { Call, Servable, Submitted } from '../call.ts'
+import type { SchedulerContext } from '../context.ts'
+import { ModelQueue } from '../queue/model-queue.ts'
+import { Statistics } from '../statistics.ts'
+import { directBatcher } from './direct.ts'
+import { SequenceCall } from './sequence-call.ts'
+import { Sequences } from './sequences.ts'
+
+/** The sequence batcher of one model version. Each instance has a queue, which holds one call of a sequence at most. */
+export class SequenceQueue implements Servable {
+  readonly config: ModelConfig
+  readonly statistics = new Statistics()
+  readonly chainable = undefined
+  readonly context: SchedulerContext
+  readonly sequences: Sequences
+  readonly instances: readonly ModelQueue[]
+  readonly initialStates: readonly EncodedTensor[]
+  /** For each state, the index of the output that writes it. */
+  readonly stateOutputs: readonly number[]
+
+  /** Each backend is one instance, started with `withSequenceTensors(config)`. */
+  constructor(
+    config: ModelConfig,
+    instances: readonly Backend[],
+    initialStates: readonly EncodedTensor[],
+    context: SchedulerContext,
+  ) {
+    const { strategy, states } = config.sequence!
+    const inner = {
+      ...withSequenceTensors(config),
+      batching: strategy.kind === 'oldest' ? strategy.batching : undefined,
+    }
+    const batcher = strategy.kind === 'direct' ? directBatcher(config, strategy, context) : undefined
+    this.config = config
+    this.context = context
+    this.sequences = new Sequences(config, instances.length, context)
+    this.instances = instances.map((backend, at) => {
+      const instanceLost = (): void => this.sequences.instanceLost(at)
+      return new ModelQueue(inner, backend, context, { statistics: this.statistics, batcher, instanceLost })
+    })
+    this.initialStates = initialStates
+    this.stateOutputs = states.map(({ outputName }) => inner.outputs.findIndex(({ name }) => name === outputName))
+  }
+
+  /** New sequences go to every instance, and wait for one that is being replaced. So one that is ready is enough. */
+  isReady(): boolean | Promise<boolean> {
+    const answers = this.instances.map((instance) => instance.isReady())
+    if (answers.every((answer) => typeof answer === 'boolean')) return answers.includes(true)
+    return Promise.all(answers.map(async (answer) => answer)).then((all) => all.includes(true))
+  }
+
+  statefulFor(): readonly Sequences[] {
+    return [this.sequences]
+  }
+
+  submit(call: Call): Submitted {
+    const submitted = new SequenceCall(this, call)
+    submitted.arrive()
+    return submitted
+  }
+
+  /** Ends the sequences that are idle, and frees their state. */
+  close(): void {
+    this.sequences.close()
+  }
+}

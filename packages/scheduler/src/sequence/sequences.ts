@@ -1,0 +1,120 @@
+import type { ModelConfig } from '@consort/config'
+import type { Sequence as SequenceFlags } from '@consort/protocol'
+import type { Failure } from '@consort/tensor'
+import type { Timer } from '../clock.ts'
+import type { SchedulerContext } from '../context.ts'
+import type { Dependent, Wait } from '../deadlock.ts'
+import { List } from '../list.ts'
+import { checkCorrelationId } from './controls.ts'
+import { Sequence } from './sequence.ts'
+
+export const MOST_IN_BACKLOG = 1024
+
+export interface Slot {
+  readonly instance: number
+  /** Under the direct strategy, its row in every batch. */
+  readonly row: number
+}
+
+/** The sequences of one stateful model version: who has which slot, and who waits for one. */
+export class Sequences implements Dependent {
+  readonly config: ModelConfig
+  readonly #context: SchedulerContext
+  /** The newest of each id. */
+  readonly #byId = new Map<SequenceFlags['id'], Sequence>()
+  /** For each instance, by row. */
+  readonly #seated: Map<number, Sequence>[]
+  readonly #backlog = new List<Sequence>()
+
+  constructor(config: ModelConfig, instances: number, context: SchedulerContext) {
+    this.config = config
+    this.#context = context
+    this.#seated = Array.from({ length: instances }, () => new Map())
+  }
+
+  live(id: SequenceFlags['id']): Sequence | undefined {
+    const sequence = this.#byId.get(id)
+    return sequence?.isOpen ? sequence : undefined
+  }
+
+  /** Why a request with these flags cannot come in now, if it cannot. The wording keeps Triton's fragments. */
+  refusal(flags: SequenceFlags | undefined): Failure | undefined {
+    if (!flags?.id) {
+      const message = `inference request to model '${this.config.name}' must specify a non-zero or non-empty correlation ID (sequence_id)`
+      return { code: 'INVALID_ARG', message }
+    }
+    const mismatch = checkCorrelationId(this.config, flags.id)
+    return mismatch ?? (flags.start || this.live(flags.id) ? undefined : this.mustStart(flags.id))
+  }
+
+  mustStart(id: SequenceFlags['id']): Failure {
+    const { name, sequence } = this.config
+    const message =
+      `inference request for sequence ${id} to model '${name}' must specify the START flag on the first request of ` +
+      `the sequence; one that has ended, or been idle for ${sequence!.idleUs} microseconds, is forgotten`
+    return { code: 'INVALID_ARG', message }
+  }
+
+  checkBacklog(): Failure | undefined {
+    if (this.#backlog.size < MOST_IN_BACKLOG) return undefined
+    const message = `model '${this.config.name}' has no free sequence slot, and its backlog of ${MOST_IN_BACKLOG} sequences is full`
+    return { code: 'UNAVAILABLE', message }
+  }
+
+  /** Calls nothing back. The sequence is to be advanced once it has its first turn. */
+  begin(id: SequenceFlags['id']): Sequence {
+    const previous = this.#byId.get(id)
+    const sequence = new Sequence(this, id, previous)
+    this.#byId.set(id, sequence)
+    if (this.#backlog.size > 0 || !this.#seat(sequence)) sequence.place = this.#backlog.push(sequence)
+    return sequence
+  }
+
+  /** Takes away its slot, or its place in the backlog. */
+  unseat(sequence: Sequence): void {
+    if (sequence.place) this.#backlog.remove(sequence.place)
+    if (sequence.slot) this.#seated[sequence.slot.instance]!.delete(sequence.slot.row)
+    sequence.place = sequence.slot = undefined
+    const next = this.#backlog.first
+    if (next && this.#seat(next.value)) {
+      this.#backlog.remove(next)
+      next.value.place = undefined
+      next.value.advance()
+    }
+    this.#context.budget.recheck()
+  }
+
+  forget(sequence: Sequence): void {
+    if (this.#byId.get(sequence.id) === sequence) this.#byId.delete(sequence.id)
+  }
+
+  whenIdleTooLong(callback: () => void): Timer {
+    const { clock } = this.#context
+    return clock.at(clock.nowUs() + this.config.sequence!.idleUs, callback, { keepsAlive: false })
+  }
+
+  instanceLost(instance: number): void {
+    for (const sequence of [...this.#seated[instance]!.values()]) sequence.instanceLost()
+  }
+
+  close(): void {
+    for (const sequence of [...this.#byId.values()]) sequence.close()
+  }
+
+  waitsFor(): Wait {
+    const on = this.#seated.flatMap((rows) => [...rows.values()])
+    return { need: 'any', on, wants: `a sequence slot of model '${this.config.name}'` }
+  }
+
+  /** On the instance with the fewest, in its lowest free row, so that batches need few fillers. */
+  #seat(sequence: Sequence): boolean {
+    const rows = this.#seated.reduce((least, rows) => (rows.size < least.size ? rows : least))
+    const { slots, strategy } = this.config.sequence!
+    if (rows.size >= slots) return false
+    let row = strategy.kind === 'direct' ? 0 : rows.size
+    while (rows.has(row)) row++
+    rows.set(row, sequence)
+    sequence.slot = { instance: this.#seated.indexOf(rows), row }
+    return true
+  }
+}
