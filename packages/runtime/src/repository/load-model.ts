@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { ParameterError, place, type BackendName, type OpenModel, type Placement } from '@consort/backends'
 import { completeModel, draftJson, withSequenceTensors, type ConfigDraft, type ModelConfig } from '@consort/config'
-import { ModelQueue, type Servable } from '@consort/scheduler'
+import { ModelQueue, SequenceQueue, type Servable } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import type { LoadedVersion } from '../model-version.ts'
 import type { LoadContext, Report } from './context.ts'
@@ -110,6 +110,7 @@ async function start(
   const inner = withSequenceTensors(config)
   const initialStates = await readInitialStates(config, directory)
   const instances = await model.start(inner, await readWarmups(inner, initialStates, directory))
-  if (config.sequence) throw new LoadProblem('stateful models are not supported', ['sequence_batching'])
-  return new ModelQueue(config, instances[0]!, scheduler)
+  return config.sequence
+    ? new SequenceQueue(config, instances, initialStates, scheduler)
+    : new ModelQueue(config, instances[0]!, scheduler)
 }
