@@ -11,8 +11,6 @@ from .outbox import Outbox
 from .protocol import Wire
 from .services import Services
 
-_NOTHING = InferenceResponse()
-
 
 class Job:
     """One call of `execute`. It ends when that has returned and none of its streams is open."""
@@ -25,12 +23,16 @@ class Job:
         self.outbox = Outbox(services, number, extent, requests, on_end)
         self._services = services
         self._requests = requests
-        self._senders = [ResponseSender(self.outbox, index) for index in range(self.size)]
+        self._senders: list[ResponseSender] = []
         self._started_ns = self._read_ns = 0
 
     def start(self, model: tuple[str, int]) -> list[InferenceRequest]:
         self._started_ns = self._read_ns = perf_counter_ns()
-        requests = [protocol.read_request(wire, model, sender) for wire, sender in zip(self._requests, self._senders)]
+        requests = []
+        for index, wire in enumerate(self._requests):
+            sender = ResponseSender(self.outbox, index)
+            self._senders.append(sender)
+            requests.append(protocol.read_request(wire, model, sender))
         self._read_ns = perf_counter_ns()
         return requests
 
@@ -80,19 +82,15 @@ class Job:
 
     def _write(self, responses: Sequence[InferenceResponse | None]) -> list[Wire | None]:
         lease = self.outbox.lease
-        given = [response or _NOTHING for response in responses]
-        outputs = list(map(protocol.requested, given, self._requests))
-        errors = [response._error for response in given]
-        sizes = list(map(region.footprint, outputs))
+        outputs = list(map(protocol.requested, responses, self._requests))
+        refused: dict[int, TritonError] = {}
         # If there is no room for all, the largest fail until there is.
-        while refusal := lease.reserve(sum(sizes)):
-            largest = sizes.index(max(sizes))
-            errors[largest], sizes[largest] = refusal, 0
-        outcomes: list[Wire | None] = []
-        for response, tensors, error in zip(responses, outputs, errors):
-            written = error or lease.write(tensors)
-            if isinstance(written, TritonError):
-                outcomes.append(protocol.wire_failure(written))
-            else:
-                outcomes.append(protocol.wire_response(response, written) if response else None)
+        while refusal := lease.reserve(sum(map(region.footprint, outputs))):
+            largest = max(range(self.size), key=lambda index: region.footprint(outputs[index]))
+            refused[largest], outputs[largest] = refusal, []
+        outcomes: list[Wire | None] = [None] * self.size
+        for index, response in enumerate(responses):
+            if response is not None:
+                written = response._error or refused.get(index) or lease.write(outputs[index])
+                outcomes[index] = protocol.wire_outcome(response, written)
         return outcomes

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextvars import ContextVar
 from types import CoroutineType
 from typing import Any
@@ -59,7 +59,7 @@ class Jobs:
             if isinstance(returned, CoroutineType):
                 # A decorator has hidden that `execute` is async.
                 returned = self._loop.wait_for(returned)
-            responses = self._read(job, returned)
+            responses = responses_from(returned, job.size, self._services.is_decoupled)
         except BaseException as error:
             responses = self._fail(job, error)
         job.finish(responses)
@@ -94,7 +94,8 @@ class Jobs:
     async def _run_async(self, job: Job) -> None:
         _current.set(job)
         try:
-            responses = self._read(job, await self._execute(job.start(self._model)))
+            returned = await self._execute(job.start(self._model))
+            responses = responses_from(returned, job.size, self._services.is_decoupled)
         except BaseException as error:
             responses = self._fail(job, error)
         job.finish(responses)
@@ -115,9 +116,6 @@ class Jobs:
             return None
         self._started[number] = job
         return job
-
-    def _read(self, job: Job, returned: object) -> Sequence[InferenceResponse | None]:
-        return responses_from(returned, job.size, self._services.is_decoupled)
 
     def _fail(self, job: Job, error: BaseException) -> list[InferenceResponse]:
         if isinstance(error, (SystemExit, GeneratorExit)):

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -66,10 +67,12 @@ class Outbox:
             return
         thread = threading.get_ident()
         stream.paused_threads.add(thread)
+        since = time.monotonic()
         try:
             self._channel.wait_until(stream.has_room)
         finally:
             stream.paused_threads.discard(thread)
+        self._services.note_pause(time.monotonic() - since)
 
     def when_room(self, index: int, wake: Wake) -> None:
         stream = self.streams[index]
@@ -90,8 +93,11 @@ class Outbox:
             self._end(index, error)
 
     def end_execution(self) -> None:
+        """The job ends with it, or else with its last stream."""
         self._is_executing = False
-        self._end_if_idle()
+        if not self.streams or not any(stream.is_open for stream in self.streams.values()):
+            self.has_ended = True
+            self._on_end(self._job)
 
     def _open(self, index: int) -> Stream:
         if not self._is_executing:
@@ -106,8 +112,7 @@ class Outbox:
         written = self.lease.put(tensors)
         if isinstance(written, TritonError):
             return self.give_up(index, written)
-        error = response._error
-        wire = protocol.wire_failure(error) if error else protocol.wire_response(response, written)
+        wire = protocol.wire_outcome(response, response._error or written)
         stream.debit(sum([tensor[4] for tensor in written]))
         self._channel.send("send", self._job, index, wire, is_final)
         if is_final:
@@ -131,9 +136,4 @@ class Outbox:
             self._services.reaper.forget(stream.on_drop)
             stream.on_drop = None
         if not self._is_executing:
-            self._end_if_idle()
-
-    def _end_if_idle(self) -> None:
-        if not self.streams or not any(stream.is_open for stream in self.streams.values()):
-            self.has_ended = True
-            self._on_end(self._job)
+            self.end_execution()

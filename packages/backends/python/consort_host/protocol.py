@@ -53,8 +53,8 @@ def read_response(wire: Wire) -> InferenceResponse:
     return response
 
 
-def requested(response: InferenceResponse, request: Wire) -> list[Tensor]:
-    if response._error:
+def requested(response: InferenceResponse | None, request: Wire) -> list[Tensor]:
+    if response is None or response._error:
         return []
     names = request["outputs"]
     by_name = {}
@@ -64,7 +64,9 @@ def requested(response: InferenceResponse, request: Wire) -> list[Tensor]:
     return list(by_name.values())
 
 
-def wire_response(response: InferenceResponse, outputs: list[WireTensor]) -> Wire:
+def wire_outcome(response: InferenceResponse, outputs: list[WireTensor] | TritonError) -> Wire:
+    if isinstance(outputs, TritonError):
+        return wire_failure(outputs)
     return {"outputs": outputs, "parameters": response._parameters} if response._parameters else {"outputs": outputs}
 
 

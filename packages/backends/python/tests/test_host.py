@@ -209,3 +209,80 @@ def test_a_missing_numpy_gets_the_command_that_installs_it(spawn, tmp_path):
     kind, task, message = spawn(python).open(FILLER)
     assert (kind, task) == ("failed", 0)
     assert message.endswith(f"{python} -m pip install numpy")
+
+
+def stream(job, items, byte_length):
+    return ["execute", job, (0, 4096), [{"inputs": [], "outputs": ["Y"], "window": [items, byte_length]}]]
+
+
+@pytest.mark.parametrize("items, byte_length, ahead", [(3, 1000, 3), (64, 150, 2), (1, 1000, 1)])
+def test_a_send_waits_for_the_window_of_items_and_of_bytes(start, items, byte_length, ahead):
+    methods = """
+        def execute(self, requests):
+            sender = requests[0].get_response_sender()
+            while not sender.is_cancelled():
+                sender.send(pb.InferenceResponse([pb.Tensor("Y", np.zeros(100, np.uint8))]))
+            sender.send(pb.InferenceResponse(), pb.TRITONSERVER_RESPONSE_COMPLETE_FINAL)
+    """
+    process = start(methods, is_decoupled=True)
+    process.send(stream(2, items, byte_length))
+    for at in range(ahead + 1):
+        assert process.receive() == ["send", 2, 0, filled(128 * at, 100), False]
+        if at == ahead - 1:
+            process.send(["credit", [[2, 0, 1]]])
+    # The answer shows that it is reading, and that nothing was sent before.
+    process.send(["ready", 9])
+    assert process.receive() == ["done", 9, True]
+    process.send(["cancel", 2, 0])
+    assert process.receive() == ["end", 2, 0, None]
+    assert process.receive()[3] == [None]
+
+
+def test_an_exception_wakes_a_thread_that_is_paused_and_reading(start):
+    methods = """
+        def execute(self, requests):
+            import threading, time
+            sender = requests[0].get_response_sender()
+            def produce():
+                sender.send(pb.InferenceResponse())
+                pb.Logger.log_info(f"cancelled: {sender.is_cancelled()}")
+            threading.Thread(target=produce).start()
+            while not sender._destination._channel._is_reading:
+                time.sleep(0.001)
+            raise KeyError
+    """
+    process = start(methods, is_decoupled=True)
+    process.send(stream(2, 1, 0))
+    assert [process.receive()[0] for _ in range(5)] == ["send", "log", "end", "echo", "result"]
+    process.send(["echo"])
+    assert process.receive() == ["log", "info", "cancelled: True"]
+
+
+def test_what_is_dropped_in_a_cycle_is_noticed_by_an_idle_process(start):
+    methods = """
+        def execute(self, requests):
+            import gc, consort_host.reaper
+            consort_host.reaper._TICK_SECONDS = 0.01
+            gc.set_threshold(0)
+            requests.append(requests)
+    """
+    process = start(methods, is_decoupled=True)
+    process.send(stream(2, 1, 0))
+    assert process.receive()[3] == [None]
+    assert "without sending the final flag" in process.receive()[3]["message"]
+
+
+def test_a_send_that_holds_up_the_loop_is_warned_of(start):
+    methods = """
+        async def execute(self, requests):
+            import consort_host.services
+            consort_host.services._LONG_PAUSE_SECONDS = 0
+            while True:
+                requests[0].get_response_sender().send(pb.InferenceResponse())
+    """
+    process = start(methods, is_decoupled=True)
+    process.send(stream(2, 1, 0))
+    while (message := process.receive())[0] == "send":
+        process.send(["credit", [[2, 0, 1]]])
+    assert message[:2] == ["log", "warn"]
+    assert "async_send" in message[2]

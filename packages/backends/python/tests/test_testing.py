@@ -98,3 +98,81 @@ def test_the_servers_rules_hold(write):
     early = "def initialize(self, args): pb.InferenceRequest(inputs=[], model_name='other').exec()" + SYNC
     with pytest.raises(pb.TritonModelException, match="only supported during"):
         testing.Model(write(early, "early"))
+
+
+DECOUPLED = {"model_transaction_policy": {"decoupled": True}}
+COUNT = """
+{0}def produce(self, sender, count):
+    value = np.zeros(1)
+    while value[0] < count and not sender.is_cancelled():
+        {1}(pb.InferenceResponse([pb.Tensor("Y", value)]))
+        value += 1
+    self.was_cancelled = sender.is_cancelled()
+    sender.send(flags=pb.TRITONSERVER_RESPONSE_COMPLETE_FINAL)
+{0}def execute(self, requests):
+    import asyncio, threading
+    work = (requests[0].get_response_sender(), requests[0].inputs()[0].as_numpy()[0])
+    {2}
+"""
+COUNTERS = [
+    COUNT.format("", "sender.send", "self.produce(*work)"),
+    COUNT.format("", "sender.send", "threading.Thread(target=self.produce, args=work).start()"),
+    COUNT.format("async ", "await sender.async_send", "self.task = asyncio.create_task(self.produce(*work))"),
+]
+
+
+@pytest.mark.parametrize("methods", COUNTERS)
+def test_a_decoupled_model_streams_until_it_ends_or_is_closed(write, methods):
+    model = testing.Model(write(methods), DECOUPLED)
+    assert list(model.stream({"X": np.array([3])})) == [{"Y": [0]}, {"Y": [1]}, {"Y": [2]}]
+    assert not model.instance.was_cancelled
+    endless = model.stream({"X": np.array([np.inf])})
+    assert next(endless) == {"Y": [0]}
+    endless.close()
+    assert model.instance.was_cancelled
+    with pytest.raises(pb.TritonModelException, match="use `stream`"):
+        model.infer(ONE)
+
+
+@pytest.mark.parametrize(
+    "body, error, message",
+    [
+        ("pass", pb.TritonModelException, "without sending the final flag"),
+        ("return []", pb.TritonModelException, "must return None"),
+        ("1 / 0", ZeroDivisionError, "division"),
+        ("[requests[0].get_response_sender().send(flags=1) for _ in '12']", pb.TritonModelException, "been closed"),
+    ],
+)
+def test_the_rules_of_streams_hold(write, body, error, message):
+    with pytest.raises(error, match=message):
+        list(testing.Model(write(f"def execute(self, requests): {body}"), DECOUPLED).stream(ONE))
+
+
+def test_a_model_that_is_not_decoupled_may_send_later(write):
+    methods = """
+        def execute(self, requests):
+            import threading
+            response = pb.InferenceResponse(requests[0].inputs())
+            threading.Thread(target=requests[0].get_response_sender().send, args=(response,)).start()
+    """
+    assert testing.Model(write(methods)).infer(ONE) == {"X": [1]}
+
+
+def test_a_fake_may_stream(write):
+    path = write("""
+        async def execute(self, requests):
+            call = pb.InferenceRequest(inputs=requests[0].inputs(), model_name="other")
+            self.seen, responses = [], await call.async_exec(decoupled=True)
+            async for each in responses:
+                self.seen.append(each.error().code() if each.has_error() else len(each.output_tensors()))
+                if len(self.seen) == 4:
+                    responses.cancel()
+            return [call.exec()]
+    """)
+    inner = testing.Model(write(COUNTERS[0], "inner"), DECOUPLED)
+    model = testing.Model(path, fakes={"other": inner.stream})
+    for count, seen in ((2, [1, 1, 0]), (np.inf, [1, 1, 1, 1, pb.TritonError.CANCELLED])):
+        with pytest.raises(pb.TritonModelException, match="call it with `decoupled=True`"):
+            model.infer({"X": np.array([count])})
+        assert model.instance.seen == seen
+    assert inner.instance.was_cancelled
