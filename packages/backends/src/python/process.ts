@@ -78,11 +78,6 @@ export class PythonProcess {
     this.#unsent = ''
   }
 
-  send(message: ToPython): void {
-    this.queue(message)
-    this.flush()
-  }
-
   /** An idle process does not keep Node running, and ends with it. */
   keepAlive(isBusy: boolean): void {
     const keepsAlive = isBusy || !this.isListening
