@@ -55,6 +55,7 @@ function runtimeOptions(modelRepository: string[], flags: ServeFlags, log: Logge
     mergeSteps,
     autoCompleteConfig: !flags.disableAutoCompleteConfig && !flags.strictModelConfig,
     defaultMaxBatchSize: flags.backendConfig?.defaultMaxBatchSize,
+    stallTimeoutMs: flags.stallTimeoutSecs * 1000,
     log,
   }
 }

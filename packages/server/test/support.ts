@@ -40,7 +40,8 @@ export function binaryRequest(byteLength) {
 }
 
 export async function serveHttp(t, models, { exitOnError = true, ...options } = {}) {
-  const { runtime, statistics } = await serve(t, models, { memoryBudget: BUDGET_BYTES, exitOnError })
+  const { stallTimeoutMs } = options
+  const { runtime, statistics } = await serve(t, models, { memoryBudget: BUDGET_BYTES, exitOnError, stallTimeoutMs })
   const log = recordingLog()
   const front = await startHttp(runtime, {
     hosts: ['127.0.0.1'],
