@@ -21,7 +21,8 @@ const KEPT_LINES = 20
 export const fromRoot = (path: string) => fileURLToPath(new URL(`../${path}`, import.meta.url))
 
 export function startConsort(repository: string, flags: readonly string[] = []): Promise<Server> {
-  const args = [fromRoot('dist/lib/cli.js'), 'serve', '--model-repository', repository, '--http-port', '0', ...flags]
+  const ports = ['--http-port', '0', '--grpc-port', '0']
+  const args = [fromRoot('dist/lib/cli.js'), 'serve', '--model-repository', repository, ...ports, ...flags]
   if (existsSync(PYTHON)) args.push('--python', PYTHON)
   return launch('consort', process.execPath, args, (line) =>
     line.includes('"Started HTTPService at') ? JSON.parse(line).port : undefined,

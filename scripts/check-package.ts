@@ -53,17 +53,20 @@ function writeProject(): void {
 }
 
 async function serveAndCall(): Promise<void> {
-  const args = ['serve', '--model-repository', 'models', '--http-port', '0']
+  const args = ['serve', '--model-repository', 'models', '--http-port', '0', '--grpc-port', '0']
   const server = spawn('node_modules/.bin/consort', args, { cwd: folder, stdio: ['ignore', 'inherit', 'pipe'] })
   const exited = once(server, 'exit')
   try {
+    let servesGrpc = false
     const port = await new Promise<number>((resolve, reject) => {
       void exited.then(() => reject(new Error('the server ended before it listened')))
       createInterface(server.stderr).on('line', (line) => {
         console.error(line)
+        servesGrpc ||= line.includes('Started GRPCInferenceService')
         if (line.includes('Started HTTPService')) resolve(JSON.parse(line).port)
       })
     })
+    assert(servesGrpc)
     assert.equal(run(folder, process.execPath, 'main.js', `127.0.0.1:${port}`), '6 NOT_FOUND\n6 NOT_FOUND')
   } finally {
     server.kill()

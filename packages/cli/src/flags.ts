@@ -4,6 +4,11 @@ import { InvalidArgumentError, Option, type Command } from 'commander'
 import { boolean, byteSize, idList, integer, nonEmpty, repeated } from './values.ts'
 
 const LONGEST_WAIT_SECS = 2_000_000
+const LONGEST_WAIT_MS = 1_000_000_000
+
+export const DEFAULT_GRPC_PORT = 8001
+/** Triton's names, and zlib's numbers. */
+export const COMPRESSION_LEVELS = { none: undefined, low: 1, medium: 6, high: 9 }
 
 export interface ServeFlags {
   readonly modelRepository?: string[]
@@ -14,9 +19,18 @@ export interface ServeFlags {
   readonly backendConfig?: BackendConfig
   readonly python?: string
   readonly host?: string
+  readonly allowHttp: boolean
   readonly httpAddress?: string
   readonly httpPort: number
   readonly httpMaxInputSize: number
+  readonly allowGrpc: boolean
+  readonly grpcAddress?: string
+  readonly grpcPort?: number
+  readonly grpcInferResponseCompressionLevel: keyof typeof COMPRESSION_LEVELS
+  readonly grpcKeepaliveTime: number
+  readonly grpcKeepaliveTimeout: number
+  readonly grpcMaxConnectionAge: number
+  readonly grpcMaxConnectionAgeGrace: number
   readonly strictReadiness: boolean
   readonly id: string
   readonly gpus?: number[]
@@ -40,7 +54,6 @@ interface BackendConfig {
 
 /** Triton's flags that can be ignored without changing an answer, by the reason why they do nothing here. */
 const WITHOUT_EFFECT: Record<string, readonly string[]> = {
-  'there is no gRPC front': ['allow-grpc', 'grpc-address', 'grpc-port'],
   'there is no metrics port': [
     'allow-metrics',
     'allow-cpu-metrics',
@@ -48,7 +61,14 @@ const WITHOUT_EFFECT: Record<string, readonly string[]> = {
     'metrics-address',
     'metrics-port',
   ],
-  'one thread serves HTTP': ['http-thread-count'],
+  'one thread serves every port': ['http-thread-count', 'grpc-infer-thread-count'],
+  'pings are never limited': [
+    'grpc-keepalive-permit-without-calls',
+    'grpc-http2-max-pings-without-data',
+    'grpc-http2-min-recv-ping-interval-without-data',
+    'grpc-http2-max-ping-strikes',
+  ],
+  'gRPC messages are not pooled': ['grpc-infer-allocation-pool-size', 'grpc-max-response-pool-size'],
   'four models load at a time': ['model-load-thread-count'],
   'tensors live in one arena, sized by --memory-budget': ['pinned-memory-pool-byte-size', 'cuda-memory-pool-byte-size'],
   'the backends are built in': ['backend-directory'],
@@ -63,14 +83,41 @@ export function addServeFlags(command: Command): Command {
     .option('--disable-auto-complete-config', 'do not complete configs from ONNX files')
     .option('--backend-config <key=value>', 'default-max-batch-size=N, for completed configs', backendConfig)
     .option('--python <path>', 'interpreter or virtual environment for Python models (default: python3)', nonEmpty)
-    .optionsGroup('HTTP:')
+    .optionsGroup('Ports:')
     .option('--host <address>', 'address for every port (default: 127.0.0.1 and ::1)', nonEmpty)
+    .option('--allow-http <bool>', 'serve HTTP', boolean, true)
     .option('--http-address <address>', 'address for HTTP alone', nonEmpty)
     .option('--http-port <port>', '0 picks a free one', integer(0, 65535), 8000)
     .addOption(
       new Option('--http-max-input-size <size>', 'limit on JSON, raw and inflated bodies')
         .argParser(byteSize(1))
         .default(64 * 2 ** 20, '64MiB'),
+    )
+    .option('--allow-grpc <bool>', 'serve gRPC', boolean, true)
+    .option('--grpc-address <address>', 'address for gRPC alone', nonEmpty)
+    .option(
+      '--grpc-port <port>',
+      `0 picks a free one (default: ${DEFAULT_GRPC_PORT}, if it is free)`,
+      integer(0, 65535),
+    )
+    .addOption(
+      new Option('--grpc-infer-response-compression-level <level>', 'for clients that accept gzip or deflate')
+        .choices(Object.keys(COMPRESSION_LEVELS))
+        .default('none'),
+    )
+    .option('--grpc-keepalive-time <ms>', 'how often to ping a connection', integer(1, 2 ** 31 - 1), 7_200_000)
+    .option('--grpc-keepalive-timeout <ms>', 'how long it has to answer', integer(1, 2 ** 31 - 1), 20_000)
+    .option(
+      '--grpc-max-connection-age <ms>',
+      'when its client must reconnect; 0 is never',
+      integer(0, LONGEST_WAIT_MS),
+      0,
+    )
+    .option(
+      '--grpc-max-connection-age-grace <ms>',
+      'how long its calls then have; 0 is no limit',
+      integer(0, LONGEST_WAIT_MS),
+      0,
     )
     .option('--strict-readiness <bool>', 'ready only while every model is', boolean, true)
     .option('--id <name>', "the server's name in its metadata", 'consort')
@@ -112,7 +159,6 @@ export function addServeFlags(command: Command): Command {
     new Option('--strict-model-config <bool>').argParser(boolean),
     new Option('--model-control-mode <mode>').choices(['none']),
     new Option('--rate-limit <mode>').choices(['off']),
-    new Option('--allow-http <bool>').argParser(mustStayOn),
     ...Object.values(WITHOUT_EFFECT).flatMap((names) => names.map((name) => new Option(`--${name} <value>`))),
   ]
   for (const option of hidden) command.addOption(option.hideHelp())
@@ -138,9 +184,4 @@ function backendConfig(text: string, earlier: BackendConfig = { ignored: [] }): 
   if (backend !== 'onnxruntime' || key !== 'default-max-batch-size')
     return { ...earlier, ignored: [...earlier.ignored, text] }
   return { ...earlier, defaultMaxBatchSize: integer(0, 2 ** 31 - 1)(value) }
-}
-
-function mustStayOn(text: string): boolean {
-  if (boolean(text)) return true
-  throw new InvalidArgumentError('HTTP is the only front, so it cannot be switched off.')
 }

@@ -16,11 +16,12 @@ const program = new Command('consort')
   .showHelpAfterError('Add --help to see the flags.')
 
 addServeFlags(program.command('serve'))
-  .description('load a model repository and serve it over HTTP')
+  .description('load a model repository and serve it over HTTP and gRPC')
   .addHelpText('after', '\nExample:\n  consort serve --model-repository ./models --http-port 8000')
   .action(async (flags: ServeFlags, command: Command) => {
     const repositories = [...(flags.modelRepository ?? []), ...(flags.modelStore ?? [])]
     if (repositories.length === 0) command.error('error: --model-repository <dir> is required')
+    if (!flags.allowHttp && !flags.allowGrpc) command.error('error: --allow-http and --allow-grpc are both off')
     const log = await createLog(flags)
     for (const warning of idleFlags(command)) log.warn({}, warning)
     process.exitCode = await serve(repositories, flags, version, log)

@@ -1,10 +1,9 @@
 import { RepositoryError, Runtime, type ConsortOptions } from '@consort/runtime'
-import { startHttp, type Front } from '@consort/server'
+import type { Front } from '@consort/server'
 import { messageOf, type Logger } from '@consort/tensor'
 import type { ServeFlags } from './flags.ts'
+import { startFronts } from './fronts.ts'
 import { shutDown, nextSignal } from './shutdown.ts'
-
-const LOOPBACK = ['127.0.0.1', '::1']
 
 /** Serves until a signal comes, and gives the exit status. */
 export async function serve(
@@ -14,20 +13,10 @@ export async function serve(
   log: Logger,
 ): Promise<number> {
   let runtime: Runtime | undefined
-  let http: Front
+  let fronts: Map<string, Front>
   try {
     runtime = await Runtime.open(runtimeOptions(modelRepository, flags, log))
-    const host = flags.httpAddress ?? flags.host
-    http = await startHttp(runtime, {
-      hosts: host === undefined || host === 'localhost' ? LOOPBACK : [host],
-      port: flags.httpPort,
-      serverName: flags.id,
-      serverVersion: version,
-      strictReadiness: flags.strictReadiness,
-      maxInputBytes: flags.httpMaxInputSize,
-      stallTimeoutMs: flags.stallTimeoutSecs * 1000,
-      log,
-    })
+    fronts = await startFronts(runtime, flags, version, log)
   } catch (error) {
     // A repository's errors have been logged one by one.
     log.error({}, error instanceof RepositoryError ? 'failed to load all models' : messageOf(error))
@@ -36,10 +25,12 @@ export async function serve(
   }
 
   const signal = nextSignal()
-  const places = http.addresses.map(({ host, port }) => (host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`))
-  log.info({ port: http.addresses[0]!.port }, `Started HTTPService at ${places.join(' and ')}`)
+  for (const [name, { addresses }] of fronts) {
+    const places = addresses.map(({ host, port }) => (host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`))
+    log.info({ port: addresses[0]!.port }, `Started ${name} at ${places.join(' and ')}`)
+  }
   log.info({}, `${await signal} received: finishing the requests under way`)
-  return shutDown(runtime, http, flags.exitTimeoutSecs * 1000, log)
+  return shutDown(runtime, [...fronts.values()], flags.exitTimeoutSecs * 1000, log)
 }
 
 function runtimeOptions(modelRepository: string[], flags: ServeFlags, log: Logger): ConsortOptions {

@@ -23,7 +23,12 @@ export function nextSignal(): Promise<NodeJS.Signals> {
 }
 
 /** Refuses new requests, lets the others finish within `timeoutMs`, unloads, and gives the exit status. */
-export async function shutDown(runtime: Runtime, http: Front, timeoutMs: number, log: Logger): Promise<number> {
+export async function shutDown(
+  runtime: Runtime,
+  fronts: readonly Front[],
+  timeoutMs: number,
+  log: Logger,
+): Promise<number> {
   const after = (ms: number): Promise<false> => sleep(ms, false, { ref: false })
   const closed = runtime.close(timeoutMs)
   void after(timeoutMs + UNLOAD_MS).then(() => {
@@ -31,8 +36,9 @@ export async function shutDown(runtime: Runtime, http: Front, timeoutMs: number,
     log.error({}, 'a model is still running and cannot be interrupted, so the process is killed')
     process.kill(process.pid, 'SIGKILL')
   })
-  const delivered = await Promise.race([http.close().then(() => true), after(timeoutMs + LAST_WORDS_MS)])
-  http.destroy()
+  const answered = Promise.all(fronts.map((front) => front.close()))
+  const delivered = await Promise.race([answered.then(() => true), after(timeoutMs + LAST_WORDS_MS)])
+  for (const front of fronts) front.destroy()
   if ((await closed) && delivered) return 0
   log.error({}, 'Exit timeout expired: the requests that were left have been cancelled (--exit-timeout-secs)')
   return 1

@@ -5,7 +5,7 @@ import { delimiter, join } from 'node:path'
 import { hasCudaProvider } from '@consort/backends'
 import t from 'tap'
 import { addGraph, ensemble, javascript, loopGraph, onnx, pipe, repository, until } from '../../runtime/test/support.ts'
-import { launch, startServer } from './support.ts'
+import { FREE_PORTS, launch, startServer } from './support.ts'
 
 const ADD = { add: onnx(addGraph()) }
 
@@ -35,7 +35,8 @@ t.test('flags take effect', async (t) => {
   const folder = repository(t, { bare: { files: { '1/model.onnx': addGraph() } }, broken: onnx(Buffer.from('?')) })
   const flags =
     '--host 127.0.0.1 --id=mine --exit-on-error=off --strict-readiness 0 --memory-budget=64MiB --cpu-workers 3'
-  const more = '--backend-config=default-max-batch-size=7 --http-max-input-size 10 --grpc-port 1 --allow-metrics=false'
+  const more =
+    '--backend-config=default-max-batch-size=7 --http-max-input-size 10 --metrics-port 1 --allow-metrics=false'
   const server = await startServer(t, folder, `${flags} ${more}`.split(' '))
   t.match(server.log().at(-1).msg, /at 127\.0\.0\.1:\d+$/)
   t.equal((await server.get('/v2')).name, 'mine')
@@ -49,7 +50,7 @@ t.test('flags take effect', async (t) => {
       .log()
       .filter(({ level }) => level === 'warn')
       .map(({ msg }) => msg),
-    ['--grpc-port has no effect: there is no gRPC front'],
+    ['--metrics-port has no effect: there is no metrics port'],
   )
 })
 
@@ -63,6 +64,10 @@ t.test('a bad command line exits with 1 and says why', async (t) => {
     [['--model-repository', join(folder, 'nowhere')], /repository cannot be read/],
     [['--model-store', folder, '--http-port', String(taken.address().port)], /the port is in use/],
     [['--model-store', folder, '--disable-auto-complete-config'], /auto-completion is off/],
+    [['--model-store', folder, '--grpc-port', String(taken.address().port)], /the port is in use/],
+    [['--model-store', folder, '--allow-http=false', '--allow-grpc=false'], /both off/],
+    [['--grpc-infer-response-compression-level=9'], /none, low, medium, high/],
+    [['--grpc-use-ssl=true'], /unknown option/],
     [['--http-prot=1'], /unknown option/],
     [['--http-port=70000'], /whole number from 0 to 65535/],
     [['--memory-budget=lots'], /such as 512MiB/],
@@ -70,7 +75,7 @@ t.test('a bad command line exits with 1 and says why', async (t) => {
     [['--exit-on-error=maybe'], /true or false/],
   ]
   for (const [args, message] of cases) {
-    const { status, lines } = launch(t, ['serve', ...args])
+    const { status, lines } = launch(t, ['serve', ...FREE_PORTS, ...args])
     t.equal(await status, 1)
     t.match(lines.join('\n'), message)
   }
@@ -87,7 +92,11 @@ t.test('bad limits stop start-up, and the log has all of them', async (t) => {
     d: queue,
   })
   const file = join(folder, 'log.json')
-  t.equal(await launch(t, ['serve', '--model-repository', folder, '--log-info=false', '--log-file', file]).status, 1)
+  t.equal(
+    await launch(t, ['serve', ...FREE_PORTS, '--model-repository', folder, '--log-info=false', '--log-file', file])
+      .status,
+    1,
+  )
   t.match(
     readFileSync(file, 'utf8')
       .trim()

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url'
 import { until } from '../../runtime/test/support.ts'
 
 export const COMMAND = fileURLToPath(new URL('../../../dist/lib/cli.js', import.meta.url))
+export const FREE_PORTS = ['--http-port', '0', '--grpc-port', '0']
 
 /** `lines` fills with what it writes to standard error, and `status` resolves when it ends. */
 export function launch(t, args, options = {}) {
@@ -26,7 +27,7 @@ export function launch(t, args, options = {}) {
 }
 
 export async function startServer(t, modelRepository, flags = [], options = {}) {
-  const server = launch(t, ['serve', '--model-repository', modelRepository, '--http-port', '0', ...flags], options)
+  const server = launch(t, ['serve', '--model-repository', modelRepository, ...FREE_PORTS, ...flags], options)
   const { port } = await server.logged(/Started HTTPService at/)
   const url = `http://127.0.0.1:${port}`
   const get = async (path) => (await fetch(url + path)).json()

@@ -1,7 +1,7 @@
-"""Prints one line for each message, field and enum value of tritonclient's ModelConfig schema."""
+"""Prints one line for each method, message, field and enum value of tritonclient's schema."""
 
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
-from tritonclient.grpc import model_config_pb2
+from tritonclient.grpc import model_config_pb2, service_pb2
 
 
 def type_of(field):
@@ -34,7 +34,13 @@ def print_message(scope, message):
             print_message(name, nested)
 
 
-file = FileDescriptorProto.FromString(model_config_pb2.DESCRIPTOR.serialized_pb)
-print_enums(f".{file.package}", file.enum_type)
-for top in file.message_type:
-    print_message(f".{file.package}", top)
+for module in model_config_pb2, service_pb2:
+    file = FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb)
+    print_enums(f".{file.package}", file.enum_type)
+    for top in file.message_type:
+        print_message(f".{file.package}", top)
+    for service in file.service:
+        for method in service.method:
+            takes = "stream " * method.client_streaming + method.input_type
+            gives = "stream " * method.server_streaming + method.output_type
+            print(f".{file.package}.{service.name}.{method.name}({takes}) {gives}")

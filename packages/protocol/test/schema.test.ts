@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
-import { modelConfigSchema } from '@consort/protocol'
+import { grpcSchema } from '@consort/protocol'
 import protobuf from 'protobufjs'
 import t from 'tap'
 import { PYTHON } from '../../../scripts/python.ts'
@@ -18,6 +18,12 @@ function* describe(node) {
   } else if (node instanceof protobuf.Type) {
     yield node.fullName
     for (const field of node.fieldsArray) yield `${field.fullName} = ${field.id} ${kindOf(field)}`
+  } else if (node instanceof protobuf.Service) {
+    for (const method of node.methodsArray) {
+      const takes = (method.requestStream ? 'stream ' : '') + method.resolvedRequestType.fullName
+      const gives = (method.responseStream ? 'stream ' : '') + method.resolvedResponseType.fullName
+      yield `${method.fullName}(${takes}) ${gives}`
+    }
   }
   for (const nested of node.nestedArray ?? []) yield* describe(nested)
 }
@@ -25,7 +31,7 @@ function* describe(node) {
 t.test("the schema is tritonclient's, no more and no less", async (t) => {
   const script = fileURLToPath(new URL('schema.py', import.meta.url))
   const theirs = execFileSync(PYTHON, [script], { encoding: 'utf8' }).trim().split(/\r?\n/)
-  t.strictSame([...describe(modelConfigSchema().root)].sort(), theirs.sort())
+  t.strictSame([...describe(grpcSchema().lookup('.inference'))].sort(), theirs.sort())
 })
 
 t.test('protobufjs is loaded only when the schema is asked for', async (t) => {

@@ -46,6 +46,8 @@ export interface Cancellable {
 
 /** How a front accounts for the bytes that it holds outside the arena. */
 export interface MemoryAccount {
+  /** The whole budget. */
+  readonly limitBytes: number
   /** For bytes of a request that is still arriving. Counts them, or counts nothing and says why there is no room. */
   admit(byteLength: number): Failure | undefined
   /** For bytes that cannot be refused, such as a response that waits for its reader. */

@@ -6,6 +6,7 @@ import type { FrontContext } from './front.ts'
 
 const EXTENSIONS = [
   'classification',
+  'sequence',
   'schedule_policy',
   'model_configuration',
   'binary_tensor_data',

@@ -1,3 +1,13 @@
-export type { Front, FrontOptions } from './front.ts'
+import type { InferenceService } from '@consort/runtime'
+import type { Front, FrontOptions } from './front.ts'
+import type { GrpcOptions } from './grpc/options.ts'
+
+export type { Front, FrontOptions, GrpcOptions }
 export { startHttp } from './http/front.ts'
 export type { HttpOptions } from './http/options.ts'
+export { isPortTaken } from './listen.ts'
+
+/** Imported here, so that only a server with a gRPC port loads grpc-js. */
+export async function startGrpc(service: InferenceService, options: GrpcOptions): Promise<Front> {
+  return (await import('./grpc/front.ts')).startGrpc(service, options)
+}

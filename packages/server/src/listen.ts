@@ -23,9 +23,14 @@ export async function listenOnAll<S extends Server>(
       return await listenOnce(create, hosts, port, log)
     } catch (error) {
       // The free port that the first host got may be taken on another.
-      if (port !== 0 || attempt === MAX_ATTEMPTS || codeOf((error as Error).cause) !== 'EADDRINUSE') throw error
+      if (port !== 0 || attempt === MAX_ATTEMPTS || !isPortTaken(error)) throw error
     }
   }
+}
+
+/** For what `listenOnAll` throws. */
+export function isPortTaken(error: unknown): boolean {
+  return codeOf((error as Error).cause) === 'EADDRINUSE'
 }
 
 export function addressOf(server: Server): Address {

@@ -24,8 +24,8 @@ export const echo = javascript(
 )
 
 /** `echo`, with `ensemble_add_sub`, `ensemble_identity` and their steps. */
-export function examples(t) {
-  const folder = repository(t, { echo })
+export function examples(t, more = {}) {
+  const folder = repository(t, { echo, ...more })
   generateRepository(folder)
   generateRepository(folder, { kind: 'identity' })
   return folder
@@ -39,18 +39,22 @@ export function binaryRequest(byteLength) {
   return { body, headers: { 'inference-header-content-length': json.length } }
 }
 
+export const FRONT_OPTIONS = {
+  hosts: ['127.0.0.1'],
+  port: 0,
+  serverName: 'consort',
+  serverVersion: '1.2.3',
+  strictReadiness: true,
+  stallTimeoutMs: 60_000,
+}
+
 export async function serveHttp(t, models, { exitOnError = true, ...options } = {}) {
   const { stallTimeoutMs } = options
   const { runtime, statistics } = await serve(t, models, { memoryBudget: BUDGET_BYTES, exitOnError, stallTimeoutMs })
   const log = recordingLog()
   const front = await startHttp(runtime, {
-    hosts: ['127.0.0.1'],
-    port: 0,
-    serverName: 'consort',
-    serverVersion: '1.2.3',
-    strictReadiness: true,
+    ...FRONT_OPTIONS,
     maxInputBytes: BUDGET_BYTES,
-    stallTimeoutMs: 60_000,
     log,
     ...options,
   })

@@ -1,0 +1,26 @@
+// A message as it travels: a byte that says whether it is compressed, its length in four, and then its bytes.
+import type protobuf from 'protobufjs'
+import { protobufjs } from '../schema.ts'
+
+export const FRAME_HEADER_BYTES = 5
+
+/** Enums may be given by name, and 64-bit integers as numbers or bigints. */
+export function encodeFrame(type: protobuf.Type, fields: object): Buffer {
+  return encodeExactFrame(type, type.fromObject(fields))
+}
+
+/** For fields that need no conversion. */
+export function encodeExactFrame(type: protobuf.Type, fields: object): Buffer {
+  // Leaving room for the header saves a copy of the message.
+  const writer = protobufjs().Writer.create().bool(false).fixed32(0)
+  return withLength(type.encode(fields, writer).finish() as Buffer)
+}
+
+export function toCompressedFrame(compressed: Buffer): Buffer {
+  return withLength(Buffer.concat([Buffer.of(1, 0, 0, 0, 0), compressed]))
+}
+
+function withLength(frame: Buffer): Buffer {
+  frame.writeUInt32BE(frame.length - FRAME_HEADER_BYTES, 1)
+  return frame
+}

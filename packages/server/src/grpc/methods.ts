@@ -1,0 +1,67 @@
+// Which call does what.
+import { ConsortError } from '@consort/tensor'
+import { isServerReady, serverMetadata } from '../answers.ts'
+import type { Method } from './call.ts'
+import { checkHealth, watchHealth } from './health.ts'
+import { findModel, modelInfer, versionOf } from './infer.ts'
+import { reflect } from './reflection.ts'
+import { InferStream } from './stream.ts'
+import { query, type Query } from './unary.ts'
+
+interface Target {
+  readonly name: string
+  readonly version: string
+}
+
+const isModelReady: Query<Target> = async (context, { name, version }) => {
+  try {
+    return { ready: await findModel(context, name, version).isReady() }
+  } catch (error) {
+    // A model that failed to load is known, and not ready.
+    if (error instanceof ConsortError && error.code === 'UNAVAILABLE') return { ready: false }
+    throw error
+  }
+}
+
+function lacking(feature: string): Query<unknown> {
+  return () => {
+    throw new ConsortError('UNSUPPORTED', `Consort does not support ${feature}`)
+  }
+}
+
+/** Each takes the fields of the message NAMERequest, and gives those of NAMEResponse. */
+const QUERIES: Readonly<Record<string, Query<never>>> = {
+  ServerLive: ({ service }) => ({ live: service.live }),
+  ServerReady: async (context) => ({ ready: await isServerReady(context) }),
+  ServerMetadata: serverMetadata,
+  ModelReady: isModelReady,
+  ModelMetadata: (context, { name, version }: Target) => findModel(context, name, version).metadata(),
+  ModelConfig: (context, { name, version }: Target) => ({ config: findModel(context, name, version).config.json }),
+  ModelStatistics: ({ service }, { name, version }: Target) => ({
+    model_stats: service.statistics(name || undefined, versionOf(version)),
+  }),
+  RepositoryIndex: lacking('the repository index'),
+  RepositoryModelLoad: lacking('loading a model on request'),
+  RepositoryModelUnload: lacking('unloading a model on request'),
+  SystemSharedMemoryStatus: lacking('system shared memory'),
+  SystemSharedMemoryRegister: lacking('system shared memory'),
+  SystemSharedMemoryUnregister: lacking('system shared memory'),
+  CudaSharedMemoryStatus: lacking('CUDA shared memory'),
+  CudaSharedMemoryRegister: lacking('CUDA shared memory'),
+  CudaSharedMemoryUnregister: lacking('CUDA shared memory'),
+  TraceSetting: lacking('trace settings'),
+  LogSettings: lacking('log settings'),
+}
+
+const INFERENCE = '/inference.GRPCInferenceService/'
+
+/** By path. grpc-js answers any other with UNIMPLEMENTED. */
+export const METHODS: ReadonlyMap<string, Method> = new Map<string, Method>([
+  ...Object.entries(QUERIES).map(([name, read]) => [INFERENCE + name, query(`inference.${name}`, read)] as const),
+  [`${INFERENCE}ModelInfer`, modelInfer],
+  [`${INFERENCE}ModelStreamInfer`, (call, metadata) => new InferStream(call, metadata)],
+  ['/grpc.health.v1.Health/Check', checkHealth],
+  ['/grpc.health.v1.Health/Watch', watchHealth],
+  ['/grpc.reflection.v1.ServerReflection/ServerReflectionInfo', reflect],
+  ['/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo', reflect],
+])
