@@ -1,7 +1,7 @@
 import t from 'tap'
 import { listen, sending } from './python-stream-support.ts'
 import { parameters } from './python-support.ts'
-import { serve, until } from './support.ts'
+import { ensemble, gate, javascript, pipe, serve, until } from './support.ts'
 
 const upTo = (count) => Array.from({ length: count }, (_, at) => at)
 const WINDOW = 64
@@ -129,6 +129,23 @@ t.test('response senders', async (t) => {
     await noted(log, /cannot send more than one response/)
     t.same(await start('single', 6, 'later').ended(), [6, 'final'])
   })
+})
+
+t.test('in an ensemble with a limit, a producer waits in send until it is cancelled', async (t) => {
+  const consumer = gate(t)
+  const { runtime, log } = await serve(t, {
+    count: sending(PRODUCE.replace('sender.send(item(at))', 'note(f"sending {at}"); sender.send(item(at))')),
+    consumer: javascript(consumer.source),
+    paced: ensemble(pipe('count', 'consumer'), { maxInflightRequests: 2 }),
+  })
+  const stream = listen(runtime, 'paced', 0, { id: 'thread' })
+  await consumer.holds(1)
+  // Two are outstanding at the consumer, and the third waits for a permit.
+  await noted(log, /^sending 2$/)
+  stream.cancel()
+  await noted(log, /^thread stopped at 3$/)
+  consumer.open()
+  t.same(await stream.ended(), ['CANCELLED'])
 })
 
 t.test('a process that ends fails its open streams', async (t) => {
