@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { ParameterError, place, type BackendName, type OpenModel, type Placement } from '@consort/backends'
 import { completeModel, draftJson, withSequenceTensors, type ConfigDraft, type ModelConfig } from '@consort/config'
-import { ModelQueue, SequenceQueue, type Servable } from '@consort/scheduler'
+import { ModelQueue, SequenceQueue } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import type { LoadedVersion } from '../model-version.ts'
 import type { LoadContext, Report } from './context.ts'
@@ -91,7 +91,7 @@ async function loadVersion(
       report(...diagnostics)
       if (!config) return undefined
       const labels = await readLabels(config, folder.directory)
-      loaded = { servable: await start(model, config, folder.directory, context), version, labels, close: model.close }
+      loaded = { ...(await start(model, config, folder.directory, context)), version, labels }
       return loaded
     }
   } finally {
@@ -106,11 +106,15 @@ async function start(
   config: ModelConfig,
   directory: string,
   { scheduler }: LoadContext,
-): Promise<Servable> {
+): Promise<Pick<LoadedVersion, 'servable' | 'close'>> {
   const inner = withSequenceTensors(config)
   const initialStates = await readInitialStates(config, directory)
   const instances = await model.start(inner, await readWarmups(inner, initialStates, directory))
-  return config.sequence
-    ? new SequenceQueue(config, instances, initialStates, scheduler)
-    : new ModelQueue(config, instances[0]!, scheduler)
+  if (!config.sequence) return { servable: new ModelQueue(config, instances[0]!, scheduler), close: model.close }
+  const servable = new SequenceQueue(config, instances, initialStates, scheduler)
+  const close = () => {
+    servable.close()
+    return model.close()
+  }
+  return { servable, close }
 }
