@@ -51,10 +51,44 @@ const steps = [
 ]
 add({ steps, dims: [2], name: 'given' }, [1, 2], { x: [1, 5] }, { thrice: [3, 15] })
 
+const totals = [
+  { layout: 'plain', datatype: 'FP16', strategy: 'oldest' },
+  { layout: 'fan', datatype: 'BYTES', sequenceIds: 'string' },
+  { layout: 'nested', datatype: 'INT8', strategy: 'oldest', sequenceIds: 'number', dims: [-1], maxBatchSize: 0 },
+].map((options) => ({
+  ...options,
+  ...generateRepository(repository, {
+    kind: 'running_total',
+    dims: [2],
+    suffix: `_total_${options.layout}`,
+    ...options,
+  }),
+}))
+
+const consort = await Consort.open({ modelRepository: repository })
+t.teardown(() => consort.close())
+
 t.test('every generated ensemble loads and answers', async (t) => {
-  const consort = await Consort.open({ modelRepository: repository })
-  t.teardown(() => consort.close())
   for (const { ensemble, inputs, outputs } of cases) {
     t.strictSame(plain((await consort.infer(ensemble, inputs)).outputs), plain(outputs), ensemble)
+  }
+})
+
+t.test('a running total is kept for each sequence', async (t) => {
+  for (const { ensemble, layout, datatype, sequenceIds, maxBatchSize } of totals) {
+    const row = (...values) => tensor(datatype, maxBatchSize === 0 ? [2] : [1, 2], values)
+    const idOf = sequenceIds === 'string' ? String : Number
+    const send = async (id, values, flags, model = ensemble) =>
+      plain((await consort.infer(model, { INPUT0: row(...values) }, { sequence: { id: idOf(id), ...flags } })).outputs)
+    await Promise.all([send(1, [1, 2], { start: true }), send(2, [3, 1], { start: true })])
+    const expected = (total, before) =>
+      plain({ OUTPUT0: row(...total), ...(layout === 'fan' && { OUTPUT1: row(...before) }) })
+    t.strictSame(
+      await Promise.all([send(1, [1, 1], { end: true }), send(2, [1, 2], { end: true })]),
+      [expected([2, 3], [1, 2]), expected([4, 3], [3, 1])],
+      ensemble,
+    )
+    const alone = await send(7, [1, 1], { start: true, end: true }, `accumulator_total_${layout}`)
+    t.strictSame(alone.SEQUENCE_ID?.data, sequenceIds && ['7'])
   }
 })
