@@ -1,5 +1,7 @@
 // What each example in models/ needs beside its committed files.
+import { accumulatorGraph } from '../generate/accumulator.ts'
 import { stepGraph } from '../generate/steps.ts'
+import { Graph } from '../onnx/graph.ts'
 import type { Source } from './hub.ts'
 import type { Example } from './prepare.ts'
 import { classifier, featureExtractor, wholeResnet } from './resnet.ts'
@@ -43,6 +45,14 @@ export const EXAMPLES: readonly Example[] = [
     }),
   },
   {
+    pipelines: ['running_total'],
+    steps: ['multiplier', 'accumulator'],
+    build: async () => ({
+      'multiplier/1/model.onnx': multiplier(),
+      'accumulator/1/model.onnx': accumulatorGraph('FP32', [1], true),
+    }),
+  },
+  {
     pipelines: ['image_classifier_ensemble', 'photo_labels'],
     steps: ['image_decoder', 'feature_extractor', 'classifier', 'top_labels'],
     async build(hub) {
@@ -74,6 +84,13 @@ export const EXAMPLES: readonly Example[] = [
     }),
   },
 ]
+
+function multiplier(): Uint8Array {
+  const graph = new Graph()
+  const factors = ['INPUT0', 'INPUT1'].map((name) => graph.input(name, 'FP32', [-1, 1]))
+  graph.output('OUTPUT0', 'FP32', [-1, 1], graph.node('Mul', factors))
+  return graph.serialize()
+}
 
 /** One line for each class, with the first of its synonyms. Integer keys are listed in rising order. */
 function labelLines(config: Buffer): string {

@@ -126,7 +126,9 @@ t.test('what can be served is linked, without the examples that are missing', as
   const flags = ['--models', join(folder, 'models'), '--cache', folder, '--without-python', 'there is none']
   const { output } = await runScript('scripts/examples.ts', flags, { HF_ENDPOINT: endpoint })
   t.match(output, /Missing quick_label, careful_label and label_router: there is none/)
-  t.strictSame(readdirSync(join(folder, 'available-models')), ['adder', 'ensemble_add_sub', 'mine', 'subtractor'])
+  const available =
+    'accumulator adder counter ensemble_add_sub mine multiplier running_total slow_square slow_squares subtractor'
+  t.strictSame(readdirSync(join(folder, 'available-models')), available.split(' '))
 
   linkAvailable(join(folder, 'models'), [], join(folder, 'available-models'))
   t.strictSame([existsSync(join(folder, 'available-models')), existsSync(join(folder, 'models/mine'))], [false, true])
