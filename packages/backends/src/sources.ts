@@ -46,23 +46,18 @@ export const SMALL_MODEL_BYTES = 4 * 2 ** 20
 /** Merging keeps a model's file in memory and its weights a second time, to save microseconds. */
 const MERGED_MODEL_BYTES = 256 * 2 ** 10
 
-export function sourceOf(
-  model: ModelSource,
-  instance: PlacedInstance,
-  cores: number,
-  mayMerge: boolean,
-): OnnxSource | JavaScriptSource | PythonSource {
+export function sourceOf(model: ModelSource, instance: PlacedInstance, cores: number, mayMerge: boolean): unknown {
   const { name, version, directory, path, sizeBytes, parameters, graphOptimizationLevel, draft } = model
   const { device } = instance
   switch (model.backend) {
     case 'python':
-      return { name, version, path, directory, instance, draft }
+      return { name, version, path, directory, instance, draft } satisfies PythonSource
     case 'javascript':
-      return { name, version, path, parameters, instanceName: instance.name, device }
+      return { name, version, path, parameters, instanceName: instance.name, device } satisfies JavaScriptSource
     case 'onnxruntime': {
       const defaultThreads = sizeBytes > SMALL_MODEL_BYTES && device.kind === 'cpu' ? cores : 1
       const options = sessionOptions(device, { parameters, graphOptimizationLevel, defaultThreads })
-      return { path, options, mayMerge: mayMerge && sizeBytes <= MERGED_MODEL_BYTES }
+      return { path, options, mayMerge: mayMerge && sizeBytes <= MERGED_MODEL_BYTES } satisfies OnnxSource
     }
   }
 }
