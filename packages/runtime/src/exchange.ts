@@ -1,6 +1,6 @@
 import type { InferRequest, Parameters, RequestedOutput, RequestOptions, ResponseOutput } from '@consort/protocol'
 import { discard, StallWatch } from '@consort/scheduler'
-import type { Caller, Response, SchedulerContext, Servable, Submitted, Ticket } from '@consort/scheduler'
+import type { Caller, Response, SchedulerContext, Servable, Submitted, Ticket, Wait } from '@consort/scheduler'
 import { releaseAll, toFailure, totalLength, type Arena, type Failure, type TensorList } from '@consort/tensor'
 import type { Admission } from './admission.ts'
 import { classify } from './classify.ts'
@@ -21,7 +21,7 @@ export interface Target {
 }
 
 /** One client request, from the front's request type to the scheduler and back. */
-export class Exchange implements Caller, Cancellable {
+export class Exchange implements Caller, Submitted, Cancellable {
   readonly #gateway: Gateway
   readonly #target: Target
   readonly #listener: InferListener
@@ -71,6 +71,10 @@ export class Exchange implements Caller, Cancellable {
 
   cancel(): void {
     this.#call?.cancel()
+  }
+
+  waitsFor(): Wait {
+    return { need: 'all', on: this.#call ? [this.#call] : [] }
   }
 
   respond(response: Response): void {

@@ -61,9 +61,10 @@ export class Runtime implements InferenceService {
     const stallUs = (options.stallTimeoutMs ?? DEFAULT_STALL_TIMEOUT_MS) * 1000
     const arena = (this.#arena = reserveArena(memoryBudget))
     const region = (this.#region = new Region(arena.capacityBytes))
-    const budget = (this.memory = new Budget(arena.capacityBytes, [arena, region]))
+    const deadlocks = new DeadlockWatch(systemClock)
+    const budget = (this.memory = new Budget(arena.capacityBytes, [arena, region], deadlocks))
     const admission = (this.#admission = new Admission(budget))
-    this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks: new DeadlockWatch(systemClock) }
+    this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks }
     this.#catalog = new Catalog({ ...this.#scheduler, arena, admission })
     const environment = { arena, region, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog) }
     const sharedWorkers = cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS)

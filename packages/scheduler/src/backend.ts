@@ -11,6 +11,8 @@ import type { ComputeTimes } from './statistics.ts'
 export interface Backend {
   /** How many executions it can run at once. */
   readonly capacity: number
+  /** False while no instance can run anything, until one has been replaced. */
+  readonly isAlive: boolean
   /** Whether an instance is alive, and says that it is ready if it has a say. */
   isReady(): boolean | Promise<boolean>
   /** There may be work in `source`. The backend takes from it, now or when it has room, until it gets nothing. */

@@ -1,11 +1,10 @@
 import type { Failure } from '@consort/tensor'
 import type { Submitted } from './call.ts'
+import { NO_WAIT, type Breakable, type DeadlockWatch, type Wait } from './deadlock.ts'
 import { List, type ListNode } from './list.ts'
 
 /** What a request is charged besides its tensors, so that empty ones cannot pile up without bound. */
 export const REQUEST_COST_BYTES = 4096
-
-type Cancellable = Pick<Submitted, 'cancel'>
 
 /** An admitted request. Every call made on its behalf carries it. */
 export class Ticket {
@@ -13,12 +12,14 @@ export class Ticket {
   readonly number: number
   /** How many of its calls wait for another request: at the entrance of an ensemble, or in a sequence. */
   waits = 0
-  readonly request: Cancellable
+  /** Whether it has been found to wait for a request that is paused for memory. */
+  isPassedOver = false
+  readonly request: Submitted
   /** The request itself, and each call that a script has made for it and that has not ended. */
   holds = 0
   node: ListNode<Ticket> | undefined
 
-  constructor(request: Cancellable, number: number) {
+  constructor(request: Submitted, number: number) {
     this.request = request
     this.number = number
   }
@@ -28,16 +29,21 @@ export class Ticket {
  * The byte budget. Output sizes are not known beforehand, so it works in tiers: admission stops at half, first steps
  * pause at three quarters, and the last quarter is for work that is under way.
  */
-export class Budget {
+export class Budget implements Breakable {
+  readonly givesWay = true
   readonly limitBytes: number
   readonly #stores: readonly { readonly liveBytes: number }[]
   readonly #tickets = new List<Ticket>()
   #paused = new Set<() => void>()
+  readonly #deadlocks: DeadlockWatch
+  /** Set while anything is paused. */
+  #watched: ListNode<Breakable> | undefined
   #chargedBytes = 0
   #issued = 0
   #onIdle: (() => void) | undefined
 
-  constructor(limitBytes: number, stores: readonly { readonly liveBytes: number }[]) {
+  constructor(limitBytes: number, stores: readonly { readonly liveBytes: number }[], deadlocks: DeadlockWatch) {
+    this.#deadlocks = deadlocks
     this.limitBytes = limitBytes
     this.#stores = stores
   }
@@ -93,7 +99,7 @@ export class Budget {
   }
 
   /** The ticket is held once. */
-  open(request: Cancellable): Ticket {
+  open(request: Submitted): Ticket {
     const ticket = new Ticket(request, this.#issued++)
     ticket.node = this.#tickets.push(ticket)
     this.hold(ticket)
@@ -126,14 +132,13 @@ export class Budget {
    * that something always finishes. If that one waits for a permit or a slot, it needs the next to move, which may hold it.
    */
   youngestToStart(): number {
-    let node = this.#tickets.first
-    while (node && node.value.waits > 0) node = node.next
-    return node?.value.number ?? Infinity
+    return this.#leader()?.number ?? Infinity
   }
 
   /** Calls `resume` once, the next time that `youngestToStart` may have changed. */
   pause(resume: () => void): void {
     this.#paused.add(resume)
+    this.#watched ??= this.#deadlocks.add(this)
   }
 
   /** To be called after tensors were freed, or a request began to wait for another. */
@@ -141,6 +146,25 @@ export class Budget {
     if (this.#paused.size === 0) return
     const paused = this.#paused
     this.#paused = new Set()
+    this.#deadlocks.remove(this.#watched!)
+    this.#watched = undefined
     for (const resume of paused) resume()
+  }
+
+  waitsFor(): Wait {
+    const leader = this.#leader()
+    return leader ? { need: 'all', on: [leader.request] } : NO_WAIT
+  }
+
+  /** The oldest request needs something that a paused one holds, so the next moves as well. */
+  break(): void {
+    this.#leader()!.isPassedOver = true
+    this.recheck()
+  }
+
+  #leader(): Ticket | undefined {
+    let node = this.#tickets.first
+    while (node && (node.value.waits > 0 || node.value.isPassedOver)) node = node.next
+    return node?.value
   }
 }

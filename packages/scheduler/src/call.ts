@@ -64,6 +64,8 @@ export interface Caller {
   respond(response: Response): void
   /** Comes as soon as the outcome is known, while work may still be running. */
   fail(failure: CallFailure): void
+  /** The model's execution is over, though the call's stream may go on. */
+  leftInstance?(): void
   /** Nothing of the call is queued or running any more. */
   end(): void
 }

@@ -85,6 +85,7 @@ t.test('at three quarters, first steps pause while later ones go on', async (t) 
     calls.map(({ outputs }) => outputs[0].data[0]),
     [1, 2, 3, 4, 5, 6, 7, 8],
   )
+  world.clock.advance(1e6)
   t.ok(world.isClean)
 })
 

@@ -77,7 +77,7 @@ export const step = (model, from, to, more = {}) => ({ model, inputs: { X: from 
 const PLAIN = { maxBatchSize: 8, inputs: [tensor('X')], outputs: [tensor('Y')] }
 export const OPTIONS = { id: '', parameters: {}, priority: 0, timeoutUs: 0, sequence: undefined }
 
-function checked({ diagnostics, ...result }) {
+export function checked({ diagnostics, ...result }) {
   const error = diagnostics.find(({ severity }) => severity === 'error')
   if (error) throw new Error(error.message)
   return result
@@ -91,7 +91,7 @@ export class World {
 
   constructor(budgetBytes = 2 ** 26) {
     this.arena = new Arena(budgetBytes)
-    this.budget = new Budget(budgetBytes, [this.arena])
+    this.budget = new Budget(budgetBytes, [this.arena], this.deadlocks)
   }
 
   get isClean() {
@@ -126,7 +126,7 @@ export class World {
   /** `inputs` is one number, or a list of `{ shape, data }`. The record that it gives fills in as the call goes on. */
   call(name, inputs, { outputs, ...options } = {}) {
     const model = this.models.get(name)
-    const ticket = this.budget.open({ cancel: () => submitted.cancel() })
+    const ticket = this.budget.open({ cancel: () => submitted.cancel(), waitsFor: () => submitted.waitsFor() })
     const record = { events: [], outputs: undefined, failure: undefined }
     const submitted = model.submit({
       ticket,

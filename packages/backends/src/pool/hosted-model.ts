@@ -43,6 +43,10 @@ export class HostedModel implements Backend {
     return Math.min(working, this.#instances) * this.settings.concurrency
   }
 
+  get isAlive(): boolean {
+    return this.crew.workers.some(({ alive }) => alive)
+  }
+
   /** It takes one live instance, and none that says that it is not ready. */
   isReady(): boolean | Promise<boolean> {
     const alive = this.crew.workers.filter((worker) => worker.alive)

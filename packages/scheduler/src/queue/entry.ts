@@ -14,7 +14,7 @@ export interface EntryOwner {
   readonly statistics: Statistics
   cancel(entry: Entry): void
   evict(entry: Entry, failure: Failure): void
-  waitForInstance(): Wait
+  waitInQueue(entry: Entry): Wait
 }
 
 /** A call inside a model's queue, from its arrival to its end. It tells the caller and keeps the statistics. */
@@ -72,7 +72,7 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
   }
 
   waitsFor(): Wait {
-    if (this.place) return this.#owner.waitForInstance()
+    if (this.place) return this.#owner.waitInQueue(this)
     return this.batch ? { need: 'all', on: [this.batch] } : NO_WAIT
   }
 
@@ -104,7 +104,8 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     if (outcome && isFailure(outcome)) this.stream!.fail(outcome)
     else if (outcome) this.stream!.send(outcome, true)
     this.#hasRun = true
-    if (!this.stream!.isOpen) this.#end()
+    if (this.stream!.isOpen) this.call.caller.leftInstance?.()
+    else this.#end()
   }
 
   streamEnded(): void {

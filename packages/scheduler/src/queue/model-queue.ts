@@ -102,7 +102,10 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     this.#instance?.instanceLost()
   }
 
-  waitForInstance(): Wait {
+  waitInQueue({ call }: Entry): Wait {
+    const { budget } = this.#context
+    const isPaused = call.isFirstStep && budget.isShort && call.ticket.number > budget.youngestToStart()
+    if (isPaused && this.#running.size < this.#backend.capacity) return { need: 'all', on: [budget] }
     if (this.#running.size === 0 || this.#running.size < this.#backend.capacity) return NO_WAIT
     return { need: 'any', on: [...this.#running], wants: `an instance of model '${this.config.name}'` }
   }

@@ -79,6 +79,8 @@ export class SequenceCall implements Submitted, Guest {
         reader: call.caller.reader,
         respond: (response) => call.caller.respond(this.#keepState(response)),
         fail: (failure) => call.caller.fail(failure),
+        // A stream may stay open for the whole sequence. Only state that it has yet to write is worth waiting for.
+        leftInstance: () => stateOutputs.length === 0 && sequence.callEnded(this),
         end: () => this.#end('succeeded'),
       },
     }

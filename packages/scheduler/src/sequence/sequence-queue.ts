@@ -36,7 +36,7 @@ export class SequenceQueue implements Servable {
     const batcher = strategy.kind === 'direct' ? directBatcher(config, strategy, context) : undefined
     this.config = config
     this.context = context
-    this.sequences = new Sequences(config, instances.length, context)
+    this.sequences = new Sequences(config, instances, context)
     this.instances = instances.map((backend, at) => {
       const instanceLost = (): void => this.sequences.instanceLost(at)
       return new ModelQueue(inner, backend, context, { statistics: this.statistics, batcher, instanceLost })
@@ -45,7 +45,7 @@ export class SequenceQueue implements Servable {
     this.stateOutputs = states.map(({ outputName }) => inner.outputs.findIndex(({ name }) => name === outputName))
   }
 
-  /** New sequences go to every instance, and wait for one that is being replaced. So one that is ready is enough. */
+  /** New sequences go to the instances that are alive, so one that is ready is enough. */
   isReady(): boolean | Promise<boolean> {
     const answers = this.instances.map((instance) => instance.isReady())
     if (answers.every((answer) => typeof answer === 'boolean')) return answers.includes(true)

@@ -1,6 +1,7 @@
 import type { ModelConfig } from '@consort/config'
 import type { Sequence as SequenceFlags } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
+import type { Backend } from '../backend.ts'
 import type { Timer } from '../clock.ts'
 import type { SchedulerContext } from '../context.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
@@ -20,16 +21,18 @@ export interface Slot {
 export class Sequences implements Dependent {
   readonly config: ModelConfig
   readonly #context: SchedulerContext
+  readonly #instances: readonly Backend[]
   /** The newest of each id. */
   readonly #byId = new Map<SequenceFlags['id'], Sequence>()
   /** For each instance, by row. */
   readonly #seated: Map<number, Sequence>[]
   readonly #backlog = new List<Sequence>()
 
-  constructor(config: ModelConfig, instances: number, context: SchedulerContext) {
+  constructor(config: ModelConfig, instances: readonly Backend[], context: SchedulerContext) {
     this.config = config
     this.#context = context
-    this.#seated = Array.from({ length: instances }, () => new Map())
+    this.#seated = instances.map(() => new Map())
+    this.#instances = instances
   }
 
   live(id: SequenceFlags['id']): Sequence | undefined {
@@ -51,7 +54,7 @@ export class Sequences implements Dependent {
     const { name, sequence } = this.config
     const message =
       `inference request for sequence ${id} to model '${name}' must specify the START flag on the first request of ` +
-      `the sequence; one that has ended, or been idle for ${sequence!.idleUs} microseconds, is forgotten`
+      `the sequence; one is forgotten after END, a cancellation, its instance's death or ${sequence!.idleUs} idle microseconds`
     return { code: 'INVALID_ARG', message }
   }
 
@@ -75,8 +78,7 @@ export class Sequences implements Dependent {
     if (sequence.place) this.#backlog.remove(sequence.place)
     if (sequence.slot) this.#seated[sequence.slot.instance]!.delete(sequence.slot.row)
     sequence.place = sequence.slot = undefined
-    const next = this.#backlog.first
-    if (next && this.#seat(next.value)) {
+    for (let next; (next = this.#backlog.first) && this.#seat(next.value);) {
       this.#backlog.remove(next)
       next.value.place = undefined
       next.value.advance()
@@ -106,9 +108,12 @@ export class Sequences implements Dependent {
     return { need: 'any', on, wants: `a sequence slot of model '${this.config.name}'` }
   }
 
-  /** On the instance with the fewest, in its lowest free row, so that batches need few fillers. */
+  /** On the live instance with the fewest, in its lowest free row, so that batches need few fillers. */
   #seat(sequence: Sequence): boolean {
-    const rows = this.#seated.reduce((least, rows) => (rows.size < least.size ? rows : least))
+    const alive = this.#seated.filter((_, instance) => this.#instances[instance]!.isAlive)
+    const rows = (alive.length > 0 ? alive : this.#seated).reduce((least, rows) =>
+      rows.size < least.size ? rows : least,
+    )
     const { slots, strategy } = this.config.sequence!
     if (rows.size >= slots) return false
     let row = strategy.kind === 'direct' ? 0 : rows.size
