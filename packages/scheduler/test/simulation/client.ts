@@ -1,0 +1,166 @@
+// A client sends a few requests, perhaps as a sequence, and afterwards holds what it got against the reference.
+import assert from 'node:assert/strict'
+import { releaseAll } from '@consort/tensor'
+import { Signal } from './actors.ts'
+import { times } from './chance.ts'
+import { expected } from './reference.ts'
+import { valueOf } from './world.ts'
+
+/** The most that a reader which has stopped is sent: a stream's items, and a window. */
+const mostUnread = (budget) => Math.min(1024, budget.limitBytes / 16 / 1024) + 1
+
+export class Client {
+  requests = []
+  isDone = false
+  #world
+  #name
+  #changed = new Signal()
+  /** It breaks the rules of sequences, so only their order is checked. */
+  #isWild
+  #hasCancelled = false
+  #restingSinceUs = 0
+
+  constructor(world, name) {
+    this.#world = world
+    this.#name = name
+    this.#isWild = world.repository.has.sequences && world.chance.oneIn(10)
+  }
+
+  *run() {
+    const { chance, actors, repository } = this.#world
+    const choose = () => {
+      const model = chance.pick(chance.oneIn(5) ? repository.models : repository.models.filter(({ steps }) => steps))
+      return { model, wanted: chance.oneIn(3) ? [chance.below(model.outputs)] : times(model.outputs, (at) => at) }
+    }
+    const target = choose()
+    const pipelines = chance.oneIn(2)
+    let isOpen = false
+    for (let left = chance.between(1, 6); left > 0; left--) {
+      yield* actors.dawdle(pipelines ? 2 : 20)
+      const start = this.#isWild ? chance.oneIn(2) : !isOpen || chance.oneIn(10)
+      const end = chance.oneIn(left === 1 ? 1 : 5) && !chance.oneIn(10)
+      isOpen = !end
+      const { model, wanted } = this.#isWild ? choose() : target
+      const request = this.#send(model, wanted, model.isStateful ? { id: this.#name, start, end } : undefined)
+      if (!pipelines) yield* this.#changed.until(() => request.isAnswered)
+    }
+    yield* this.#changed.until(() => this.requests.every(({ hasEnded, unread }) => hasEnded && unread.length === 0))
+    this.isDone = true
+  }
+
+  /** Promises 1 and 2. Once a request of a sequence has failed, the state behind the later ones is not defined. */
+  check() {
+    const states = new Map()
+    for (const request of this.requests) {
+      const { id, model, inputs, wanted, sequence, items, failure, ticket } = request
+      assert.equal(ticket?.waits ?? 0, 0, `request ${id} still counts as waiting`)
+      if (sequence && (this.#isWild || (request.mayHaveIdled && !sequence.start))) return
+      if (sequence?.start) states.clear()
+      const reference = expected(model, inputs, wanted, states)
+      const isExcused = failure && this.#isExcused(request)
+      const got = JSON.stringify({ items, fails: Boolean(failure) })
+      const due = JSON.stringify(isExcused ? { items: reference.items.slice(0, items.length), fails: true } : reference)
+      assert(got === due, `request ${id} to ${model.name} got ${got} (${failure?.message}), and not ${due}`)
+      if (failure && !isExcused)
+        assert.match(failure.message, model.steps ? /^in ensemble 'm\d+', step \d.*model failed$/ : /model failed$/)
+      if (failure && sequence) return
+    }
+  }
+
+  #isExcused({ failure: { code, message }, isCancelled, sequence, timeoutUs }) {
+    const { has } = this.#world.repository
+    if (code === 'CANCELLED')
+      return (
+        isCancelled || (sequence && (this.#hasCancelled || this.requests.some((other) => other.failure?.code !== code)))
+      )
+    if (/Exceeds maximum queue size/.test(message)) return has.queueLimits
+    if (/--memory-budget/.test(message)) return has.tightBudget
+    if (/timeout/.test(message)) return timeoutUs > 0 || (sequence && has.timeouts)
+    return /must specify the START/.test(message) ? this.#world.hasLostState : / died$/.test(message) && has.deaths
+  }
+
+  #send(model, wanted, sequence) {
+    const world = this.#world
+    const { chance, budget, actors, clock, repository } = world
+    const id = `${this.#name}.${this.requests.length}`
+    const inputs = times(model.inputs, () => chance.below(2 ** 24))
+    const timeoutUs = repository.has.timeouts && chance.oneIn(4) ? 500 : 0
+    const request = { id, model, wanted, sequence, inputs, timeoutUs, items: [], unread: [] }
+    request.mayHaveIdled =
+      this.requests.every(({ isAnswered }) => isAnswered) && clock.nowUs() - this.#restingSinceUs >= repository.idleUs
+    this.requests.push(request)
+
+    const caller = this.#caller(request)
+    const refusal = budget.refusal(8192)
+    if (refusal) return (caller.fail(refusal), caller.end(), request)
+    request.ticket = budget.open({ waitsFor: () => submitted.waitsFor() })
+    const submitted = world.servables.get(model).submit({
+      ticket: request.ticket,
+      options: world.options(id, { sequence, timeoutUs }),
+      inputs: world.store(inputs, 1),
+      outputs: wanted,
+      isFirstStep: true,
+      isFromScript: false,
+      isPaced: false,
+      onward: [],
+      caller,
+    })
+    actors.spawn(this.#read(request))
+    if (repository.has.cancellations && chance.oneIn(6)) actors.spawn(this.#cancel(request, submitted))
+    return request
+  }
+
+  #caller(request) {
+    const { budget, clock } = this.#world
+    const hear = (isLast) => {
+      assert(!request.isAnswered, `request ${request.id} was answered twice`)
+      request.isAnswered = isLast
+      if (isLast) this.#restingSinceUs = clock.nowUs()
+      this.#changed.fire()
+    }
+    return {
+      respond: (response) => {
+        hear(response.final)
+        if (response.flagsOnly)
+          assert(request.lastItemAt !== this.#world.moment, 'the final flag could have ridden on the last item')
+        else request.items.push(request.wanted.map((at) => valueOf(response.outputs[at])))
+        request.lastItemAt = this.#world.moment
+        assert(
+          request.unread.push(response) <= mostUnread(budget),
+          `request ${request.id} has too many unread responses`,
+        )
+      },
+      fail(failure) {
+        hear(true)
+        request.failure = failure
+      },
+      end: () => {
+        assert(request.isAnswered && !request.hasEnded, `request ${request.id} ended twice, or with no answer`)
+        request.hasEnded = true
+        if (request.ticket) budget.release(request.ticket)
+        this.#changed.fire()
+      },
+    }
+  }
+
+  *#read(request) {
+    const { actors, budget, chance } = this.#world
+    const slowness = chance.pick([0, 0, 3, 30])
+    for (;;) {
+      yield* this.#changed.until(() => request.unread.length > 0 || request.isAnswered)
+      if (request.unread.length === 0) return this.#changed.fire()
+      yield
+      yield* actors.dawdle(slowness)
+      const { outputs, credit } = request.unread.shift()
+      releaseAll(outputs)
+      credit?.()
+      budget.recheck()
+    }
+  }
+
+  *#cancel(request, submitted) {
+    yield* this.#world.actors.dawdle(30)
+    this.#hasCancelled = request.isCancelled = true
+    submitted.cancel()
+  }
+}

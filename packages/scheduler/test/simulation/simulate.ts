@@ -1,0 +1,83 @@
+import assert from 'node:assert/strict'
+import { Chance, times } from './chance.ts'
+import { Client } from './client.ts'
+import { randomRepository } from './repository.ts'
+import { World } from './world.ts'
+
+/** Longer than any timer that a request can be waiting for, but the stall limit. */
+const HANG_US = 5e6
+
+/** Runs one random server to its end, and tallies what happened. Throws, naming the seed, if a promise is broken. */
+export function simulate(scheduler, seed, tally = {}) {
+  try {
+    const chance = new Chance(seed)
+    const world = new World(scheduler, randomRepository(chance), chance)
+    const clients = times(chance.between(5, 50), (at) => new Client(world, at + 1))
+    run(world, clients)
+    for (const client of clients) client.check()
+    checkIdle(world)
+    for (const request of clients.flatMap(({ requests }) => requests)) count(request, tally)
+    return tally
+  } catch (error) {
+    error.message = `seed ${seed} (npm run simulate -- --seed ${seed} --requests 1): ${error.message}`
+    throw error
+  }
+}
+
+function run(world, clients) {
+  const { actors, chance, clock, backends, repository } = world
+  for (const client of clients) actors.spawn(client.run())
+  let quietSinceUs = 0
+  for (world.moment = 0; ; world.moment++) {
+    if (actors.step()) {
+      quietSinceUs = clock.nowUs()
+      if (chance.oneIn(16)) clock.advance(chance.below(200))
+      if (chance.oneIn(32)) checkMoving(world, clients)
+      if (repository.has.deaths && chance.oneIn(500)) chance.pick(backends).die()
+    } else if (clients.every(({ isDone }) => isDone)) {
+      return
+    } else {
+      const nextUs = Math.min(...clock.timers.map(({ timeUs }) => timeUs))
+      const open = () => clients.flatMap(({ requests }) => requests).filter(({ hasEnded }) => !hasEnded)
+      if (nextUs > quietSinceUs + HANG_US)
+        assert.fail(
+          `these hang: ${open()
+            .map(({ id, model }) => `${id} to ${model.name}`)
+            .join(', ')}`,
+        )
+      clock.advance(Math.max(nextUs - clock.nowUs(), 0))
+    }
+  }
+}
+
+function checkMoving({ chance, backends, meters, repository }, clients) {
+  for (const backend of backends) backend.checkAwake()
+  const request = chance.pick(chance.pick(clients).requests)
+  if (!request || request.isAnswered || repository.has.tightBudget) return
+  meters.find(({ ensemble }) => ensemble === request.model)?.checkEager(request.id, request.wanted)
+}
+
+/** Promise 3, once sequences that were left open have idled out. */
+function checkIdle({ clock, budget, arena, actors }) {
+  clock.advance(HANG_US)
+  assert(!actors.step(), 'a model is still at work')
+  const left = {
+    bytes: budget.usedBytes,
+    blocks: arena.countBlocks(),
+    requests: budget.openRequests,
+    timers: clock.timers.length,
+  }
+  assert(!Object.values(left).some(Boolean), `an idle server holds ${JSON.stringify(left)}`)
+}
+
+function count({ items, failure, sequence, model }, tally) {
+  const add = (name, count = 1) => (tally[name] = (tally[name] ?? 0) + count)
+  add('requests')
+  add('responses', items.length)
+  if (sequence) add('in sequences')
+  if (model.decoupled) add('streams')
+  if (failure)
+    add(
+      /cancelled|died|queue size|budget|timeout|START|deadlock|model failed/.exec(failure.message)?.[0] ?? failure.code,
+    )
+}
