@@ -1,9 +1,9 @@
-// Sequences that are pipelined on one stream, against a model with one slot that answers by hand.
+// Sequences that are pipelined on one stream.
 import t from 'tap'
-import { until } from '../../runtime/test/support.ts'
-import { ask, openGrpc } from './grpc-support.ts'
+import { javascript, until } from '../../runtime/test/support.ts'
+import { ask, openGrpc, serveGrpc } from './grpc-support.ts'
 
-/** A START waits, with the rest of its sequence, until the sequence before it has had its END. */
+/** A service with one slot, driven by hand. A START waits, with the rest of its sequence, until the sequence before it has had its END. */
 function oneSlot(limitBytes) {
   const waiting = new Map()
   const state = { received: 0, unreleased: 0, paused: false, run }
@@ -45,17 +45,19 @@ function blocked(length) {
 }
 
 t.test('a full stream is read on to the END that frees a slot', async (t) => {
-  const { service, state } = oneSlot(2 ** 30)
-  const { send, stream, status, lines } = (await openGrpc(t, service)).stream()
+  const m = javascript('export const execute = ({ inputs }) => ({ Y: inputs.X })', {
+    maxBatchSize: 1,
+    extra: 'sequence_batching { max_sequence_idle_microseconds: 600000000 }',
+  })
+  const { send, stream, status, lines } = (await serveGrpc(t, { m })).stream()
   const requests = blocked(3000)
   send(...requests)
   stream.end()
   t.equal(await status, 'OK')
   t.same(
     lines(),
-    requests.map(({ id }) => `${id} final`),
+    requests.map(({ id }) => `${id} ${id.split('.')[1]} final`),
   )
-  t.equal(state.unreleased, 0)
 })
 
 t.test('but not without bound', async (t) => {
@@ -80,4 +82,5 @@ t.test('sequences that need no later END are held back like any requests', async
   state.run()
   t.equal(await status, 'OK')
   t.equal(messages.length, 2000)
+  t.equal(state.unreleased, 0)
 })

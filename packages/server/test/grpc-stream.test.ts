@@ -110,7 +110,9 @@ t.test('a client that stops reading pauses its producer, and loses nothing', asy
 
 t.test('the stall limit drops a reader that has stopped, and not one that is slow', async (t) => {
   const stallTimeoutMs = 2000
-  const { stream, log } = await openGrpc(t, runtime, { stallTimeoutMs })
+  const { stream, log, session } = await openGrpc(t, runtime, { stallTimeoutMs })
+  let pings = 0
+  session.on('ping', () => pings++)
   const [stopped, slow] = [stream({}, { paused: true }), stream({}, { paused: true })]
   stopped.send(ask('count', Infinity))
   // The slow one is inside this one message for longer than the limit.
@@ -126,6 +128,7 @@ t.test('the stall limit drops a reader that has stopped, and not one that is slo
   t.equal(await slow.status, 'OK')
   t.same(slow.lines(), ['count1 1'])
   await until(() => log.length > 0)
+  t.ok(pings > 0, 'it was first asked for a sign of progress')
   t.match(log, { length: 1, 0: { message: /stalled/ } })
   await until(() => memory().used_bytes === 0)
 })

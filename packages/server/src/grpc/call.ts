@@ -1,4 +1,4 @@
-import { constants } from 'node:http2'
+import { constants, type Http2Session } from 'node:http2'
 import { ConsortError, invalidArgument, toFailure, type Failure } from '@consort/tensor'
 import type { Metadata } from '@grpc/grpc-js'
 import type { Context } from './options.ts'
@@ -53,6 +53,10 @@ export class Call {
 
   get hasRoom(): boolean {
     return this.#outbox.hasRoom
+  }
+
+  get session(): Http2Session | undefined {
+    return this.#transport.stream.session
   }
 
   get peer(): string {
