@@ -1,7 +1,15 @@
 import type { InferRequest, Parameters, RequestedOutput, RequestOptions, ResponseOutput } from '@consort/protocol'
 import { discard, StallWatch } from '@consort/scheduler'
 import type { Caller, Response, SchedulerContext, Servable, Submitted, Ticket, Wait } from '@consort/scheduler'
-import { releaseAll, toFailure, totalLength, type Arena, type Failure, type TensorList } from '@consort/tensor'
+import {
+  releaseAll,
+  toFailure,
+  totalLength,
+  type Arena,
+  type Failure,
+  type Logger,
+  type TensorList,
+} from '@consort/tensor'
 import type { Admission } from './admission.ts'
 import { classify } from './classify.ts'
 import { orderInputs, storeInputs, wantedOutputs } from './intake.ts'
@@ -11,6 +19,7 @@ import type { Cancellable, InferListener } from './service.ts'
 export interface Gateway extends SchedulerContext {
   readonly arena: Arena
   readonly admission: Admission
+  readonly log: Logger
 }
 
 export interface Target {
@@ -83,7 +92,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
     const { servable, version } = this.#target
     let named: ResponseOutput[]
     try {
-      named = this.#name(outputs)
+      named = flagsOnly || error ? [] : this.#name(outputs)
     } catch (error) {
       this.#abort(toFailure(error))
       return discard(response)
@@ -145,7 +154,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
     const outputs: ResponseOutput[] = []
     this.#wanted.forEach((index, at) => {
       const tensor = tensors[index]
-      if (!tensor) return
+      if (!tensor) return this.#noteAbsent(specs[index]!.name)
       const output = {
         name: specs[index]!.name,
         datatype: tensor.datatype,
@@ -156,6 +165,12 @@ export class Exchange implements Caller, Submitted, Cancellable {
       outputs.push(classes ? { ...output, ...classify(output, maxBatchSize > 0, classes, labels[index]) } : output)
     })
     return outputs
+  }
+
+  #noteAbsent(tensor: string): void {
+    const { name: model, platform } = this.#target.servable.config
+    if (platform !== 'ensemble') return
+    this.#gateway.log.debug({ model, tensor }, `Composing models did not output tensor ${tensor}`)
   }
 
   /** Triton's ensembles answer with these even outside a sequence. */

@@ -65,7 +65,7 @@ export class Runtime implements InferenceService {
     const budget = (this.memory = new Budget(arena.capacityBytes, [arena, region], deadlocks))
     const admission = (this.#admission = new Admission(budget))
     this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks }
-    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission })
+    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log })
     const environment = { arena, region, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog) }
     const sharedWorkers = cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS)
     this.#backends = new Backends(environment, { cores, sharedWorkers, mergeSteps, python })

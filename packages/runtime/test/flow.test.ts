@@ -132,3 +132,13 @@ t.test('closing lets admitted requests finish, even those at the entrance, and r
   )
   t.equal(await closed, true)
 })
+
+t.test('an ensemble output that its step left out is named in the verbose log', async (t) => {
+  const spec = { outputs: [tensor('Y'), tensor('Z')] }
+  const { infer, log } = await serve(t, {
+    omits: javascript('export const execute = ({ inputs }) => ({ Y: inputs.X })', spec),
+    partial: ensemble([{ model: 'omits', inputs: { X: 'X' }, outputs: { Y: 'Y', Z: 'Z' } }], spec),
+  })
+  t.same(Object.keys((await infer('partial', { X: row(1) })).outputs), ['Y'])
+  t.ok(log.some(({ message }) => message.includes('Composing models did not output tensor Z')))
+})

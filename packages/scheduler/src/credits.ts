@@ -5,6 +5,8 @@ import type { ListNode } from './list.ts'
 /** The account between one call's stream and its reader. */
 export class Credits implements Breakable {
   readonly givesWay = true
+  /** Whether it has been found on a cycle. */
+  wasLetGo = false
   readonly #caller: Caller
   readonly #deadlocks: DeadlockWatch
   readonly #onCredit: () => void
@@ -61,6 +63,7 @@ export class Credits implements Breakable {
 
   /** The reader needs what the paused sender holds. So the sender runs on, as far as the byte budget lets it. */
   break(): void {
+    this.wasLetGo = true
     this.#advance = 2 * this.#unread
     this.settle()
   }

@@ -30,6 +30,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   readonly statistics: Statistics
   readonly chainable: Backend | undefined
   readonly streams = new List<Credits>()
+  feedsItself = false
   readonly #backend: Backend
   readonly #context: SchedulerContext
   readonly #lanes: Lanes<Entry>

@@ -20,6 +20,8 @@ export interface BatchOwner {
   readonly config: ModelConfig
   /** The accounts of all the model's streams. */
   readonly streams: List<Credits>
+  /** Set once one of them has been found on a cycle. The next is then not given time to show its silence. */
+  feedsItself: boolean
   finished(
     batch: RunningBatch,
     outcomes: readonly (Outcome | undefined)[],
@@ -117,7 +119,10 @@ export class RunningBatch implements Execution, Dependent {
     // A script that has responses to read is not waiting for that call.
     const calls = [...(this.#subcalls ?? [])].filter(({ hasUnread }) => !hasUnread)
     const isSilent = this.#context.clock.nowUs() - this.activeUs >= SILENCE_US
-    const streams = isSilent ? [...this.owner.streams] : this.members.flatMap(({ stream }) => stream?.credits ?? [])
+    const streams =
+      isSilent || this.owner.feedsItself
+        ? [...this.owner.streams]
+        : this.members.flatMap(({ stream }) => stream?.credits ?? [])
     return { need: 'all', on: [...calls, ...streams.filter(({ isOwing }) => isOwing)] }
   }
 }

@@ -77,6 +77,7 @@ export class CallStream implements Outlet {
   }
 
   readonly #onCredit = (): void => {
+    this.#batch.owner.feedsItself ||= this.credits.wasLetGo
     this.#producer.credit()
     this.#leaveIfDone()
   }
