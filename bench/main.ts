@@ -1,14 +1,19 @@
 import { Command, InvalidArgumentError, Option } from 'commander'
 import os from 'node:os'
+import { benchBackpressure } from './sections/backpressure.ts'
 import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
+import { benchGrpc, GRPC_WORKLOADS } from './sections/grpc.ts'
 import { benchMemory } from './sections/memory.ts'
 import { benchScripts, SCRIPTED_CHAINS } from './sections/scripts.ts'
+import { benchStream } from './sections/stream.ts'
 import { benchThroughput } from './sections/throughput.ts'
+import { STREAM } from './streams.ts'
+import { getTriton, type Triton } from './triton.ts'
 import { WORKLOADS } from './workloads.ts'
 import { requireWrk } from './wrk.ts'
 
-const SECTIONS = ['ensembles', 'throughput', 'scripts', 'memory']
-const NAMES = [...new Set([...WORKLOADS.map(({ name }) => name), ...ENSEMBLES])]
+const SECTIONS = ['ensembles', 'throughput', 'grpc', 'stream', 'scripts', 'memory', 'backpressure']
+const NAMES = [...new Set([...WORKLOADS.map(({ name }) => name), STREAM.name, ...ENSEMBLES])]
 
 const command = new Command('bench')
   .description('Measure Consort on this machine. Any wrong answer or failed request ends the run.')
@@ -17,7 +22,8 @@ const command = new Command('bench')
   .option('--seconds <n>', 'of each measurement', positiveInteger, 2)
   .option('--rounds <n>', 'measurements to take the median of', positiveInteger, 3)
   .option('--requests <n>', 'in the memory section', positiveInteger, 1_000_000)
-  .option('--no-triton', 'do not install and run Triton beside the Python workloads')
+  .option('--items <n>', 'in the backpressure section', positiveInteger, 1_000_000)
+  .option('--no-triton', 'do not install Triton: run the Python workloads alone, and skip the grpc section')
   .addHelpText('after', '\nExample:\n  npm run bench -- --sections throughput --workloads tiny image --seconds 5')
   .parse()
 const options = command.opts<{
@@ -26,13 +32,17 @@ const options = command.opts<{
   seconds: number
   rounds: number
   requests: number
+  items: number
   triton: boolean
 }>()
 
 const ensembles = ENSEMBLES.filter((name) => wants('ensembles', name))
 const workloads = WORKLOADS.filter(({ name }) => wants('throughput', name))
+const overGrpc = GRPC_WORKLOADS.filter(({ name }) => wants('grpc', name))
+const stream = wants('stream', STREAM.name)
 const chains = SCRIPTED_CHAINS.filter(({ name }) => wants('scripts', name))
 const memory = options.sections.includes('memory')
+const backpressure = options.sections.includes('backpressure')
 
 // Exit handlers stop the servers and remove the scratch files, and a signal would skip them.
 for (const signal of ['SIGINT', 'SIGTERM'] as const) {
@@ -41,19 +51,35 @@ for (const signal of ['SIGINT', 'SIGTERM'] as const) {
 
 try {
   if (workloads.length > 0 || chains.length > 0 || memory) requireWrk()
-  else if (ensembles.length === 0) throw new Error('those sections run none of those workloads')
+  else if (ensembles.length === 0 && overGrpc.length === 0 && !stream && !backpressure) {
+    throw new Error('those sections run none of those workloads')
+  }
   console.log(describeMachine())
   console.log(`Each figure is the median of ${options.rounds} x ${options.seconds} s. The load shares those cores.`)
+  const needsTriton = stream || overGrpc.length > 0 || workloads.some(({ isPython }) => isPython)
+  const triton = options.triton && needsTriton ? tryTriton() : undefined
   if (ensembles.length > 0) await benchEnsembles(ensembles, options)
-  if (workloads.length > 0) await benchThroughput(workloads, options)
+  if (workloads.length > 0) await benchThroughput(workloads, options, triton)
+  if (overGrpc.length > 0) await benchGrpc(overGrpc, options, triton)
+  if (stream) await benchStream(options, triton)
   if (chains.length > 0) await benchScripts(chains, options)
   if (memory) await benchMemory(options.requests)
+  if (backpressure) await benchBackpressure(options.items)
 } catch (error) {
   command.error(`error: ${(error as Error).message}`)
 }
 
 function wants(section: string, workload: string): boolean {
   return options.sections.includes(section) && options.workloads.includes(workload)
+}
+
+function tryTriton(): Triton | undefined {
+  try {
+    return getTriton()
+  } catch (error) {
+    console.log(`\nTriton is skipped: ${(error as Error).message}`)
+    return undefined
+  }
 }
 
 function describeMachine(): string {

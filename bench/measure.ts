@@ -24,11 +24,15 @@ export const CONNECTIONS = [1, 32] as const
  * Gives each contender's median figures, for each number of connections. A machine's speed drifts, so the contenders
  * take turns within every round, and only their ratios mean much.
  */
-export async function compare(contenders: readonly Contender[], { seconds, rounds }: Schedule) {
+export async function compare(
+  contenders: readonly Contender[],
+  { seconds, rounds }: Schedule,
+  connectionCounts: readonly number[] = CONNECTIONS,
+) {
   // V8 is still compiling after thousands of requests, which for the slower workloads is several seconds.
-  for (const warmUp of contenders) await warmUp({ connections: CONNECTIONS[1], seconds: 2 * seconds })
+  for (const warmUp of contenders) await warmUp({ connections: Math.max(...connectionCounts), seconds: 2 * seconds })
   const results: { connections: number; samples: Sample[] }[] = []
-  for (const connections of CONNECTIONS) {
+  for (const connections of connectionCounts) {
     const taken = contenders.map((): Sample[] => [])
     for (let round = 0; round < rounds; round++) {
       for (const [index, run] of contenders.entries()) taken[index]!.push(await run({ connections, seconds }))

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import type { Workload } from './workloads.ts'
+import type { Models } from './workloads.ts'
 
 let root: string | undefined
 
@@ -15,7 +15,7 @@ export function scratchFolder(): string {
 }
 
 /** A repository that holds nothing but `workloads`. */
-export function repositoryOf(...workloads: Workload[]): string {
+export function repositoryOf(...workloads: Models[]): string {
   const repository = scratchFolder()
   for (const workload of workloads) workload.write(repository)
   return repository

@@ -1,15 +1,23 @@
 // The servers under test, each a child process on a loopback port.
-import { execFileSync, spawn } from 'node:child_process'
-import { existsSync, readFileSync } from 'node:fs'
+import { spawn } from 'node:child_process'
+import { existsSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
 import { PYTHON } from '../scripts/python.ts'
+import { residentBytes, type Resident } from './processes.ts'
 
 export interface Server {
   readonly name: string
   readonly url: string
-  residentBytes(): number
+  /** Host and port. The floor has none. */
+  readonly grpcAddress: string
+  residentBytes(): Resident
   stop(): Promise<void>
+}
+
+interface Ports {
+  readonly http: number
+  readonly grpc?: number
 }
 
 /** Starts a KServe v2 server on a repository, and resolves once it has loaded what it can. */
@@ -24,14 +32,16 @@ export function startConsort(repository: string, flags: readonly string[] = []):
   const ports = ['--http-port', '0', '--grpc-port', '0']
   const args = [fromRoot('dist/lib/cli.js'), 'serve', '--model-repository', repository, ...ports, ...flags]
   if (existsSync(PYTHON)) args.push('--python', PYTHON)
-  return launch('consort', process.execPath, args, (line) =>
-    line.includes('"Started HTTPService at') ? JSON.parse(line).port : undefined,
-  )
+  let grpc: number | undefined
+  return launch('consort', process.execPath, args, (line) => {
+    if (line.includes('"Started GRPCInferenceService at')) grpc = JSON.parse(line).port
+    return line.includes('"Started HTTPService at') ? { http: JSON.parse(line).port, grpc } : undefined
+  })
 }
 
 export function startFloor(): Promise<Server> {
   return launch('floor', process.execPath, [fromRoot('bench/floor.js')], (line) =>
-    line.startsWith('{') ? JSON.parse(line).port : undefined,
+    line.startsWith('{') ? { http: JSON.parse(line).port } : undefined,
   )
 }
 
@@ -45,12 +55,22 @@ export async function withServer<T>(starting: Promise<Server>, use: (server: Ser
   }
 }
 
-/** `portIn` is shown each line of the server's stderr until it finds the port. */
+/** The same for several, which all get one repository and their default flags. */
+export function withServers<T>(
+  [start, ...others]: readonly StartServer[],
+  repository: string,
+  use: (servers: Server[]) => Promise<T>,
+): Promise<T> {
+  if (!start) return use([])
+  return withServer(start(repository), (first) => withServers(others, repository, (rest) => use([first, ...rest])))
+}
+
+/** `portsIn` is shown each line of the server's stderr until it finds the ports. */
 export async function launch(
   name: string,
   command: string,
   args: readonly string[],
-  portIn: (line: string) => number | undefined,
+  portsIn: (line: string) => Ports | undefined,
   env = process.env,
 ): Promise<Server> {
   const child = spawn(command, args, { env, stdio: ['ignore', 'ignore', 'pipe'] })
@@ -62,18 +82,19 @@ export async function launch(
   const ended = () =>
     new Error(`${name} ended with ${child.signalCode ?? `status ${child.exitCode}`}:\n${log.join('\n')}`)
   const timer = setTimeout(kill, START_LIMIT_MS)
-  const port = await new Promise<number>((resolve, reject) => {
+  const { http, grpc } = await new Promise<Ports>((resolve, reject) => {
     child.once('error', reject).once('close', () => reject(ended()))
     createInterface(child.stderr).on('line', (line) => {
       if (log.push(line) > KEPT_LINES) log.shift()
-      const port = portIn(line)
-      if (port !== undefined) resolve(port)
+      const ports = portsIn(line)
+      if (ports) resolve(ports)
     })
   }).finally(() => clearTimeout(timer))
 
   return {
     name,
-    url: `http://127.0.0.1:${port}`,
+    url: `http://127.0.0.1:${http}`,
+    grpcAddress: grpc === undefined ? '' : `127.0.0.1:${grpc}`,
     residentBytes: () => residentBytes(child.pid!),
     async stop() {
       const wasRunning = child.kill()
@@ -81,12 +102,4 @@ export async function launch(
       if (!wasRunning) throw ended()
     },
   }
-}
-
-function residentBytes(pid: number): number {
-  const status = `/proc/${pid}/status`
-  const kibibytes = existsSync(status)
-    ? /^VmRSS:\s*(\d+)/m.exec(readFileSync(status, 'utf8'))?.[1]
-    : execFileSync('ps', ['-o', 'rss=', '-p', String(pid)], { encoding: 'utf8' })
-  return Number(kibibytes) * 1024
 }

@@ -1,19 +1,39 @@
 // The code of the bench's Python and JavaScript models, each from a tensor X to a tensor Y. The Python runs on Triton too.
 
-const HEAD = `import triton_python_backend_utils as pb_utils
+const HEAD = `import time
+
+import numpy as np
+import triton_python_backend_utils as pb_utils
 
 
 class TritonPythonModel:`
 
-/** `expression` is NumPy, of the array `x`. */
-export function pythonStep(expression: string): string {
+/** `expression` is NumPy, of the array `x`. It spins for `busyUs`, since a sleep that short overshoots. */
+export function pythonStep(expression: string, busyUs = 0): string {
+  const spin = `
+            end = time.perf_counter() + ${busyUs}e-6
+            while time.perf_counter() < end:
+                pass`
   return `${HEAD}
     def execute(self, requests):
         responses = []
-        for request in requests:
+        for request in requests:${busyUs > 0 ? spin : ''}
             x = pb_utils.get_input_tensor_by_name(request, "X").as_numpy()
             responses.append(pb_utils.InferenceResponse([pb_utils.Tensor("Y", ${expression})]))
         return responses
+`
+}
+
+/** Sends X items as fast as it may, the first filled with 0, the next with 1, and so on. */
+export function pythonProducer(width: number): string {
+  return `${HEAD}
+    def execute(self, requests):
+        for request in requests:
+            sender = request.get_response_sender()
+            for index in range(pb_utils.get_input_tensor_by_name(request, "X").as_numpy().item()):
+                item = np.full((1, ${width}), index, np.int32)
+                sender.send(pb_utils.InferenceResponse([pb_utils.Tensor("Y", item)]))
+            sender.send(flags=pb_utils.TRITONSERVER_RESPONSE_COMPLETE_FINAL)
 `
 }
 

@@ -14,6 +14,15 @@ export function sampleCells({ perSecond, p50Ms, p99Ms }: Sample): string[] {
   return [perSecond < 100 ? perSecond.toFixed(1) : whole(perSecond), milliseconds(p50Ms), milliseconds(p99Ms)]
 }
 
+/** Empty if there is no other. */
+export function ratioCell(sample: Sample, other: Sample | undefined): string {
+  return other ? (sample.perSecond / other.perSecond).toFixed(2) : ''
+}
+
+export function mebibytes(bytes: number): string {
+  return (bytes / 2 ** 20).toFixed(1)
+}
+
 export function whole(count: number): string {
   return Math.round(count).toLocaleString('en-US')
 }

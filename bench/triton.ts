@@ -1,21 +1,41 @@
 // The real Triton, from NVIDIA's nvidia-pytriton wheel. That build has the Python backend and no other.
 import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
-import { chmodSync, copyFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import {
+  chmodSync,
+  copyFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { createServer, type AddressInfo } from 'node:net'
 import { delimiter, join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { PYTHON } from '../scripts/python.ts'
+import type { Program } from './perf-analyzer.ts'
 import { fromRoot, launch, type StartServer } from './servers.ts'
+import type { Column } from './table.ts'
 
-export const TRITON_VERSION = '2.51.0'
-/** The server needs none of the wheel's dependencies but NumPy, and cannot use NumPy 2. */
-const PACKAGES = ['nvidia-pytriton==0.7.0', 'numpy<2']
+const TRITON_VERSION = '2.51.0'
+export const TIMES_TRITON: Column = [`times Triton ${TRITON_VERSION}`, 19]
+/** The server needs none of the wheel's dependencies but NumPy, and cannot use NumPy 2. The client's holds perf_analyzer. */
+const PACKAGES = ['nvidia-pytriton==0.7.0', 'numpy<2', `tritonclient==${TRITON_VERSION}`]
+/** perf_analyzer asks for these names, and the server's wheel has the libraries under others. */
+const BORROWED_LIBRARIES = ['libcudart.so.12', 'libb64.so.0d']
 
 const HOME = fromRoot(`.cache/triton-${TRITON_VERSION}`)
 /** Written last, so an installation that was cut short is made again. */
 const LAYOUT_FILE = join(HOME, 'layout.json')
+const PERF_ANALYZER = join(HOME, 'bin/perf_analyzer')
 const LOOPBACK = '127.0.0.1'
+
+export interface Triton {
+  readonly start: StartServer
+  readonly perfAnalyzer: Program
+}
 
 interface Layout {
   readonly version: string
@@ -24,11 +44,12 @@ interface Layout {
 }
 
 /** Installs Triton on first use. Throws with the reason where it cannot run. */
-export function getTriton(): StartServer {
+export function getTriton(): Triton {
   if (process.platform !== 'linux') throw new Error('it is built for Linux only')
-  const { packages, libraries } = existsSync(LAYOUT_FILE)
-    ? (JSON.parse(readFileSync(LAYOUT_FILE, 'utf8')) as Layout)
-    : install()
+  const { packages, libraries } =
+    existsSync(LAYOUT_FILE) && existsSync(PERF_ANALYZER)
+      ? (JSON.parse(readFileSync(LAYOUT_FILE, 'utf8')) as Layout)
+      : install()
   const server = join(packages, 'pytriton/tritonserver')
   const command = join(server, 'bin/tritonserver')
   const env = {
@@ -36,7 +57,7 @@ export function getTriton(): StartServer {
     PATH: [join(HOME, 'bin'), process.env.PATH].join(delimiter),
     LD_LIBRARY_PATH: [libraries, join(packages, 'nvidia_pytriton.libs')].join(delimiter),
   }
-  return async (repository) => {
+  const start: StartServer = async (repository) => {
     // By default it listens on every address, and it does not say which port it got for 0.
     const ports = await freePorts(3)
     const fronts = ['http', 'grpc', 'metrics'].flatMap((front, index) => [
@@ -44,11 +65,14 @@ export function getTriton(): StartServer {
       `--${front}-port=${ports[index]}`,
     ])
     const args = [`--model-repository=${repository}`, `--backend-directory=${join(server, 'backends')}`, ...fronts]
-    const portIn = (line: string) => (line.includes('Started HTTPService') ? ports[0] : undefined)
-    const triton = await launch('triton', command, args, portIn, env)
+    // It opens gRPC first.
+    const portsIn = (line: string) =>
+      line.includes('Started HTTPService') ? { http: ports[0]!, grpc: ports[1] } : undefined
+    const triton = await launch('triton', command, args, portsIn, env)
     await untilListening(triton.url)
     return triton
   }
+  return { start, perfAnalyzer: { command: PERF_ANALYZER, env } }
 }
 
 /** It logs that it has started a moment before it listens. If it never does, the first request says so. */
@@ -75,6 +99,11 @@ function install(): Layout {
   const stub = join(server, 'backends/python/triton_python_backend_stub')
   copyFileSync(join(server, 'python_backend_stubs', layout.version, 'triton_python_backend_stub'), stub)
   for (const program of [stub, join(server, 'bin/tritonserver')]) chmodSync(program, 0o755)
+  const bundled = join(layout.packages, 'nvidia_pytriton.libs')
+  for (const name of BORROWED_LIBRARIES) {
+    const file = readdirSync(bundled).find((file) => file.startsWith(`${name.split('.')[0]}-`))!
+    symlinkSync(file, join(bundled, name))
+  }
 
   const library = `libpython${layout.version}.so.1.0`
   if (!existsSync(join(layout.libraries, library))) throw new Error(`it needs ${library} in ${layout.libraries}`)

@@ -11,14 +11,17 @@ export interface Floats {
   readonly data: Float32Array
 }
 
-export interface Workload {
+export interface Models {
   /** Also the name of the model to call. */
   readonly name: string
+  write(repository: string): void
+}
+
+export interface Workload extends Models {
   readonly inputs: Readonly<Record<string, Floats>>
   readonly expected: Readonly<Record<string, Floats>>
   /** Whether all its models are Python ones, which is all that the Triton here can run. */
   readonly isPython: boolean
-  write(repository: string): void
 }
 
 /** An ensemble whose steps run one after another. */
@@ -36,7 +39,7 @@ interface Link {
   compute(x: Float32Array): Float32Array
 }
 
-const MAX_BATCH_SIZE = 8
+export const MAX_BATCH_SIZE = 8
 const VECTOR = [16]
 const IMAGE = [3, 224, 224]
 

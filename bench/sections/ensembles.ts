@@ -6,7 +6,7 @@ import { closedLoop, compare, CONNECTIONS, type Contender, type Schedule } from 
 import { repositoryOf } from '../scratch.ts'
 import { fromRoot, startConsort, withServer, type Server } from '../servers.ts'
 import { direct, stepwise, type Call } from '../stepwise.ts'
-import { SAMPLE_COLUMNS, sampleCells, startTable } from '../table.ts'
+import { ratioCell, SAMPLE_COLUMNS, sampleCells, startTable } from '../table.ts'
 import { TINY } from '../workloads.ts'
 
 export const ENSEMBLES = [TINY.name, ...Object.keys(EXAMPLE_INPUTS)]
@@ -32,7 +32,7 @@ export async function benchEnsembles(names: readonly string[], schedule: Schedul
       }
       for (const { connections, samples } of await compare(calls.map(contender), schedule)) {
         const [whole, apart] = [samples[0]!, samples[1]!]
-        printRow(name, connections, 'ensemble', ...sampleCells(whole), (whole.perSecond / apart.perSecond).toFixed(2))
+        printRow(name, connections, 'ensemble', ...sampleCells(whole), ratioCell(whole, apart))
         printRow(name, connections, 'one by one', ...sampleCells(apart))
       }
     } finally {

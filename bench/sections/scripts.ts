@@ -2,7 +2,7 @@
 import { compare, CONNECTIONS, type Schedule } from '../measure.ts'
 import { repositoryOf } from '../scratch.ts'
 import { startConsort, withServer } from '../servers.ts'
-import { SAMPLE_COLUMNS, sampleCells, startTable } from '../table.ts'
+import { ratioCell, SAMPLE_COLUMNS, sampleCells, startTable } from '../table.ts'
 import { PYTHON_CHAIN, scripted, TINY, type Chain, type Workload } from '../workloads.ts'
 import { WrkRequest } from '../wrk.ts'
 
@@ -37,7 +37,7 @@ export async function benchScripts(chains: readonly Chain[], schedule: Schedule)
       for (const { connections, samples } of await compare(contenders, schedule)) {
         for (const [index, title] of [...drivers.keys()].entries()) {
           const sample = samples[index]!
-          const share = index === 0 ? '' : (sample.perSecond / samples[0]!.perSecond).toFixed(2)
+          const share = index === 0 ? '' : ratioCell(sample, samples[0])
           printRow(chain.isPython ? 'Python' : 'ONNX', connections, title, ...sampleCells(sample), share)
         }
       }

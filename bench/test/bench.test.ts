@@ -38,6 +38,16 @@ t.test('the sections under wrk print the share of the floor and an empty arena',
   t.match(stdout, /^ +0 +\d+\.\d\n +[\d,]+ +\d+\.\d\nAfterwards: .*"arena_bytes":0/m)
 })
 
+t.test('the stream sections run without Triton, and the grpc section says that it cannot', async (t) => {
+  const { status, stdout, stderr } = bench(
+    '--sections grpc stream backpressure --no-triton --seconds 1 --rounds 1 --items 995',
+  )
+  t.equal(status, 0, stderr)
+  t.match(stdout, /The grpc section is skipped/)
+  t.match(stdout, /^stream +consort( +[\d,.]+){4}$/m)
+  t.match(stdout, /^ +900( +[\d,.]+){4}\n +995( +[\d,.]+){4}\nAfterwards: .*"used_bytes":0/m)
+})
+
 t.test('without wrk it says so before measuring anything', async (t) => {
   const { status, stdout, stderr } = bench('--rounds 1', { PATH: t.testdir() })
   t.strictSame([status, stdout], [1, ''])
