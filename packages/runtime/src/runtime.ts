@@ -2,7 +2,7 @@ import { resolve } from 'node:path'
 import { Backends, discoverMachine, type DevicePolicy, type Machine, type WorkerStatus } from '@consort/backends'
 import { formatDiagnostic, type Diagnostic } from '@consort/config'
 import type { ModelStatistics } from '@consort/protocol'
-import { Budget, DeadlockWatch, type SchedulerContext } from '@consort/scheduler'
+import { Budget, DeadlockWatch, SequenceQueue, type SchedulerContext } from '@consort/scheduler'
 import { ConsortError, invalidArgument, Region, type Arena, type Logger } from '@consort/tensor'
 import { Admission } from './admission.ts'
 import { reserveArena, returnArena } from './arenas.ts'
@@ -110,6 +110,8 @@ export class Runtime implements InferenceService {
 
   /** Lets admitted requests finish, then unloads. Gives false if some were still there after `timeoutMs`, and cancelled. */
   close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS): Promise<boolean> {
+    // No END can come any more, so a sequence that is idle would keep its slot from one that waits.
+    for (const { loaded } of this.#catalog.all()) if (loaded.servable instanceof SequenceQueue) loaded.servable.close()
     return (this.#closed ??= this.#admission.close(timeoutMs).then(async (drained) => {
       await Promise.all(this.#catalog.all().map(({ loaded }) => loaded.close()))
       await this.#backends.stop()

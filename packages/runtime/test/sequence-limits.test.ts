@@ -49,3 +49,13 @@ class TritonPythonModel:
   await until(() => items.length === 3)
   t.strictSame([items, (await sent).filter(({ reason }) => reason)], [[1, 2, 3], []])
 })
+
+t.test('closing ends an idle sequence, so that one which waits for its slot can finish', async (t) => {
+  const spec = { maxBatchSize: 1, sequenceBatching: { idleUs: 3600e6 } }
+  const models = { m: javascript('export const execute = ({ inputs }) => ({ Y: inputs.X })', spec) }
+  const consort = await Consort.open({ modelRepository: repository(t, models) })
+  await consort.infer('m', { X: row(1) }, { sequence: { id: 1, start: true } })
+  const waiting = consort.infer('m', { X: row(2) }, { sequence: { id: 2, start: true } })
+  await consort.close()
+  t.strictSame(values(await waiting), [2])
+})

@@ -4,6 +4,8 @@ import { List, type ListNode } from './list.ts'
 
 /** Looking costs nothing on a request's path, and a deadlock keeps, so it is done now and then. */
 const CHECK_EVERY_US = 20_000
+/** With thousands of waits, it is done less often, so as to take no more than this share of the time. */
+const CHECK_SHARE = 1 / 20
 /** Each takes a search of all calls, and other requests wait meanwhile. */
 const MOST_BREAKS_AT_ONCE = 32
 
@@ -22,7 +24,7 @@ export interface Wait {
 
 export const NO_WAIT: Wait = { need: 'all', on: [] }
 
-/** A wait that can close a cycle: a script's call, a paused producer, or a request that needs several sequence slots. */
+/** A wait that can close a cycle: a script's call, a paused producer, or a request of a sequence. */
 export interface Breakable extends Dependent {
   /** Whether breaking it fails nothing, so that it is the first choice. */
   readonly givesWay?: boolean
@@ -48,15 +50,16 @@ export class DeadlockWatch {
     this.#calls.remove(node)
   }
 
-  #checkLater(): void {
+  #checkLater(afterUs = CHECK_EVERY_US): void {
     this.#isWatching = true
-    this.#clock.at(this.#clock.nowUs() + CHECK_EVERY_US, this.#check)
+    this.#clock.at(this.#clock.nowUs() + afterUs, this.#check)
   }
 
   readonly #check = (): void => {
+    const startUs = this.#clock.nowUs()
     for (let broken = 0; broken < MOST_BREAKS_AT_ONCE && this.#breakOneCycle();) broken++
     this.#isWatching = false
-    if (this.#calls.size > 0) this.#checkLater()
+    if (this.#calls.size > 0) this.#checkLater(Math.max(CHECK_EVERY_US, (this.#clock.nowUs() - startUs) / CHECK_SHARE))
   }
 
   #breakOneCycle(): boolean {
@@ -77,22 +80,24 @@ export class DeadlockWatch {
   }
 }
 
-/** Those that can never end, among `roots` and all that they wait for. */
+/** Those that can never end, among `roots` and all that they wait for. It takes one look at each wait. */
 function findStuck(roots: readonly Dependent[]): Map<Dependent, Wait> {
-  const reached = new Set(roots)
   const stuck = new Map<Dependent, Wait>()
-  for (const dependent of reached) {
+  const waiters = new Map<Dependent, { dependent: Dependent; missing: number }[]>(roots.map((root) => [root, []]))
+  const canEnd: Dependent[] = []
+  for (const dependent of waiters.keys()) {
     const wait = dependent.waitsFor()
+    const waiter = { dependent, missing: wait.need === 'all' ? wait.on.length : 1 }
     stuck.set(dependent, wait)
-    for (const other of wait.on) reached.add(other)
-  }
-
-  const canEnd = (dependent: Dependent): boolean => !stuck.has(dependent)
-  for (let before = Infinity; stuck.size < before;) {
-    before = stuck.size
-    for (const [dependent, { need, on }] of [...stuck].reverse()) {
-      if (need === 'all' ? on.every(canEnd) : on.some(canEnd)) stuck.delete(dependent)
+    if (waiter.missing === 0) canEnd.push(dependent)
+    for (const other of wait.on) {
+      if (!waiters.has(other)) waiters.set(other, [])
+      waiters.get(other)!.push(waiter)
     }
+  }
+  for (const dependent of canEnd) {
+    stuck.delete(dependent)
+    for (const waiter of waiters.get(dependent)!) if (--waiter.missing === 0) canEnd.push(waiter.dependent)
   }
   return stuck
 }

@@ -23,7 +23,7 @@ const BUGS = [
     'a join takes values from the newest item',
     'ensemble/step-call.ts',
     'this.#frame.read(wired.inputs)',
-    '(this.#frame.next?.hasInputsOf(wiring.steps.indexOf(wired)) ? this.#frame.next : this.#frame).read(wired.inputs)',
+    '(this.#frame.next?.hasInputsOf(run.wiring.steps.indexOf(wired)) ? this.#frame.next : this.#frame).read(wired.inputs)',
     / got /,
   ],
   [

@@ -1,6 +1,6 @@
 // The real scheduler over a clock and backends that tests drive by hand.
 import { compileEnsemble, completeModel, readConfig } from '@consort/config'
-import { Budget, DeadlockWatch, Ensemble, ModelQueue, NO_COMPUTE } from '@consort/scheduler'
+import { Budget, DeadlockWatch, Ensemble, ModelQueue, NO_COMPUTE, SequenceQueue } from '@consort/scheduler'
 import { Arena, bytesOf, releaseAll } from '@consort/tensor'
 import { ensembleConfig, modelConfig } from '../../../scripts/generate.ts'
 
@@ -49,6 +49,7 @@ export class FakeBackend {
     }
   }
 
+  isAlive = true
   isReady = () => true
 
   interrupt() {}
@@ -60,6 +61,16 @@ export class FakeBackend {
       [NO_COMPUTE],
     )
     this.wake(this.#source)
+  }
+
+  /** Frees the instance of a decoupled call, and gives the outlet of its stream, with the credits that it gets. */
+  detach(at = 0) {
+    const [execution] = this.running.splice(at, 1)
+    const stream = { credits: 0, outlet: undefined }
+    stream.outlet = execution.open(0, { credit: () => stream.credits++, cancel() {} })
+    execution.finish([undefined], [NO_COMPUTE])
+    this.wake(this.#source)
+    return stream
   }
 
   giveBack(at = 0) {
@@ -105,7 +116,10 @@ export class World {
     const facts = { backend: 'fake', modelFilename: '', placedGroups: [] }
     const backend = new FakeBackend(this, count, compute)
     const { config } = checked(completeModel(draft, facts))
-    this.models.set(name, new ModelQueue(config, backend, this))
+    this.models.set(
+      name,
+      config.sequence ? new SequenceQueue(config, [backend], [], this) : new ModelQueue(config, backend, this),
+    )
     return backend
   }
 

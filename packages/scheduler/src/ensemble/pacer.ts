@@ -5,6 +5,9 @@ import type { Budget } from '../budget.ts'
 const ITEM_COST_BYTES = 1024
 /** A stream's items may take this share of the budget, so that one fast producer leaves room for other requests. */
 const STREAM_SHARE = 1 / 16
+/** Once this share is in use, each stream gets less, so that together they stay below the half at which admission stops. */
+const CROWDED_SHARE = 1 / 4
+const CROWDED_STREAM_SHARE = 1 / 1024
 const MOST_ITEMS = 1024
 /** Until an item has been through all its steps, nobody knows how large it grows. */
 const MOST_UNMEASURED_ITEMS = 64
@@ -25,7 +28,9 @@ export class Pacer {
   /** One item can always move, or a paused producer could hold an instance for ever. */
   hasRoom(resting: number): boolean {
     if (this.#underWay <= resting) return true
-    const fitting = (this.#budget.limitBytes * STREAM_SHARE) / (this.#itemBytes + ITEM_COST_BYTES)
+    const { limitBytes, usedBytes } = this.#budget
+    const share = usedBytes < limitBytes * CROWDED_SHARE ? STREAM_SHARE : CROWDED_STREAM_SHARE
+    const fitting = (limitBytes * share) / (this.#itemBytes + ITEM_COST_BYTES)
     const most = Math.min(fitting, this.#isMeasured ? MOST_ITEMS : MOST_UNMEASURED_ITEMS)
     return this.#underWay + 1 <= most && !this.#budget.isShort
   }

@@ -4,9 +4,10 @@ import { CANCELLED, flagsOnly, timedOut, type Call, type CallFailure, type Submi
 import type { Timer } from '../clock.ts'
 import type { SchedulerContext } from '../context.ts'
 import { Credits } from '../credits.ts'
-import type { Wait } from '../deadlock.ts'
+import type { Breakable, Wait } from '../deadlock.ts'
 import type { ListNode } from '../list.ts'
 import { toInnerForm, toOuterForm } from '../reshape.ts'
+import { Rounds } from '../rounds.ts'
 import { Booking, type Guest } from '../sequence/booking.ts'
 import { addTimes, NO_COMPUTE, type ComputeTimes, type Statistics } from '../statistics.ts'
 import { checkInputs, rowsOf } from '../validate.ts'
@@ -28,7 +29,12 @@ export interface RunHost {
 type State =
   /** Until it has its sequence's slots. */
   | { readonly kind: 'arrived' }
-  | { readonly kind: 'waiting'; readonly place: ListNode<Run>; readonly timer: Timer | undefined }
+  | {
+      readonly kind: 'waiting'
+      readonly place: ListNode<Run>
+      readonly timer: Timer | undefined
+      readonly watched: ListNode<Breakable> | undefined
+    }
   | { readonly kind: 'running'; readonly startUs: number }
   /** Its outcome is known. Steps may still be running. */
   | { readonly kind: 'over' }
@@ -37,7 +43,7 @@ const ARRIVED: State = { kind: 'arrived' }
 const OVER: State = { kind: 'over' }
 
 /** One call to an ensemble. It holds its entrance permit until its last step has ended, even after it has failed. */
-export class Run implements Submitted, Guest {
+export class Run implements Submitted, Guest, Breakable {
   readonly call: Call
   readonly context: SchedulerContext
   /** Set once it has a booking or a permit. */
@@ -54,8 +60,7 @@ export class Run implements Submitted, Guest {
   #compute = NO_COMPUTE
   /** Steps that have not ended, and one more until the caller has heard the outcome. */
   #holds = 1
-  /** How often the stages are still to be advanced. What they call may come back here, and then only asks for more. */
-  #rounds = 0
+  readonly #rounds = new Rounds(() => this.isOver || this.#stage?.advance())
 
   constructor(host: RunHost, call: Call) {
     this.#host = host
@@ -66,6 +71,11 @@ export class Run implements Submitted, Guest {
 
   get isOver(): boolean {
     return this.#state === OVER
+  }
+
+  /** Whether `max_inflight_requests` applies, its own or that of an ensemble around it. */
+  get isPaced(): boolean {
+    return this.call.isPaced || this.wiring.plan.maxInflightRequests > 0
   }
 
   get hasUnread(): boolean {
@@ -91,7 +101,9 @@ export class Run implements Submitted, Guest {
     const { timeoutUs } = this.call.options
     const expire = (): void => this.#stop(timedOut(`at the entrance of ensemble '${config.name}'`, timeoutUs))
     const timer = timeoutUs > 0 ? this.context.clock.at(this.#arrivalUs + timeoutUs, expire) : undefined
-    this.#state = { kind: 'waiting', place: entrance.wait(this), timer }
+    // Its sequence's earlier request may hold a permit until it hears from this one.
+    const watched = this.booking && this.context.deadlocks.add(this)
+    this.#state = { kind: 'waiting', place: entrance.wait(this), timer, watched }
     this.call.ticket.waits++
     this.context.budget.recheck()
   }
@@ -112,8 +124,7 @@ export class Run implements Submitted, Guest {
   }
 
   advance(): void {
-    if (this.#rounds > 0) return void (this.#rounds = 2)
-    for (this.#rounds = 1; this.#rounds > 0; this.#rounds--) if (!this.isOver) this.#stage?.advance()
+    this.#rounds.run()
   }
 
   /** With no frame, the final flag goes alone. */
@@ -144,6 +155,10 @@ export class Run implements Submitted, Guest {
 
   fail({ code, message }: Failure): void {
     this.#stop({ code, message: `in ensemble '${this.#host.config.name}', ${message}` })
+  }
+
+  break(failure: Failure): void {
+    this.fail(failure)
   }
 
   cancel(): void {
@@ -238,6 +253,7 @@ export class Run implements Submitted, Guest {
   #become(state: State): void {
     if (this.#state.kind === 'waiting') {
       this.#state.timer?.cancel()
+      if (this.#state.watched) this.context.deadlocks.remove(this.#state.watched)
       this.call.ticket.waits--
     }
     this.#state = state

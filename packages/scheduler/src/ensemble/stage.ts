@@ -162,11 +162,12 @@ export class Stage implements Dependent {
   }
 
   get #hasRoom(): boolean {
-    const { call, wiring, hasUnread } = this.#run
-    if (this.#hasFailure || this.#unstarted || this.permitWaits > 0) return false
-    const isPaced = call.isPaced || wiring.plan.maxInflightRequests > 0
-    if (isPaced && (this.#awaitsTurn || this.#awaitsProducer)) return false
-    return !(call.isPaced && hasUnread && !this.next) && this.#pacer!.hasRoom(this.#awaitsNextItem ? 1 : 0)
+    const { call, isPaced, hasUnread } = this.#run
+    const isBackedUp = this.#unstarted !== undefined || this.permitWaits > 0
+    const standsAtGate = isPaced && (this.#awaitsTurn || this.#awaitsProducer)
+    const outerIsFull = call.isPaced && hasUnread && !this.next
+    if (this.#hasFailure || isBackedUp || standsAtGate || outerIsFull) return false
+    return this.#pacer!.hasRoom(this.#awaitsNextItem ? 1 : 0)
   }
 
   #launchReady(frame: Frame): void {

@@ -116,7 +116,7 @@ export class StepCall implements Caller, Dependent {
   #submit(): void {
     const run = this.#run
     if (run.isOver) return this.end()
-    const { call, wiring } = run
+    const { call } = run
     const wired = this.#wired
     const override = (this.#override = this.#frame.sequenceOn(wired.inputs))
     const isStateful = wired.stateful.length > 0
@@ -128,7 +128,7 @@ export class StepCall implements Caller, Dependent {
       outputs: wired.outputs,
       isFirstStep: wired.readsOnlyRequest && call.isFirstStep,
       isFromScript: call.isFromScript,
-      isPaced: call.isPaced || wiring.plan.maxInflightRequests > 0,
+      isPaced: run.isPaced,
       booking: isStateful && (!override || run.booking?.keepsFor(override, wired.stateful)) ? run.booking : undefined,
       onward: wired.onward,
       caller: this,

@@ -21,7 +21,7 @@ export class SequenceCall implements Submitted, Guest {
   #sequence: Sequence | undefined
   #flags!: SequenceFlags
   #entry: Entry | undefined
-  #state: 'waiting' | 'with its instance' | 'ended' = 'waiting'
+  #state: 'waiting' | 'with its instance' | 'streaming' | 'ended' = 'waiting'
 
   constructor(model: SequenceQueue, call: Call) {
     this.#model = model
@@ -79,8 +79,7 @@ export class SequenceCall implements Submitted, Guest {
         reader: call.caller.reader,
         respond: (response) => call.caller.respond(this.#keepState(response)),
         fail: (failure) => call.caller.fail(failure),
-        // A stream may stay open for the whole sequence. Only state that it has yet to write is worth waiting for.
-        leftInstance: () => stateOutputs.length === 0 && sequence.callEnded(this),
+        leftInstance: () => this.#leftInstance(),
         end: () => this.#end('succeeded'),
       },
     }
@@ -108,7 +107,10 @@ export class SequenceCall implements Submitted, Guest {
     const entry = this.#entry
     if (entry && !entry.place) {
       entry.onGivenBack = () => this.#sequence!.abort(CANCELLED)
-      return entry.cancel()
+      entry.cancel()
+      // The model may mean to close its stream at END, which will never come.
+      if (this.#state === 'streaming') entry.stream!.fail(CANCELLED)
+      return
     }
     ;(this.#sequence ?? this.#booking?.turnAt(this.#model.sequences)?.sequence)?.abort(CANCELLED)
     this.fail(CANCELLED)
@@ -116,6 +118,10 @@ export class SequenceCall implements Submitted, Guest {
 
   waitsFor(): Wait {
     const on: Dependent[] = this.#entry ? [this.#entry] : (this.#sequence?.callAhead() ?? [this.#booking!])
+    const { clock, stallUs } = this.#model.context
+    // A stream that has long been silent is taken to wait for the rest of its sequence.
+    const silentUs = clock.nowUs() - (this.#entry?.batch?.activeUs ?? Infinity)
+    if (this.#state === 'streaming' && silentUs >= stallUs) on.push(...this.#sequence!.nextGuest())
     return { need: 'all', on: this.#state === 'ended' ? [] : on }
   }
 
@@ -132,6 +138,15 @@ export class SequenceCall implements Submitted, Guest {
     this.#sequence = sequence
     this.#flags = { ...flags, start: sequence.addCall(this, flags) }
     sequence.advance()
+  }
+
+  /** A stream may stay open for the whole sequence. Only state that it has yet to write is worth waiting for. */
+  #leftInstance(): void {
+    if (this.#model.stateOutputs.length > 0) return
+    this.#state = 'streaming'
+    this.#sequence!.callEnded(this)
+    this.#booking?.end('succeeded')
+    if (this.#entry!.isCancelled) this.#entry!.stream!.fail(CANCELLED)
   }
 
   #keepState(response: Response): Response {

@@ -62,7 +62,7 @@ export class SequenceQueue implements Servable {
     return submitted
   }
 
-  /** Ends the sequences that are idle, and frees their state. */
+  /** Lets the sequences finish the requests that they have, and ends them. */
   close(): void {
     this.sequences.close()
   }

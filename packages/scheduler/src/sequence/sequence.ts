@@ -3,6 +3,7 @@ import { releaseAll, type Failure, type TensorRef } from '@consort/tensor'
 import type { Timer } from '../clock.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import { List, type ListNode } from '../list.ts'
+import { Rounds } from '../rounds.ts'
 import type { Booking } from './booking.ts'
 import type { SequenceCall } from './sequence-call.ts'
 import type { Sequences, Slot } from './sequences.ts'
@@ -49,7 +50,7 @@ export class Sequence implements Dependent {
   #owesStart = false
   #startHasFailed = false
   #idleTimer: Timer | undefined
-  #rounds = 0
+  readonly #rounds = new Rounds(() => this.#step())
 
   constructor(owner: Sequences, id: SequenceFlags['id'], previous: Sequence | undefined) {
     this.id = id
@@ -149,8 +150,13 @@ export class Sequence implements Dependent {
 
   /** With no request left, it will idle out. */
   waitsFor(): Wait {
-    const guests = [...(this.isOpen ? this.#holds : this.#turns)].slice(0, 1).map(({ booking }) => booking.guest)
-    return { need: 'all', on: [...guests, ...this.callAhead(), ...this.obstacles()] }
+    const guest = (this.isOpen ? this.#holds : this.#turns).first?.value.booking.guest
+    return { need: 'all', on: [...(guest ? [guest] : []), ...this.callAhead(), ...this.obstacles()] }
+  }
+
+  /** The next request, if it has yet to reach the model. */
+  nextGuest(): Dependent[] {
+    return this.#turns.first ? [this.#turns.first.value.booking.guest] : []
   }
 
   callAhead(): Dependent[] {
@@ -158,8 +164,7 @@ export class Sequence implements Dependent {
   }
 
   advance(): void {
-    if (this.#rounds > 0) return void (this.#rounds = 2)
-    for (this.#rounds = 1; this.#rounds > 0; this.#rounds--) this.#step()
+    this.#rounds.run()
   }
 
   #step(): void {
@@ -196,12 +201,13 @@ export class Sequence implements Dependent {
       this.#owner.unseat(this)
       this.advance()
     }
-    if (this.#previous || this.#turns.size > 0) return
-    const following = this.#following
-    this.#following = undefined
-    this.#owner.forget(this)
+    if (this.#turns.size > 0) return
+    const [previous, following] = [this.#previous, this.#following]
+    this.#previous = this.#following = undefined
+    this.#owner.forget(this, previous)
+    if (previous) previous.#following = following
     if (!following) return
-    following.#previous = undefined
+    following.#previous = previous
     following.advance()
   }
 

@@ -86,8 +86,11 @@ export class Sequences implements Dependent {
     this.#context.budget.recheck()
   }
 
-  forget(sequence: Sequence): void {
-    if (this.#byId.get(sequence.id) === sequence) this.#byId.delete(sequence.id)
+  /** `previous` is an earlier one of its id that is still running. */
+  forget(sequence: Sequence, previous: Sequence | undefined): void {
+    if (this.#byId.get(sequence.id) !== sequence) return
+    if (previous) this.#byId.set(sequence.id, previous)
+    else this.#byId.delete(sequence.id)
   }
 
   whenIdleTooLong(callback: () => void): Timer {
@@ -108,14 +111,17 @@ export class Sequences implements Dependent {
     return { need: 'any', on, wants: `a sequence slot of model '${this.config.name}'` }
   }
 
-  /** On the live instance with the fewest, in its lowest free row, so that batches need few fillers. */
+  /** On the instance with the fewest, in its lowest free row, so that batches need few fillers. */
   #seat(sequence: Sequence): boolean {
-    const alive = this.#seated.filter((_, instance) => this.#instances[instance]!.isAlive)
-    const rows = (alive.length > 0 ? alive : this.#seated).reduce((least, rows) =>
-      rows.size < least.size ? rows : least,
-    )
     const { slots, strategy } = this.config.sequence!
-    if (rows.size >= slots) return false
+    const withRoom = (isFit: (instance: Backend) => boolean): Map<number, Sequence>[] =>
+      this.#seated.filter(({ size }, at) => size < slots && isFit(this.#instances[at]!))
+    // One that is being replaced will do. One that cannot be is taken only if all are so, to fail the request promptly.
+    const allLost = this.#instances.every(({ capacity }) => capacity === 0)
+    const alive = withRoom(({ isAlive }) => isAlive)
+    const choices = alive.length > 0 ? alive : withRoom(({ capacity }) => capacity > 0 || allLost)
+    if (choices.length === 0) return false
+    const rows = choices.reduce((least, rows) => (rows.size < least.size ? rows : least))
     let row = strategy.kind === 'direct' ? 0 : rows.size
     while (rows.has(row)) row++
     rows.set(row, sequence)

@@ -15,7 +15,9 @@ export class SequenceWatch {
   readonly #holding = new Set<string>()
 
   get needsReading(): boolean {
-    return this.#unansweredStarts > 0 && this.#holding.size > 0
+    // A START may have its slot and yet be answered only at END.
+    const mayHold = this.#holding.size > 0 || (this.#starting.size > 0 && this.#unansweredStarts > 1)
+    return this.#unansweredStarts > 0 && mayHold
   }
 
   /** For a START, gives what to call, once, when it is first answered. */

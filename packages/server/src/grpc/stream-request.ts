@@ -39,7 +39,8 @@ export class StreamRequest implements InferListener {
   }
 
   onFailure(error: Failure): void {
-    this.#add({ error, final: this.running && true })
+    // A request that is refused before it starts gets no final flag at all.
+    this.#add({ error, final: this.running ? true : undefined })
   }
 
   /** Undefined for an answer that the client does not hear of. */

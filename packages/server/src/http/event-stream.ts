@@ -35,7 +35,7 @@ export class EventStream implements InferListener {
     this.timesItsReader = exchange.response.socket !== null
     exchange.onEnd = () => {
       this.#abandon()
-      releaseAll(this.#writing ?? [])
+      releaseEach(this.#writing ?? [])
     }
   }
 
@@ -93,7 +93,7 @@ export class EventStream implements InferListener {
     if (error || this.#exchange.request.socket.destroyed) return
     this.#exchange.refund()
     // What the releases bring in waits, and goes out together.
-    releaseAll(this.#writing!)
+    releaseEach(this.#writing!)
     this.#writing = undefined
     this.#write()
   }
@@ -101,10 +101,10 @@ export class EventStream implements InferListener {
   #abandon(): void {
     this.#ended = true
     this.running?.cancel()
-    releaseAll(this.#waiting)
+    releaseEach(this.#waiting)
   }
 }
 
-function releaseAll(responses: HeldResponse[]): void {
+function releaseEach(responses: HeldResponse[]): void {
   for (const response of responses.splice(0)) response.release()
 }
