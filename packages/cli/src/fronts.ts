@@ -1,8 +1,9 @@
 // The ports that the flags ask for.
 import type { InferenceService } from '@consort/runtime'
-import { isPortTaken, startGrpc, startHttp, type Front, type FrontOptions, type GrpcOptions } from '@consort/server'
+import { isPortTaken, startGrpc, startHttp, type Front, type FrontOptions } from '@consort/server'
 import type { Logger } from '@consort/tensor'
-import { COMPRESSION_LEVELS, DEFAULT_GRPC_PORT, type ServeFlags } from './flags.ts'
+import { DEFAULT_GRPC_PORT } from './flags/grpc.ts'
+import { optionsFor, type ServeFlags } from './flags/index.ts'
 
 const LOOPBACK = ['127.0.0.1', '::1']
 
@@ -22,6 +23,7 @@ export async function startFronts(
     strictReadiness: flags.strictReadiness,
     stallTimeoutMs: flags.stallTimeoutSecs * 1000,
     log,
+    ...optionsFor('front', flags),
   })
   const fronts = new Map<string, Front>()
   // First, so that it is open by the time that HTTP reports ready.
@@ -32,7 +34,7 @@ export async function startFronts(
   if (!flags.allowHttp) return fronts
   try {
     const options = { ...at(flags.httpAddress ?? flags.host, flags.httpPort), maxInputBytes: flags.httpMaxInputSize }
-    return fronts.set('HTTPService', await startHttp(service, options))
+    return fronts.set('HTTPService', await startHttp(service, { ...options, ...optionsFor('http', flags) }))
   } catch (error) {
     for (const front of fronts.values()) front.destroy()
     throw error
@@ -43,22 +45,11 @@ export async function startFronts(
 async function openGrpc(service: InferenceService, flags: ServeFlags, place: FrontOptions): Promise<Front | undefined> {
   const isOptional = flags.grpcPort === undefined && flags.allowHttp
   try {
-    if (!isOptional || place.port !== flags.httpPort) return await startGrpc(service, grpcOptions(flags, place))
+    if (!isOptional || place.port !== flags.httpPort)
+      return await startGrpc(service, { ...place, ...optionsFor('grpc', flags) })
   } catch (error) {
     if (!isOptional || !isPortTaken(error)) throw error
   }
   place.log.warn({}, `gRPC is off, because port ${place.port} is in use: set --grpc-port, or --allow-grpc=false`)
   return undefined
-}
-
-function grpcOptions(flags: ServeFlags, place: FrontOptions): GrpcOptions {
-  return {
-    ...place,
-    compressionLevel: COMPRESSION_LEVELS[flags.grpcInferResponseCompressionLevel],
-    keepaliveTimeMs: flags.grpcKeepaliveTime,
-    keepaliveTimeoutMs: flags.grpcKeepaliveTimeout,
-    // For Triton, 0 is no limit.
-    maxConnectionAgeMs: flags.grpcMaxConnectionAge || undefined,
-    maxConnectionAgeGraceMs: flags.grpcMaxConnectionAgeGrace || undefined,
-  }
 }

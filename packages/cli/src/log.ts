@@ -1,6 +1,6 @@
 import type { Logger, LogLevel } from '@consort/tensor'
 import pino from 'pino'
-import type { ServeFlags } from './flags.ts'
+import type { ServeFlags } from './flags/index.ts'
 
 /** Writes synchronously, so that the last lines before an exit are never lost. Requests log nothing. */
 export async function createLog({ logVerbose, logInfo, logWarning, logError, logFile }: ServeFlags): Promise<Logger> {

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module'
 import { CUDA_PROVIDER_PATH, hasCudaProvider, installCudaProvider } from '@consort/backends'
 import { messageOf } from '@consort/tensor'
 import { Command } from 'commander'
-import { addServeFlags, idleFlags, type ServeFlags } from './flags.ts'
+import { addServeFlags, flagWarnings, type ServeFlags } from './flags/index.ts'
 import { createLog } from './log.ts'
 import { serve } from './serve.ts'
 
@@ -23,7 +23,7 @@ addServeFlags(program.command('serve'))
     if (repositories.length === 0) command.error('error: --model-repository <dir> is required')
     if (!flags.allowHttp && !flags.allowGrpc) command.error('error: --allow-http and --allow-grpc are both off')
     const log = await createLog(flags)
-    for (const warning of idleFlags(command)) log.warn({}, warning)
+    for (const warning of flagWarnings(flags)) log.warn({}, warning)
     process.exitCode = await serve(repositories, flags, version, log)
   })
 

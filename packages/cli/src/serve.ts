@@ -1,7 +1,7 @@
-import { RepositoryError, Runtime, type ConsortOptions } from '@consort/runtime'
+import { RepositoryError, Runtime } from '@consort/runtime'
 import type { Front } from '@consort/server'
 import { messageOf, type Logger } from '@consort/tensor'
-import type { ServeFlags } from './flags.ts'
+import { optionsFor, type ServeFlags } from './flags/index.ts'
 import { startFronts } from './fronts.ts'
 import { shutDown, nextSignal } from './shutdown.ts'
 
@@ -15,7 +15,7 @@ export async function serve(
   let runtime: Runtime | undefined
   let fronts: Map<string, Front>
   try {
-    runtime = await Runtime.open(runtimeOptions(modelRepository, flags, log))
+    runtime = await Runtime.open({ ...optionsFor('runtime', flags), modelRepository, log })
     fronts = await startFronts(runtime, flags, version, log)
   } catch (error) {
     // A repository's errors have been logged one by one.
@@ -31,22 +31,4 @@ export async function serve(
   }
   log.info({}, `${await signal} received: finishing the requests under way`)
   return shutDown(runtime, [...fronts.values()], flags.exitTimeoutSecs * 1000, log)
-}
-
-function runtimeOptions(modelRepository: string[], flags: ServeFlags, log: Logger): ConsortOptions {
-  const { exitOnError, python, memoryBudget, gpus, strictDevices, cpuWorkers, mergeSteps } = flags
-  return {
-    modelRepository,
-    exitOnError,
-    python,
-    memoryBudget,
-    gpus,
-    strictDevices,
-    cpuWorkers,
-    mergeSteps,
-    autoCompleteConfig: !flags.disableAutoCompleteConfig && !flags.strictModelConfig,
-    defaultMaxBatchSize: flags.backendConfig?.defaultMaxBatchSize,
-    stallTimeoutMs: flags.stallTimeoutSecs * 1000,
-    log,
-  }
 }

@@ -5,7 +5,7 @@ import { Command } from 'commander'
 import t from 'tap'
 import { recordingLog, repository, serve, until } from '../../runtime/test/support.ts'
 import { ask, connectGrpc, MODELS } from '../../server/test/grpc-support.ts'
-import { addServeFlags } from '../dist/flags.js'
+import { addServeFlags } from '../dist/flags/index.js'
 import { startFronts } from '../dist/fronts.js'
 import { FREE_PORTS, launch } from './support.ts'
 

@@ -1,0 +1,25 @@
+import { FEWEST_CPU_WORKERS } from '@consort/runtime'
+import { boolean, idList, integer } from '../values.ts'
+import type { FlagGroup } from './group.ts'
+
+export interface DeviceFlags {
+  readonly gpus?: number[]
+  readonly strictDevices?: boolean
+  readonly cpuWorkers?: number
+  readonly mergeSteps: boolean
+}
+
+export const deviceFlags: FlagGroup<DeviceFlags> = {
+  title: 'Devices',
+  declare: (command) =>
+    command
+      .option('--gpus <ids>', 'use only these GPUs, such as 0,2', idList)
+      .option('--strict-devices [bool]', 'refuse KIND_GPU with no GPU, in place of using the CPU', boolean)
+      .option(
+        '--cpu-workers <count>',
+        'workers that small ONNX models share (default: one a core)',
+        integer(FEWEST_CPU_WORKERS, 1024),
+      )
+      .option('--merge-steps <bool>', 'run busy chains of small ONNX steps as one session', boolean, true),
+  runtime: ({ gpus, strictDevices, cpuWorkers, mergeSteps }) => ({ gpus, strictDevices, cpuWorkers, mergeSteps }),
+}

@@ -1,0 +1,21 @@
+import { boolean, integer, nonEmpty } from '../values.ts'
+import type { FlagGroup } from './group.ts'
+
+export interface LogFlags {
+  readonly logVerbose: number
+  readonly logInfo: boolean
+  readonly logWarning: boolean
+  readonly logError: boolean
+  readonly logFile?: string
+}
+
+export const logFlags: FlagGroup<LogFlags> = {
+  title: 'Logs',
+  declare: (command) =>
+    command
+      .option('--log-verbose <level>', '1 or more adds debug lines', integer(0, 99), 0)
+      .option('--log-info <bool>', 'write lines of this level', boolean, true)
+      .option('--log-warning <bool>', 'the same', boolean, true)
+      .option('--log-error <bool>', 'the same', boolean, true)
+      .option('--log-file <path>', 'write JSON lines here in place of standard error', nonEmpty),
+}

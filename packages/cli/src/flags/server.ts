@@ -1,0 +1,17 @@
+import { boolean, nonEmpty } from '../values.ts'
+import type { FlagGroup } from './group.ts'
+
+export interface ServerFlags {
+  readonly host?: string
+  readonly strictReadiness: boolean
+  readonly id: string
+}
+
+export const serverFlags: FlagGroup<ServerFlags> = {
+  title: 'Server',
+  declare: (command) =>
+    command
+      .option('--host <address>', 'address for every port (default: 127.0.0.1 and ::1)', nonEmpty)
+      .option('--strict-readiness <bool>', 'ready only while every model is', boolean, true)
+      .option('--id <name>', "the server's name in its metadata", 'consort'),
+}
