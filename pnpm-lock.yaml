@@ -29,6 +29,9 @@ importers:
       protobufjs:
         specifier: ^8.8.1
         version: 8.8.1
+      re2js:
+        specifier: ^2.10.0
+        version: 2.10.0
       tsx:
         specifier: ^4.23.16
         version: 4.23.16
@@ -204,6 +207,9 @@ importers:
       '@grpc/grpc-js':
         specifier: 1.14.7
         version: 1.14.7
+      re2js:
+        specifier: ^2.10.0
+        version: 2.10.0
     devDependencies:
       '@consort/client':
         specifier: workspace:*
@@ -2025,6 +2031,10 @@ packages:
 
   quick-format-unescaped@4.0.4:
     resolution: {integrity: sha512-tYC1Q1hgyRuHgloV/YXs2w15unPVh8qfu/qCTfhTYamaw7fyhumKa2yGpdSo87vY32rIclj+4fWYQXUMs9EHvg==}
+
+  re2js@2.10.0:
+    resolution: {integrity: sha512-/P6FNnLbHjXJMRF1dPoZoVTyHvFcuVhbDpzml9DPMlbeErYlZ18GueAaG9GhYhAm/9AN7i7Y6crmDrLX0DeJ4Q==}
+    engines: {node: '>=20.0.0'}
 
   react-dom@18.3.1:
     resolution: {integrity: sha512-5m4nQKp+rZRb09LNH59GM4BxTh9251/ylbKIbpe7TpGxfJ+9kv6BLkLBXIjjspbgbnIBNqlI23tRnTWT0snUIw==}
@@ -4252,6 +4262,8 @@ snapshots:
       hookified: 3.3.1
 
   quick-format-unescaped@4.0.4: {}
+
+  re2js@2.10.0: {}
 
   react-dom@18.3.1(react@18.3.1):
     dependencies:

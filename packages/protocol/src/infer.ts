@@ -1,5 +1,5 @@
 // The one request type and the one response type, whichever protocol carried them.
-import type { DataType, EncodedTensor, Shape } from '@consort/tensor'
+import type { ByteSource, DataType, EncodedTensor, Shape } from '@consort/tensor'
 
 /** An integer that a double cannot hold exactly is a bigint. */
 export type ParameterValue = string | number | bigint | boolean
@@ -24,18 +24,30 @@ export interface RequestOptions {
   readonly sequence: Sequence | undefined
 }
 
+/** A tensor's place in a region of shared memory that its client has registered. */
+export interface RegionPlace {
+  readonly region: string
+  readonly offset: number
+  readonly byteSize: number
+}
+
 export interface RequestInput {
   readonly name: string
   readonly datatype: DataType
   readonly shape: Shape
   /** The binary form, in the pieces in which it arrived, so that it is copied only once. */
   readonly parts: readonly Uint8Array[]
+  /** In place of `parts`. The front makes a `source` of it. */
+  readonly place?: RegionPlace
+  /** In place of `parts`, for bytes that are not read until there is room for them. */
+  readonly source?: ByteSource
 }
 
 export interface RequestedOutput {
   readonly name: string
   /** Asks for this many best classes in place of the tensor; 0 asks for the tensor. */
   readonly classification: number
+  readonly place?: RegionPlace
 }
 
 export interface InferRequest extends RequestOptions {
@@ -46,6 +58,8 @@ export interface InferRequest extends RequestOptions {
 
 export interface ResponseOutput extends EncodedTensor {
   readonly name: string
+  /** Its bytes have gone to the place that the request gave it, and `bytes` is empty. */
+  readonly isInRegion?: boolean
 }
 
 export interface InferResponse {

@@ -1,11 +1,11 @@
 // Checks on the plain values of a request, whether they came off a wire or from a caller.
 import {
-  ConsortError,
   DATA_TYPES,
   elementCount,
   formatShape,
   invalidArgument,
   isDataType,
+  type ConsortError,
   type DataType,
   type Shape,
 } from '@consort/tensor'
@@ -88,9 +88,4 @@ export function checkShape(subject: string, shape: unknown): Shape {
     throw invalidArgument(`shape of ${subject} has too many elements: ${formatShape(shape.slice(0, 32))}`)
   }
   return shape
-}
-
-export function refuseSharedMemory(subject: string, parameters: Readonly<Record<string, unknown>>): void {
-  if (parameters.shared_memory_region === undefined) return
-  throw new ConsortError('UNSUPPORTED', `${subject} has a shared_memory_region, but shared memory is not supported`)
 }

@@ -124,9 +124,6 @@ t.test('a bad request names its field', async (t) => {
   for (const [json, message, tail] of cases)
     t.throws(() => decode(json, tail), { code: 'INVALID_ARG', message }, message.source)
 
-  const shared = { shared_memory_region: 'r' }
-  t.throws(() => decode(withInput({ parameters: shared })), { code: 'UNSUPPORTED' })
-  t.throws(() => decode({ inputs: [], outputs: [{ name: 'y', parameters: shared }] }), { code: 'UNSUPPORTED' })
   t.throws(
     () => decodeInferRequest({ chunks: [Buffer.from('{}')], jsonLength: 3 }, NO_MODEL),
     /is 3, but the body has only 2/,

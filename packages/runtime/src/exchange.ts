@@ -4,7 +4,6 @@ import type { Caller, Response, SchedulerContext, Servable, Submitted, Ticket, W
 import {
   releaseAll,
   toFailure,
-  totalLength,
   type Arena,
   type Failure,
   type Logger,
@@ -12,7 +11,7 @@ import {
 } from '@consort/tensor'
 import type { Admission } from './admission.ts'
 import { classify } from './classify.ts'
-import { orderInputs, storeInputs, wantedOutputs } from './intake.ts'
+import { byteLengthOf, orderInputs, storeInputs, wantedOutputs } from './intake.ts'
 import type { Cancellable, InferListener } from './service.ts'
 
 /** The parts of the runtime that every request goes through. */
@@ -59,7 +58,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
     try {
       const ordered = orderInputs(servable.config, request.inputs)
       this.#wanted = wantedOutputs(servable.config, request.outputs)
-      admission.check(request.inputs.reduce((sum, { parts }) => sum + totalLength(parts), 0))
+      admission.check(request.inputs.reduce((sum, input) => sum + byteLengthOf(input), 0))
       inputs = storeInputs(servable.config, ordered, arena)
     } catch (error) {
       return this.fail(toFailure(error))

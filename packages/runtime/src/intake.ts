@@ -41,14 +41,18 @@ export function wantedOutputs(model: Signature, asked: readonly RequestedOutput[
   return wanted
 }
 
+export function byteLengthOf({ parts, source }: RequestInput): number {
+  return source?.byteLength ?? totalLength(parts)
+}
+
 /** Stores all of them, or none. */
 export function storeInputs(model: Signature, inputs: readonly (RequestInput | undefined)[], arena: Arena): TensorList {
   const stored: TensorRef[] = []
   try {
     inputs.forEach((input, index) => {
-      const { name, datatype, shape, parts } = input!
+      const { name, datatype, shape, parts, source } = input!
       checkByteSize(model, input!)
-      const tensor = (stored[index] = { datatype, shape, block: arena.write(parts) })
+      const tensor = (stored[index] = { datatype, shape, block: source ? arena.writeFrom(source) : arena.write(parts) })
       if (datatype === 'BYTES') checkStrings(model, name, tensor)
     })
     return stored
@@ -65,12 +69,13 @@ function indexOf(model: Signature, role: string, specs: readonly TensorSpec[], n
   throw invalidArgument(`unexpected inference ${role} '${name}' for model '${model.name}', which has ${known}`)
 }
 
-function checkByteSize(model: Signature, { name, datatype, shape, parts }: RequestInput): void {
+function checkByteSize(model: Signature, input: RequestInput): void {
+  const { name, datatype, shape } = input
   if (datatype === 'BYTES') {
     if (elementCount(shape) <= MOST_STRINGS) return
     throw invalidArgument(`input '${name}' has ${elementCount(shape)} strings, and a tensor may have ${MOST_STRINGS}`)
   }
-  const [expected, actual] = [elementCount(shape) * elementBytes(datatype), totalLength(parts)]
+  const [expected, actual] = [elementCount(shape) * elementBytes(datatype), byteLengthOf(input)]
   if (expected === actual) return
   throw invalidArgument(
     `input byte size mismatch for input '${name}' of model '${model.name}': ` +

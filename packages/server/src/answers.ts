@@ -9,6 +9,7 @@ const EXTENSIONS = [
   'sequence',
   'schedule_policy',
   'model_configuration',
+  'system_shared_memory',
   'binary_tensor_data',
   'parameters',
   'statistics',

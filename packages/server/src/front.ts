@@ -1,7 +1,9 @@
 // What every front is given, and what it gives back.
 import type { InferenceService } from '@consort/runtime'
 import type { Logger } from '@consort/tensor'
+import type { HeaderFilter } from './forwarding.ts'
 import type { Address } from './listen.ts'
+import type { SharedMemory } from './shared-memory/registry.ts'
 
 export interface FrontOptions {
   /** All get the same port. Of several, one whose address family the machine lacks is skipped. */
@@ -14,6 +16,10 @@ export interface FrontOptions {
   readonly strictReadiness: boolean
   /** How long a client may send nothing of its request, or read nothing of its response. */
   readonly stallTimeoutMs: number
+  /** Without it, clients cannot use shared memory. */
+  readonly sharedMemory?: SharedMemory
+  /** Which headers become parameters. Without it, none do. */
+  readonly forwardsHeader?: HeaderFilter
   readonly log: Logger
 }
 

@@ -3,9 +3,11 @@ import type { Front, FrontOptions } from './front.ts'
 import type { GrpcOptions } from './grpc/options.ts'
 
 export type { Front, FrontOptions, GrpcOptions }
+export { compileHeaderFilter } from './forwarding.ts'
 export { startHttp } from './http/front.ts'
 export type { HttpOptions } from './http/options.ts'
 export { isPortTaken } from './listen.ts'
+export { SharedMemory } from './shared-memory/registry.ts'
 
 /** Imported here, so that only a server with a gRPC port loads grpc-js. */
 export async function startGrpc(service: InferenceService, options: GrpcOptions): Promise<Front> {

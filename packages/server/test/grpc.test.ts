@@ -21,7 +21,7 @@ t.test('one server', async (t) => {
 
   await t.test('a bad request gets an error that names the field', async (t) => {
     const one = input('INT8', { int_contents: [1] })
-    const shared = { shared_memory_region: { string_param: 'r' } }
+    const shared = { shared_memory_region: { string_param: 'r' }, shared_memory_byte_size: { int64_param: 1 } }
     const cases = [
       [{ inputs: [input('INT8', { int_contents: [128] })] }, /input 'INT8' is INT8, which cannot hold element 0/],
       [{ inputs: [input('INT8', { int_contents: [1, 2] })] }, /int_contents of input 'INT8' has 2 elements/],
@@ -46,7 +46,7 @@ t.test('one server', async (t) => {
         RegExp(`^INVALID_ARGUMENT .*${message.source}`),
       )
     }
-    const inputs = [{ ...one, parameters: shared }]
+    const inputs = [{ ...input('INT8', null), parameters: shared }]
     t.match(await call('ModelInfer', { model_name: 'echo', inputs }), /^UNIMPLEMENTED .*shared memory/)
     t.match(await call('ModelInfer', ask('add', 1, { model_version: 'x' })), /^NOT_FOUND .*version 'x'/)
     t.match(await call('ModelInfer', ask('é'.repeat(50_000), 1)), /^NOT_FOUND .{100,2400}$/)

@@ -147,7 +147,6 @@ t.test('a bad request gets its status and its cause, and the connection lives on
     [400, /not valid gzip/, ECHO, gzipSync(good).subarray(0, -4), gzipped],
     [400, /not valid gzip/, ECHO, '', gzipped],
     [501, /Content-Encoding 'br'/, ECHO, good, { 'content-encoding': 'br' }],
-    [501, /shared memory/, ECHO, good.replace('"data"', '"parameters":{"shared_memory_region":"r"},"data"')],
   ]
   const { socket } = await call('/v2')
   for (const [status, error, ...request] of cases) {

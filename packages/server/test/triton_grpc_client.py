@@ -102,7 +102,7 @@ class GrpcAlone(unittest.TestCase):
         cases = [
             (lambda: self.client.is_model_ready("missing"), "NOT_FOUND.*missing"),
             (lambda: self.client.infer("echo", [too_large]), "RESOURCE_EXHAUSTED"),
-            (self.client.get_cuda_shared_memory_status, "UNIMPLEMENTED.*does not support CUDA shared memory"),
+            (self.client.unregister_cuda_shared_memory, "UNIMPLEMENTED.*Client shared memory is disabled"),
         ]
         for call, message in cases:
             self.assertRaisesRegex(InferenceServerException, message, call)

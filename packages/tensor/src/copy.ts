@@ -1,5 +1,12 @@
 const FILL_FROM_BYTES = 512
 
+/** Bytes that copy themselves to where they are wanted. */
+export interface ByteSource {
+  readonly byteLength: number
+  /** Writes all of `target`, or throws. */
+  fill(target: Uint8Array): void
+}
+
 /**
  * Copies `source` into `target`. With shared memory on either side, `set` and `copy` fall back to a byte loop when the
  * two are not aligned alike, while `fill` is always one memcpy; below a few hundred bytes its call costs more.

@@ -1,8 +1,9 @@
 // A ModelInferRequest message to the one request type.
 import { invalidArgument } from '@consort/tensor'
-import type { InferRequest, RequestedOutput, RequestInput } from '../infer.ts'
+import type { InferRequest, RegionPlace, RequestInput } from '../infer.ts'
 import { splitParameters } from '../parameters.ts'
-import { checkCount, checkDataType, checkShape, refuseSharedMemory } from '../values.ts'
+import { readPlace, readRequestedOutput } from '../shared-memory.ts'
+import { checkDataType, checkShape } from '../values.ts'
 import { filledFields, readContents, type ContentsMessage } from './contents.ts'
 import { fromLong, type Long } from './message.ts'
 import { readParameters, type ParameterMessages } from './parameters.ts'
@@ -35,7 +36,7 @@ export interface GrpcInferRequest extends InferRequest {
 
 /**
  * Checks the form of a request, and leaves its fit with the model to the runtime. Raw inputs are views of the
- * message. Throws INVALID_ARG, or UNSUPPORTED for shared memory.
+ * message. Throws INVALID_ARG.
  */
 export function fromRequestMessage(message: InferRequestMessage): GrpcInferRequest {
   const { id, raw_input_contents: raw } = message
@@ -44,30 +45,33 @@ export function fromRequestMessage(message: InferRequestMessage): GrpcInferReque
   const signedId = message.parameters.sequence_id?.int64_param.toBigInt()
   if (signedId && signedId < 0) all.sequence_id = BigInt.asUintN(64, signedId)
   const { parameters, priority, timeoutUs, sequence, flag } = splitParameters(all, 'triton_enable_empty_final_response')
-  // First, since such an input has no raw entry, and the count of those would be the wrong thing to complain of.
-  for (const { name, parameters } of message.inputs) refuseSharedMemory(`input '${name}'`, parameters)
-  if (raw.length > 0 && raw.length !== message.inputs.length) {
-    throw invalidArgument(`raw_input_contents has ${raw.length} entries for ${message.inputs.length} inputs`)
+  const places = message.inputs.map(placeOf)
+  // An input in shared memory has no raw entry.
+  const carried = places.filter((place) => !place).length
+  if (raw.length > 0 && raw.length !== carried) {
+    throw invalidArgument(`raw_input_contents has ${raw.length} entries for ${carried} inputs`)
   }
-  const inputs = message.inputs.map((input, index) => readInput(input, raw[index]))
-  const outputs = message.outputs.map(readOutput)
+  let next = 0
+  const inputs = message.inputs.map((input, at) => readInput(input, places[at], places[at] ? undefined : raw[next++]))
+  const outputs = message.outputs.map(({ name, parameters }) => readRequestedOutput(name, readParameters(parameters)))
   return { id, parameters, priority, timeoutUs, sequence, inputs, outputs, wantsEmptyFinal: flag }
 }
 
-function readInput(input: InputMessage, raw: Uint8Array | undefined): RequestInput {
+function readInput(input: InputMessage, place: RegionPlace | undefined, raw: Uint8Array | undefined): RequestInput {
   const { name, contents } = input
   const subject = `input '${name}'`
   const datatype = checkDataType(subject, input.datatype)
   const shape = checkShape(subject, input.shape.map(fromLong))
+  if (place) {
+    if (filledFields(contents).length === 0) return { name, datatype, shape, parts: [], place }
+    throw invalidArgument(`${subject} must not have contents, since it has a shared_memory_region`)
+  }
   if (raw && filledFields(contents).length > 0) {
     throw invalidArgument(`${subject} must not have contents, since the request has raw_input_contents`)
   }
   return { name, datatype, shape, parts: [raw ?? readContents(subject, datatype, shape, contents)] }
 }
 
-function readOutput({ name, parameters }: OutputMessage): RequestedOutput {
-  const subject = `output '${name}'`
-  refuseSharedMemory(subject, parameters)
-  const { classification = 0 } = readParameters(parameters)
-  return { name, classification: checkCount(`classification of ${subject}`, classification) }
+function placeOf({ name, parameters }: InputMessage): RegionPlace | undefined {
+  return Object.keys(parameters).length === 0 ? undefined : readPlace(`input '${name}'`, readParameters(parameters))
 }

@@ -3,7 +3,8 @@ import { totalLength } from '@consort/tensor'
 import type { InferRequest, ParameterValue, RequestedOutput } from '../infer.ts'
 import { stringifyJson } from '../json/stringify.ts'
 import { splitParameters } from '../parameters.ts'
-import { checkBoolean, checkCount, mistyped } from '../values.ts'
+import { readRequestedOutput } from '../shared-memory.ts'
+import { checkBoolean, mistyped } from '../values.ts'
 import { BodyReader, type IncomingBody, type OutgoingBody } from './body.ts'
 import { readRawInput, type RawTarget } from './raw.ts'
 import type { Reserve } from './read-data.ts'
@@ -18,7 +19,7 @@ export interface HttpInferRequest extends InferRequest {
 
 /**
  * Checks the form of a request, and leaves its fit with the model to the runtime. Binary inputs are views of the
- * body's chunks. Throws INVALID_ARG, or UNSUPPORTED for shared memory.
+ * body's chunks. Throws INVALID_ARG.
  */
 export function decodeInferRequest(body: IncomingBody, model: RawTarget, reserve?: Reserve): HttpInferRequest {
   if ((body.jsonLength ?? totalLength(body.chunks)) === 0) {
@@ -58,7 +59,7 @@ function readOutputs(entries: unknown) {
     const { name, subject, parameters } = readEntry('output', entry, index)
     if (checkBoolean(`binary_data of ${subject}`, parameters.binary_data ?? false))
       (binaryNames ??= new Set()).add(name)
-    return { name, classification: checkCount(`classification of ${subject}`, parameters.classification ?? 0) }
+    return readRequestedOutput(name, parameters)
   })
   return { outputs, binaryNames }
 }

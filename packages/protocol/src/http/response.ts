@@ -5,7 +5,7 @@ import { stringifyJson } from '../json/stringify.ts'
 import { isParameterValue, mistyped } from '../values.ts'
 import { BodyReader, contiguous, type IncomingBody, type OutgoingBody } from './body.ts'
 import type { BinaryOutputs } from './request.ts'
-import { readParameters, readTensors, writeBinaryTensor, writeJsonTensor } from './tensor.ts'
+import { readParameters, readTensors, writeBinaryTensor, writeHead, writeJsonTensor } from './tensor.ts'
 
 /** Throws INVALID_ARG for an output that was asked for as JSON and that JSON cannot carry. */
 export function encodeInferResponse(response: InferResponse, binaryOutputs: BinaryOutputs): OutgoingBody {
@@ -16,10 +16,11 @@ export function encodeInferResponse(response: InferResponse, binaryOutputs: Bina
   if (parameters) json += `"parameters":${stringifyJson(parameters)},`
   json += '"outputs":['
   let separator = ''
-  for (const { name, datatype, shape, bytes } of response.outputs) {
+  for (const { name, datatype, shape, bytes, isInRegion } of response.outputs) {
     const tensor = { name, datatype, shape, parts: [bytes] }
     const isBinary = typeof binaryOutputs === 'boolean' ? binaryOutputs : binaryOutputs.has(name)
-    json += separator + (isBinary ? writeBinaryTensor(tensor, binary) : writeJsonTensor('output', tensor))
+    if (isInRegion) json += `${separator}{${writeHead(tensor)}}`
+    else json += separator + (isBinary ? writeBinaryTensor(tensor, binary) : writeJsonTensor('output', tensor))
     separator = ','
   }
   return { json: `${json}]}`, binary }

@@ -1,6 +1,8 @@
 // One entry of a request's `inputs` or a response's `outputs`. The two have the same form.
 import { formatShape, invalidArgument, type DataType, type Shape } from '@consort/tensor'
-import { checkCount, checkDataType, checkShape, isRecord, mistyped, refuseSharedMemory } from '../values.ts'
+import type { RegionPlace } from '../infer.ts'
+import { readPlace } from '../shared-memory.ts'
+import { checkCount, checkDataType, checkShape, isRecord, mistyped } from '../values.ts'
 import { contiguous, type BodyReader } from './body.ts'
 import { readData, type Reserve } from './read-data.ts'
 import { writeData } from './write-data.ts'
@@ -13,6 +15,7 @@ interface WireTensor<Part> {
   readonly datatype: DataType
   readonly shape: Shape
   readonly parts: readonly Part[]
+  readonly place?: RegionPlace
 }
 
 const NO_FIELDS: Fields = Object.freeze({})
@@ -31,7 +34,6 @@ export function readEntry(role: Role, entry: unknown, index: number) {
   if (typeof name !== 'string') throw mistyped(`${role}s[${index}].name`, 'a string', name)
   const subject = `${role} '${name}'`
   const parameters = readParameters(subject, entry.parameters)
-  refuseSharedMemory(subject, parameters)
   return { name, subject, parameters, fields: entry }
 }
 
@@ -45,9 +47,12 @@ export function readTensors(role: Role, body: BodyReader, reserve?: Reserve): Wi
     const shape = checkShape(subject, fields.shape)
     const data = fields.data ?? undefined
     const size = parameters.binary_data_size ?? undefined
-    if ((data === undefined) === (size === undefined)) {
-      throw invalidArgument(`${subject} must have exactly one of data and parameters.binary_data_size`)
+    const place = role === 'input' ? readPlace(subject, parameters) : undefined
+    if (Number(data !== undefined) + Number(size !== undefined) + Number(place !== undefined) !== 1) {
+      const ways = 'data and parameters.binary_data_size, or else parameters.shared_memory_region'
+      throw invalidArgument(`${subject} must have exactly one of ${ways}`)
     }
+    if (place) return { name, datatype, shape, parts: [], place }
     const parts =
       data === undefined
         ? body.tensor(subject, checkCount(`binary_data_size of ${subject}`, size))
@@ -74,6 +79,6 @@ export function writeBinaryTensor(tensor: WireTensor<Uint8Array>, binary: Uint8A
   return `{${writeHead(tensor)},"parameters":{"binary_data_size":${size}}}`
 }
 
-function writeHead({ name, datatype, shape }: WireTensor<Uint8Array>): string {
+export function writeHead({ name, datatype, shape }: WireTensor<Uint8Array>): string {
   return `"name":${JSON.stringify(name)},"datatype":"${datatype}","shape":${formatShape(shape)}`
 }

@@ -2,14 +2,18 @@
 import { encodeResponseMessage, fromRequestMessage, type InferRequestMessage } from '@consort/protocol'
 import type { InferListener, ServedModel } from '@consort/runtime'
 import { checkOneResponse, parseVersion } from '../answers.ts'
+import { withHeaders } from '../forwarding.ts'
 import type { FrontContext } from '../front.ts'
+import { inferWithRegions } from '../shared-memory/infer.ts'
 import type { Call } from './call.ts'
+import { headersToForward } from './forwarding.ts'
 import { oneRequest } from './unary.ts'
 
-export const modelInfer = oneRequest<InferRequestMessage>('inference.ModelInferRequest', (call, message) => {
+export const modelInfer = oneRequest<InferRequestMessage>('inference.ModelInferRequest', (call, message, metadata) => {
   const model = checkOneResponse(findModel(call.context, message.model_name, message.model_version), 'ModelInfer')
   call.compress()
-  const running = model.infer(fromRequestMessage(message), replyTo(call))
+  const request = withHeaders(fromRequestMessage(message), headersToForward(call.context, metadata))
+  const running = inferWithRegions(call.context, model, request, replyTo(call))
   return { onEnd: () => running.cancel() }
 })
 

@@ -5,6 +5,7 @@ import type { Method } from './call.ts'
 import { checkHealth, watchHealth } from './health.ts'
 import { findModel, modelInfer, versionOf } from './infer.ts'
 import { reflect } from './reflection.ts'
+import { SHARED_MEMORY_QUERIES } from './shared-memory.ts'
 import { InferStream } from './stream.ts'
 import { query, type Query } from './unary.ts'
 
@@ -43,12 +44,7 @@ const QUERIES: Readonly<Record<string, Query<never>>> = {
   RepositoryIndex: lacking('the repository index'),
   RepositoryModelLoad: lacking('loading a model on request'),
   RepositoryModelUnload: lacking('unloading a model on request'),
-  SystemSharedMemoryStatus: lacking('system shared memory'),
-  SystemSharedMemoryRegister: lacking('system shared memory'),
-  SystemSharedMemoryUnregister: lacking('system shared memory'),
-  CudaSharedMemoryStatus: lacking('CUDA shared memory'),
-  CudaSharedMemoryRegister: lacking('CUDA shared memory'),
-  CudaSharedMemoryUnregister: lacking('CUDA shared memory'),
+  ...SHARED_MEMORY_QUERIES,
   TraceSetting: lacking('trace settings'),
   LogSettings: lacking('log settings'),
 }

@@ -2,7 +2,10 @@
 import { decodeMessage, fromRequestMessage, grpcSchema, type InferRequestMessage } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
 import type { Metadata } from '@grpc/grpc-js'
+import { withHeaders, type Header } from '../forwarding.ts'
+import { inferWithRegions } from '../shared-memory/infer.ts'
 import type { Call, Handler } from './call.ts'
+import { FATAL_ERRORS_KEY, headersToForward } from './forwarding.ts'
 import { findModel } from './infer.ts'
 import { SequenceWatch } from './sequences.ts'
 import { SHUTTING_DOWN } from './status.ts'
@@ -26,6 +29,7 @@ export class InferStream implements Handler {
   readonly #call: Call
   /** Whether an error of a request that has started ends the call, rather than travel in a message. */
   readonly #errorsAreFatal: boolean
+  readonly #headers: readonly Header[]
   readonly #sequences = new SequenceWatch()
   /** Oldest first, as is the line. */
   readonly #requests = new Set<StreamRequest>()
@@ -42,7 +46,8 @@ export class InferStream implements Handler {
 
   constructor(call: Call, metadata: Metadata) {
     this.#call = call
-    this.#errorsAreFatal = metadata.get('triton_grpc_error')[0] === 'true'
+    this.#errorsAreFatal = metadata.get(FATAL_ERRORS_KEY)[0] === 'true'
+    this.#headers = headersToForward(call.context, metadata)
     call.compress()
   }
 
@@ -91,10 +96,10 @@ export class InferStream implements Handler {
     request.id = message.id
     const model = findModel(this.#call.context, message.model_name, message.model_version)
     request.isDecoupled = model.config.decoupled
-    const decoded = fromRequestMessage(message)
+    const decoded = withHeaders(fromRequestMessage(message), this.#headers)
     request.wantsEmptyFinal = decoded.wantsEmptyFinal
     request.onFirstAnswer = decoded.sequence && this.#sequences.note(message.model_name, decoded.sequence)
-    request.running = model.infer(decoded, request)
+    request.running = inferWithRegions(this.#call.context, model, decoded, request)
   }
 
   #stopReading(failure: Failure | undefined): void {

@@ -1,6 +1,7 @@
 // Calls that bring one request.
 import { decodeMessage, encodeFrame, grpcSchema } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
+import type { Metadata } from '@grpc/grpc-js'
 import type { Call, Handler, Method } from './call.ts'
 import type { Context } from './options.ts'
 
@@ -8,9 +9,9 @@ import type { Context } from './options.ts'
 type Answering = Pick<Handler, 'onShutdown' | 'onEnd'>
 
 /** `answer` gets the decoded request, once the client has said that it is the only one. */
-export function oneRequest<Request>(typeName: string, answer: (call: Call, request: Request) => Answering): Method {
+export function oneRequest<Request>(typeName: string, answer: (call: Call, request: Request, metadata: Metadata) => Answering): Method {
   const type = grpcSchema().lookupType(typeName)
-  return (call) => {
+  return (call, metadata) => {
     const { memory } = call.context.service
     let message: Buffer | undefined
     let answering: Answering | undefined
@@ -31,7 +32,7 @@ export function oneRequest<Request>(typeName: string, answer: (call: Call, reque
       onHalfClose() {
         const bytes = take()
         if (!bytes) throw invalidArgument('the call takes one request, and got none')
-        answering = answer(call, decodeMessage<Request>(type, bytes))
+        answering = answer(call, decodeMessage<Request>(type, bytes), metadata)
       },
       onShutdown: () => answering?.onShutdown?.(),
       onEnd() {

@@ -4,6 +4,7 @@ import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
 import { ConsortError, type Failure } from '@consort/tensor'
 import { EventStream } from './event-stream.ts'
 import type { Exchange } from './exchange.ts'
+import { forwardHeaders } from './forwarding.ts'
 import { receiveJson, reserveFor } from './receive.ts'
 import type { Target } from './routes.ts'
 
@@ -22,7 +23,7 @@ export function generateStream(exchange: Exchange, target: Target): void {
 function submit(exchange: Exchange, { name, version }: Target, Kind: new (exchange: Exchange) => Reply): void {
   receiveJson(exchange, (chunks) => {
     const model = exchange.context.service.model(name, version)
-    const request = decodeGenerateRequest(chunks, model.config, reserveFor(exchange))
+    const request = forwardHeaders(exchange, decodeGenerateRequest(chunks, model.config, reserveFor(exchange)))
     // From here the runtime counts its own copy.
     exchange.refund()
     const reply = new Kind(exchange)

@@ -10,8 +10,10 @@ import {
 import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
 import { totalLength, type Failure } from '@consort/tensor'
 import { checkOneResponse } from '../answers.ts'
+import { inferWithRegions } from '../shared-memory/infer.ts'
 import { compress, responseCoding, type Coding } from './compression.ts'
 import type { Exchange, HeaderList } from './exchange.ts'
+import { forwardHeaders } from './forwarding.ts'
 import { receiveBody, reserveFor } from './receive.ts'
 import type { Target } from './routes.ts'
 
@@ -25,11 +27,11 @@ export function infer(exchange: Exchange, target: Target): void {
 function submit(exchange: Exchange, { name, version }: Target, body: IncomingBody): void {
   const { service } = exchange.context
   const model = checkOneResponse(service.model(name, version), 'HTTP infer')
-  const request = decodeInferRequest(body, model.config, reserveFor(exchange))
+  const request = forwardHeaders(exchange, decodeInferRequest(body, model.config, reserveFor(exchange)))
   // From here the runtime counts its own copy.
   exchange.refund()
   const reply = new Reply(exchange, request.binaryOutputs)
-  reply.running = model.infer(request, reply)
+  reply.running = inferWithRegions(exchange.context, model, request, reply)
 }
 
 /** Answers an exchange with what its model says. The runtime calls it, so it never throws. */

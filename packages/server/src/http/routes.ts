@@ -4,6 +4,7 @@ import type { Exchange } from './exchange.ts'
 import { generate, generateStream } from './generate.ts'
 import { infer } from './infer.ts'
 import type { Context } from './options.ts'
+import { sharedMemoryRoute } from './shared-memory.ts'
 
 /** The model that a path names. */
 export interface Target {
@@ -11,7 +12,7 @@ export interface Target {
   readonly version: number | undefined
 }
 
-interface Route<Arguments> {
+export interface Route<Arguments> {
   readonly method: 'GET' | 'POST'
   readonly handle: (exchange: Exchange, target: Arguments) => void
 }
@@ -56,7 +57,7 @@ export function route(exchange: Exchange): void {
   const url = exchange.request.url!
   const path = url.slice(0, indexOrEnd(url, '?', 0))
   const serverRoute = SERVER_ROUTES.get(path)
-  if (serverRoute || !path.startsWith(MODELS)) return follow(serverRoute, exchange, undefined)
+  if (serverRoute || !path.startsWith(MODELS)) return follow(serverRoute ?? sharedMemoryRoute(path), exchange, undefined)
 
   let end = indexOrEnd(path, '/', MODELS.length)
   const name = decodeName(path.slice(MODELS.length, end))
@@ -81,10 +82,10 @@ function indexOrEnd(text: string, character: string, from: number): number {
   return index === -1 ? text.length : index
 }
 
-function decodeName(segment: string): string {
+export function decodeName(segment: string): string {
   try {
     return segment.includes('%') ? decodeURIComponent(segment) : segment
   } catch {
-    throw invalidArgument(`the model name '${segment}' is not valid percent-encoded UTF-8`)
+    throw invalidArgument(`the name '${segment}' is not valid percent-encoded UTF-8`)
   }
 }

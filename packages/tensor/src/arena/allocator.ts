@@ -1,5 +1,5 @@
 import assert from 'node:assert'
-import { copyParts, totalLength } from '../copy.ts'
+import { copyParts, totalLength, type ByteSource } from '../copy.ts'
 import { ConsortError } from '../errors.ts'
 import { claimPages, freePages, OPEN, PAGE_BYTES, pageOf, pagesFor, SMALL_BLOCK_BYTES } from './pages.ts'
 import type { ArenaMemory } from './pages.ts'
@@ -26,9 +26,23 @@ export class Allocator {
   write(parts: readonly Uint8Array[]): number {
     const byteLength = totalLength(parts)
     if (byteLength === 0) return 0
-    const offset = byteLength <= SMALL_BLOCK_BYTES ? this.#allocateSmall(byteLength) : this.#allocateLarge(byteLength)
+    const offset = this.#allocate(byteLength)
     copyParts(this.view(offset, byteLength), parts)
     return offset
+  }
+
+  /** The same for bytes that are yet to be read. If that fails, there is no block. */
+  writeFrom(source: ByteSource): number {
+    const { byteLength } = source
+    if (byteLength === 0) return 0
+    const offset = this.#allocate(byteLength)
+    try {
+      source.fill(this.view(offset, byteLength))
+      return offset
+    } catch (error) {
+      this.free(offset, byteLength)
+      throw error
+    }
   }
 
   view(offset: number, byteLength: number): Buffer {
@@ -37,6 +51,10 @@ export class Allocator {
 
   free(offset: number, byteLength: number): void {
     if (byteLength > 0) this.#countDown(pageOf(offset), 1, pagesFor(byteLength))
+  }
+
+  #allocate(byteLength: number): number {
+    return byteLength <= SMALL_BLOCK_BYTES ? this.#allocateSmall(byteLength) : this.#allocateLarge(byteLength)
   }
 
   #allocateSmall(byteLength: number): number {

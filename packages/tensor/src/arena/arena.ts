@@ -1,5 +1,5 @@
 import assert from 'node:assert'
-import { totalLength } from '../copy.ts'
+import { totalLength, type ByteSource } from '../copy.ts'
 import { Block, type Store } from '../ref.ts'
 import { Allocator } from './allocator.ts'
 import { createArenaMemory, OPEN, PAGE_BYTES, pageOf, pagesFor, type ArenaMemory } from './pages.ts'
@@ -48,6 +48,10 @@ export class Arena implements Store {
   /** Copies `parts` into a new block. Throws UNAVAILABLE when there is no room. */
   write(parts: readonly Uint8Array[]): Block {
     return this.adopt(this.#allocator.write(parts), totalLength(parts))
+  }
+
+  writeFrom(source: ByteSource): Block {
+    return this.adopt(this.#allocator.writeFrom(source), source.byteLength)
   }
 
   /** Takes over a block that a worker wrote. */

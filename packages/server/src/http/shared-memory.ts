@@ -1,0 +1,25 @@
+// The routes under /v2/systemsharedmemory and /v2/cudasharedmemory.
+import { parseJson } from '@consort/protocol'
+import { CUDA, SYSTEM } from '../shared-memory/calls.ts'
+import type { Exchange } from './exchange.ts'
+import { receiveJson } from './receive.ts'
+import { decodeName, type Route } from './routes.ts'
+
+const PATH = /^\/v2\/(system|cuda)sharedmemory(?:\/region\/([^/]+))?\/(status|register|unregister)$/
+
+export function sharedMemoryRoute(path: string): Route<undefined> | undefined {
+  const [, kind, segment = '', action] = PATH.exec(path) ?? []
+  if (!action) return undefined
+  const calls = kind === 'system' ? SYSTEM : CUDA
+  const name = decodeName(segment)
+  if (action === 'status') {
+    return { method: 'GET', handle: (exchange) => exchange.sendJson(calls.status(exchange.context, name)) }
+  }
+  const handle = (exchange: Exchange): void =>
+    receiveJson(exchange, (chunks) => {
+      if (action === 'register') calls.register(exchange.context, name, parseJson(Buffer.concat(chunks)))
+      else calls.unregister(exchange.context, name)
+      exchange.send(200, [], Buffer.alloc(0))
+    })
+  return { method: 'POST', handle }
+}
