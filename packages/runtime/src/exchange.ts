@@ -1,14 +1,7 @@
 import type { InferRequest, Parameters, RequestedOutput, RequestOptions, ResponseOutput } from '@consort/protocol'
 import { discard, StallWatch } from '@consort/scheduler'
 import type { Caller, Response, SchedulerContext, Servable, Submitted, Ticket, Wait } from '@consort/scheduler'
-import {
-  releaseAll,
-  toFailure,
-  type Arena,
-  type Failure,
-  type Logger,
-  type TensorList,
-} from '@consort/tensor'
+import { releaseAll, toFailure, type Arena, type Failure, type Logger, type TensorList } from '@consort/tensor'
 import type { Admission } from './admission.ts'
 import { classify } from './classify.ts'
 import { byteLengthOf, orderInputs, storeInputs, wantedOutputs } from './intake.ts'

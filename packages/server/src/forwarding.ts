@@ -1,22 +1,21 @@
 // Headers that become parameters of their request.
+import { createRequire } from 'node:module'
 import { checkCustomParameter, type InferRequest } from '@consort/protocol'
-import { invalidArgument, messageOf } from '@consort/tensor'
+import type * as Re2 from 're2js'
 
 export type HeaderFilter = (name: string) => boolean
 export type Header = readonly [name: string, value: string]
 
 /**
  * The pattern is RE2, whose time is linear in whatever name a client sends. It matches anywhere in the name, and
- * ignores case unless it says `(?-i)`.
+ * ignores case unless it says `(?-i)`. An empty one matches nothing. Throws if it is not valid.
  */
-export async function compileHeaderFilter(flag: string, pattern: string): Promise<HeaderFilter> {
-  const { RE2JS } = await import('re2js')
-  try {
-    const compiled = RE2JS.compile(pattern, RE2JS.CASE_INSENSITIVE)
-    return (name) => compiled.test(name)
-  } catch (error) {
-    throw invalidArgument(`${flag} is no RE2 pattern: ${messageOf(error)}`)
-  }
+export function compileHeaderFilter(pattern: string): HeaderFilter {
+  if (pattern === '') return () => false
+  // Loaded here, since few servers have a pattern.
+  const { RE2JS } = createRequire(import.meta.url)('re2js') as typeof Re2
+  const compiled = RE2JS.compile(pattern, RE2JS.CASE_INSENSITIVE)
+  return (name) => compiled.test(name)
 }
 
 /** A header replaces a parameter of its name, so that a body cannot overrule what a proxy has set. */

@@ -3,7 +3,7 @@ import type { Front, FrontOptions } from './front.ts'
 import type { GrpcOptions } from './grpc/options.ts'
 
 export type { Front, FrontOptions, GrpcOptions }
-export { compileHeaderFilter } from './forwarding.ts'
+export { compileHeaderFilter, type HeaderFilter } from './forwarding.ts'
 export { startHttp } from './http/front.ts'
 export type { HttpOptions } from './http/options.ts'
 export { isPortTaken } from './listen.ts'

@@ -29,15 +29,16 @@ except Exception as error:
 `
 
 t.test('a pattern is RE2, matches anywhere, and ignores case unless it says otherwise', async (t) => {
-  const matches = async (pattern) => ['X-User', 'my-x-user', 'other'].filter(await compileHeaderFilter('--f', pattern))
-  t.same(await matches('x-USER'), ['X-User', 'my-x-user'])
-  t.same(await matches('(?-i)x-user'), ['my-x-user'])
-  t.same(await matches('^[[:alpha:]]-\\pL+\\z'), ['X-User'])
-  await t.rejects(matches('(?=x)'), /--f is no RE2 pattern/)
+  const matches = (pattern) => ['X-User', 'my-x-user', 'other'].filter(compileHeaderFilter(pattern))
+  t.same(matches('x-USER'), ['X-User', 'my-x-user'])
+  t.same(matches('(?-i)x-user'), ['my-x-user'])
+  t.same(matches('^[[:alpha:]]-\\pL+\\z'), ['X-User'])
+  t.same(matches(''), [])
+  t.throws(() => matches('(?=x)'), /unsupported Perl syntax/)
 })
 
 t.test('matching headers become parameters', async (t) => {
-  const forwardsHeader = await compileHeaderFilter('--f', '^x-|timeout$|triton')
+  const forwardsHeader = compileHeaderFilter('^x-|timeout$|triton')
   const { call, port, runtime } = await serveHttp(t, { tell }, { forwardsHeader })
   const body = JSON.stringify({ inputs: [], parameters: { 'X-User': 'body', mine: 1 } })
   const headers = { 'X-User': Buffer.from('Zoë').toString('latin1'), Other: 'no' }

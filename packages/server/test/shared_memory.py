@@ -5,9 +5,8 @@ import queue
 import unittest
 
 import numpy as np
-import tritonclient.grpc as grpc
-import tritonclient.http as http
 import tritonclient.utils.shared_memory as shm
+from tritonclient import grpc, http
 from tritonclient.utils import InferenceServerException, serialize_byte_tensor
 
 KEY = f"/consort-test-{os.getpid()}"

@@ -1,5 +1,6 @@
 // The flags of `consort serve`. A feature adds its group to the list below.
 import type { Command } from 'commander'
+import { clientFlags } from './clients.ts'
 import { deviceFlags } from './devices.ts'
 import type { FlagGroup } from './group.ts'
 import { grpcFlags } from './grpc.ts'
@@ -16,6 +17,7 @@ const GROUPS = [
   serverFlags,
   httpFlags,
   grpcFlags,
+  clientFlags,
   deviceFlags,
   limitFlags,
   logFlags,

@@ -9,7 +9,10 @@ import type { Context } from './options.ts'
 type Answering = Pick<Handler, 'onShutdown' | 'onEnd'>
 
 /** `answer` gets the decoded request, once the client has said that it is the only one. */
-export function oneRequest<Request>(typeName: string, answer: (call: Call, request: Request, metadata: Metadata) => Answering): Method {
+export function oneRequest<Request>(
+  typeName: string,
+  answer: (call: Call, request: Request, metadata: Metadata) => Answering,
+): Method {
   const type = grpcSchema().lookupType(typeName)
   return (call, metadata) => {
     const { memory } = call.context.service

@@ -57,7 +57,8 @@ export function route(exchange: Exchange): void {
   const url = exchange.request.url!
   const path = url.slice(0, indexOrEnd(url, '?', 0))
   const serverRoute = SERVER_ROUTES.get(path)
-  if (serverRoute || !path.startsWith(MODELS)) return follow(serverRoute ?? sharedMemoryRoute(path), exchange, undefined)
+  if (serverRoute || !path.startsWith(MODELS))
+    return follow(serverRoute ?? sharedMemoryRoute(path), exchange, undefined)
 
   let end = indexOrEnd(path, '/', MODELS.length)
   const name = decodeName(path.slice(MODELS.length, end))
@@ -82,10 +83,10 @@ function indexOrEnd(text: string, character: string, from: number): number {
   return index === -1 ? text.length : index
 }
 
-export function decodeName(segment: string): string {
+export function decodeName(segment: string, kind = 'model'): string {
   try {
     return segment.includes('%') ? decodeURIComponent(segment) : segment
   } catch {
-    throw invalidArgument(`the name '${segment}' is not valid percent-encoded UTF-8`)
+    throw invalidArgument(`the ${kind} name '${segment}' is not valid percent-encoded UTF-8`)
   }
 }

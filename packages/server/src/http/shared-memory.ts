@@ -11,7 +11,7 @@ export function sharedMemoryRoute(path: string): Route<undefined> | undefined {
   const [, kind, segment = '', action] = PATH.exec(path) ?? []
   if (!action) return undefined
   const calls = kind === 'system' ? SYSTEM : CUDA
-  const name = decodeName(segment)
+  const name = decodeName(segment, 'region')
   if (action === 'status') {
     return { method: 'GET', handle: (exchange) => exchange.sendJson(calls.status(exchange.context, name)) }
   }

@@ -57,7 +57,7 @@ export class ClientRegion {
   }
 
   #transfer(move: Move, subject: string, offset: number, bytes: Uint8Array): void {
-    for (let done = 0; done < bytes.length; ) {
+    for (let done = 0; done < bytes.length;) {
       const length = Math.min(bytes.length - done, MOST_BYTES_AT_ONCE)
       const moved = move(this.#file, bytes, done, length, this.extent.offset + offset + done)
       if (moved === 0) throw this.#shrunk(subject)
