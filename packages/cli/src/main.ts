@@ -3,6 +3,7 @@ import { createRequire } from 'node:module'
 import { CUDA_PROVIDER_PATH, hasCudaProvider, installCudaProvider } from '@consort/backends'
 import { messageOf } from '@consort/tensor'
 import { Command } from 'commander'
+import { spellOut } from './arguments.ts'
 import { addServeFlags, flagWarnings, type ServeFlags } from './flags/index.ts'
 import { createLog } from './log.ts'
 import { serve } from './serve.ts'
@@ -13,9 +14,10 @@ const { version } = createRequire(import.meta.url)('../../package.json') as { ve
 const program = new Command('consort')
   .description('Serves pipelines of models from a Triton model repository.')
   .version(version)
+  .addHelpText('after', "\nFlags with no command in front are those of 'serve'; see consort serve --help.")
   .showHelpAfterError('Add --help to see the flags.')
 
-addServeFlags(program.command('serve'))
+const serveCommand = addServeFlags(program.command('serve'))
   .description('load a model repository and serve it over HTTP and gRPC')
   .addHelpText('after', '\nExample:\n  consort serve --model-repository ./models --http-port 8000')
   .action(async (flags: ServeFlags, command: Command) => {
@@ -35,7 +37,7 @@ program
     console.log(`The CUDA provider is at ${CUDA_PROVIDER_PATH}`)
   })
 
-await program.parseAsync().catch((error: unknown) => {
+await program.parseAsync(spellOut(process.argv.slice(2), serveCommand), { from: 'user' }).catch((error: unknown) => {
   console.error(`error: ${messageOf(error)}`)
   process.exitCode = 1
 })

@@ -40,3 +40,39 @@ export function nonEmpty(text: string): string {
 export function repeated(text: string, earlier: readonly string[] = []): string[] {
   return [...earlier, nonEmpty(text)]
 }
+
+export function shaped(pattern: RegExp, form: string): (text: string) => string {
+  return (text) => {
+    if (pattern.test(text)) return text
+    throw new InvalidArgumentError(`Use ${form}.`)
+  }
+}
+
+export function decimal(text: string): number {
+  return Number(shaped(/^(\d+\.?\d*|\.\d+)$/, 'a number such as 7.5')(text))
+}
+
+/** Triton's gRPC wants an IPv6 address in brackets. */
+export function address(text: string): string {
+  return nonEmpty(text.replace(/^\[(.*)\]$/, '$1'))
+}
+
+/** Triton takes a boolean for a level too. */
+export function verbosity(text: string): number {
+  return /^(true|on|false|off)$/i.test(text) ? Number(boolean(text)) : integer(0, 2 ** 31 - 1)(text)
+}
+
+/** Whether several servers may listen on one port. An older Node would pass over the option in silence. */
+export function portReuse(text: string): boolean {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number)
+  const isPossible = process.platform === 'linux' && (major > 23 || minor >= ({ 22: 12, 23: 1 }[major] ?? Infinity))
+  if (isPossible || !boolean(text)) return boolean(text)
+  throw new InvalidArgumentError(
+    'Sharing a port takes Linux and Node 22.12 or later. Or give each server its own port.',
+  )
+}
+
+export function repositories(text: string, earlier?: readonly string[]): string[] {
+  if (!/^(s3|gs|as):\/\//.test(text)) return repeated(text, earlier)
+  throw new InvalidArgumentError('Consort reads no cloud storage. Mount the bucket, or copy it to a folder.')
+}

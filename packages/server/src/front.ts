@@ -10,6 +10,8 @@ export interface FrontOptions {
   readonly hosts: readonly string[]
   /** 0 takes a free one. */
   readonly port: number
+  /** Whether other servers may listen on it too. The kernel then deals connections out among them. */
+  readonly reusePort?: boolean
   readonly serverName: string
   readonly serverVersion: string
   /** Whether the server is ready only when all its models are. */

@@ -17,10 +17,11 @@ export async function listenOnAll<S extends Server>(
   hosts: readonly string[],
   port: number,
   log: Logger,
+  reusePort = false,
 ): Promise<S[]> {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await listenOnce(create, hosts, port, log)
+      return await listenOnce(create, hosts, port, log, reusePort)
     } catch (error) {
       // The free port that the first host got may be taken on another.
       if (port !== 0 || attempt === MAX_ATTEMPTS || !isPortTaken(error)) throw error
@@ -38,13 +39,19 @@ export function addressOf(server: Server): Address {
   return { host: address, port }
 }
 
-async function listenOnce<S extends Server>(create: () => S, hosts: readonly string[], port: number, log: Logger) {
+async function listenOnce<S extends Server>(
+  create: () => S,
+  hosts: readonly string[],
+  port: number,
+  log: Logger,
+  reusePort: boolean,
+) {
   const servers: S[] = []
   for (const host of new Set(hosts)) {
     const server = create()
     try {
       // On its own `::` takes IPv4 too, which would collide with an IPv4 host beside it.
-      await once(server.listen({ host, port, ipv6Only: hosts.length > 1 }), 'listening')
+      await once(server.listen({ host, port, reusePort, ipv6Only: hosts.length > 1 }), 'listening')
       server.on('error', (err) => log.error({ err }, 'failed to accept a connection'))
       servers.push(server)
       port = addressOf(server).port

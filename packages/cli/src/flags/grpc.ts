@@ -1,5 +1,5 @@
 import { Option } from 'commander'
-import { boolean, integer, nonEmpty } from '../values.ts'
+import { address, boolean, integer, portReuse } from '../values.ts'
 import type { FlagGroup } from './group.ts'
 
 export const DEFAULT_GRPC_PORT = 8001
@@ -13,6 +13,7 @@ export interface GrpcFlags {
   readonly allowGrpc: boolean
   readonly grpcAddress?: string
   readonly grpcPort?: number
+  readonly reuseGrpcPort: boolean
   readonly grpcInferResponseCompressionLevel: keyof typeof COMPRESSION_LEVELS
   readonly grpcKeepaliveTime: number
   readonly grpcKeepaliveTimeout: number
@@ -25,12 +26,13 @@ export const grpcFlags: FlagGroup<GrpcFlags> = {
   declare: (command) =>
     command
       .option('--allow-grpc <bool>', 'serve gRPC', boolean, true)
-      .option('--grpc-address <address>', 'address for gRPC alone', nonEmpty)
+      .option('--grpc-address <address>', 'address for gRPC alone', address)
       .option(
         '--grpc-port <port>',
         `0 picks a free one (default: ${DEFAULT_GRPC_PORT}, if it is free)`,
         integer(0, 65535),
       )
+      .option('--reuse-grpc-port <bool>', 'share the port with other servers', portReuse, false)
       .addOption(
         new Option('--grpc-infer-response-compression-level <level>', 'for clients that accept gzip or deflate')
           .choices(Object.keys(COMPRESSION_LEVELS))
@@ -41,6 +43,7 @@ export const grpcFlags: FlagGroup<GrpcFlags> = {
       .option('--grpc-max-connection-age <ms>', 'when its client must reconnect; 0 is never', age, 0)
       .option('--grpc-max-connection-age-grace <ms>', 'how long its calls then have; 0 is no limit', age, 0),
   grpc: (flags) => ({
+    reusePort: flags.reuseGrpcPort,
     compressionLevel: COMPRESSION_LEVELS[flags.grpcInferResponseCompressionLevel],
     // For Triton, 0 is no limit.
     maxConnectionAgeMs: flags.grpcMaxConnectionAge || undefined,

@@ -1,11 +1,12 @@
 import { Option } from 'commander'
-import { boolean, byteSize, integer, nonEmpty } from '../values.ts'
+import { address, boolean, byteSize, integer, portReuse } from '../values.ts'
 import type { FlagGroup } from './group.ts'
 
 export interface HttpFlags {
   readonly allowHttp: boolean
   readonly httpAddress?: string
   readonly httpPort: number
+  readonly reuseHttpPort: boolean
   readonly httpMaxInputSize: number
 }
 
@@ -14,11 +15,13 @@ export const httpFlags: FlagGroup<HttpFlags> = {
   declare: (command) =>
     command
       .option('--allow-http <bool>', 'serve HTTP', boolean, true)
-      .option('--http-address <address>', 'address for HTTP alone', nonEmpty)
+      .option('--http-address <address>', 'address for HTTP alone', address)
       .option('--http-port <port>', '0 picks a free one', integer(0, 65535), 8000)
+      .option('--reuse-http-port <bool>', 'share the port with other servers', portReuse, false)
       .addOption(
         new Option('--http-max-input-size <size>', 'limit on JSON, raw and inflated bodies')
           .argParser(byteSize(1))
           .default(64 * 2 ** 20, '64MiB'),
       ),
+  http: (flags) => ({ reusePort: flags.reuseHttpPort }),
 }

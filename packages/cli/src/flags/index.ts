@@ -1,5 +1,6 @@
 // The flags of `consort serve`. A feature adds its group to the list below.
 import type { Command } from 'commander'
+import { backendFlags } from './backends.ts'
 import { clientFlags } from './clients.ts'
 import { deviceFlags } from './devices.ts'
 import type { FlagGroup } from './group.ts'
@@ -14,6 +15,7 @@ import { serverFlags } from './server.ts'
 
 const GROUPS = [
   modelFlags,
+  backendFlags,
   serverFlags,
   httpFlags,
   grpcFlags,

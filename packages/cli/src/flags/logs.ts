@@ -1,4 +1,4 @@
-import { boolean, integer, nonEmpty } from '../values.ts'
+import { boolean, nonEmpty, verbosity } from '../values.ts'
 import type { FlagGroup } from './group.ts'
 
 export interface LogFlags {
@@ -13,7 +13,7 @@ export const logFlags: FlagGroup<LogFlags> = {
   title: 'Logs',
   declare: (command) =>
     command
-      .option('--log-verbose <level>', '1 or more adds debug lines', integer(0, 99), 0)
+      .option('--log-verbose <level>', '1 or more adds debug lines', verbosity, 0)
       .option('--log-info <bool>', 'write lines of this level', boolean, true)
       .option('--log-warning <bool>', 'the same', boolean, true)
       .option('--log-error <bool>', 'the same', boolean, true)

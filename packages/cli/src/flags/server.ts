@@ -1,4 +1,4 @@
-import { boolean, nonEmpty } from '../values.ts'
+import { address, boolean } from '../values.ts'
 import type { FlagGroup } from './group.ts'
 
 export interface ServerFlags {
@@ -11,7 +11,7 @@ export const serverFlags: FlagGroup<ServerFlags> = {
   title: 'Server',
   declare: (command) =>
     command
-      .option('--host <address>', 'address for every port (default: 127.0.0.1 and ::1)', nonEmpty)
+      .option('--host <address>', 'address for every port (default: 127.0.0.1 and ::1)', address)
       .option('--strict-readiness <bool>', 'ready only while every model is', boolean, true)
       .option('--id <name>', "the server's name in its metadata", 'consort'),
 }

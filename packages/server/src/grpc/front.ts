@@ -36,7 +36,13 @@ export async function startGrpc(service: InferenceService, options: GrpcOptions)
     sockets.add(socket.on('close', () => sockets.delete(socket)))
     server.accept(socket)
   }
-  const listeners = await listenOnAll(() => createServer(accept), options.hosts, options.port, options.log)
+  const listeners = await listenOnAll(
+    () => createServer(accept),
+    options.hosts,
+    options.port,
+    options.log,
+    options.reusePort,
+  )
   const stallWatch = watchStalls(calls, options)
 
   const close = async () => {

@@ -10,9 +10,15 @@ import type { Context, HttpOptions } from './options.ts'
 const HEADERS_TIMEOUT_MS = 60_000
 
 export async function startHttp(service: InferenceService, options: HttpOptions): Promise<Front> {
-  const { hosts, port, log } = options
+  const { hosts, port, log, reusePort } = options
   const connections = new Map<Socket, Connection>()
-  const servers = await listenOnAll(() => createHttpServer({ service, options }, connections), hosts, port, log)
+  const servers = await listenOnAll(
+    () => createHttpServer({ service, options }, connections),
+    hosts,
+    port,
+    log,
+    reusePort,
+  )
 
   let closed: Promise<unknown> | undefined
   const close = async () => {

@@ -1,0 +1,72 @@
+import { MODEL_FILES } from '@consort/backends'
+import { InvalidArgumentError } from 'commander'
+import { integer } from '../values.ts'
+import type { FlagGroup } from './group.ts'
+
+interface Setting {
+  /** Undefined for a setting of every backend. */
+  readonly backend: string | undefined
+  readonly key: string
+  readonly value: string
+}
+
+export interface BackendFlags {
+  readonly backendConfig?: readonly Setting[]
+}
+
+const BATCH_SIZE = 'default-max-batch-size'
+const batchSize = integer(0, 2 ** 31 - 1)
+
+const OWN_THREADS = "each ONNX model has its own threads, which its config's parameters size"
+const ONE_REGION = "Python's tensors cross through one unnamed region, within --memory-budget"
+/** Why each of Triton's other keys does nothing here. */
+const IGNORED_KEYS = new Map(
+  Object.entries({
+    [BATCH_SIZE]: 'only the configs of ONNX models take it',
+    'enable-global-threadpool': OWN_THREADS,
+    intra_op_thread_count: OWN_THREADS,
+    inter_op_thread_count: OWN_THREADS,
+    'shm-default-byte-size': ONE_REGION,
+    'shm-growth-byte-size': ONE_REGION,
+    'shm-region-prefix-name': ONE_REGION,
+    'thread-pool-size': "a Python model's calls to other models need no pool of threads",
+    'stub-timeout-seconds': "a Python model's limit is its parameter execution_timeout_ms",
+  }),
+)
+
+export const backendFlags: FlagGroup<BackendFlags> = {
+  title: 'Models',
+  declare: (command) =>
+    command.option('--backend-config <key=value>', `${BATCH_SIZE}=N, for completed configs`, addSetting),
+  warnings({ backendConfig = [] }) {
+    const warnings = backendConfig
+      .filter((setting) => !isBatchSize(setting))
+      .map((setting) => `--backend-config=${nameOf(setting)} has no effect: ${whyIgnored(setting)}`)
+    return [...new Set(warnings)]
+  },
+  runtime({ backendConfig = [] }) {
+    const sizes = backendConfig.filter(isBatchSize)
+    const chosen = sizes.findLast(({ backend }) => backend !== undefined) ?? sizes.at(-1)
+    return { defaultMaxBatchSize: chosen && Number(chosen.value) }
+  },
+}
+
+function addSetting(text: string, earlier: readonly Setting[] = []): Setting[] {
+  const [, backend, key, value] = /^(?:([^,=]+),)?([^,=]+)=(.*)$/.exec(text) ?? []
+  if (key === undefined || value === undefined) throw new InvalidArgumentError('Use KEY=VALUE or BACKEND,KEY=VALUE.')
+  if (key === BATCH_SIZE) batchSize(value)
+  return [...earlier, { backend, key, value }]
+}
+
+function isBatchSize({ backend = 'onnxruntime', key }: Setting): boolean {
+  return backend === 'onnxruntime' && key === BATCH_SIZE
+}
+
+function nameOf({ backend, key }: Setting): string {
+  return backend === undefined ? key : `${backend},${key}`
+}
+
+function whyIgnored({ backend, key }: Setting): string {
+  if (backend !== undefined && !Object.hasOwn(MODEL_FILES, backend)) return `there is no backend '${backend}'`
+  return IGNORED_KEYS.get(key) ?? 'no backend has that setting'
+}
