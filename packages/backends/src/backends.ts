@@ -11,6 +11,8 @@ import { PythonEnvironments } from './python/environment.ts'
 import { pythonKind } from './python/runner.ts'
 import { JAVASCRIPT, ONNX, PYTHON_SCRIPT, SMALL_MODEL_BYTES, sourceOf, type ModelSource } from './sources.ts'
 
+/** The region is handed out from the front, so small tensors and their leases nearly always lie within this. */
+const MAPPED_REGION_BYTES = 2 ** 20
 /** Python parameters that steer tensors between GPU and host memory on Triton. */
 const MEMORY_PARAMETERS = ['FORCE_CPU_ONLY_INPUT_TENSORS', 'force_gpu_memory_type']
 
@@ -112,7 +114,10 @@ export class Backends {
         ? error
         : new ParameterError('EXECUTION_ENV_PATH', `cannot be used: ${messageOf(error)}`)
     })
-    if (region.file === -1) log.info({}, `Python's tensors cross through an unlinked file in ${region.open()}`)
+    if (region.file === -1) {
+      log.info({}, `Python's tensors cross through an unlinked file in ${region.open()}`)
+      region.pin(MAPPED_REGION_BYTES)
+    }
     for (const parameter of MEMORY_PARAMETERS.filter((parameter) => parameter in parameters)) {
       log.info(
         { model: name },

@@ -5,24 +5,19 @@ that arrives, while other waiters sleep. So a synchronous model gets its jobs an
 
 from __future__ import annotations
 
-import json
 import os
 import select
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
 
 from triton_python_backend_utils import TritonModelException
 
 from . import lifetime
+from .codec import decode, encode
 
 FD = 3
 _READ_BYTES = 1 << 16
-
-# ASCII only, so that a lone surrogate is escaped like any other character.
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-_decode = json.JSONDecoder().raw_decode
 
 
 class Channel:
@@ -37,7 +32,7 @@ class Channel:
 
         # Reentrant, because a model may log from a signal handler or a finalizer.
         self._sending = threading.RLock()
-        self._deferred = ""
+        self._deferred = b""
 
         self._turn = threading.Lock()
         self._is_reading = False
@@ -48,12 +43,18 @@ class Channel:
         self._poller.register(FD, select.POLLIN)
 
     def send(self, *message: object) -> None:
-        self._write(_encode(message) + "\n")
+        self._write(encode(message))
 
-    def defer(self, *message: object) -> None:
-        """Sends it with the next message, or before the next wait."""
+    def defer(self, *message: object) -> bytes:
+        """Sends it with the next message, or before the next wait. Gives its line."""
+        line = encode(message)
         with self._sending:
-            self._deferred += _encode(message) + "\n"
+            self._deferred += line
+        return line
+
+    def flush(self) -> None:
+        if self._deferred:
+            self._write(b"")
 
     def wait_until(self, is_done: Callable[[], object]) -> None:
         """If anything but a handler makes `is_done` true, it must call `rouse`."""
@@ -119,8 +120,7 @@ class Channel:
                     self._sleepers.pop(alarm, None)
             return
         try:
-            if self._deferred:
-                self._write("")
+            self.flush()
             # A thread asleep in `read` would also be woken, for nothing, whenever the server reads from it.
             self._poller.poll()
             self._receive()
@@ -152,16 +152,14 @@ class Channel:
         if not newline:
             self._partial_line.append(rest)
             return
-        # JSON has no raw newline in it, so all the lines can be parsed as one list.
-        text = b"".join((b"[", *self._partial_line, lines.replace(b"\n", b","), b"]")).decode()
+        messages = decode(b"".join((*self._partial_line, lines)))
         self._partial_line = [rest]
-        messages: list[list[Any]] = _decode(text)[0]
-        for kind, *fields in messages:
-            self.handlers[kind](*fields)
+        for message in messages:
+            self.handlers[message.pop(0)](*message)
 
-    def _write(self, text: str) -> None:
+    def _write(self, line: bytes) -> None:
         with self._sending:
-            data, self._deferred = (self._deferred + text).encode(), ""
+            data, self._deferred = self._deferred + line, b""
             try:
                 while data:
                     data = data[os.write(FD, data) :]

@@ -16,10 +16,12 @@ from . import channel, lifetime, region, tracebacks
 from .channel import Channel
 from .event_loop import EventLoop
 from .jobs import Jobs
+from .line import run_line
 from .link import Link
 from .protocol import Wire
 from .readiness import Readiness
 from .services import Services
+from .shelf import Shelf
 
 
 class Host:
@@ -45,12 +47,9 @@ class Host:
 
     def run(self) -> None:
         while not self._is_finalized:
-            if self._has_job():
-                # It was lined up behind another, and may have been recalled since.
-                self._channel.poll()
             self._channel.wait_until(self._has_work)
             if self._has_job():
-                self._jobs.run_next()
+                run_line(self._jobs, self._channel, self._shelf)
             elif self._tasks:
                 self._perform(*self._tasks.popleft())
 
@@ -82,7 +81,11 @@ class Host:
             "has_is_ready": hasattr(self._class, "is_ready"),
         }
 
-    def _initialize(self, args: dict[str, str], concurrency: int, is_decoupled: bool) -> None:
+    def _initialize(
+        self, args: dict[str, str], concurrency: int, is_decoupled: bool, region_bytes: int = 0, shelf_bytes: int = 0
+    ) -> None:
+        region.front.open(region.FD, region_bytes)
+        self._shelf = Shelf(shelf_bytes)
         self._services.is_decoupled = is_decoupled
         if self._is_async:
             self._loop.offer()

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from time import perf_counter_ns
 
-from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseSender, TritonError
+from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseSender, Tensor, TritonError
 
 from . import protocol, region
 from .calls import Recipient
@@ -25,6 +25,7 @@ class Job:
         self._requests = requests
         self._senders: list[ResponseSender] = []
         self._started_ns = self._read_ns = 0
+        self._has_called = False
 
     def start(self, model: tuple[str, int]) -> list[InferenceRequest]:
         self._started_ns = self._read_ns = perf_counter_ns()
@@ -41,6 +42,7 @@ class Job:
         with self.outbox.writing:
             if self.outbox.has_ended:
                 return False
+            self._has_called = True
             inputs = self.outbox.lease.put(request._inputs)
             if isinstance(inputs, TritonError):
                 recipient.receive(protocol.wire_failure(inputs))
@@ -53,8 +55,11 @@ class Job:
             self._services.calls.infer(self.number, request._model_name, request._model_version, wire, recipient)
             return True
 
-    def finish(self, responses: Sequence[InferenceResponse | None]) -> None:
-        """None leaves a request to its sender."""
+    def finish(self, responses: Sequence[InferenceResponse | None]) -> bytes | None:
+        """
+        None leaves a request to its sender. The result is deferred, for the caller to flush. Gives its line, unless it
+        makes sense only after the job's other messages.
+        """
         executed_ns = perf_counter_ns()
         outbox = self.outbox
         with outbox.writing:
@@ -66,9 +71,10 @@ class Job:
                 (executed_ns - self._read_ns) // 1000,
                 (perf_counter_ns() - executed_ns) // 1000,
             )
-            self._services.channel.send("result", self.number, times_us, outcomes)
+            line = self._services.channel.defer("result", self.number, times_us, outcomes)
             outbox.end_execution()
         self._senders.clear()
+        return None if self._has_called or outbox.streams else line
 
     def _hand_over(self, index: int, response: InferenceResponse | None) -> InferenceResponse | None:
         """Gives what is left for the result to carry."""
@@ -83,14 +89,22 @@ class Job:
     def _write(self, responses: Sequence[InferenceResponse | None]) -> list[Wire | None]:
         lease = self.outbox.lease
         outputs = list(map(protocol.requested, responses, self._requests))
-        refused: dict[int, TritonError] = {}
-        # If there is no room for all, the largest fail until there is.
-        while refusal := lease.reserve(sum(map(region.footprint, outputs))):
-            largest = max(range(self.size), key=lambda index: region.footprint(outputs[index]))
-            refused[largest], outputs[largest] = refusal, []
-        outcomes: list[Wire | None] = [None] * self.size
-        for index, response in enumerate(responses):
-            if response is not None:
-                written = response._error or refused.get(index) or lease.write(outputs[index])
-                outcomes[index] = protocol.wire_outcome(response, written)
+        if refusal := lease.reserve(region.footprint(*outputs)):
+            responses = self._shed(list(responses), outputs, refusal)
+        outcomes: list[Wire | None] = []
+        for response, tensors in zip(responses, outputs):
+            if response is None:
+                outcomes.append(None)
+            else:
+                outcomes.append(protocol.wire_outcome(response, response._error or lease.write(tensors)))
         return outcomes
+
+    def _shed(
+        self, responses: list[InferenceResponse | None], outputs: list[list[Tensor]], refusal: TritonError | None
+    ) -> list[InferenceResponse | None]:
+        """If there is no room for all, the largest fail until there is."""
+        while refusal:
+            largest = outputs.index(max(outputs, key=region.footprint))
+            responses[largest], outputs[largest] = InferenceResponse(error=refusal), []
+            refusal = self.outbox.lease.reserve(region.footprint(*outputs))
+        return responses

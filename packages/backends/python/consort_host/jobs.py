@@ -49,10 +49,11 @@ class Jobs:
         self._concurrency = concurrency
         self._loop.running().call_soon_threadsafe(self._fill_loop)
 
-    def run_next(self) -> None:
+    def run_next(self) -> bytes | None:
+        """Gives what `Job.finish` does."""
         job = self._take()
         if job is None:
-            return
+            return None
         _current.set(job)
         try:
             returned = self._execute(job.start(self._model))
@@ -62,7 +63,7 @@ class Jobs:
             responses = responses_from(returned, job.size, self._services.is_decoupled)
         except BaseException as error:
             responses = self._fail(job, error)
-        job.finish(responses)
+        return job.finish(responses)
 
     def call(self, request: InferenceRequest, recipient: Recipient, streams: bool) -> None:
         """Calls a model on behalf of the job that this code is part of."""
@@ -99,12 +100,14 @@ class Jobs:
         except BaseException as error:
             responses = self._fail(job, error)
         job.finish(responses)
+        self._channel.flush()
 
     def _on_task_done(self, task: asyncio.Task[None]) -> None:
         job = self._tasks.pop(task)
         if task.cancelled():
             # The model cancelled every task of the loop before this one had begun.
             job.finish([failure("execute was cancelled by the model")] * job.size)
+            self._channel.flush()
         elif error := task.exception():
             lifetime.exit_for(error)
         self._fill_loop()

@@ -1,6 +1,6 @@
 """
-Tensors in and out of the shared file. They are copied, not mapped: an array is then the model's to change or keep, and
-a full disk is an error and not a SIGBUS.
+Tensors in and out of the shared file. They are copied, so that an array is the model's to change or keep. Only the
+front of the file is mapped: beyond it, a full disk must be an error and not a SIGBUS.
 """
 
 from __future__ import annotations
@@ -14,19 +14,28 @@ from numpy.typing import NDArray
 from triton_python_backend_utils import Tensor, deserialize_bytes_tensor
 from triton_python_backend_utils._datatypes import BY_NAME, BYTES
 
+from .mapping import Mapping
+
 FD = 4
 ALIGNMENT_BYTES = 64
 # One system call moves less than 2 GiB.
 MAX_TRANSFER_BYTES = 1 << 30
+_OCTET: np.dtype[Any] = np.dtype(np.uint8)
 
 WireTensor = tuple[str, str, Sequence[int], int, int]
+
+front = Mapping()
 
 
 def read(wire: WireTensor) -> Tensor:
     name, type_name, shape, offset, byte_length = wire
     datatype = BY_NAME[type_name]
-    binary = np.empty(byte_length, np.uint8) if datatype is BYTES else np.empty(shape, datatype.dtype)
-    _transfer(os.preadv, binary, offset)
+    extent, dtype = (byte_length, _OCTET) if datatype is BYTES else (shape, datatype.dtype)
+    if offset + byte_length < front.byte_length:
+        binary = np.ndarray(extent, dtype, front.memory, offset).copy()
+    else:
+        binary = np.empty(extent, dtype)
+        _transfer(os.preadv, binary, offset)
     array = deserialize_bytes_tensor(binary).reshape(shape) if datatype is BYTES else binary
     return Tensor._of(name, datatype, array, binary)
 
@@ -37,17 +46,21 @@ def write(tensors: Iterable[Tensor], offset: int) -> tuple[list[WireTensor], int
     for tensor in tensors:
         binary = tensor._binary
         size = binary.nbytes
-        _transfer(os.pwritev, binary, offset)
+        if offset + size < front.byte_length:
+            front.memory[offset : offset + size] = binary  # type: ignore[call-overload]
+        else:
+            _transfer(os.pwritev, binary, offset)
         written.append((tensor._name, tensor._datatype.name, tensor._array.shape, offset, size))
         offset += size + -size % ALIGNMENT_BYTES
     return written, offset
 
 
-def footprint(tensors: Iterable[Tensor]) -> int:
+def footprint(*groups: Iterable[Tensor]) -> int:
     total = 0
-    for tensor in tensors:
-        total += tensor._binary.nbytes
-        total += -total % ALIGNMENT_BYTES
+    for tensors in groups:
+        for tensor in tensors:
+            total += tensor._binary.nbytes
+            total += -total % ALIGNMENT_BYTES
     return total
 
 

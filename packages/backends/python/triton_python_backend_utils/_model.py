@@ -82,9 +82,10 @@ def responses_from(returned: object, count: int, is_decoupled: bool) -> Sequence
         return [failure(f"execute must return a list of responses, not {type(returned).__name__}")] * count
     if len(returned) != count:
         return [failure(f"execute returned {len(returned)} response(s) for {count} request(s)")] * count
-    return [
-        entry
-        if entry is None or isinstance(entry, InferenceResponse)
-        else failure(f"execute must give each request an InferenceResponse, and gave this one {type(entry).__name__}")
-        for entry in returned
-    ]
+    responses = []
+    for entry in returned:
+        if entry is not None and not isinstance(entry, InferenceResponse):
+            given = type(entry).__name__
+            entry = failure(f"execute must give each request an InferenceResponse, and gave this one {given}")
+        responses.append(entry)
+    return responses

@@ -5,8 +5,6 @@ import { deathOf, type Environment, type JobReport, type Runner } from './runner
 /** How much cheap work may be lined up on one worker: enough to keep it busy across a hop, and soon over. */
 export const LINE_UP_US = 3000
 const LINE_UP_JOBS = 64
-/** About what it costs to wake a worker. */
-const WAKE_US = 150
 /** Lined-up jobs cannot be paused when memory runs short, so their outputs may be only this share of the budget. */
 const LINE_UP_SHARE = 1 / 64
 
@@ -32,6 +30,7 @@ export class Agenda {
   /** Goes up with every job that ends, and when work starts after a rest. */
   progress = 0
   readonly #environment: Environment
+  readonly #wakeUs: number
   readonly #runner: () => Runner
   /** In the order in which they start. */
   readonly #jobs: Job[] = []
@@ -40,8 +39,9 @@ export class Agenda {
   #allCheap = true
   #unsentJobs = 0
 
-  constructor(environment: Environment, runner: () => Runner) {
+  constructor(environment: Environment, wakeUs: number, runner: () => Runner) {
     this.#environment = environment
+    this.#wakeUs = wakeUs
     this.#runner = runner
   }
 
@@ -90,7 +90,7 @@ export class Agenda {
     this.#unsentJobs++
     // A script holds its instance while it waits, so its call does not wait for company at an idle worker.
     const isUrgent = this.size === 1 && execution.calls[0]!.isFromScript
-    if (!cheap || isUrgent || (this.allUnsent && this.costUs >= WAKE_US)) this.#flush()
+    if (!cheap || isUrgent || (this.allUnsent && this.costUs >= this.#wakeUs)) this.#flush()
     else if (this.#unsentJobs === 1) setImmediate(this.#flush)
   }
 

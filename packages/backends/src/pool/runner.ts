@@ -132,6 +132,8 @@ export interface RunnerKind {
   readonly chains: boolean
   /** Whether `takeBack` works while the runner is busy. If not, a job sent ahead could miss another free instance. */
   readonly takesBackAtOnce: boolean
+  /** How much work is worth waking it for at once. Less waits for the end of this turn of the event loop. */
+  readonly wakeUs: number
   spawn(environment: Environment, listener: RunnerListener): Runner
 }
 

@@ -17,6 +17,7 @@ export function threadKind(backend: string, entry: URL, runsUserCode: boolean): 
     backend,
     chains: !runsUserCode,
     takesBackAtOnce: true,
+    wakeUs: 150,
     spawn: (environment, listener) => new Thread(entry, runsUserCode, environment, listener),
   }
 }

@@ -4,6 +4,7 @@ import { isFailure, NO_COMPUTE, type Outcome } from '@consort/scheduler'
 import { ConsortError, releaseAll, toFailure } from '@consort/tensor'
 import { deathOf, type Environment } from '../pool/runner.ts'
 import { PythonCalls } from './calls.ts'
+import { Collector } from './collector.ts'
 import { PythonJob } from './job.ts'
 import type { Order } from './order.ts'
 import { orderOutputs } from './outputs.ts'
@@ -33,6 +34,7 @@ export class PythonJobs {
   readonly #environment: Environment
   readonly #calls: PythonCalls
   readonly #creditor: Creditor
+  readonly #collector: Collector
   /** Those that have not been reported, in the order in which they start. */
   readonly #pending: Live[] = []
   /** Those, and the ones that have a stream open, by number. */
@@ -48,6 +50,7 @@ export class PythonJobs {
     this.#environment = environment
     this.#calls = new PythonCalls(environment, this.#send)
     this.#creditor = new Creditor(this.#send)
+    this.#collector = new Collector(process, this.#pending, (result) => this.#onResult(result))
   }
 
   get size(): number {
@@ -74,11 +77,12 @@ export class PythonJobs {
   flush(): void {
     if (this.#process.isListening) for (const pending of this.#pending) pending.sent = true
     this.#process.flush()
+    if (this.#concurrency === 1) this.#collector.watch()
   }
 
   takeBack(slot: number): number | undefined {
     const at = this.#pending.findIndex(({ order }) => order.slot === slot)
-    // Each result is sent before the next job starts, so those that a dead process was running are the first.
+    // Each result is sent or shelved before the next job starts, so those that a dead process was running are the first.
     if (this.#ended) return at < this.#concurrency && this.#pending[at]?.sent ? 1 : 0
     if (at !== -1) this.#send(['recall', this.#pending[at]!.number])
     return undefined
@@ -93,7 +97,7 @@ export class PythonJobs {
   receive(message: JobMessage): void {
     switch (message[0]) {
       case 'result':
-        return this.#onResult(message)
+        return this.#collector.hear(message)
       case 'send':
       case 'end':
         return this.#onStream(message)
@@ -120,6 +124,7 @@ export class PythonJobs {
 
   /** For when the process has ended. `announce` tells the pool, which asks here what had started. */
   end(cause: string, announce: () => void): void {
+    this.#collector.collect()
     this.#ended = true
     const lost = [...this.#live.values()]
     this.#live.clear()

@@ -4,6 +4,7 @@ import { messageOf, type LogLevel } from '@consort/tensor'
 import type { Interpreter } from './environment.ts'
 import { onLines } from './lines.ts'
 import { readMessage, writeMessage, type FromPython, type ToPython } from './protocol.ts'
+import { Shelf } from './shelf.ts'
 
 const LONGEST_MESSAGE_BYTES = 16 * 2 ** 20
 const LONGEST_OUTPUT_LINE_BYTES = 16 * 2 ** 10
@@ -26,6 +27,7 @@ export interface ProcessListener {
 /** A Python process and its control channel. */
 export class PythonProcess {
   readonly exited: Promise<void>
+  readonly shelf = new Shelf()
   readonly #child: ChildProcess
   readonly #sockets: readonly Socket[]
   readonly #channel: Socket | undefined
@@ -40,7 +42,7 @@ export class PythonProcess {
       // In a group of its own, so that whatever the model starts can be ended with it.
       detached: true,
       env: { ...KEEP_FREED_MEMORY, ...env },
-      stdio: ['pipe', 'pipe', 'pipe', 'pipe', regionFile],
+      stdio: ['pipe', 'pipe', 'pipe', 'pipe', regionFile, this.shelf.file ?? 'ignore'],
     }))
     // There are no pipes when the process could not be made.
     this.#sockets = ((child.stdio as ChildProcess['stdio'] | undefined) ?? []).filter(Boolean) as Socket[]
@@ -56,6 +58,7 @@ export class PythonProcess {
       for (const socket of this.#sockets) socket.destroy()
       const output = this.#lastOutput.join('\n').slice(-KEPT_OUTPUT_CHARACTERS)
       listener.onExit(output ? `${cause}. The last of its output:\n${output}` : cause)
+      this.shelf.close()
     })
   }
 
@@ -92,6 +95,11 @@ export class PythonProcess {
     if (this.pid) this.#child.kill('SIGKILL')
   }
 
+  /** For a message that makes no sense. Those after it are not heard. */
+  reject(error: unknown): void {
+    this.kill((this.#killedBecause ??= `it sent a bad message: ${messageOf(error)}`))
+  }
+
   #listen(channel: Socket, listener: ProcessListener): void {
     channel.unref()
     this.#sockets[0]!.unref()
@@ -100,8 +108,7 @@ export class PythonProcess {
       try {
         listener.onMessage(readMessage(line))
       } catch (error) {
-        this.#killedBecause = `it sent a bad message: ${messageOf(error)}`
-        this.kill(this.#killedBecause)
+        this.reject(error)
       }
     })
     channel.on('close', () => {

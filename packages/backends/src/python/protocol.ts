@@ -5,6 +5,7 @@
  *   fd 1, 2  go to the log, line by line
  *   fd 3     the control channel, a socket: one JSON array a line, its kind first
  *   fd 4     the region, an unlinked file in shared memory that every Python process and worker thread can read
+ *   fd 5     the shelf, a small file of this process's own for results that it has not sent yet
  *
  * The coordinator owns the region. Each job comes with a lease, a range that the process fills from the front with the
  * tensors that it sends, so it usually allocates without a round trip. The tensors of one message lie in one lease, in
@@ -74,6 +75,8 @@ export type ToPython =
       args: Readonly<Record<string, string>>,
       concurrency: number,
       isDecoupled: boolean,
+      mappableRegionBytes: number,
+      shelfBytes: number,
     ]
   /** Done with what `is_ready` says, even while a job is running. */
   | readonly ['ready', task: number]
@@ -93,7 +96,7 @@ export type ToPython =
 export type FromPython =
   | readonly ['done', task: number, value: unknown]
   | readonly ['failed', task: number, message: string]
-  /** Sent before the next job starts, so that the coordinator knows which one a dead process was running. */
+  /** Sent or shelved before the next job starts, so that the coordinator knows which one a dead process was running. */
   | readonly [
       'result',
       job: number,

@@ -33,6 +33,7 @@ export function pythonKind(interpreter: Interpreter, script: string): RunnerKind
     backend: 'python',
     chains: false,
     takesBackAtOnce: false,
+    wakeUs: 400,
     spawn: (environment, listener) => new PythonRunner(interpreter, script, environment, listener),
   }
 }
@@ -86,7 +87,8 @@ class PythonRunner implements Runner {
       model_instance_kind: instance.kind,
       model_instance_device_id: String(instance.device.kind === 'gpu' ? instance.device.id : 0),
     }
-    await this.#ask((task) => ['initialize', task, args, concurrency, config.decoupled])
+    const mappable = [this.#environment.region.pinnedBytes, this.#process.shelf.byteLength] as const
+    await this.#ask((task) => ['initialize', task, args, concurrency, config.decoupled, ...mappable])
     this.#jobs = new PythonJobs(this.#process, config, concurrency, this.#environment)
     const outputs = [...config.outputs.keys()]
     for (const warmup of warmups) {

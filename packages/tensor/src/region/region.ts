@@ -21,6 +21,8 @@ export function aligned(byteLength: number): number {
  */
 export class Region implements Store {
   liveBytes = 0
+  /** How much of its front is always in the file, so that a process may map it. */
+  pinnedBytes = 0
   readonly #capacityBytes: number
   readonly #sharedMemoryFolder: string
   readonly #extents: Extents
@@ -48,6 +50,15 @@ export class Region implements Store {
       // There is no such folder, or we may not write there.
     }
     return this.#openIn(tmpdir())
+  }
+
+  /** For before it is used. If the disk is full, less is pinned. */
+  pin(byteLength: number): void {
+    try {
+      this.pinnedBytes = writeSync(this.#file, Buffer.alloc(Math.min(byteLength, this.#capacityBytes)), 0, undefined, 0)
+    } catch {
+      // It works as well unmapped.
+    }
   }
 
   close(): void {
@@ -103,7 +114,7 @@ export class Region implements Store {
   /** Keeps all that the last while needed, since fresh pages are dear. */
   readonly #shrink = (): void => {
     const keptBytes = this.#peakBytes
-    ftruncateSync(this.#file, keptBytes)
+    ftruncateSync(this.#file, Math.max(keptBytes, this.pinnedBytes))
     this.#peakBytes = this.#extents.top
     this.#shrinking = this.#peakBytes < keptBytes ? this.#shrinking!.refresh() : undefined
   }

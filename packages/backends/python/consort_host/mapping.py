@@ -1,0 +1,23 @@
+from __future__ import annotations
+
+import mmap
+import os
+from contextlib import suppress
+
+
+class Mapping:
+    """The front of a file, where a few bytes can be moved for much less than a system call costs."""
+
+    memory: mmap.mmap
+
+    def __init__(self) -> None:
+        self.byte_length = 0
+        # A child that the model forks must not write in its parent's name.
+        os.register_at_fork(after_in_child=lambda: setattr(self, "byte_length", 0))
+
+    def open(self, fd: int, byte_length: int) -> None:
+        """The server has written these bytes and never cuts them off, so no SIGBUS can come of them."""
+        if byte_length:
+            with suppress(OSError):
+                self.memory = mmap.mmap(fd, byte_length)
+                self.byte_length = byte_length
