@@ -1,9 +1,9 @@
 // The ports that the flags ask for.
 import type { InferenceService } from '@consort/runtime'
 import { isPortTaken, startGrpc, startHttp, type Front, type FrontOptions } from '@consort/server'
-import type { Logger } from '@consort/tensor'
 import { DEFAULT_GRPC_PORT } from './flags/grpc.ts'
 import { optionsFor, type ServeFlags } from './flags/index.ts'
+import type { ServerLog } from './log.ts'
 
 const LOOPBACK = ['127.0.0.1', '::1']
 
@@ -12,7 +12,7 @@ export async function startFronts(
   service: InferenceService,
   flags: ServeFlags,
   version: string,
-  log: Logger,
+  log: ServerLog,
   defaultGrpcPort = DEFAULT_GRPC_PORT,
 ): Promise<Map<string, Front>> {
   const at = (host: string | undefined, port: number): FrontOptions => ({
@@ -23,6 +23,7 @@ export async function startFronts(
     strictReadiness: flags.strictReadiness,
     stallTimeoutMs: flags.stallTimeoutSecs * 1000,
     log,
+    logControl: log,
     ...optionsFor('front', flags),
   })
   const fronts = new Map<string, Front>()

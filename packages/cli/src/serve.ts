@@ -1,8 +1,10 @@
 import { RepositoryError, Runtime } from '@consort/runtime'
 import type { Front } from '@consort/server'
-import { messageOf, type Logger } from '@consort/tensor'
+import { messageOf } from '@consort/tensor'
 import { optionsFor, type ServeFlags } from './flags/index.ts'
+import { traceOptions } from './flags/tracing.ts'
 import { startFronts } from './fronts.ts'
+import type { ServerLog } from './log.ts'
 import { shutDown, nextSignal } from './shutdown.ts'
 
 /** Serves until a signal comes, and gives the exit status. */
@@ -10,12 +12,13 @@ export async function serve(
   modelRepository: string[],
   flags: ServeFlags,
   version: string,
-  log: Logger,
+  log: ServerLog,
 ): Promise<number> {
   let runtime: Runtime | undefined
   let fronts: Map<string, Front>
   try {
     runtime = await Runtime.open({ ...optionsFor('runtime', flags), modelRepository, log })
+    await runtime.tracing.start(traceOptions(flags, flags.id, version))
     fronts = await startFronts(runtime, flags, version, log)
   } catch (error) {
     // A repository's errors have been logged one by one.

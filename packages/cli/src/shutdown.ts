@@ -39,7 +39,11 @@ export async function shutDown(
   const answered = Promise.all(fronts.map((front) => front.close()))
   const delivered = await Promise.race([answered.then(() => true), after(timeoutMs + LAST_WORDS_MS)])
   for (const front of fronts) front.destroy()
-  if ((await closed) && delivered) return 0
-  log.error({}, 'Exit timeout expired: the requests that were left have been cancelled (--exit-timeout-secs)')
-  return 1
+  const status = (await closed) && delivered ? 0 : 1
+  if (status !== 0)
+    log.error({}, 'Exit timeout expired: the requests that were left have been cancelled (--exit-timeout-secs)')
+  if (await runtime.tracing.close()) return status
+  log.warn({}, 'the collector did not take the last spans in time')
+  // The exporter cannot be told to stop trying. No model runs any more, so this is safe.
+  return process.exit(status)
 }

@@ -1,17 +1,19 @@
 import type { InferRequest, Parameters, RequestedOutput, RequestOptions, ResponseOutput } from '@consort/protocol'
 import { discard, StallWatch } from '@consort/scheduler'
-import type { Caller, Response, SchedulerContext, Servable, Submitted, Ticket, Wait } from '@consort/scheduler'
+import type { Caller, Response, SchedulerContext, Servable, Span, Submitted, Ticket, Wait } from '@consort/scheduler'
 import { releaseAll, toFailure, type Arena, type Failure, type Logger, type TensorList } from '@consort/tensor'
 import type { Admission } from './admission.ts'
 import { classify } from './classify.ts'
 import { byteLengthOf, orderInputs, storeInputs, wantedOutputs } from './intake.ts'
-import type { Cancellable, InferListener } from './service.ts'
+import type { Cancellable, InferListener, RequestHeaders } from './service.ts'
+import type { Tracing } from './tracing/tracing.ts'
 
 /** The parts of the runtime that every request goes through. */
 export interface Gateway extends SchedulerContext {
   readonly arena: Arena
   readonly admission: Admission
   readonly log: Logger
+  readonly tracing: Tracing
 }
 
 export interface Target {
@@ -32,6 +34,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
   #ticket: Ticket | undefined
   #call: Submitted | undefined
   #stall: StallWatch | undefined
+  #span: Span | undefined
   #isAnswered = false
 
   constructor(gateway: Gateway, target: Target, request: InferRequest, listener: InferListener) {
@@ -44,9 +47,10 @@ export class Exchange implements Caller, Submitted, Cancellable {
     this.#asked = request.outputs
   }
 
-  start(request: InferRequest): void {
-    const { admission, arena, budget } = this.#gateway
+  start(request: InferRequest, headers: RequestHeaders | undefined): void {
+    const { admission, arena, budget, tracing } = this.#gateway
     const { servable } = this.#target
+    if (tracing.isOn) this.#span = tracing.begin(servable, request.id, headers)
     let inputs: TensorList
     try {
       const ordered = orderInputs(servable.config, request.inputs)
@@ -67,6 +71,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
       isPaced: false,
       onward: [],
       caller: this,
+      span: this.#span,
     })
   }
 
@@ -89,6 +94,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
       this.#abort(toFailure(error))
       return discard(response)
     }
+    if (!flagsOnly) this.#span?.responded(error)
     if (final) this.#answered()
     const credit =
       final || this.#listener.timesItsReader ? response.credit : this.#watchReader().watch(response.credit!)
@@ -111,7 +117,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
 
   fail(failure: Failure): void {
     if (this.#isAnswered) return
-    this.#answered()
+    this.#answered(failure)
     this.#listener.onFailure(this.#withId(failure))
   }
 
@@ -119,7 +125,8 @@ export class Exchange implements Caller, Submitted, Cancellable {
     this.#gateway.budget.release(this.#ticket!)
   }
 
-  #answered(): void {
+  #answered(failure?: Failure): void {
+    this.#span?.end(failure)
     this.#isAnswered = true
     this.#stall?.stop()
   }

@@ -1,7 +1,7 @@
 import type { ModelConfig, TensorSpec } from '@consort/config'
 import type { InferRequest, ModelMetadata, TensorMetadata } from '@consort/protocol'
 import { Exchange, type Gateway, type Target } from './exchange.ts'
-import type { Cancellable, InferListener, ServedModel } from './service.ts'
+import type { Cancellable, InferListener, RequestHeaders, ServedModel } from './service.ts'
 
 export interface LoadedVersion extends Target {
   close(): Promise<void>
@@ -22,6 +22,7 @@ export class ModelVersion implements ServedModel {
     this.loaded = loaded
     this.#versions = versions
     this.#gateway = gateway
+    gateway.tracing.versions.set(loaded.servable, loaded.version)
   }
 
   async isReady(): Promise<boolean> {
@@ -37,9 +38,9 @@ export class ModelVersion implements ServedModel {
     return { name, versions, platform, inputs: inputs.map(describe), outputs: outputs.map(describe) }
   }
 
-  infer(request: InferRequest, listener: InferListener): Cancellable {
+  infer(request: InferRequest, listener: InferListener, headers?: RequestHeaders): Cancellable {
     const exchange = new Exchange(this.#gateway, this.loaded, request, listener)
-    exchange.start(request)
+    exchange.start(request, headers)
     return exchange
   }
 }

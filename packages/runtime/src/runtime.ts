@@ -12,6 +12,7 @@ import { checkOptions, defaultBudgetBytes, FEWEST_CPU_WORKERS, type ConsortOptio
 import { loadRepositories } from './repository/load.ts'
 import { scriptCaller } from './script-calls.ts'
 import type { InferenceService, MemoryStatus, ServedModel } from './service.ts'
+import { Tracing } from './tracing/tracing.ts'
 
 const DEFAULT_CLOSE_TIMEOUT_MS = 30_000
 const DEFAULT_STALL_TIMEOUT_MS = 30_000
@@ -33,6 +34,7 @@ export class RepositoryError extends ConsortError {
 /** A loaded repository, with the memory and the workers that serve it. */
 export class Runtime implements InferenceService {
   readonly memory: Budget
+  readonly tracing: Tracing
   readonly #arena: Arena
   readonly #region: Region
   readonly #admission: Admission
@@ -65,7 +67,8 @@ export class Runtime implements InferenceService {
     const budget = (this.memory = new Budget(arena.capacityBytes, [arena, region], deadlocks))
     const admission = (this.#admission = new Admission(budget))
     this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks }
-    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log })
+    const tracing = (this.tracing = new Tracing(log))
+    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log, tracing })
     const environment = { arena, region, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog) }
     const sharedWorkers = cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS)
     this.#backends = new Backends(environment, { cores, sharedWorkers, mergeSteps, python })

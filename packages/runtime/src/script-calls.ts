@@ -19,7 +19,13 @@ export function scriptCaller(catalog: Catalog): Environment['infer'] {
       const inputs = orderInputs(config, request.inputs)
       const asked = request.outputs.map((name) => ({ name, classification: 0 }))
       const outputs = wantedOutputs(config, asked)
-      const call = { inputs, outputs, options: request.options, isUnowned: request.isUnowned === true }
+      const call = {
+        inputs,
+        outputs,
+        options: request.options,
+        isUnowned: request.isUnowned === true,
+        member: request.member,
+      }
       return execution.call(loaded.servable, call, {
         respond: ({ outputs: tensors, parameters, final, flagsOnly = false, error, credit }) =>
           answer({ version, parameters, final, flagsOnly, error, outputs: named(config, outputs, tensors) }, credit),

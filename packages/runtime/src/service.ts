@@ -3,6 +3,10 @@ import type { WorkerStatus } from '@consort/backends'
 import type { ModelConfig } from '@consort/config'
 import type { InferRequest, InferResponse, ModelMetadata, ModelStatistics } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
+import type { TraceControl } from './tracing/settings.ts'
+
+/** By lower-case name. They may name the request's parent in a trace. */
+export type RequestHeaders = Readonly<Record<string, string | string[] | undefined>>
 
 /** One loaded version of a model. */
 export interface ServedModel {
@@ -15,7 +19,7 @@ export interface ServedModel {
    * Checks the request, copies its inputs and starts it. It never throws: a refusal goes to the listener, perhaps
    * before this returns. The request's bytes are not read afterwards.
    */
-  infer(request: InferRequest, listener: InferListener): Cancellable
+  infer(request: InferRequest, listener: InferListener, headers?: RequestHeaders): Cancellable
 }
 
 /**
@@ -72,6 +76,7 @@ export interface InferenceService {
   /** False once it has begun to close. */
   readonly live: boolean
   readonly memory: MemoryAccount
+  readonly tracing: TraceControl
   /** Whether every model of the repository is loaded and ready. */
   allModelsReady(): Promise<boolean>
   /** The highest version unless one is given. Throws NOT_FOUND, or UNAVAILABLE for a model that failed to load. */

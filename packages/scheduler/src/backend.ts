@@ -88,11 +88,13 @@ export interface Outlet {
   fail(failure: Failure): void
 }
 
-export type CallContent = Pick<Call, 'options' | 'inputs' | 'outputs'>
+export type CallContent = Pick<Call, 'options' | 'inputs' | 'outputs' | 'span'>
 
 export interface ScriptCall extends CallContent {
   /** The script cannot tell which of its overlapping executions made it, so it inherits nothing from this one. */
   readonly isUnowned: boolean
+  /** Which of the execution's calls it is for, if the script knows. Only tracing asks. */
+  readonly member?: number | undefined
 }
 
 export type Outcome = TensorList | Failure

@@ -7,6 +7,7 @@ import type { Ticket } from './budget.ts'
 import type { Dependent } from './deadlock.ts'
 import type { Booking } from './sequence/booking.ts'
 import type { Sequences } from './sequence/sequences.ts'
+import type { Span } from './span.ts'
 import type { ComputeTimes, Statistics } from './statistics.ts'
 
 /** One version of a model or an ensemble. */
@@ -42,6 +43,8 @@ export interface Call {
   /** Steps that the callee may run as well, each on the outputs of the one before. */
   readonly onward: readonly Link[]
   readonly caller: Caller
+  /** Set if it is traced. Its caller ends it. */
+  readonly span?: Span | undefined
 }
 
 /** A step that reads all that the step before it gives, and nothing else. */

@@ -13,6 +13,8 @@ const EXTENSIONS = [
   'binary_tensor_data',
   'parameters',
   'statistics',
+  'trace',
+  'logging',
 ]
 
 export function serverMetadata({ options }: FrontContext): ServerMetadata {

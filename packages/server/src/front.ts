@@ -3,6 +3,7 @@ import type { InferenceService } from '@consort/runtime'
 import type { Logger } from '@consort/tensor'
 import type { HeaderFilter } from './forwarding.ts'
 import type { Address } from './listen.ts'
+import type { LogControl } from './settings/log.ts'
 import type { SharedMemory } from './shared-memory/registry.ts'
 
 export interface FrontOptions {
@@ -23,6 +24,7 @@ export interface FrontOptions {
   /** Which headers become parameters. Without it, none do. */
   readonly forwardsHeader?: HeaderFilter
   readonly log: Logger
+  readonly logControl: LogControl
 }
 
 /** What every handler can reach. */

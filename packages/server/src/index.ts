@@ -7,6 +7,7 @@ export { compileHeaderFilter, type HeaderFilter } from './forwarding.ts'
 export { startHttp } from './http/front.ts'
 export type { HttpOptions } from './http/options.ts'
 export { isPortTaken } from './listen.ts'
+export { LOG_FORMATS, type LogControl, type LogSettings } from './settings/log.ts'
 export { SharedMemory } from './shared-memory/registry.ts'
 
 /** Imported here, so that only a server with a gRPC port loads grpc-js. */

@@ -48,6 +48,8 @@ class Job:
                 recipient.receive(protocol.wire_failure(inputs))
                 return True
             wire = protocol.wire_request(request, inputs)
+            if (owner := request._trace._sender) and owner._destination is self.outbox:
+                wire["member"] = owner._index
             if is_unowned:
                 wire["unowned"] = True
             if streams:

@@ -27,6 +27,8 @@ def read_request(wire: Wire, model: tuple[str, int], sender: ResponseSender) -> 
     request._timeout = wire.get("timeout", 0)
     request._model_name, request._model_version = model
     request._sender = sender
+    if "trace" in wire:
+        request._carrier = wire["trace"]
     return request
 
 

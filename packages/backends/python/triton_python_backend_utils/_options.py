@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from . import _arguments
+
+if TYPE_CHECKING:
+    from ._sender import ResponseSender
 
 TRITONSERVER_REQUEST_FLAG_SEQUENCE_START = 1
 TRITONSERVER_REQUEST_FLAG_SEQUENCE_END = 2
@@ -24,5 +29,10 @@ class PreferredMemory:
 class InferenceTrace:
     """A request's trace. Calls from a model belong to it whether or not it is passed on."""
 
+    _carrier: str | None = None
+    # That of the request whose trace this is, which says which one of a batch a call is for.
+    _sender: ResponseSender | None = None
+
     def get_context(self, mode: str = "opentelemetry") -> str | None:
-        return None
+        """The W3C `traceparent` and `tracestate` headers as a JSON object, or None if the request is not traced."""
+        return self._carrier if mode == "opentelemetry" else None

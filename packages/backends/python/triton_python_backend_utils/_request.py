@@ -25,6 +25,8 @@ class InferenceRequest:
     """A request that the model was given, or one that it makes to call another model."""
 
     _sender: ResponseSender | None = None
+    _carrier: str | None = None
+    _trace = _TRACE
 
     def __init__(
         self,
@@ -57,7 +59,7 @@ class InferenceRequest:
         self._parameters: Parameters = {} if parameters is None else _arguments.parameters(parameters)
         if preferred_memory is not _ANY_MEMORY or trace is not _TRACE:
             _arguments.instance("preferred_memory", preferred_memory, PreferredMemory)
-            _arguments.instance("trace", trace, InferenceTrace)
+            self._trace = _arguments.instance("trace", trace, InferenceTrace)
 
     def inputs(self) -> list[Tensor]:
         return self._inputs.copy()
@@ -85,7 +87,11 @@ class InferenceRequest:
         return _arguments.to_json(self._parameters)
 
     def trace(self) -> InferenceTrace:
-        return _TRACE
+        if self._sender is None:
+            return self._trace
+        trace = InferenceTrace()
+        trace._carrier, trace._sender = self._carrier, self._sender
+        return trace
 
     def is_cancelled(self) -> bool:
         """True once nobody waits for the answer. Nothing interrupts a model, so long work should ask."""

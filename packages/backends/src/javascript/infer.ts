@@ -11,6 +11,8 @@ interface Execution {
   slot: number | undefined
   /** Set if it answers just this request of its job, whose cancellation must not wait for that of the others. */
   readonly owner: OpenRequest | undefined
+  /** The request of its job that it is answering, unless it answers them together. */
+  member: number | undefined
   streams: Set<Responses> | undefined
 }
 
@@ -26,13 +28,18 @@ export async function asExecution<T>(
   owner: OpenRequest | undefined,
   task: () => Promise<T>,
 ): Promise<T> {
-  const execution: Execution = { slot, owner, streams: undefined }
+  const execution: Execution = { slot, owner, member: owner?.member, streams: undefined }
   try {
     return await current.run(execution, task)
   } finally {
     execution.slot = undefined
     for (const stream of execution.streams ?? []) stream.abort()
   }
+}
+
+/** For an execution that answers the requests of its job one after another. */
+export function turnTo(member: number): void {
+  current.getStore()!.member = member
 }
 
 export function callsThrough(calls: ModelCalls): Pick<ModelContext, 'infer' | 'stream'> {
@@ -48,7 +55,11 @@ export function callsThrough(calls: ModelCalls): Pick<ModelContext, 'infer' | 's
 
     const signals = [signal, execution.owner?.signal].filter((signal) => signal !== undefined)
     const openStreams = method === 'stream' ? (execution.streams ??= new Set()) : undefined
-    return calls.start(execution.slot, { model, version, signals, openStreams }, toInferRequest(inputs, options))
+    return calls.start(
+      execution.slot,
+      { model, version, member: execution.member, signals, openStreams },
+      toInferRequest(inputs, options),
+    )
   }
 
   return {

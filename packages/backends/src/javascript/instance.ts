@@ -7,7 +7,7 @@ import type { Instance, InstanceCall, Results, Send, Stopwatch } from '../thread
 import { Answers, NOT_DECOUPLED } from './answers.ts'
 import type { ModelContext, ModelRequest } from './api.ts'
 import { drain } from './drain.ts'
-import { asExecution, callsThrough } from './infer.ts'
+import { asExecution, callsThrough, turnTo } from './infer.ts'
 import { importModel, redirectConsole, type AnyModel } from './module.ts'
 import { Request } from './request.ts'
 
@@ -79,6 +79,7 @@ class JavaScriptInstance implements Instance {
   async #singly(requests: ModelRequest[], calls: readonly InstanceCall[]): Promise<Results> {
     const results: Results = []
     for (const [at, request] of requests.entries()) {
+      if (requests.length > 1) turnTo(at)
       try {
         results.push(this.#answers.toValues(await this.#model.execute!(request, this.#context), calls[at]!))
       } catch (error) {

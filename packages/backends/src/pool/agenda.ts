@@ -32,6 +32,7 @@ export class Agenda {
   readonly #environment: Environment
   readonly #wakeUs: number
   readonly #runner: () => Runner
+  readonly #device: string
   /** In the order in which they start. */
   readonly #jobs: Job[] = []
   readonly #freeSlots: number[] = []
@@ -39,7 +40,8 @@ export class Agenda {
   #allCheap = true
   #unsentJobs = 0
 
-  constructor(environment: Environment, wakeUs: number, runner: () => Runner) {
+  constructor(environment: Environment, device: string, wakeUs: number, runner: () => Runner) {
+    this.#device = device
     this.#environment = environment
     this.#wakeUs = wakeUs
     this.#runner = runner
@@ -86,6 +88,7 @@ export class Agenda {
     this.#outputBytes += outputBytes
     this.#allCheap &&= cheap
 
+    for (const { span } of execution.calls) span?.placed(this.#device)
     this.#runner().add(slot, execution, steps)
     this.#unsentJobs++
     // A script holds its instance while it waits, so its call does not wait for company at an idle worker.

@@ -35,6 +35,8 @@ export interface ScriptRequest {
   readonly outputs: readonly string[]
   /** The script cannot tell which of its overlapping executions made it. */
   readonly isUnowned?: boolean
+  /** Which request of its batch the script made it for, if it knows. */
+  readonly member?: number | undefined
   /** The script takes any number of responses, so the model may be decoupled. */
   readonly streams?: boolean
 }

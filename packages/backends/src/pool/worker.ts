@@ -62,7 +62,7 @@ export class Worker {
     this.#environment = environment
     this.#onChange = onChange
     this.#onDeath = onDeath
-    this.agenda = new Agenda(environment, kind.wakeUs, () => this.#runner)
+    this.agenda = new Agenda(environment, formatDevice(device), kind.wakeUs, () => this.#runner)
     this.#runner = this.#spawn()
     this.#sinceUs = environment.clock.nowUs()
   }

@@ -24,7 +24,16 @@ export class PythonCalls extends ScriptCalls {
     const [options, outputs] = [optionsOf(request), request.outputs.map(String)]
     const [isUnowned, streams] = [request.unowned === true, request.streams === true]
     const inputs = job.adopt(request.inputs)
-    const asked = { model: String(model), version, options, inputs, outputs, isUnowned, streams }
+    const asked = {
+      model: String(model),
+      version,
+      options,
+      inputs,
+      outputs,
+      isUnowned,
+      streams,
+      member: request.member,
+    }
     if (execution) return this.make(call, execution, asked, (outcome) => this.#answer(call, outcome))
     releaseAll(inputs)
     this.#answer(call, DURING_WARMUP)

@@ -82,7 +82,7 @@ export class PythonJob {
     this.#lease.end()
   }
 
-  #share(config: ModelConfig, { inputs, outputs, options }: CallContent): WireRequest {
+  #share(config: ModelConfig, { inputs, outputs, options, span }: CallContent): WireRequest {
     const tensors: WireTensor[] = []
     config.inputs.forEach((spec, index) => {
       if (!inputs[index]) return
@@ -91,7 +91,7 @@ export class PythonJob {
       tensors.push(toWireTensor(spec.name, shared))
     })
     const names = outputs.map((index) => config.outputs[index]!.name)
-    return toWireRequest(tensors, names, options)
+    return toWireRequest(tensors, names, options, span?.carrier)
   }
 
   #guess(byteLength: number): Lease | undefined {

@@ -49,6 +49,10 @@ export interface WireRequest {
   /** 1 starts a sequence and 2 ends it. */
   readonly flags?: number
   readonly timeout?: number
+  /** For a request that is traced: what `get_context` gives. */
+  readonly trace?: string
+  /** In a call that was passed the trace of one of its job's requests: which one. */
+  readonly member?: number
   /** In a call from a thread of the model's own: the job named is only a guess among those that are running. */
   readonly unowned?: boolean
   /** In a call that takes any number of responses. */

@@ -45,10 +45,12 @@ export function toWireRequest(
   inputs: readonly WireTensor[],
   outputs: readonly string[],
   options: RequestOptions,
+  trace: string | undefined,
 ): WireRequest {
   const { id, parameters, timeoutUs, sequence } = options
   const request: { -readonly [Field in keyof WireRequest]: WireRequest[Field] } = { inputs, outputs }
   if (id) request.id = id
+  if (trace) request.trace = trace
   if (timeoutUs) request.timeout = timeoutUs
   if (Object.keys(parameters).length > 0) request.parameters = parameters
   if (sequence) {

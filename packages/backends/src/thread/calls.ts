@@ -10,6 +10,8 @@ import { Responses, type ResponseSource } from './responses.ts'
 export interface CallSettings {
   readonly model: string
   readonly version: number
+  /** Which request of the job it is for, if that is known. */
+  readonly member: number | undefined
   /** Any of them cancels the call. */
   readonly signals: readonly AbortSignal[]
   /** Asks for a stream, which is in this set until it has been read to its end or cancelled. */
@@ -28,7 +30,8 @@ export class ModelCalls {
   }
 
   /** `slot` is that of the job that is running. */
-  start(slot: number, { model, version, signals, openStreams }: CallSettings, request: InferRequest): Responses {
+  start(slot: number, settings: CallSettings, request: InferRequest): Responses {
+    const { model, version, member, signals, openStreams } = settings
     if (signals.some(({ aborted }) => aborted)) throw new ConsortError(CANCELLED.code, CANCELLED.message)
     const { inputs, outputs, ...options } = request
     const call = ++this.#lastCall
@@ -37,7 +40,7 @@ export class ModelCalls {
       kind: 'call',
       call,
       slot,
-      request: { model, version, options, inputs: this.#store(inputs), outputs: names, streams: !!openStreams },
+      request: { model, version, member, options, inputs: this.#store(inputs), outputs: names, streams: !!openStreams },
     })
     const source: ResponseSource = {
       decode: ({ version, parameters, outputs }) =>

@@ -5,12 +5,15 @@ import type { Cancel, Credit, JobMessage } from '../pool/messages.ts'
 export class OpenRequest {
   /** Of the job that it belongs to. A warm-up has none. */
   readonly slot: number | undefined
+  /** Its place in that job. */
+  readonly member: number
   /** Set while it is answered by a stream. */
   producer: { credit(count: number): void; wake(): void } | undefined
   #isCancelled = false
   #abort: AbortController | undefined
 
-  constructor(slot?: number) {
+  constructor(slot?: number, member = 0) {
+    this.member = member
     this.slot = slot
   }
 
@@ -44,7 +47,7 @@ export class OpenRequests {
 
   /** To be called for every job, in order, even for one that turns out to have been taken back. */
   open({ slot, serial, calls }: JobMessage): readonly OpenRequest[] {
-    const requests = calls.map(() => new OpenRequest(slot))
+    const requests = calls.map((_, member) => new OpenRequest(slot, member))
     this.#lastSerial = serial
     this.#byJob.set(serial, requests)
     for (const call of this.#cancelledEarly.get(serial) ?? []) requests[call]!.cancel()

@@ -12,6 +12,7 @@ import { logFlags } from './logs.ts'
 import { modelFlags } from './models.ts'
 import { refusedFlags } from './refused.ts'
 import { serverFlags } from './server.ts'
+import { traceFlags } from './tracing.ts'
 
 const GROUPS = [
   modelFlags,
@@ -23,6 +24,7 @@ const GROUPS = [
   deviceFlags,
   limitFlags,
   logFlags,
+  traceFlags,
   ignoredFlags,
   refusedFlags,
 ] as const

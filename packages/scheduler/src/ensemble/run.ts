@@ -89,6 +89,7 @@ export class Run implements Submitted, Guest, Breakable {
     if (!this.#findSteps()) return
     if (this.wiring.stateful.length === 0) return this.proceed()
     this.booking = new Booking(this, this.#host, this.call, this.context)
+    this.call.span?.wait('sequence')
     this.booking.book(this.wiring.stateful)
   }
 
@@ -104,6 +105,7 @@ export class Run implements Submitted, Guest, Breakable {
     // Its sequence's earlier request may hold a permit until it hears from this one.
     const watched = this.booking && this.context.deadlocks.add(this)
     this.#state = { kind: 'waiting', place: entrance.wait(this), timer, watched }
+    this.call.span?.wait('entrance')
     this.call.ticket.waits++
     this.context.budget.recheck()
   }
@@ -111,6 +113,7 @@ export class Run implements Submitted, Guest, Breakable {
   start(permit: ListNode<Run>): void {
     const { config } = this.#host
     this.#permit = permit
+    this.call.span?.wait(undefined)
     this.#become({ kind: 'running', startUs: this.context.clock.nowUs() })
     if (!this.booking && !this.#findSteps()) return
     const frame = new Frame(this.wiring)

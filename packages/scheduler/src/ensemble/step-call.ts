@@ -1,8 +1,9 @@
 import type { Parameters, Sequence } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
-import { discard, type Caller, type CallFailure, type Response, type Submitted } from '../call.ts'
+import { CANCELLED, discard, type Caller, type CallFailure, type Response, type Submitted } from '../call.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import type { List, ListNode } from '../list.ts'
+import { traced, type Span } from '../span.ts'
 import { Frame } from './frame.ts'
 import type { Run } from './run.ts'
 import type { Stage } from './stage.ts'
@@ -16,6 +17,7 @@ export class StepCall implements Caller, Dependent {
   readonly #wired: WiredStep
   readonly #siblings: List<StepCall>
   readonly #node: ListNode<StepCall>
+  readonly #span: Span | undefined
   /** Set while it waits for a permit. */
   #place: ListNode<StepCall> | undefined
   #permit: ListNode<StepCall> | undefined
@@ -31,6 +33,7 @@ export class StepCall implements Caller, Dependent {
     this.#wired = wired
     this.#siblings = siblings
     this.#node = siblings.push(this)
+    this.#span = run.call.span?.child(wired.model, wired.step.number)
   }
 
   get reader(): Dependent | undefined {
@@ -49,12 +52,14 @@ export class StepCall implements Caller, Dependent {
     if (this.#permit || !permits) return this.#submit()
     this.#place = permits.wait(this)
     this.#stage.permitWaits++
+    this.#span?.wait('permit')
   }
 
   start(permit: ListNode<StepCall>): void {
     this.#permit = permit
     this.#place = undefined
     this.#stage.permitWaits--
+    this.#span?.wait(undefined)
     this.#submit()
     this.#run.advance()
   }
@@ -107,6 +112,8 @@ export class StepCall implements Caller, Dependent {
   }
 
   end(): void {
+    // It has ended already, unless the step never reached its model.
+    this.#span?.end(CANCELLED)
     this.#siblings.remove(this.#node)
     if (this.#permit) this.#wired.permits!.leave(this.#permit)
     if (this.#wired.isProducer) this.#run.advance()
@@ -118,6 +125,7 @@ export class StepCall implements Caller, Dependent {
     if (run.isOver) return this.end()
     const { call } = run
     const wired = this.#wired
+    const span = this.#span
     const override = (this.#override = this.#frame.sequenceOn(wired.inputs))
     const isStateful = wired.stateful.length > 0
     const sequence = override ?? (isStateful ? this.#stage.sequenceOf(this.#frame) : call.options.sequence)
@@ -130,8 +138,10 @@ export class StepCall implements Caller, Dependent {
       isFromScript: call.isFromScript,
       isPaced: run.isPaced,
       booking: isStateful && (!override || run.booking?.keepsFor(override, wired.stateful)) ? run.booking : undefined,
-      onward: wired.onward,
-      caller: this,
+      // A step that is chained or merged on a worker would have no times of its own.
+      onward: call.span ? [] : wired.onward,
+      caller: span ? traced(this, span) : this,
+      span,
     })
     // Submitting can reach a sibling step, and so end the run, before the call is known here.
     if (run.isOver) this.drop()

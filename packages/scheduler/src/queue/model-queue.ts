@@ -74,6 +74,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     if (refusal) {
       entry.drop(refusal, entry.arrivalUs)
     } else {
+      call.span?.wait('queue')
       this.#lanes.add(entry)
       this.#watchTimeout(entry)
       this.#wake()
@@ -121,6 +122,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     for (const entry of members) {
       if (entry.place) this.#leave(entry)
       entry.batch = batch
+      entry.call.span?.taken(batch.rows)
     }
     return batch
   }
@@ -133,11 +135,9 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   ): void {
     const { members, inTurn = (action) => action() } = this.#takeOff(batch)
     if (steps.length > 1 || outcomes.some((outcome) => !outcome || !isFailure(outcome))) {
-      this.statistics.recordExecution(
-        members.reduce((sum, { rows }) => sum + rows, 0),
-        steps[0]!,
-      )
+      this.statistics.recordExecution(batch.rows, steps[0]!)
     }
+    for (const { call, stream } of members) if (call.span && !stream) call.span.ran(steps[0]!)
     inTurn(() => {
       const nowUs = this.#context.clock.nowUs()
       const deferred = members.length > 1 && !this.#deferred ? (this.#deferred = { wake: false }) : undefined
@@ -156,6 +156,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     for (const { onGivenBack } of members) onGivenBack?.()
     const cancelled = members.filter(({ answered }) => answered)
     for (const entry of members.filter(({ answered }) => !answered)) {
+      entry.call.span?.wait('queue')
       this.#lanes.putBack(entry)
       this.#watchTimeout(entry)
     }

@@ -8,6 +8,7 @@ import type { SchedulerContext } from '../context.ts'
 import type { Credits } from '../credits.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import { List, type ListNode } from '../list.ts'
+import type { Span } from '../span.ts'
 import type { ComputeTimes } from '../statistics.ts'
 import type { Entry } from './entry.ts'
 import { CallStream, windowOf } from './stream.ts'
@@ -60,6 +61,10 @@ export class RunningBatch implements Execution, Dependent {
     return this.members.every(({ answered }) => answered)
   }
 
+  get rows(): number {
+    return this.members.reduce((sum, { rows }) => sum + rows, 0)
+  }
+
   get isOver(): boolean {
     return this.members.every(({ hasEnded }) => hasEnded)
   }
@@ -99,12 +104,18 @@ export class RunningBatch implements Execution, Dependent {
     const { ticket, options: inherited } = parents[0]!.call
     const options = call.isUnowned ? call.options : this.#inherit(call.options, inherited.priority, parents)
     const subcall = new Subcall(ticket, listener, this, (this.#subcalls ??= new List()), this.#context)
-    subcall.start(model, call, options)
+    subcall.start(model, call, options, this.#spanAbove(call)?.child(model))
     return subcall
   }
 
   cancelCalls(): void {
     for (const subcall of [...(this.#subcalls ?? [])]) if (!subcall.isUnowned) subcall.cancel()
+  }
+
+  /** A script that does not say which request its call is for is taken to mean the first that is traced. */
+  #spanAbove({ member, isUnowned }: ScriptCall): Span | undefined {
+    if (member !== undefined) return this.calls[member]?.span
+    return isUnowned ? undefined : this.members.find(isTraced)?.call.span
   }
 
   #inherit(options: RequestOptions, priority: number, parents: readonly Entry[]): RequestOptions {
@@ -125,6 +136,10 @@ export class RunningBatch implements Execution, Dependent {
         : this.members.flatMap(({ stream }) => stream?.credits ?? [])
     return { need: 'all', on: [...calls, ...streams.filter(({ isOwing }) => isOwing)] }
   }
+}
+
+function isTraced({ call, hasEnded }: Entry): boolean {
+  return call.span !== undefined && !hasEnded
 }
 
 function deadlineOf({ call, arrivalUs }: Entry): number {

@@ -15,6 +15,7 @@ import {
 import type { SchedulerContext } from '../context.ts'
 import { NO_WAIT, type Breakable, type Dependent, type Wait } from '../deadlock.ts'
 import type { List, ListNode } from '../list.ts'
+import { traced, type Span } from '../span.ts'
 import { StallWatch } from '../stall.ts'
 
 type Listener = Pick<Caller, 'respond' | 'fail'>
@@ -32,6 +33,7 @@ export class Subcall implements Caller, Breakable {
   #places: { readonly watched: ListNode<Breakable>; readonly sibling: ListNode<Subcall> } | undefined
   #submitted: Submitted | undefined
   #stall: StallWatch | undefined
+  #span: Span | undefined
 
   /** It is among `siblings` for as long as the script has no answer. */
   constructor(ticket: Ticket, listener: Listener, script: Script, siblings: List<Subcall>, context: SchedulerContext) {
@@ -46,7 +48,13 @@ export class Subcall implements Caller, Breakable {
     return this.#stall?.hasUnread ?? false
   }
 
-  start(model: Servable, { inputs, outputs, isUnowned }: ScriptCall, options: RequestOptions): void {
+  start(
+    model: Servable,
+    { inputs, outputs, isUnowned }: ScriptCall,
+    options: RequestOptions,
+    span: Span | undefined,
+  ): void {
+    this.#span = span
     this.isUnowned = isUnowned
     this.#context.budget.hold(this.#ticket)
     this.#places = { watched: this.#context.deadlocks.add(this), sibling: this.#siblings.push(this) }
@@ -59,7 +67,8 @@ export class Subcall implements Caller, Breakable {
       isFromScript: true,
       isPaced: false,
       onward: [],
-      caller: this,
+      caller: span ? traced(this, span) : this,
+      span,
     }
     // A model that is being restarted is waited for. Only one that says so itself is not ready.
     const verdict = model.isReady()
@@ -95,6 +104,7 @@ export class Subcall implements Caller, Breakable {
   fail(failure: CallFailure): void {
     if (!this.#places) return
     this.#leave()
+    this.#span?.end(failure)
     this.#listener.fail(failure)
   }
 

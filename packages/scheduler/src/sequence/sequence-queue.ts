@@ -58,6 +58,7 @@ export class SequenceQueue implements Servable {
 
   submit(call: Call): Submitted {
     const submitted = new SequenceCall(this, call)
+    call.span?.wait('queue')
     submitted.arrive()
     return submitted
   }

@@ -1,4 +1,4 @@
-import { constants, type Http2Session } from 'node:http2'
+import { constants, type Http2Session, type IncomingHttpHeaders } from 'node:http2'
 import { ConsortError, invalidArgument, toFailure, type Failure } from '@consort/tensor'
 import type { Metadata } from '@grpc/grpc-js'
 import type { Context } from './options.ts'
@@ -57,6 +57,10 @@ export class Call {
 
   get session(): Http2Session | undefined {
     return this.#transport.stream.session
+  }
+
+  get headers(): IncomingHttpHeaders {
+    return this.#transport.headers
   }
 
   get peer(): string {

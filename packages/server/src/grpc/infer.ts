@@ -13,7 +13,7 @@ export const modelInfer = oneRequest<InferRequestMessage>('inference.ModelInferR
   const model = checkOneResponse(findModel(call.context, message.model_name, message.model_version), 'ModelInfer')
   call.compress()
   const request = withHeaders(fromRequestMessage(message), headersToForward(call.context, metadata))
-  const running = inferWithRegions(call.context, model, request, replyTo(call))
+  const running = inferWithRegions(call.context, model, request, replyTo(call), call.headers)
   return { onEnd: () => running.cancel() }
 })
 

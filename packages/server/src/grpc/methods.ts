@@ -5,6 +5,7 @@ import type { Method } from './call.ts'
 import { checkHealth, watchHealth } from './health.ts'
 import { findModel, modelInfer, versionOf } from './infer.ts'
 import { reflect } from './reflection.ts'
+import { logSetting, traceSetting } from './settings.ts'
 import { SHARED_MEMORY_QUERIES } from './shared-memory.ts'
 import { InferStream } from './stream.ts'
 import { query, type Query } from './unary.ts'
@@ -45,8 +46,8 @@ const QUERIES: Readonly<Record<string, Query<never>>> = {
   RepositoryModelLoad: lacking('loading a model on request'),
   RepositoryModelUnload: lacking('unloading a model on request'),
   ...SHARED_MEMORY_QUERIES,
-  TraceSetting: lacking('trace settings'),
-  LogSettings: lacking('log settings'),
+  TraceSetting: traceSetting,
+  LogSettings: logSetting,
 }
 
 const INFERENCE = '/inference.GRPCInferenceService/'

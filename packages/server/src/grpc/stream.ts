@@ -99,7 +99,7 @@ export class InferStream implements Handler {
     const decoded = withHeaders(fromRequestMessage(message), this.#headers)
     request.wantsEmptyFinal = decoded.wantsEmptyFinal
     request.onFirstAnswer = decoded.sequence && this.#sequences.note(message.model_name, decoded.sequence)
-    request.running = inferWithRegions(this.#call.context, model, decoded, request)
+    request.running = inferWithRegions(this.#call.context, model, decoded, request, this.#call.headers)
   }
 
   #stopReading(failure: Failure | undefined): void {

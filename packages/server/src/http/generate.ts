@@ -27,7 +27,7 @@ function submit(exchange: Exchange, { name, version }: Target, Kind: new (exchan
     // From here the runtime counts its own copy.
     exchange.refund()
     const reply = new Kind(exchange)
-    reply.running = model.infer(request, reply)
+    reply.running = model.infer(request, reply, exchange.request.headers)
   })
 }
 

@@ -31,7 +31,7 @@ function submit(exchange: Exchange, { name, version }: Target, body: IncomingBod
   // From here the runtime counts its own copy.
   exchange.refund()
   const reply = new Reply(exchange, request.binaryOutputs)
-  reply.running = inferWithRegions(exchange.context, model, request, reply)
+  reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.headers)
 }
 
 /** Answers an exchange with what its model says. The runtime calls it, so it never throws. */

@@ -4,6 +4,7 @@ import type { Exchange } from './exchange.ts'
 import { generate, generateStream } from './generate.ts'
 import { infer } from './infer.ts'
 import type { Context } from './options.ts'
+import { logging, traceSetting } from './settings.ts'
 import { sharedMemoryRoute } from './shared-memory.ts'
 
 /** The model that a path names. */
@@ -13,7 +14,7 @@ export interface Target {
 }
 
 export interface Route<Arguments> {
-  readonly method: 'GET' | 'POST'
+  readonly method: 'GET' | 'POST' | 'GET, POST'
   readonly handle: (exchange: Exchange, target: Arguments) => void
 }
 
@@ -22,6 +23,8 @@ const SERVER_ROUTES = new Map<string, Route<undefined>>([
   ['/v2/health/live', probe(async ({ service }) => service.live)],
   ['/v2/health/ready', probe(isServerReady)],
   ['/v2/models/stats', json(({ service }) => ({ model_stats: service.statistics() }))],
+  ['/v2/trace/setting', { method: 'GET, POST', handle: traceSetting }],
+  ['/v2/logging', { method: 'GET, POST', handle: logging }],
   ['/v2/consort/workers', json(({ service }) => ({ workers: service.workers() }))],
   ['/v2/consort/memory', json(({ service }) => service.memoryStatus())],
 ])
@@ -32,6 +35,7 @@ const MODEL_ROUTES = new Map<string, Route<Target>>([
   ['/ready', probe(({ service }, { name, version }) => service.model(name, version).isReady())],
   ['/config', json(({ service }, { name, version }) => service.model(name, version).config.json)],
   ['/stats', json(({ service }, { name, version }) => ({ model_stats: service.statistics(name, version) }))],
+  ['/trace/setting', { method: 'GET, POST', handle: traceSetting }],
   ['/infer', { method: 'POST', handle: infer }],
   ['/generate', { method: 'POST', handle: generate }],
   ['/generate_stream', { method: 'POST', handle: generateStream }],
@@ -74,7 +78,7 @@ export function route(exchange: Exchange): void {
 function follow<Arguments>(found: Route<Arguments> | undefined, exchange: Exchange, target: Arguments): void {
   const { method, url } = exchange.request
   if (!found) throw new ConsortError('NOT_FOUND', `there is no route ${url}`)
-  if (method === found.method) found.handle(exchange, target)
+  if (method === found.method || found.method.split(', ').includes(method!)) found.handle(exchange, target)
   else exchange.sendJson({ error: `${url} takes ${found.method}, not ${method}` }, 405, ['Allow', found.method])
 }
 

@@ -1,6 +1,6 @@
 // A request whose tensors may be in its client's regions.
 import type { InferRequest, RegionPlace, RequestInput, ResponseOutput } from '@consort/protocol'
-import type { Cancellable, HeldResponse, InferListener, ServedModel } from '@consort/runtime'
+import type { Cancellable, HeldResponse, InferListener, RequestHeaders, ServedModel } from '@consort/runtime'
 import { invalidArgument, toFailure, type Failure } from '@consort/tensor'
 import type { FrontContext } from '../front.ts'
 import { allowedMemory } from './calls.ts'
@@ -20,8 +20,9 @@ export function inferWithRegions(
   model: ServedModel,
   request: InferRequest,
   listener: InferListener,
+  headers: RequestHeaders,
 ): Cancellable {
-  if (!request.inputs.some(isPlaced) && !request.outputs.some(isPlaced)) return model.infer(request, listener)
+  if (!request.inputs.some(isPlaced) && !request.outputs.some(isPlaced)) return model.infer(request, listener, headers)
   const memory = allowedMemory(context)
   const regionOf = (subject: string, place: RegionPlace): ClientRegion => {
     const region = memory.get(place.region)
@@ -41,7 +42,7 @@ export function inferWithRegions(
     if (place) destinations.set(name, { region: regionOf(`output '${name}'`, place), place })
   }
   const writer = new OutputWriter(destinations, listener)
-  return (writer.running = model.infer({ ...request, inputs }, writer))
+  return (writer.running = model.infer({ ...request, inputs }, writer, headers))
 }
 
 /** Moves each response's outputs to their places before the front hears of it. */

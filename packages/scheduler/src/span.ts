@@ -1,0 +1,45 @@
+// What the scheduler tells of a call that is traced. A call that is not has no span.
+import type { Failure } from '@consort/tensor'
+import type { Caller, Servable } from './call.ts'
+import type { ComputeTimes } from './statistics.ts'
+
+/** What a call can wait for: its sequence's slots, an ensemble's or a step's permit, or an instance. */
+export type WaitKind = 'sequence' | 'entrance' | 'permit' | 'queue'
+
+/** One call to a model. It reads the time itself, and never throws. */
+export interface Span {
+  /** The W3C headers that make other spans its children, as JSON. */
+  readonly carrier: string
+  /** For a step of an ensemble or, with no `step`, a script's call. Undefined once there are too many. */
+  child(model: Servable, step?: number): Span | undefined
+  /** Ends any other kind of wait, and begins this one. */
+  wait(kind: WaitKind | undefined): void
+  /** A backend has it, in a batch of so many rows. If it is given back, it waits in the queue again. */
+  taken(rows: number): void
+  placed(device: string): void
+  /** Its execution is over. A stream has no such moment, and computes until it ends. */
+  ran(times: ComputeTimes): void
+  /** For each response that has outputs or an error. */
+  responded(error: Failure | undefined): void
+  /** Only the first counts. */
+  end(failure?: Failure): void
+}
+
+/** Passes on all that `caller` should hear, and ends the span just before it hears the outcome. */
+export function traced(caller: Caller, span: Span): Caller {
+  return {
+    reader: caller.reader,
+    canWait: () => caller.canWait?.() ?? false,
+    respond(response) {
+      if (!response.flagsOnly) span.responded(response.error)
+      if (response.final) span.end()
+      caller.respond(response)
+    },
+    fail(failure) {
+      span.end(failure)
+      caller.fail(failure)
+    },
+    leftInstance: () => caller.leftInstance?.(),
+    end: () => caller.end(),
+  }
+}
