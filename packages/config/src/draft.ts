@@ -1,4 +1,4 @@
-import { backendOf } from './backend.ts'
+import { backendField, backendOf } from './backend.ts'
 import { toInstanceGroups, toVersionPolicy } from './convert.ts'
 import type { Diagnostic } from './diagnostic.ts'
 import type { ConfigMessage } from './message.ts'
@@ -11,6 +11,8 @@ export interface ConfigDraft {
   readonly name: string
   /** 'ensemble', 'onnxruntime', 'javascript', 'python' and so on; undefined if the file does not tell. */
   readonly backend: string | undefined
+  /** The field that says so. */
+  readonly backendField: Path
   readonly modelFilename: string | undefined
   readonly versionPolicy: VersionPolicy
   /** Empty for an ensemble, and otherwise never. */
@@ -39,6 +41,7 @@ export function toDraft(source: Source): ConfigDraft {
   return {
     name: message.name,
     backend: backendOf(message),
+    backendField: backendField(message),
     modelFilename: message.default_model_filename || undefined,
     versionPolicy: toVersionPolicy(message),
     instanceGroups: steps ? [] : toInstanceGroups(message),

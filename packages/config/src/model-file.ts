@@ -6,6 +6,7 @@ import { inputMessage, outputMessage, withDefaults } from './json.ts'
 import type { BatchingMessage, ConfigMessage, TensorMessage } from './message.ts'
 import { quoteAll, type Report } from './report.ts'
 import { addedTensors, declaredTensors } from './sequence/declared.ts'
+import { didYouMean } from './suggest.ts'
 
 export interface FileTensor {
   readonly name: string
@@ -74,7 +75,8 @@ export function checkAgainstFile(message: ConfigMessage, file: FileSignature, re
         report.error(pathOf(field), `${label} ${text}`, { tensor: name })
       const actual = provided.find((other) => other.name === name)
       if (actual === undefined) {
-        return fail('name', `is not in the model file, whose ${side}s are ${quoteAll(provided.map((t) => t.name))}`)
+        const names = provided.map((other) => other.name)
+        return fail('name', `is not in the model file, whose ${side}s are ${quoteAll(names)}${didYouMean(name, names)}`)
       }
       const type = configType(actual.datatype)
       if (tensor.data_type !== type)

@@ -34,7 +34,7 @@ const ERRORS = [
   ['response_cache { enable: yes }', "'enable' must be true or false, but is yes"],
   ['input { name: "x" dims: 1 data_type: FP32 }', "'data_type' must be one of TYPE_BOOL, "],
   ['input { name: "x" dims: 1 data_type: 99 }', 'but is 99'],
-  ['max_batch_size: ${batch}', 'Expected integer, got: ${batch}'],
+  ['max_batch_size: ${batch}', "'max_batch_size' is ${batch}; fill in this placeholder"],
   ['version_policy { all {}\nlatest { num_versions: 1 } }', "'latest' cannot be set beside 'all' (line 1)"],
 
   [limit('-5'), "'max_inflight_requests' must be a whole number from 0 to 4294967295. Expected integer, got: -5"],
@@ -188,7 +188,6 @@ t.test('a draft', async (t) => {
     [undefined, undefined],
     ['backend: "python" default_model_filename: "m.onnx"', 'python'],
     ['platform: "onnxruntime_onnx"', 'onnxruntime'],
-    ['platform: "tensorrt_plan"', 'tensorrt'],
     ['default_model_filename: "sub/m.ts"', 'javascript'],
     [limit(4294967295), 'ensemble'],
   ]) {

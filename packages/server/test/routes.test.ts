@@ -128,7 +128,7 @@ t.test('a bad request gets its status and its cause, and the connection lives on
     [400, /model name '%zz'/, '/v2/models/%zz'],
     [405, /takes POST, not GET/, ECHO],
     [405, /takes GET, not POST/, '/v2/health/live', good],
-    [400, /failed to parse the JSON at character 11/, ECHO, '{"inputs":['],
+    [400, /failed to parse the JSON at line 1, column 12/, ECHO, '{"inputs":['],
     [400, /a raw request/, ECHO, ''],
     [400, /element 0 of its data: 128/, ECHO, echoOf('INT8', [128])],
     [400, /unexpected inference input/, ECHO, good.replace('INT8', 'other')],

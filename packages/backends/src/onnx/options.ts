@@ -12,6 +12,15 @@ export interface OnnxSettings {
   readonly defaultThreads: number
 }
 
+/** All that `sessionOptions` reads. */
+export const ONNX_PARAMETERS = [
+  'intra_op_thread_count',
+  'inter_op_thread_count',
+  'execution_mode',
+  'enable_mem_arena',
+  'enable_mem_pattern',
+]
+
 const GRAPH_LEVELS: Record<number, SessionOptions['graphOptimizationLevel']> = {
   [-1]: 'basic',
   1: 'extended',

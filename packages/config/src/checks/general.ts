@@ -1,6 +1,7 @@
 // The model's name, backend, versions and instances.
-import { BACKEND_OF_PLATFORM } from '../backend.ts'
+import { BACKEND_OF_PLATFORM, backendField, backendOf } from '../backend.ts'
 import type { Source } from '../draft.ts'
+import { isForeignBackend, lacksBackend } from '../foreign.ts'
 import type { ConfigMessage } from '../message.ts'
 import type { Report } from '../report.ts'
 import { staysInside } from './paths.ts'
@@ -12,6 +13,14 @@ export function checkGeneral({ model, message }: Source, report: Report): void {
   const implied = BACKEND_OF_PLATFORM.get(platform)
   if (implied !== undefined && backend !== '' && backend !== implied) {
     report.error(['backend'], `'backend' is '${backend}', but platform '${platform}' belongs to '${implied}'`)
+  }
+  const wanted = backendOf(message)
+  if (wanted !== undefined && isForeignBackend(wanted)) {
+    report.error(backendField(message), lacksBackend(wanted))
+  }
+  const level = message.optimization?.graph?.level ?? 0
+  if (level < -1 || level > 2) {
+    report.warning(['optimization', 'graph', 'level'], `'level' is ${level}, which counts as 0; use -1, 0, 1 or 2`)
   }
   checkBatchSize(message, report)
   if (filename !== '' && !staysInside(filename)) {

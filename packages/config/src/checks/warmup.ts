@@ -3,6 +3,7 @@ import { warmupName } from '../convert.ts'
 import type { ConfigMessage, TensorMessage, WarmupInputMessage } from '../message.ts'
 import { quoteAll, type Report } from '../report.ts'
 import { declaredTensors } from '../sequence/declared.ts'
+import { didYouMean } from '../suggest.ts'
 import type { Path } from '../text/places.ts'
 import { staysInside } from './paths.ts'
 
@@ -25,7 +26,11 @@ export function checkWarmup(message: ConfigMessage, report: Report): void {
       const declared = inputs[names.indexOf(name)]
       if (declared === undefined) {
         unknownCount++
-        fail(['inputs', name], `gives input '${name}', but the model's inputs are ${quoteAll(names)}`, name)
+        fail(
+          ['inputs', name],
+          `gives input '${name}', but the model's inputs are ${quoteAll(names)}${didYouMean(name, names)}`,
+          name,
+        )
         continue
       }
       for (const [field, text] of faultsOf(given, declared)) {

@@ -54,6 +54,9 @@ function checkKind({ message }: Source, report: Report): void {
   if (message.instance_group.length > 0) forbid('instance_group', 'should not')
   if (message.optimization) forbid('optimization', 'should not')
   if (message.model_warmup.length > 0) forbid('model_warmup', 'can not')
+  if (message.default_model_filename !== '') {
+    report.warning(['default_model_filename'], `'default_model_filename' has no effect on an ensemble`)
+  }
 }
 
 function checkSteps({ steps, writers, inputs }: Graph, report: Report): void {

@@ -5,6 +5,7 @@ import type { ConfigDraft } from '../draft.ts'
 import type { ModelConfig, Signature } from '../model.ts'
 import type { Plan } from '../plan.ts'
 import { Report } from '../report.ts'
+import { didYouMean } from '../suggest.ts'
 import { checkEdges, checkStep } from './edges.ts'
 import type { StepModels } from './ends.ts'
 import { Graph, type Link, type Step } from './graph.ts'
@@ -12,11 +13,13 @@ import { inferLongForm } from './infer.ts'
 import { prunePlan } from './prune.ts'
 import { assignStreams } from './streams.ts'
 
-/** Finds a loaded model. Version -1 is its latest. */
+/** Finds a loaded model. Version -1 is its latest. `others` are the names to suggest for one that is unknown. */
 export type StepLookup = (
   name: string,
   version: number,
-) => { found: true; signature: Signature } | { found: false; why: 'unknown' | 'failed' | 'no-such-version' }
+) =>
+  | { found: true; signature: Signature }
+  | { found: false; why: 'unknown' | 'failed' | 'no-such-version'; others?: Iterable<string> }
 
 /** Checks an ensemble against its step models, and plans it. */
 export function compileEnsemble(
@@ -59,7 +62,7 @@ function findModels(graph: Graph, lookup: StepLookup, report: Report): StepModel
     if (result.why === 'unknown') {
       fail(
         'model_name',
-        'which is not in the repository: the ensemble contains models that are not available or ambiguous',
+        `which is not in the repository: the ensemble contains models that are not available or ambiguous${didYouMean(step.model, result.others ?? [])}`,
       )
     } else if (result.why === 'failed') {
       fail('model_name', 'which is not valid and which has no loaded version: see the errors of that model')

@@ -4,9 +4,11 @@ import { configType } from '../datatype.ts'
 import type { ConfigMessage } from '../message.ts'
 import type { Signature } from '../model.ts'
 import { quoteAll, type Report } from '../report.ts'
+import { didYouMean } from '../suggest.ts'
 import type { Path } from '../text/places.ts'
 import { describeShape, outerEnd, readerEnd, shapesAgree, writerEnd, type End, type StepModels } from './ends.ts'
 import type { Graph, Step } from './graph.ts'
+import { swapHint } from './hints.ts'
 
 export function checkStep(step: Step, model: Signature, maxBatchSize: number, report: Report): void {
   if (model.maxBatchSize > 0 && model.maxBatchSize < maxBatchSize) {
@@ -16,9 +18,11 @@ export function checkStep(step: Step, model: Signature, maxBatchSize: number, re
   const checkPorts = (side: 'input' | 'output') => {
     const names = model[`${side}s`].map(({ name }) => name)
     const unknown = step[`${side}s`].filter(({ port }) => !names.includes(port))
-    for (const { port, tensor, path } of unknown) {
+    for (const link of unknown) {
+      const { port, tensor, path } = link
+      const hint = didYouMean(port, names) || (names.includes(tensor) ? swapHint(link) : '')
       const text = `${step.label} maps tensor '${tensor}' to non-existing ${side} '${port}'; the model has ${quoteAll(names)}`
-      report.error(path, text, { tensor })
+      report.error(path, text + hint, { tensor })
     }
     return unknown.length
   }

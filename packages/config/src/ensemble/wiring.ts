@@ -2,6 +2,7 @@
 import type { Report } from '../report.ts'
 import { cycleThrough, reach } from './dag.ts'
 import type { Graph, Step } from './graph.ts'
+import { endHint, sourceHint } from './hints.ts'
 
 export function checkWiring(graph: Graph, report: Report): void {
   const errorsBefore = report.errorCount
@@ -18,29 +19,30 @@ export function checkWiring(graph: Graph, report: Report): void {
   }
 }
 
-function checkEnds({ inputs, outputs, readers, writers }: Graph, report: Report): void {
+function checkEnds(graph: Graph, report: Report): void {
+  const { inputs, outputs, readers, writers } = graph
   inputs.forEach((tensor, index) => {
     if (readers.has(tensor)) return
-    report.error(['input', index], `ensemble input '${tensor}' is not used: no 'input_map' has it as a value`, {
-      tensor,
-    })
+    const text = `ensemble input '${tensor}' is not used: no 'input_map' has it as a value`
+    report.error(['input', index], text + endHint(graph, 'inputs', tensor), { tensor })
   })
   outputs.forEach((tensor, index) => {
     if (writers.has(tensor) || inputs.includes(tensor)) return
     const fault = readers.has(tensor) ? 'is not written' : 'is not used, and so is not written'
-    report.error(['output', index], `ensemble output '${tensor}' ${fault}: no 'output_map' has it as a value`, {
-      tensor,
-    })
+    const text = `ensemble output '${tensor}' ${fault}: no 'output_map' has it as a value`
+    report.error(['output', index], text + endHint(graph, 'outputs', tensor), { tensor })
   })
 }
 
 function checkSources(graph: Graph, report: Report): void {
   for (const [tensor, links] of graph.readers) {
     if (graph.writers.has(tensor) || graph.inputs.includes(tensor) || graph.outputs.includes(tensor)) continue
-    const { step, path } = links.find((link) => graph.live.has(link.step)) ?? links[0]!
+    const link = links.find(({ step }) => graph.live.has(step)) ?? links[0]!
+    const { step, path } = link
+    const hint = sourceHint(graph, link)
     const gap = `${step.label} reads tensor '${tensor}', which is not connected to any ensemble input or step output`
-    if (graph.live.has(step)) report.error(path, `${gap}, so ${consequence(graph, step)}`, { tensor })
-    else report.warning(path, `${gap}; no output needs that step`, { tensor })
+    if (graph.live.has(step)) report.error(path, `${gap}, so ${consequence(graph, step)}${hint}`, { tensor })
+    else report.warning(path, `${gap}; no output needs that step${hint}`, { tensor })
   }
 }
 

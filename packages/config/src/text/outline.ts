@@ -1,5 +1,6 @@
 // The nesting of a text and the place of everything in it, which protobufjs does not keep. It knows no schema and
 // reads no value.
+import { syntaxHint } from './hints.ts'
 import { TextError, tokenize, type Position, type Token } from './tokens.ts'
 
 export interface Entry extends Position {
@@ -42,6 +43,8 @@ class Outliner {
 
   #entry(depth: number): Entry {
     const { text: name, line, column } = this.#take()
+    if (syntaxHint(name))
+      throw new TextError({ line, column }, `expected a field name, but found '${name}'${syntaxHint(name)}`)
     if (!this.#skip(':') && this.#next.kind !== 'mark') throw this.#expected(`':' or '{' after '${name}'`)
     if (!this.#skip('[')) return { name, line, column, list: false, values: [this.#value(name, depth)] }
     const values: Value[] = []
@@ -82,6 +85,6 @@ class Outliner {
   #expected(what: string): TextError {
     const { kind, text } = this.#next
     const found = kind === 'end' ? 'the end of the file' : kind === 'string' ? text : `'${text}'`
-    return new TextError(this.#next, `expected ${what}, but found ${found}`)
+    return new TextError(this.#next, `expected ${what}, but found ${found}${kind === 'word' ? syntaxHint(text) : ''}`)
   }
 }

@@ -1,6 +1,7 @@
 import { modelConfigSchema } from '@consort/protocol'
 import textformat from 'protobufjs/ext/textformat.js'
 import { toJson } from '../json.ts'
+import { IS_LFS_POINTER, isLfsPointer } from '../lfs.ts'
 import type { ConfigMessage } from '../message.ts'
 import { outline, type Entry } from './outline.ts'
 import type { Places } from './places.ts'
@@ -18,6 +19,7 @@ export interface Parsed {
 
 /** After a syntax error nothing can be trusted, so that is returned alone. */
 export function parseConfig(text: string): Parsed | TextError {
+  if (isLfsPointer(text)) return new TextError({ line: 1, column: 1 }, `this ${IS_LFS_POINTER}`)
   let entries: Entry[]
   try {
     entries = outline(text)

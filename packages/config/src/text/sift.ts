@@ -1,10 +1,12 @@
 // Walks an outline beside the schema. protobufjs stops at its first problem and seldom says where it was, so every
 // problem is found here, with its place, and protobufjs is then given the text that is left.
+import { REPLACEMENT_CHARACTER } from '@consort/protocol'
 import protobuf from 'protobufjs'
+import { fieldHint, FILL_IN, PLACEHOLDER } from './hints.ts'
 import type { Entry, Value } from './outline.ts'
 import { Places, type Path } from './places.ts'
 import type { Position } from './tokens.ts'
-import { explainScalar, readScalar, type ScalarType } from './values.ts'
+import { explainScalar, normalize, readScalar, type ScalarType } from './values.ts'
 
 export interface Problem {
   readonly severity: 'error' | 'warning'
@@ -50,7 +52,11 @@ export class Sifter {
       const member = members.find(({ name }) => name === entry.name)
       if (member === undefined) {
         const block = path.slice(0, -1).findLast((part) => typeof part === 'string')
-        this.#refuse(path, entry, `unknown field '${entry.name}'${block ? ` in '${block}'` : ''}`)
+        const hint = fieldHint(
+          entry.name,
+          members.map(({ name }) => name),
+        )
+        this.#refuse(path, entry, `unknown field '${entry.name}'${block ? ` in '${block}'` : ''}${hint}`)
         sawUnknown = true
         continue
       }
@@ -65,7 +71,8 @@ export class Sifter {
           `'${entry.name}' cannot be set beside '${rival.first.name}' (line ${rival.first.line})`,
         )
       } else if (!many && earlier) {
-        this.#refuse(path, entry, `'${entry.name}' is already set on line ${earlier.first.line}`)
+        const fix = members[0]!.name === 'key' ? 'give each pair its own braces' : 'keep one'
+        this.#refuse(path, entry, `'${entry.name}' is already set on line ${earlier.first.line}; ${fix}`)
       } else if (!many && entry.list) {
         this.#refuse(path, entry, `'${entry.name}' takes one value, but is given a list`)
       } else {
@@ -85,16 +92,30 @@ export class Sifter {
   #value({ name, type, keyType }: Member, value: Value, path: Path): string | undefined {
     if (keyType === undefined && !(type instanceof protobuf.Type)) {
       if (!('text' in value)) return this.#refuse(path, value, `'${name}' takes a plain value, but is given a block`)
-      if (readScalar(type, value.text) === undefined) {
-        return this.#refuse(path, value, `'${name}' ${explainScalar(type, value.text)}`)
-      }
-      this.places.add(path, value)
-      return value.text
+      return this.#scalar(name, type, value, path)
     }
     if ('text' in value) return this.#refuse(path, value, `'${name}' takes a block in braces, but is ${value.text}`)
     if (keyType !== undefined) return this.#mapEntry(name, keyType, type, value, path)
     this.places.add(path, value)
     return `{${this.message(type as protobuf.Type, value.entries, path)}}`
+  }
+
+  #scalar(name: string, type: ScalarType, value: Scalar, path: Path): string | undefined {
+    const text = normalize(type, value.text)
+    const isUnfilled = PLACEHOLDER.test(text)
+    // A model's code may look for a parameter that was left unfilled, and then use a default.
+    if (readScalar(type, text) === undefined || (isUnfilled && name !== 'string_value')) {
+      return this.#refuse(path, value, `'${name}' ${explainScalar(type, value.text)}`)
+    }
+    if (text.includes(REPLACEMENT_CHARACTER)) {
+      return this.#refuse(path, value, `'${name}' has a character that is not UTF-8; save the file as UTF-8`)
+    }
+    if (isUnfilled) {
+      const message = `parameter '${path[1]}' is ${text}, which the model gets as it stands; ${FILL_IN}`
+      this.problems.push({ severity: 'warning', path, position: value, message })
+    }
+    this.places.add(path, value)
+    return text
   }
 
   #mapEntry(map: string, keyType: string, type: Member['type'], block: Block, mapPath: Path): string {
@@ -103,7 +124,8 @@ export class Sifter {
     const path = [...mapPath, key ?? '']
     if (key !== undefined && this.places.has(path)) {
       const message = `key '${key}' is already in '${map}' on line ${this.places.nearest(path)!.line}`
-      if (STRICT_MAPS.includes(map)) this.#refuse(path, written!, message)
+      if (STRICT_MAPS.includes(map))
+        this.#refuse(path, written!, `${message}; a key is a tensor of the step's model, and is mapped once`)
       else this.problems.push({ severity: 'warning', path, position: written!, message: `${message}; the last wins` })
     }
     this.places.add(path, written ?? block)
@@ -120,4 +142,5 @@ export class Sifter {
   }
 }
 
+type Scalar = Extract<Value, { text: string }>
 type Block = Extract<Value, { entries: unknown }>

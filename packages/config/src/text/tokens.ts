@@ -1,3 +1,5 @@
+import { CURLY_QUOTE, FILL_IN } from './hints.ts'
+
 export interface Position {
   /** From 1. */
   readonly line: number
@@ -23,11 +25,11 @@ export class TextError extends Error {
 const TOKEN = new RegExp(
   [
     /(?<newline>\r\n?|\n)/,
-    /[^\S\r\n]+|(?:#|\/\/)[^\r\n]*/,
+    /[^\S\r\n]+|[\u200B\u2060]|(?:#|\/\/)[^\r\n]*/,
     /(?<mark>[{}<>[\]:,;])/,
     // Up to a quote after an even number of backslashes. Matching each escape would overflow on a long string.
     /(?<string>(?<quote>["'])[^\r\n]*?(?<!\\)(?:\\\\)*\k<quote>)/,
-    /(?<word>\$\{\w*\}|(?:-[ \t]*)?[^\s{}<>[\]:,;#"'/]+|\/)/,
+    /(?<word>\$\{[^\s{}]{0,128}\}|(?:-[ \t]*)?[^\s\u200B\u2060{}<>[\]:,;#"'/]+|\/)/,
   ]
     .map((part) => part.source)
     .join('|'),
@@ -44,7 +46,9 @@ export function tokenize(text: string): Token[] {
     const column = offset - lineStart + 1
     TOKEN.lastIndex = offset
     const match = TOKEN.exec(text)
-    if (match === null) throw new TextError({ line, column }, 'this string has no closing quote on its line')
+    if (match === null || CURLY_QUOTE.test(match.groups!.word ?? ''))
+      throw quoteError(text, lineStart, { line, column })
+    if (text.startsWith('{{', offset)) throw new TextError({ line, column }, `found '{{'; ${FILL_IN}`)
     offset = TOKEN.lastIndex
     const { newline, mark, string, word } = match.groups!
     const control = word?.match(/(?!\t)\p{Cc}/u)?.[0].charCodeAt(0)
@@ -60,4 +64,17 @@ export function tokenize(text: string): Token[] {
   }
   tokens.push({ kind: 'end', text: '', line, column: offset - lineStart + 1 })
   return tokens
+}
+
+/** A curly quote that closes a string puts the rest of its line out of step, so the first on the line is blamed. */
+function quoteError(text: string, lineStart: number, position: Position): TextError {
+  const at = text
+    .slice(lineStart)
+    .split(/[\r\n]/, 1)[0]!
+    .search(CURLY_QUOTE)
+  if (at === -1) return new TextError(position, 'this string has no closing quote on its line')
+  return new TextError(
+    { ...position, column: at + 1 },
+    `${text[lineStart + at]} is a curly quote; type a straight one, "`,
+  )
 }

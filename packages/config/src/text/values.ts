@@ -1,6 +1,7 @@
 // Single values. protobufjs says whether one is valid and what it means; this file says why not.
 import protobuf from 'protobufjs'
 import textformat from 'protobufjs/ext/textformat.js'
+import { enumHint, FILL_IN, numberHint, PLACEHOLDER } from './hints.ts'
 
 /** A scalar type's name, or an enum. */
 export type ScalarType = string | protobuf.Enum
@@ -34,17 +35,26 @@ export function readScalar(type: ScalarType, text: string): string | undefined {
   }
 }
 
+/** The value as protobufjs would have it written. */
+export function normalize(type: ScalarType, text: string): string {
+  return type === 'bool' ? text.toLowerCase() : text
+}
+
 /** Ends a sentence that starts with the name of the field. */
 export function explainScalar(type: ScalarType, text: string): string {
+  return PLACEHOLDER.test(text) ? `is ${text}; ${FILL_IN}` : explainWritten(type, text)
+}
+
+function explainWritten(type: ScalarType, text: string): string {
   if (typeof type !== 'string') {
     const names = Object.keys(type.values).filter((name) => name !== 'TYPE_INVALID')
-    return `must be one of ${names.join(', ')}, but is ${text}`
+    return `must be one of ${names.join(', ')}, but is ${text}${enumHint(text, names)}`
   }
   const range = RANGES[type]
   if (range !== undefined) {
     const integer = /^(0x[\da-f]+|0[0-7]*|[1-9]\d*)$/i.test(type.startsWith('u') ? text : text.replace(/^-\s*/, ''))
     const cause = integer ? `Integer out of range (${text})` : `Expected integer, got: ${text}`
-    return `must be a whole number from ${range}. ${cause}`
+    return `must be a whole number from ${range}. ${cause}${numberHint(text)}`
   }
   if (type === 'bool') return `must be true or false, but is ${text}`
   if (type !== 'string') return `must be a number, but is ${text}`

@@ -1,17 +1,14 @@
 // KServe's JSON goes past the standard in two ways: integers are exact to 64 bits, and NaN and the infinities are bare.
-import { isUtf8 } from 'node:buffer'
 import { invalidArgument } from '@consort/tensor'
+import { decodeText, lineAndColumn, undecodedAt } from '../text.ts'
 import { MAX_CONTAINERS, MAX_DEPTH, scanJson } from './scanner.ts'
-
-const BYTE_ORDER_MARK = '\uFEFF'
-const REPLACEMENT_CHARACTER = '\uFFFD'
 
 /**
  * An integer of up to 64 bits that a double cannot hold becomes a bigint. Throws INVALID_ARG.
  * `JSON.parse` is several times faster than our scanner, so it goes first, and its answer stands if it lost nothing.
  */
 export function parseJson(bytes: Buffer): unknown {
-  const text = decodeText(bytes)
+  const text = textOf(bytes)
   if (hasFewContainers(text)) {
     try {
       const value: unknown = JSON.parse(text)
@@ -25,13 +22,14 @@ export function parseJson(bytes: Buffer): unknown {
 
 /** As `parseJson`, but refuses an object that has a key twice, which only the scanner can see. */
 export function parseJsonWithUniqueKeys(bytes: Buffer): unknown {
-  return scanJson(decodeText(bytes), true)
+  return scanJson(textOf(bytes), true)
 }
 
-function decodeText(bytes: Buffer): string {
-  const text = bytes.toString()
-  if (text.includes(REPLACEMENT_CHARACTER) && !isUtf8(bytes)) throw invalidArgument('the JSON is not valid UTF-8')
-  return text.startsWith(BYTE_ORDER_MARK) ? text.slice(1) : text
+function textOf(bytes: Buffer): string {
+  const text = decodeText(bytes)
+  const at = undecodedAt(text, bytes)
+  if (at === -1) return text
+  throw invalidArgument(`the JSON is not valid UTF-8 or UTF-16 at ${lineAndColumn(text, at)}; send it as UTF-8`)
 }
 
 /** `JSON.parse` has no limits of its own. Brackets inside strings count too, which at worst costs a scan. */

@@ -1,6 +1,8 @@
 // The exact JSON reader, for what `JSON.parse` would round or refuse.
 import { invalidArgument, type ConsortError } from '@consort/tensor'
+import { lineAndColumn } from '../text.ts'
 import { describe } from '../values.ts'
+import { hintAt } from './hints.ts'
 
 /** Room for tensor data nested 100 deep, inside the request around it. */
 export const MAX_DEPTH = 104
@@ -121,10 +123,12 @@ class Scanner {
 
   #expected(what: string): ConsortError {
     const rest = this.#text.slice(this.#at)
-    return this.#failure(`expected ${what}, but found ${rest === '' ? 'the end' : describe(rest)}`)
+    return this.#failure(
+      `expected ${what}, but found ${rest === '' ? 'the end' : describe(rest)}${hintAt(this.#text, this.#at)}`,
+    )
   }
 
   #failure(reason: string): ConsortError {
-    return invalidArgument(`failed to parse the JSON at character ${this.#at}: ${reason}`)
+    return invalidArgument(`failed to parse the JSON at ${lineAndColumn(this.#text, this.#at)}: ${reason}`)
   }
 }

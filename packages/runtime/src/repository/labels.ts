@@ -1,7 +1,8 @@
-import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Signature } from '@consort/config'
+import { decodeText, lineAndColumn, undecodedAt } from '@consort/protocol'
 import { messageOf } from '@consort/tensor'
+import { readRealFile } from './lfs-pointers.ts'
 import { LoadProblem } from './problem.ts'
 
 /** For each output, its labels if it names a file: one a line, and an empty line is a class with none. */
@@ -9,12 +10,18 @@ export function readLabels({ outputs }: Signature, directory: string): Promise<(
   return Promise.all(
     outputs.map(async ({ name, labelFilename }, index) => {
       if (!labelFilename) return undefined
-      const bytes = await readFile(join(directory, labelFilename)).catch((error: unknown) => {
+      return readLines(join(directory, labelFilename)).catch((error: unknown) => {
         const path = ['output', index, 'label_filename']
         throw new LoadProblem(`the labels of output '${name}' cannot be read: ${messageOf(error)}`, path)
       })
-      // TextDecoder drops a byte-order mark.
-      return new TextDecoder().decode(bytes).split(/\r\n|\r|\n/)
     }),
   )
+}
+
+async function readLines(file: string): Promise<string[]> {
+  const bytes = await readRealFile(file)
+  const text = decodeText(bytes)
+  const at = text.includes('\0') ? text.indexOf('\0') : undecodedAt(text, bytes)
+  if (at !== -1) throw new Error(`${file} is not UTF-8 or UTF-16 at ${lineAndColumn(text, at)}; save it as UTF-8`)
+  return text.split(/\r\n|\r|\n/)
 }

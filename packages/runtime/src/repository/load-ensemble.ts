@@ -35,7 +35,8 @@ function lookupIn(catalog: Catalog): StepLookup {
     const model = catalog.find(name, version)
     if (model) return { found: true, signature: model.config }
     const versions = catalog.versionsOf(name)
-    return { found: false, why: !versions ? 'unknown' : versions.length === 0 ? 'failed' : 'no-such-version' }
+    const others = catalog.all().map(({ config }) => config.name)
+    return { found: false, others, why: !versions ? 'unknown' : versions.length === 0 ? 'failed' : 'no-such-version' }
   }
 }
 

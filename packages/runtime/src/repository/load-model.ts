@@ -8,6 +8,7 @@ import type { LoadContext, Report } from './context.ts'
 import { readInitialStates } from './initial-states.ts'
 import { readLabels } from './labels.ts'
 import { chooseBackend, findModelFile } from './model-file.ts'
+import { modelWarnings } from './model-warnings.ts'
 import { LoadProblem } from './problem.ts'
 import type { ModelFolder } from './scan.ts'
 import { readWarmups } from './warmup.ts'
@@ -66,6 +67,7 @@ async function loadVersion(
   const { folder, draft, backend, placement, isStateful } = plan
   const { backends, autoComplete, defaultMaxBatchSize } = context
   const { filename, path, sizeBytes } = await findModelFile(draft, backend, join(folder.directory, String(version)))
+  report(...(await modelWarnings(draft, backend, path, join(folder.directory, String(version)))))
   const { name, parameters, graphOptimizationLevel } = draft
   const { instances, groups } = placement
   const facts = { backend, modelFilename: filename, placedGroups: groups }

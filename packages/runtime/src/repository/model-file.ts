@@ -1,7 +1,7 @@
 import { readdir, stat } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { dirname, extname, join } from 'node:path'
 import { MODEL_FILES, type BackendName } from '@consort/backends'
-import type { ConfigDraft } from '@consort/config'
+import { didYouMean, foreignBackendOf, lacksBackend, type ConfigDraft } from '@consort/config'
 import { LoadProblem } from './problem.ts'
 
 const BACKENDS = Object.keys(MODEL_FILES) as BackendName[]
@@ -14,16 +14,25 @@ export interface ModelFile {
 }
 
 /** The backend that the config names, or else the one whose file is in the version's folder. */
-export async function chooseBackend({ backend }: ConfigDraft, versionDirectory: string): Promise<BackendName> {
+export async function chooseBackend(draft: ConfigDraft, versionDirectory: string): Promise<BackendName> {
+  const { backend } = draft
   if (BACKENDS.includes(backend as BackendName)) return backend as BackendName
   if (backend !== undefined) {
-    throw new LoadProblem(`backend '${backend}' is not available; there are ${BACKENDS.join(', ')}`, ['backend'])
+    const meant = didYouMean(/^onnx/i.test(backend) ? 'ONNXRuntime' : backend, BACKENDS)
+    const message = meant ? `there is no backend '${backend}'${meant}` : lacksBackend(backend)
+    throw new LoadProblem(message, draft.backendField)
   }
   const names = await readdir(versionDirectory)
   const found = BACKENDS.find((name) => MODEL_FILES[name].some((file) => names.includes(file)))
   if (found) return found
-  const known = Object.values(MODEL_FILES).flat().join(', ')
-  throw new LoadProblem(`its config names no backend, and ${versionDirectory} holds none of ${known}`)
+  for (const name of names) {
+    const foreign = foreignBackendOf(name)
+    if (foreign) throw new LoadProblem(`${versionDirectory} holds ${name}, but ${lacksBackend(foreign)}`)
+  }
+  const known = Object.values(MODEL_FILES).flat()
+  throw new LoadProblem(
+    `its config names no backend, and ${versionDirectory} holds none of ${known.join(', ')}${renameHint(known, names)}`,
+  )
 }
 
 export async function findModelFile(draft: ConfigDraft, backend: BackendName, directory: string): Promise<ModelFile> {
@@ -36,7 +45,13 @@ export async function findModelFile(draft: ConfigDraft, backend: BackendName, di
     if (stats.isDirectory() && backend === 'onnxruntime') path = join(path, 'model.onnx')
     return { filename, path, sizeBytes: backend === 'onnxruntime' ? await sizeOf(dirname(path)) : 0 }
   }
-  throw new LoadProblem(`${directory} holds no ${candidates.join(' or ')}`, ['default_model_filename'])
+  const hint = renameHint(candidates, await readdir(directory))
+  throw new LoadProblem(`${directory} holds no ${candidates.join(' or ')}${hint}`, ['default_model_filename'])
+}
+
+function renameHint(wanted: readonly string[], names: readonly string[]): string {
+  const similar = names.find((name) => wanted.some((file) => extname(file) === extname(name).toLowerCase()))
+  return similar ? `; if ${similar} is the model, rename it or name it in 'default_model_filename'` : ''
 }
 
 async function sizeOf(directory: string): Promise<number> {

@@ -1,10 +1,10 @@
 // Tensors whose content a config describes: warm-up inputs and initial states.
 import { randomBytes } from 'node:crypto'
-import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Signature, WarmupInput } from '@consort/config'
 import { bytesOf, countStrings, elementBytes, elementCount, encodeStrings } from '@consort/tensor'
 import type { EncodedTensor, NumericType, Shape } from '@consort/tensor'
+import { readRealFile } from './lfs-pointers.ts'
 
 type Row = Pick<WarmupInput, 'datatype' | 'dims' | 'data'>
 
@@ -25,7 +25,7 @@ async function dataOf({ datatype, dims, data }: Row, folder: string): Promise<Ui
     if (datatype === 'BYTES') return encodeStrings(new Array<string>(count).fill(''))
     return data === 'zero' ? new Uint8Array(count * elementBytes(datatype)) : random(datatype, count)
   }
-  const bytes = await readFile(join(folder, data.file))
+  const bytes = await readRealFile(join(folder, data.file))
   if (datatype === 'BYTES') {
     if (countStrings(bytes) === count) return bytes
     throw new Error(`${data.file} must hold ${count} strings, each after its 4-byte length`)

@@ -2,6 +2,7 @@
 import { readdir, readFile, stat } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import type { Diagnostic } from '@consort/config'
+import { decodeText } from '@consort/protocol'
 import { invalidArgument, messageOf } from '@consort/tensor'
 
 const CONFIG_FILES = ['config.pbtxt', 'ensemble_config.pbtxt']
@@ -75,7 +76,7 @@ async function readFolder(
     return undefined
   }
   const file = config ? join(directory, config) : directory
-  return { name, directory, file, text: config && (await readFile(file, 'utf8')), versions }
+  return { name, directory, file, text: config && decodeText(await readFile(file)), versions }
 }
 
 /** Follows symbolic links. */
