@@ -58,6 +58,8 @@ t.test('a server that traces', async (t) => {
       'model_transaction_policy { decoupled: true }',
     ),
     stream: ensemble(pipe('many', 'add')),
+    stateful: extended(onnx(addGraph()), 'sequence_batching { }'),
+    sequenced: ensemble(pipe('stateful', 'add')),
     talk: javascript(`export function execute({ inputs, id }, { log }) {
       for (const level of ['debug', 'info', 'warn']) log[level](level + ' ' + id)
       return { Y: inputs.X }
@@ -169,6 +171,13 @@ t.test('a server that traces', async (t) => {
     const { id, attributes } = collector.requests().find(({ trace }) => options.headers.traceparent.includes(trace))
     t.match(attributes, { 'consort.responses': 200, 'consort.untraced_calls': 136 })
     t.equal(collector.spans.filter(({ parent }) => parent === id).length, 1 + 64)
+  })
+
+  await t.test("follows a sequence's request to its instance", async (t) => {
+    const inputs = [{ name: 'X', datatype: 'FP32', shape: [1, 1], data: [1] }]
+    const body = { id: 'only', inputs, parameters: { sequence_id: 1, sequence_start: true, sequence_end: true } }
+    await post(server, '/v2/models/sequenced/infer', body, { headers: { traceparent: parent() } })
+    t.equal(outline(await collector.tree('only')), `InferRequest(add${LEAF} sequence stateful${LEAF})`)
   })
 
   await t.test("answers Triton's client on both fronts", async (t) => {
