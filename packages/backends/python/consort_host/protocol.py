@@ -58,9 +58,11 @@ def read_response(wire: Wire) -> InferenceResponse:
 def requested(response: InferenceResponse | None, request: Wire) -> list[Tensor]:
     if response is None or response._error:
         return []
-    names = request["outputs"]
+    names, tensors = request["outputs"], response._tensors
+    if len(tensors) == 1 and tensors[0]._name in names:
+        return tensors
     by_name = {}
-    for tensor in response._tensors:
+    for tensor in tensors:
         if tensor._name in names:
             by_name[tensor._name] = tensor
     return list(by_name.values())

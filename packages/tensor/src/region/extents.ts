@@ -33,13 +33,16 @@ export class Extents {
   /** Any part of what was taken may come back by itself. */
   give(start: number, length: number): void {
     const gaps = this.#gaps
-    let [at, high] = [0, gaps.length]
-    while (at < high) {
+    let at = 0
+    for (let high = gaps.length; at < high;) {
       const middle = (at + high) >> 1
       if (gaps[middle]!.start < start) at = middle + 1
       else high = middle
     }
-    const [before, after, end] = [gaps[at - 1], gaps[at], start + length]
+    // Reading at -1 would be a slow look-up by name.
+    const before = at > 0 ? gaps[at - 1] : undefined
+    const after = gaps[at]
+    const end = start + length
     if (before?.end === start) before.end = after?.start === end ? gaps.splice(at, 1)[0]!.end : end
     else if (after?.start === end) after.start = start
     else gaps.splice(at, 0, { start, end })
