@@ -20,7 +20,7 @@ const LAYERS = [
 ]
 /** These decide and do no I/O, so that they can be tested and simulated alone. */
 const PURE = new Map([
-  ['scheduler', ['node:assert']],
+  ['scheduler', ['node:assert', 'node:crypto']],
   ['config', ['node:assert', 'node:path']],
 ])
 

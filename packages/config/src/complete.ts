@@ -2,6 +2,7 @@ import type { ConfigJson } from '@consort/protocol'
 import { amend } from './amend.ts'
 import { withPreferredSize } from './batch-policy.ts'
 import { checkPriorities } from './checks/batching.ts'
+import { checkCacheable } from './checks/cache.ts'
 import { checkBatchSize } from './checks/general.ts'
 import { checkSettled } from './checks/settled.ts'
 import { checkRefused } from './checks/support.ts'
@@ -59,8 +60,10 @@ export function completeModel(
   }
   const config =
     report.errorCount > 0 ? undefined : toModelConfig(asReported(message, draft, facts), draft.instanceGroups)
+  if (config) checkCacheable(config, report)
   const prefix = facts.amended === undefined ? '' : 'after auto_complete_config, '
-  return { config, diagnostics: report.diagnostics.map((found) => ({ ...found, message: prefix + found.message })) }
+  const diagnostics = report.diagnostics.map((found) => ({ ...found, message: prefix + found.message }))
+  return { config: report.errorCount > 0 ? undefined : config, diagnostics }
 }
 
 /** The checks that the file has passed, again for the fields that the model may have changed. */

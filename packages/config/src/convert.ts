@@ -3,6 +3,7 @@ import { toBatchPolicy } from './batch-policy.ts'
 import { toDataType } from './datatype.ts'
 import type { ConfigMessage, TensorMessage, WarmupMessage } from './message.ts'
 import type { InstanceGroup, ModelConfig, TensorSpec, VersionPolicy, WarmupSample } from './model.ts'
+import { toRaggedness } from './ragged.ts'
 import { toSequencePolicy } from './sequence/policy.ts'
 
 export function toModelConfig(message: ConfigMessage, instanceGroups: readonly InstanceGroup[]): ModelConfig {
@@ -16,10 +17,13 @@ export function toModelConfig(message: ConfigMessage, instanceGroups: readonly I
       labelFilename: output.label_filename || undefined,
     })),
     decoupled: message.model_transaction_policy?.decoupled ?? false,
+    stateful: message.sequence_batching !== undefined,
     batching: message.dynamic_batching && toBatchPolicy(message.dynamic_batching),
     sequence: message.sequence_batching && toSequencePolicy(message.sequence_batching, message.max_batch_size),
     instanceGroups,
     warmup: message.model_warmup.map(toWarmupSample),
+    ragged: toRaggedness(message),
+    cached: message.response_cache?.enable ?? false,
     json: message,
   }
 }

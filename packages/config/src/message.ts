@@ -11,8 +11,16 @@ export type TensorMessage = {
   readonly reshape?: { readonly shape: readonly Int64[] }
 }
 
-export type InputMessage = TensorMessage & { readonly optional: boolean }
+export type InputMessage = TensorMessage & { readonly optional: boolean; readonly allow_ragged_batch?: boolean }
 export type OutputMessage = TensorMessage & { readonly label_filename: string }
+
+export type BatchOutputMessage = {
+  readonly kind: string
+  readonly target_name: readonly string[]
+  readonly source_input: readonly string[]
+}
+
+export type BatchInputMessage = BatchOutputMessage & { readonly data_type: string }
 
 export type QueueMessage = {
   readonly timeout_action: 'REJECT' | 'DELAY'
@@ -106,6 +114,9 @@ export type ConfigMessage = {
   readonly max_batch_size: number
   readonly input: readonly InputMessage[]
   readonly output: readonly OutputMessage[]
+  readonly batch_input: readonly BatchInputMessage[]
+  readonly batch_output: readonly BatchOutputMessage[]
+  readonly response_cache?: { readonly enable: boolean }
   readonly optimization?: { readonly graph?: { readonly level: number } }
   readonly dynamic_batching?: BatchingMessage
   readonly sequence_batching?: SequenceMessage

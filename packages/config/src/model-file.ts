@@ -4,8 +4,9 @@ import { innerDims, SIDES, type Side } from './checks/tensors.ts'
 import { configType } from './datatype.ts'
 import { inputMessage, outputMessage, withDefaults } from './json.ts'
 import type { BatchingMessage, ConfigMessage, TensorMessage } from './message.ts'
+import { batchInputs, fedTensors, scatteredDims } from './ragged.ts'
 import { quoteAll, type Report } from './report.ts'
-import { addedTensors, declaredTensors } from './sequence/declared.ts'
+import { addedTensors } from './sequence/declared.ts'
 import { didYouMean } from './suggest.ts'
 
 export interface FileTensor {
@@ -33,12 +34,14 @@ export function autoComplete(
       const text = `the model file gives no shape for ${side} '${name}', so the config must declare each ${side}`
       report.error([side], text, { tensor: name })
     }
-    const dims = shape?.slice(maxBatchSize > 0 ? 1 : 0) ?? []
+    const scattered = side === 'output' && shape ? scatteredDims(message, name, shape) : undefined
+    const dims = scattered ?? shape?.slice(maxBatchSize > 0 ? 1 : 0) ?? []
     const tensor = { name, data_type: configType(datatype), dims }
     return dims.length > 0 ? tensor : { ...tensor, dims: [1], ...(maxBatchSize > 0 && { reshape: { shape: [] } }) }
   }
   const ordinary = (side: Side) => {
-    const added = addedTensors(message, side).map(({ tensor }) => tensor.name)
+    const made = side === 'input' ? batchInputs(message) : []
+    const added = [...addedTensors(message, side), ...made].map(({ tensor }) => tensor.name)
     const rest = file[`${side}s`].filter(({ name }) => !added.includes(name))
     // A model that gives nothing but its state answers with that.
     return (rest.length === 0 && side === 'output' ? file.outputs : rest).map((tensor) => describe(side, tensor))
@@ -58,8 +61,9 @@ export function autoComplete(
 function canBatch(message: ConfigMessage, file: FileSignature): boolean {
   return SIDES.every((side) =>
     file[`${side}s`].every(({ name, shape }) => {
-      const declared = declaredTensors(message, side).find(({ tensor }) => tensor.name === name)?.tensor
-      return shape?.[0] === -1 && (declared === undefined || innerDims(declared).length !== shape.length)
+      const declared = fedTensors(message, side).find(({ tensor }) => tensor.name === name)
+      if (declared?.wholeShape) return true
+      return shape?.[0] === -1 && (declared === undefined || innerDims(declared.tensor).length !== shape.length)
     }),
   )
 }
@@ -69,7 +73,7 @@ export function checkAgainstFile(message: ConfigMessage, file: FileSignature, re
   const unbatchable: { side: Side; name: string; shape: Shape }[] = []
   for (const side of SIDES) {
     const provided = file[`${side}s`]
-    declaredTensors(message, side).forEach(({ tensor, label, pathOf }) => {
+    fedTensors(message, side).forEach(({ tensor, label, pathOf, wholeShape }) => {
       const { name } = tensor
       const fail = (field: keyof TensorMessage, text: string) =>
         report.error(pathOf(field), `${label} ${text}`, { tensor: name })
@@ -84,6 +88,11 @@ export function checkAgainstFile(message: ConfigMessage, file: FileSignature, re
 
       const { shape } = actual
       if (shape === undefined || shape.length === 0) return
+      if (wholeShape) {
+        if (wholeShape.length === 0 || fitsFile(wholeShape, shape, side)) return
+        const shown = `${formatShape(wholeShape)} for a whole batch`
+        return fail('dims', `reaches the model as ${shown}, but the model file has ${formatShape(shape)}`)
+      }
       const declared = batches ? [-1, ...innerDims(tensor)] : innerDims(tensor)
       if (batches && shape[0] !== -1) {
         unbatchable.push({ side, name, shape })
@@ -100,7 +109,7 @@ export function checkAgainstFile(message: ConfigMessage, file: FileSignature, re
     report.error(['max_batch_size'], text, { tensor: name })
   }
   // With as many inputs as the file, a missing one is a misspelt one, which has been reported.
-  const inputs = declaredTensors(message, 'input').map(({ tensor }) => tensor.name)
+  const inputs = fedTensors(message, 'input').map(({ tensor }) => tensor.name)
   if (inputs.length < file.inputs.length) {
     const missing = file.inputs.map(({ name }) => name).filter((name) => !inputs.includes(name))
     const counts = `the config declares ${inputs.length} inputs, model provides ${file.inputs.length}`

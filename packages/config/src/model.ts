@@ -42,6 +42,30 @@ export interface BatchPolicy {
   readonly queueByPriority: ReadonlyMap<number, QueuePolicy>
 }
 
+/** A tensor that the server makes for each batch, from the shapes that one input has in its requests. */
+export interface BatchInput {
+  readonly name: string
+  readonly kind:
+    | 'ELEMENT_COUNT'
+    | 'ACCUMULATED_ELEMENT_COUNT'
+    | 'ACCUMULATED_ELEMENT_COUNT_WITH_ZERO'
+    | 'MAX_ELEMENT_COUNT_AS_SHAPE'
+    | 'ITEM_SHAPE'
+    | 'ITEM_SHAPE_FLATTEN'
+  readonly datatype: 'INT32' | 'FP32'
+  /** The index of that input. */
+  readonly source: number
+}
+
+/** How requests of different shapes share a batch. Only ONNX models act on more than `inputs`. */
+export interface Raggedness {
+  /** For each input, whether its shapes may differ. */
+  readonly inputs: readonly boolean[]
+  readonly batchInputs: readonly BatchInput[]
+  /** For each output that is not parted by rows, the index of the input whose shapes part it. */
+  readonly scatteredBy: readonly (number | undefined)[]
+}
+
 /** A tensor of one element, through which the server tells a stateful model where a request stands in its sequence. */
 export type SequenceControl =
   | {
@@ -121,6 +145,8 @@ export interface Signature {
   readonly outputs: readonly OutputSpec[]
   /** Whether a request may get any number of responses. */
   readonly decoupled: boolean
+  /** Whether it, or a step below it, has `sequence_batching`. */
+  readonly stateful?: boolean
 }
 
 export interface ModelConfig extends Signature {
@@ -133,5 +159,9 @@ export interface ModelConfig extends Signature {
   /** Empty for an ensemble, and otherwise never. */
   readonly instanceGroups: readonly InstanceGroup[]
   readonly warmup: readonly WarmupSample[]
+  /** Undefined without `allow_ragged_batch`, `batch_input` and `batch_output`. */
+  readonly ragged: Raggedness | undefined
+  /** Whether it asks for the response cache. */
+  readonly cached: boolean
   readonly json: ConfigJson
 }

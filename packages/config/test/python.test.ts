@@ -70,7 +70,7 @@ t.test('what a model returns is checked', async (t) => {
     [{ input: [{ ...X, dims: [] }] }, "must specify 'dims'"],
     [{ input: [{ ...X, dims: [2n ** 60n] }] }, 'each size must be'],
     [{ input: [{ ...X, shape: [4] }] }, 'unknown field: "shape"'],
-    [{ input: [{ ...X, allow_ragged_batch: true }] }, 'is not supported'],
+    [{ input: [{ ...X, is_shape_tensor: true }] }, 'is not supported'],
     [{ output: [{ ...X, label_filename: '../labels' }] }, "inside the model's folder"],
     [{ dynamic_batching: { preferred_batch_size: [2] } }, 'which is 0, but has 2'],
     [{ dynamic_batching: { priority_levels: 2 } }, "'default_priority_level' must be"],

@@ -100,12 +100,9 @@ const ERRORS = [
   [warmup('data_type: TYPE_FP32 dims: 4'), 'no data'],
   [warmup('data_type: TYPE_FP32 dims: 4 input_data_file: "../x"'), "not inside the 'warmup' folder"],
 
-  ['batch_input { }', "'batch_input' is not supported"],
-  ['batch_output { }', "'batch_output' is not supported"],
   ['runtime: "model.py"', "'runtime' is not supported"],
   ['model_repository_agents { agents { } }', 'is not supported'],
   ['model_operations { op_library_filename: "a.so" }', 'is not supported'],
-  [tensor('input', 'x', '4', 'allow_ragged_batch: true'), "'allow_ragged_batch' of input 'x' is not supported"],
   [tensor('output', 'y', '4', 'is_shape_tensor: true'), "'is_shape_tensor' of output 'y' is not supported"],
   [`ensemble { ${step('a', 'i=x', 'o=y', 'model_namespace: "n"')} }`, "'model_namespace' of step 1 (model 'a') is not"],
   [`backend: "onnxruntime" ${IO.replace('FP32', 'BF16')}`, 'TYPE_BF16, which is not supported'],
@@ -122,7 +119,6 @@ t.test('one mistake gives one error, on its line, and no draft', async (t) => {
 
 t.test('harmless fields give one warning', async (t) => {
   for (const [text, says] of [
-    ['response_cache { enable: true }', "'response_cache.enable' has no effect"],
     ['instance_group [{ rate_limiter {} }, { rate_limiter {} }]', "'rate_limiter' has no effect"],
     ['optimization { cuda { graphs: true busy_wait_events: true } }', "'optimization.cuda' has no effect"],
     ['optimization { execution_accelerators { } }', 'execution_accelerators'],

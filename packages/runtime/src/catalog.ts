@@ -18,6 +18,7 @@ export class Catalog {
   }
 
   set(name: string, loaded: readonly LoadedVersion[]): void {
+    this.#gateway.cache?.modelsChanged()
     const sorted = loaded.toSorted((a, b) => a.version - b.version)
     const numbers = sorted.map(({ version }) => version)
     this.#models.set(

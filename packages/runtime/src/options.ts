@@ -12,6 +12,8 @@ export interface ConsortOptions {
   readonly exitOnError?: boolean
   /** The bound on all tensor memory, in bytes. By default a quarter of the machine's or container's memory. */
   readonly memoryBudget?: number
+  /** Bytes for the answers of models that enable `response_cache`, beside the budget. By default there is no cache. */
+  readonly responseCacheSize?: number
   /** How long a stream's reader may take nothing before the stream is cancelled. By default 30 s. */
   readonly stallTimeoutMs?: number
   /** Limits the models to these GPUs. */
@@ -42,6 +44,7 @@ export function checkOptions(options: ConsortOptions): void {
     throw invalidArgument(`${name} must be a whole number of at least ${least}, not ${String(value)}`)
   }
   atLeast('memoryBudget', options.memoryBudget, SMALLEST_BUDGET_BYTES)
+  atLeast('responseCacheSize', options.responseCacheSize, 0)
   atLeast('stallTimeoutMs', options.stallTimeoutMs, 1)
   atLeast('cpuWorkers', options.cpuWorkers, FEWEST_CPU_WORKERS)
   atLeast('defaultMaxBatchSize', options.defaultMaxBatchSize, 0)

@@ -2,13 +2,14 @@ import { resolve } from 'node:path'
 import { Backends, discoverMachine, type DevicePolicy, type Machine, type WorkerStatus } from '@consort/backends'
 import { formatDiagnostic, type Diagnostic } from '@consort/config'
 import type { ModelStatistics } from '@consort/protocol'
-import { Budget, DeadlockWatch, SequenceQueue, type SchedulerContext } from '@consort/scheduler'
+import { Budget, DeadlockWatch, ResponseCache, SequenceQueue, type SchedulerContext } from '@consort/scheduler'
 import { ConsortError, invalidArgument, Region, type Arena, type Logger } from '@consort/tensor'
 import { Admission } from './admission.ts'
 import { reserveArena, returnArena } from './arenas.ts'
 import { Catalog } from './catalog.ts'
 import { systemClock } from './clock.ts'
 import { checkOptions, defaultBudgetBytes, FEWEST_CPU_WORKERS, type ConsortOptions } from './options.ts'
+import { checkCacheUse } from './repository/cache.ts'
 import { loadRepositories } from './repository/load.ts'
 import { scriptCaller } from './script-calls.ts'
 import type { InferenceService, MemoryStatus, ServedModel } from './service.ts'
@@ -66,7 +67,8 @@ export class Runtime implements InferenceService {
     const deadlocks = new DeadlockWatch(systemClock)
     const budget = (this.memory = new Budget(arena.capacityBytes, [arena, region], deadlocks))
     const admission = (this.#admission = new Admission(budget))
-    this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks }
+    const cache = options.responseCacheSize ? new ResponseCache(options.responseCacheSize) : undefined
+    this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks, cache }
     const tracing = (this.tracing = new Tracing(log))
     this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log, tracing })
     const environment = { arena, region, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog) }
@@ -146,6 +148,7 @@ export class Runtime implements InferenceService {
     }
     if (exitOnError && diagnostics.some(({ severity }) => severity === 'error')) throw new RepositoryError(diagnostics)
     if (this.#catalog.all().length === 0) log.warn({}, `no model is loaded from ${repositories.join(', ')}`)
+    checkCacheUse(this.#catalog.all(), this.#scheduler, log)
     for (const { id, device, backend, models } of this.workers()) {
       log.info({ worker: id, device, backend, models }, `worker ${id} on ${device} runs ${models.join(', ')}`)
     }

@@ -20,6 +20,8 @@ export interface Servable {
   isReady(): boolean | Promise<boolean>
   /** The stateful models that a call for these outputs reaches, each once. */
   statefulFor(outputs: readonly number[]): readonly Sequences[]
+  /** For an ensemble, the version that each step means at present. */
+  stepModels?(): readonly (Servable | undefined)[]
   /** Never throws. A call that is refused has failed and ended by the time this returns. */
   submit(call: Call): Submitted
 }
@@ -93,6 +95,24 @@ export interface Response {
 
 export function flagsOnly(compute: ComputeTimes): Response {
   return { outputs: [], final: true, parameters: undefined, stepsAhead: 0, compute, flagsOnly: true }
+}
+
+/** Passes on all that `caller` should hear, and lets `before` see each response or failure first. */
+export function overheard(caller: Caller, before: Pick<Caller, 'respond'> & Partial<Pick<Caller, 'fail'>>): Caller {
+  return {
+    reader: caller.reader,
+    canWait: () => caller.canWait?.() ?? false,
+    respond(response) {
+      before.respond(response)
+      caller.respond(response)
+    },
+    fail(failure) {
+      before.fail?.(failure)
+      caller.fail(failure)
+    },
+    leftInstance: () => caller.leftInstance?.(),
+    end: () => caller.end(),
+  }
 }
 
 /** For a response that nobody wants. */

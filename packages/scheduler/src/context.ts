@@ -1,5 +1,6 @@
 import type { Arena } from '@consort/tensor'
 import type { Budget } from './budget.ts'
+import type { ResponseCache } from './cache/response-cache.ts'
 import type { Clock } from './clock.ts'
 import type { DeadlockWatch } from './deadlock.ts'
 
@@ -12,4 +13,6 @@ export interface SchedulerContext {
   readonly arena: Pick<Arena, 'write'>
   /** How long a stream's reader may take nothing before the stream is cancelled. */
   readonly stallUs: number
+  /** For the models that ask for it. */
+  readonly cache?: ResponseCache | undefined
 }

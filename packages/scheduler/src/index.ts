@@ -1,5 +1,6 @@
 export * from './backend.ts'
 export { Budget, REQUEST_COST_BYTES, type Ticket } from './budget.ts'
+export { ResponseCache } from './cache/response-cache.ts'
 export { allReady, CANCELLED, discard } from './call.ts'
 export type { Call, CallFailure, Caller, Link, Response, Servable, Submitted } from './call.ts'
 export type * from './clock.ts'

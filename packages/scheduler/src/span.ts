@@ -1,6 +1,6 @@
 // What the scheduler tells of a call that is traced. A call that is not has no span.
 import type { Failure } from '@consort/tensor'
-import type { Caller, Servable } from './call.ts'
+import { overheard, type Caller, type Servable } from './call.ts'
 import type { ComputeTimes } from './statistics.ts'
 
 /** What a call can wait for: its sequence's slots, an ensemble's or a step's permit, or an instance. */
@@ -25,21 +25,13 @@ export interface Span {
   end(failure?: Failure): void
 }
 
-/** Passes on all that `caller` should hear, and ends the span just before it hears the outcome. */
+/** Ends the span just before `caller` hears the outcome. */
 export function traced(caller: Caller, span: Span): Caller {
-  return {
-    reader: caller.reader,
-    canWait: () => caller.canWait?.() ?? false,
+  return overheard(caller, {
     respond(response) {
       if (!response.flagsOnly) span.responded(response.error)
       if (response.final) span.end()
-      caller.respond(response)
     },
-    fail(failure) {
-      span.end(failure)
-      caller.fail(failure)
-    },
-    leftInstance: () => caller.leftInstance?.(),
-    end: () => caller.end(),
-  }
+    fail: (failure) => span.end(failure),
+  })
 }

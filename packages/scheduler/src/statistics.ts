@@ -49,6 +49,8 @@ export class Statistics {
   #failures = 0
   #failureUs = 0
   #lastUs: number | undefined
+  readonly #hits = { count: 0, us: 0 }
+  readonly #misses = { count: 0, us: 0 }
 
   /** A request is charged the whole compute time of its batch. */
   recordSuccess(rows: number, arrivalUs: number, nowUs: number, queueUs: number, compute: ComputeTimes): void {
@@ -57,6 +59,21 @@ export class Statistics {
     this.#queueUs += queueUs
     this.#rows += rows
     this.#lastUs = nowUs
+  }
+
+  /** A success that neither waited nor computed. */
+  recordCacheHit(arrivalUs: number, nowUs: number, lookupUs: number): void {
+    this.#hits.count++
+    this.#hits.us += lookupUs
+    this.#successUs += nowUs - arrivalUs
+    this.#lastUs = nowUs
+  }
+
+  /** For a request that has been counted as a success. The time is that of its lookup and its insertion. */
+  recordCacheMiss(us: number): void {
+    this.#misses.count++
+    this.#misses.us += us
+    this.#successUs += us
   }
 
   recordFailure(arrivalUs: number, nowUs: number): void {
@@ -81,12 +98,12 @@ export class Statistics {
       inference_count: this.#rows,
       execution_count: executions.reduce((sum, [, tally]) => sum + tally.count, 0),
       inference_stats: {
-        success: duration(this.#successes.count, this.#successUs),
+        success: duration(this.#successes.count + this.#hits.count, this.#successUs),
         fail: duration(this.#failures, this.#failureUs),
-        queue: duration(this.#successes.count, this.#queueUs),
+        queue: duration(this.#successes.count + this.#hits.count, this.#queueUs),
         ...this.#successes.report(),
-        cache_hit: duration(0, 0),
-        cache_miss: duration(0, 0),
+        cache_hit: duration(this.#hits.count, this.#hits.us),
+        cache_miss: duration(this.#misses.count, this.#misses.us),
       },
       response_stats: {},
       batch_stats: executions.map(([rows, tally]) => ({ batch_size: rows, ...tally.report() })),

@@ -1,11 +1,12 @@
 import { readFileSync } from 'node:fs'
 import type { FileSignature, ModelConfig } from '@consort/config'
 import { rowsOf } from '@consort/scheduler'
-import { DATA_TYPES, messageOf, toFailure, type EncodedTensor } from '@consort/tensor'
+import { DATA_TYPES, messageOf, toFailure, type EncodedTensor, type Shape } from '@consort/tensor'
 import type { Instance, InstanceCall, Results, Stopwatch, Values } from '../thread/instance.ts'
 import { createSession, ONNX_TYPES, type OnnxValue, type Session } from './binding.ts'
 import type { SessionOptions } from './options.ts'
 import { acceptsSharedMemory } from './probe.ts'
+import { batchInput, scatter } from './ragged.ts'
 import { Feeder, fromOnnx, sliceRows } from './values.ts'
 
 export interface OnnxSource {
@@ -78,20 +79,22 @@ export class OnnxInstance implements Instance {
   }
 
   #runBatch(calls: readonly InstanceCall[], stopwatch: Stopwatch): Values[] {
-    const { inputs, outputs } = this.#config
+    const { inputs, outputs, ragged } = this.#config
     const feeds: Record<string, OnnxValue> = {}
     inputs.forEach(({ name }, index) => {
       if (!calls[0]!.inputs[index]) return
       const tensors = calls.map((call) => call.inputs[index]!)
-      feeds[name] = this.#feeder.join(name, index, tensors)
+      feeds[name] = this.#feeder.join(name, index, tensors, ragged?.inputs[index] ?? false)
     })
+    if (ragged)
+      for (const input of ragged.batchInputs) feeds[input.name] = batchInput(input, shapesOf(calls, input.source))
     const fetches: Record<string, null> = {}
     for (const call of calls) for (const index of call.outputs) fetches[outputs[index]!.name] = null
 
     stopwatch.enterModel()
     const values = this.#session.run(feeds, fetches)
     stopwatch.leaveModel()
-    if (calls.length > 1) return this.#part(calls, values)
+    if (calls.length > 1 || ragged) return this.#part(calls, values)
 
     const tensors = new Array<EncodedTensor>(outputs.length)
     for (const index of calls[0]!.outputs)
@@ -103,18 +106,29 @@ export class OnnxInstance implements Instance {
     const config = this.#config
     const rows = calls.map((call) => rowsOf(config, call.inputs))
     const totalRows = rows.reduce((sum, count) => sum + count)
+    const scattered = config.ragged?.scatteredBy.map((source, index) => {
+      const value = values[config.outputs[index]!.name]
+      return value && source !== undefined ? scatter(config, index, value, shapesOf(calls, source)) : undefined
+    })
     let firstRow = 0
     return calls.map((call, at) => {
       const tensors: EncodedTensor[] = []
       for (const index of call.outputs) {
         const { name, datatype } = config.outputs[index]!
-        if (values[name]!.dims[0] !== totalRows) throw new Error(`output '${name}' has no row for each input`)
-        tensors[index] = sliceRows(datatype, values[name]!, firstRow, rows[at]!)
+        const value = values[name]!
+        if (scattered?.[index]) tensors[index] = scattered[index][at]!
+        else if (calls.length === 1) tensors[index] = fromOnnx(datatype, value)
+        else if (value.dims[0] === totalRows) tensors[index] = sliceRows(datatype, value, firstRow, rows[at]!)
+        else throw new Error(`output '${name}' has no row for each input`)
       }
       firstRow += rows[at]!
       return tensors
     })
   }
+}
+
+function shapesOf(calls: readonly InstanceCall[], input: number): Shape[] {
+  return calls.map(({ inputs }) => inputs[input]!.shape)
 }
 
 function describe({ name, isTensor, type, shape }: Session['inputMetadata'][number]): FileSignature['inputs'][number] {

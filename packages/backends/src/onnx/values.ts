@@ -11,6 +11,7 @@ import {
   viewAs,
   type DataType,
   type EncodedTensor,
+  type Shape,
 } from '@consort/tensor'
 import { ONNX_TYPES, type OnnxValue } from './binding.ts'
 
@@ -25,15 +26,15 @@ export class Feeder {
     this.#readsSharedMemory = readsSharedMemory
   }
 
-  /** `tensors` holds input number `index` of each request. */
-  join(name: string, index: number, tensors: readonly EncodedTensor[]): OnnxValue {
+  /** `tensors` holds input number `index` of each request. Ragged ones are joined into one axis. */
+  join(name: string, index: number, tensors: readonly EncodedTensor[], isRagged: boolean): OnnxValue {
     const { datatype, shape } = tensors[0]!
-    const dims = tensors.length === 1 ? shape : shape.with(0, totalRows(tensors))
     const parts = tensors.map(({ bytes }) => bytes)
     const data =
       datatype === 'BYTES'
         ? parts.flatMap(decodeStrings).map((element, at) => toText(name, element, at))
         : viewAs(datatype, this.#contiguous(index, parts))
+    const dims = isRagged ? [data.length] : tensors.length === 1 ? shape : shape.with(0, totalRows(tensors))
     return { type: ONNX_TYPES[datatype].name, data, dims, location: 'cpu' }
   }
 
@@ -65,14 +66,11 @@ export function fromOnnx(datatype: DataType, { data, dims }: Pick<OnnxValue, 'da
   return { datatype, shape: dims, bytes: Array.isArray(data) ? encodeStrings(data) : bytesOf(data) }
 }
 
-export function sliceRows(
-  datatype: DataType,
-  { data, dims }: OnnxValue,
-  firstRow: number,
-  rows: number,
-): EncodedTensor {
-  const rowLength = elementCount(dims.slice(1))
-  const [start, end] = [firstRow * rowLength, (firstRow + rows) * rowLength]
-  const part = Array.isArray(data) ? data.slice(start, end) : data.subarray(start, end)
-  return fromOnnx(datatype, { data: part, dims: dims.with(0, rows) })
+export function sliceRows(datatype: DataType, value: OnnxValue, firstRow: number, rows: number): EncodedTensor {
+  return sliceElements(datatype, value, firstRow * elementCount(value.dims.slice(1)), value.dims.with(0, rows))
+}
+
+export function sliceElements(datatype: DataType, { data }: OnnxValue, start: number, dims: Shape): EncodedTensor {
+  const end = start + elementCount(dims)
+  return fromOnnx(datatype, { data: Array.isArray(data) ? data.slice(start, end) : data.subarray(start, end), dims })
 }

@@ -1,6 +1,7 @@
 // The flags of `consort serve`. A feature adds its group to the list below.
 import type { Command } from 'commander'
 import { backendFlags } from './backends.ts'
+import { cacheFlags } from './cache.ts'
 import { clientFlags } from './clients.ts'
 import { deviceFlags } from './devices.ts'
 import type { FlagGroup } from './group.ts'
@@ -23,6 +24,7 @@ const GROUPS = [
   clientFlags,
   deviceFlags,
   limitFlags,
+  cacheFlags,
   logFlags,
   traceFlags,
   ignoredFlags,

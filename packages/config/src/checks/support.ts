@@ -7,9 +7,6 @@ import type { Path } from '../text/places.ts'
 /** Leaving these out would change a model's answers. `*` is each item of a list. */
 const REFUSED = [
   'runtime',
-  'batch_input',
-  'batch_output',
-  'input.*.allow_ragged_batch',
   'input.*.is_shape_tensor',
   'input.*.is_non_linear_format_io',
   'output.*.is_shape_tensor',
@@ -21,7 +18,6 @@ const REFUSED = [
 
 /** These bear only on speed or monitoring. */
 const IGNORED = [
-  'response_cache.enable',
   'cc_model_filenames',
   'sequence_batching.state.*.use_same_buffer_for_input_output',
   'sequence_batching.state.*.use_growable_memory',

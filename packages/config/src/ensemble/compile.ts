@@ -1,3 +1,4 @@
+import { checkCacheable } from '../checks/cache.ts'
 import { checkSettled } from '../checks/settled.ts'
 import { toModelConfig } from '../convert.ts'
 import type { Diagnostic } from '../diagnostic.ts'
@@ -42,8 +43,12 @@ export function compileEnsemble(
   if (report.errorCount > 0) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
 
   const decoupled = [...graph.live].some((step) => models.get(step)!.decoupled)
+  const stateful = [...graph.live].some((step) => models.get(step)!.stateful)
+  const config = { ...toModelConfig({ ...message, model_transaction_policy: { decoupled } }, []), stateful }
+  checkCacheable(config, report)
+  if (report.errorCount > 0) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
   return {
-    config: toModelConfig({ ...message, model_transaction_policy: { decoupled } }, []),
+    config,
     plan: toPlan(graph, streams, message.ensemble_scheduling!.max_inflight_requests),
     diagnostics: report.diagnostics,
   }

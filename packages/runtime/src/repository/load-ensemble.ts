@@ -2,6 +2,7 @@ import { compileEnsemble, type ConfigDraft, type Plan, type StepLookup } from '@
 import { Ensemble, type FindModel } from '@consort/scheduler'
 import type { Catalog } from '../catalog.ts'
 import type { LoadedVersion } from '../model-version.ts'
+import { checkCacheFlag } from './cache.ts'
 import type { LoadContext, Report } from './context.ts'
 import { readLabels } from './labels.ts'
 import type { ModelFolder } from './scan.ts'
@@ -17,6 +18,7 @@ export async function loadEnsemble(
   const { config, plan, diagnostics } = compileEnsemble(draft, lookupIn(catalog))
   report(...diagnostics)
   if (!config || !plan) return []
+  report(...checkCacheFlag(draft, config, scheduler))
 
   const ownLabels = await readLabels(config, folder.directory)
   const labels = ownLabels.map((own, output) => own ?? inheritedLabels(plan, output, catalog))

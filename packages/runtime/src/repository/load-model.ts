@@ -4,6 +4,7 @@ import { completeModel, draftJson, withSequenceTensors, type ConfigDraft, type M
 import { ModelQueue, SequenceQueue } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import type { LoadedVersion } from '../model-version.ts'
+import { checkCacheFlag } from './cache.ts'
 import type { LoadContext, Report } from './context.ts'
 import { readInitialStates } from './initial-states.ts'
 import { readLabels } from './labels.ts'
@@ -92,6 +93,7 @@ async function loadVersion(
     if (isStateful || !config?.sequence) {
       report(...diagnostics)
       if (!config) return undefined
+      report(...checkCacheFlag(draft, config, context.scheduler))
       const labels = await readLabels(config, folder.directory)
       loaded = { ...(await start(model, config, folder.directory, context)), version, labels }
       return loaded

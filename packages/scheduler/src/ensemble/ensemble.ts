@@ -1,5 +1,6 @@
 import { prunePlan, type ModelConfig, type Plan } from '@consort/config'
 import { ConsortError } from '@consort/tensor'
+import { submitCached } from '../cache/lookup.ts'
 import { allReady, type Call, type Servable, type Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import type { Sequences } from '../sequence/sequences.ts'
@@ -39,7 +40,7 @@ export class Ensemble implements Servable, RunHost {
   }
 
   isReady(): boolean | Promise<boolean> {
-    const models = new Set(this.#plan.steps.map((step) => this.#find(step.modelName, step.modelVersion)))
+    const models = new Set(this.stepModels())
     return allReady([...models].map((model) => model?.isReady() ?? false))
   }
 
@@ -47,7 +48,17 @@ export class Ensemble implements Servable, RunHost {
     return [...new Set(this.wiringFor(outputs).stateful)]
   }
 
+  stepModels(): (Servable | undefined)[] {
+    return this.#plan.steps.map((step) => this.#find(step.modelName, step.modelVersion))
+  }
+
   submit(call: Call): Submitted {
+    return this.config.cached && this.context.cache
+      ? submitCached(this, call, this.context, this.#run)
+      : this.#run(call)
+  }
+
+  readonly #run = (call: Call): Run => {
     const run = new Run(this, call)
     run.arrive()
     return run

@@ -1,4 +1,4 @@
-import type { BatchPolicy } from '@consort/config'
+import type { BatchPolicy, Raggedness } from '@consort/config'
 import { sameShape, type TensorList } from '@consort/tensor'
 
 export interface Candidate {
@@ -18,6 +18,7 @@ export function decideBatch<T extends Candidate>(
   { preferredSizes, maxQueueDelayUs }: BatchPolicy,
   maxBatchSize: number,
   nowUs: number,
+  ragged?: Raggedness,
 ): BatchDecision<T> {
   const largestPreferred = preferredSizes.at(-1)!
   const members: T[] = []
@@ -28,7 +29,8 @@ export function decideBatch<T extends Candidate>(
 
   for (const next of queue) {
     const grownRows = rows + next.rows
-    canGrow = members.length === 0 || (grownRows <= maxBatchSize && canShareBatch(members[0]!.inputs, next.inputs))
+    canGrow =
+      members.length === 0 || (grownRows <= maxBatchSize && canShareBatch(members[0]!.inputs, next.inputs, ragged))
     if (!canGrow) break
     // No preferred size can be met any more, so the best batch is the one that stays below them.
     if (grownRows > largestPreferred && preferredCount === 0) preferredCount = Math.max(members.length, 1)
@@ -46,11 +48,11 @@ export function decideBatch<T extends Candidate>(
   return isDue || !canGrow || rows === maxBatchSize ? { kind: 'run', members } : { kind: 'wait', untilUs: dueUs }
 }
 
-/** They must bring the same optional inputs, with the same sizes after the batch axis. */
-export function canShareBatch(a: TensorList, b: TensorList): boolean {
+/** They must bring the same optional inputs, with the same sizes after the batch axis unless they are ragged. */
+export function canShareBatch(a: TensorList, b: TensorList, ragged: Raggedness | undefined): boolean {
   for (let index = 0; index < Math.max(a.length, b.length); index++) {
     const [left, right] = [a[index], b[index]]
-    if (left && right ? !sameShape(left.shape, right.shape, 1) : left !== right) return false
+    if (left && right ? !ragged?.inputs[index] && !sameShape(left.shape, right.shape, 1) : left !== right) return false
   }
   return true
 }

@@ -2,7 +2,8 @@ import type { ModelConfig } from '@consort/config'
 import type { Parameters } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
 import { isFailure, type Backend, type Execution, type Outcome, type WorkSource } from '../backend.ts'
-import { CANCELLED, timedOut, type Call, type CallFailure, type Servable } from '../call.ts'
+import { submitCached } from '../cache/lookup.ts'
+import { CANCELLED, timedOut, type Call, type CallFailure, type Servable, type Submitted } from '../call.ts'
 import type { Timer } from '../clock.ts'
 import type { SchedulerContext } from '../context.ts'
 import type { Credits } from '../credits.ts'
@@ -31,6 +32,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   readonly chainable: Backend | undefined
   readonly streams = new List<Credits>()
   feedsItself = false
+  readonly #isCached: boolean
   readonly #backend: Backend
   readonly #context: SchedulerContext
   readonly #lanes: Lanes<Entry>
@@ -41,17 +43,19 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   readonly #instance: InstanceOptions | undefined
   /** Set while a batch's callers hear. The calls that they make meanwhile can then form one batch again. */
   #deferred: { wake: boolean } | undefined
+  readonly #enqueue = (call: Call): Entry => this.enqueue(call)
   readonly #wake = (): void => (this.#deferred ? void (this.#deferred.wake = true) : this.#backend.wake(this))
 
   constructor(config: ModelConfig, backend: Backend, context: SchedulerContext, instance?: InstanceOptions) {
     const { batching, maxBatchSize } = config
     this.config = config
     this.statistics = instance?.statistics ?? new Statistics()
-    this.chainable = batching || config.decoupled || instance ? undefined : backend
+    this.#isCached = config.cached && context.cache !== undefined
+    this.chainable = batching || config.decoupled || instance || this.#isCached ? undefined : backend
     this.#instance = instance
     this.#batcher =
       batching && maxBatchSize > 0
-        ? (waiting, nowUs) => decideBatch(waiting, batching, maxBatchSize, nowUs)
+        ? (waiting, nowUs) => decideBatch(waiting, batching, maxBatchSize, nowUs, config.ragged)
         : instance?.batcher
     this.#backend = backend
     this.#context = context
@@ -67,7 +71,11 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     return []
   }
 
-  submit(call: Call, arrivalUs = this.#context.clock.nowUs()): Entry {
+  submit(call: Call): Submitted {
+    return this.#isCached ? submitCached(this, call, this.#context, this.#enqueue) : this.enqueue(call)
+  }
+
+  enqueue(call: Call, arrivalUs = this.#context.clock.nowUs()): Entry {
     const level = this.#lanes.levelOf(call.options.priority)
     const entry = new Entry(this, call, rowsOf(this.config, call.inputs), level, arrivalUs)
     const refusal = checkInputs(this.config, call.inputs) ?? this.#checkRoom(level)

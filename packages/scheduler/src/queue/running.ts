@@ -93,6 +93,7 @@ export class RunningBatch implements Execution, Dependent {
   }
 
   call(model: Servable, call: ScriptCall, listener: Pick<Caller, 'respond' | 'fail'>): Pick<Submitted, 'cancel'> {
+    this.#context.cache?.noteScript(this.owner)
     // A script does not say which request of its batch a call is for, so the call serves them all.
     const parents = this.members.filter(({ hasEnded, isCancelled }) => !hasEnded && (call.isUnowned || !isCancelled))
     const refusal = parents.length === 0 ? CANCELLED : this.#context.budget.overflow(REQUEST_COST_BYTES)

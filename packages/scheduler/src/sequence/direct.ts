@@ -31,7 +31,7 @@ export function directBatcher(
   return (waiting, nowUs) => {
     const [oldest, ...others] = waiting
     if (!oldest) return { kind: 'idle' }
-    const active = [oldest, ...others.filter(({ inputs }) => canShareBatch(oldest.inputs, inputs))]
+    const active = [oldest, ...others.filter(({ inputs }) => canShareBatch(oldest.inputs, inputs, config.ragged))]
     const dueUs = Math.min(...active.map(({ arrivalUs }) => arrivalUs)) + maxQueueDelayUs
     const isSparse = Math.fround(active.length / config.sequence!.slots) < Math.fround(minimumSlotUtilization)
     if (isSparse && nowUs < dueUs) return { kind: 'wait', untilUs: dueUs }

@@ -84,7 +84,7 @@ export class SequenceCall implements Submitted, Guest {
       },
     }
     this.#state = 'with its instance'
-    this.#entry = instances[instance]!.submit(seated, this.#arrivalUs)
+    this.#entry = instances[instance]!.enqueue(seated, this.#arrivalUs)
   }
 
   /** For a call that has not gone to its instance. */

@@ -40,6 +40,7 @@ function originOf({ instance, config }: Step): Origin {
 }
 
 function partOf({ config, sources }: Step, { bytes }: Origin, previous: Step | undefined): Part {
+  if (config.ragged) throw new Error(`model '${config.name}' takes ragged batches`)
   const model = decodeModel(bytes)
   const fed = config.inputs.map(({ name }) => name)
   const obstacle = obstacleIn(model, fed)

@@ -1,0 +1,83 @@
+// A call to a model that has the response cache in front of it.
+import { releaseAll, type TensorList } from '@consort/tensor'
+import { CANCELLED, overheard, type Call, type Caller, type Response, type Servable, type Submitted } from '../call.ts'
+import type { SchedulerContext } from '../context.ts'
+import { NO_WAIT } from '../deadlock.ts'
+import { storeAll } from '../sequence/controls.ts'
+import { NO_COMPUTE } from '../statistics.ts'
+import { keyOf } from './key.ts'
+import type { CachedResponse } from './response-cache.ts'
+
+/** Answers from the context's cache, or else passes the call to `run` and keeps what comes of it. */
+export function submitCached(
+  model: Servable,
+  call: Call,
+  context: SchedulerContext,
+  run: (call: Call) => Submitted,
+): Submitted {
+  const { clock } = context
+  const cache = context.cache!
+  const arrivalUs = clock.nowUs()
+  const loads = cache.loadsOf(model)
+  const key = keyOf(loads, call)
+  const found = cache.get(key)
+  const outputs = found && restore(found, context)
+  const lookupUs = clock.nowUs() - arrivalUs
+
+  if (outputs) {
+    releaseAll(call.inputs)
+    const parameters = found.parameters && { ...found.parameters }
+    const response = { outputs, final: true, parameters, stepsAhead: 0, compute: NO_COMPUTE }
+    return answerSoon(model, call.caller, response, { arrivalUs, lookupUs }, context)
+  }
+  const keep = (response: Response): void => {
+    if (!response.final || response.error || response.flagsOnly) return
+    const startUs = clock.nowUs()
+    // After a reload there is no telling which load has answered.
+    if (cache.loadsOf(model) === loads) cache.put(key, response)
+    model.statistics.recordCacheMiss(lookupUs + clock.nowUs() - startUs)
+  }
+  return run({ ...call, caller: overheard(call.caller, { respond: keep }) })
+}
+
+/** While memory is short a call goes the ordinary way, on which it can be made to wait. */
+function restore({ outputs }: CachedResponse, { arena, budget }: SchedulerContext): TensorList | undefined {
+  if (budget.isShort) return undefined
+  try {
+    return storeAll(outputs, arena)
+  } catch {
+    return undefined
+  }
+}
+
+/** No model answers from within `submit`, and a loop of hits must not keep the event loop from turning. */
+function answerSoon(
+  { statistics }: Servable,
+  caller: Caller,
+  response: Response,
+  { arrivalUs, lookupUs }: { arrivalUs: number; lookupUs: number },
+  { clock, budget }: SchedulerContext,
+): Submitted {
+  let isOver = false
+  const end = (tell: () => void): void => {
+    if (isOver) return
+    isOver = true
+    timer.cancel()
+    tell()
+    caller.end()
+    budget.recheck()
+  }
+  const timer = clock.at(arrivalUs, () =>
+    end(() => {
+      statistics.recordCacheHit(arrivalUs, clock.nowUs(), lookupUs)
+      caller.respond(response)
+    }),
+  )
+  const cancel = (): void =>
+    end(() => {
+      releaseAll(response.outputs)
+      statistics.recordFailure(arrivalUs, clock.nowUs())
+      caller.fail(CANCELLED)
+    })
+  return { cancel, waitsFor: () => NO_WAIT }
+}
