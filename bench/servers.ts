@@ -29,7 +29,7 @@ const KEPT_LINES = 20
 export const fromRoot = (path: string) => fileURLToPath(new URL(`../${path}`, import.meta.url))
 
 export function startConsort(repository: string, flags: readonly string[] = []): Promise<Server> {
-  const ports = ['--http-port', '0', '--grpc-port', '0']
+  const ports = ['--http-port', '0', '--grpc-port', '0', '--metrics-port', '0']
   const args = [fromRoot('dist/lib/cli.js'), 'serve', '--model-repository', repository, ...ports, ...flags]
   if (existsSync(PYTHON)) args.push('--python', PYTHON)
   let grpc: number | undefined

@@ -53,7 +53,7 @@ function writeProject(): void {
 }
 
 async function serveAndCall(): Promise<void> {
-  const args = ['serve', '--model-repository', 'models', '--http-port', '0', '--grpc-port', '0']
+  const args = ['serve', '--model-repository', 'models', '--http-port', '0', '--grpc-port', '0', '--metrics-port', '0']
   const server = spawn('node_modules/.bin/consort', args, { cwd: folder, stdio: ['ignore', 'inherit', 'pipe'] })
   const exited = once(server, 'exit')
   try {

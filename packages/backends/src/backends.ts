@@ -2,11 +2,13 @@ import type { ModelConfig } from '@consort/config'
 import type { Backend } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import { CPU, type Device } from './devices/device.ts'
+import { DeviceUsages, type DeviceUsage } from './devices/usage.ts'
 import { executionSettings, ONE_AT_A_TIME, ParameterError } from './parameters.ts'
 import { Crew } from './pool/crew.ts'
 import { HostedModel } from './pool/hosted-model.ts'
 import type { Environment, Opened, RunnerKind, Warmup } from './pool/runner.ts'
 import type { WorkerStatus } from './pool/worker.ts'
+import { CustomMetrics } from './python/custom-metrics.ts'
 import { PythonEnvironments } from './python/environment.ts'
 import { pythonKind } from './python/runner.ts'
 import { JAVASCRIPT, ONNX, PYTHON_SCRIPT, SMALL_MODEL_BYTES, sourceOf, type ModelSource } from './sources.ts'
@@ -38,6 +40,7 @@ export interface OpenModel extends Opened {
  * hold it up.
  */
 export class Backends {
+  readonly customMetrics = new CustomMetrics()
   readonly #environment: Environment
   readonly #options: BackendOptions
   readonly #pythons: PythonEnvironments
@@ -45,8 +48,8 @@ export class Backends {
   #shared: Crew | undefined
   #lastModel = 0
 
-  constructor(environment: Environment, options: BackendOptions) {
-    this.#environment = environment
+  constructor(environment: Omit<Environment, 'usages' | 'customMetrics'>, options: BackendOptions) {
+    this.#environment = { ...environment, usages: new DeviceUsages(), customMetrics: this.customMetrics }
     this.#options = options
     this.#pythons = new PythonEnvironments(options.python, environment.log)
   }
@@ -87,6 +90,16 @@ export class Backends {
 
   workers(): WorkerStatus[] {
     return [...this.#crews].flatMap((crew) => crew.workers.map((worker) => worker.status()))
+  }
+
+  /** Each device that has had a worker. */
+  devices(): (DeviceUsage & { device: string; workers: number })[] {
+    const all = [...this.#crews].flatMap((crew) => crew.workers)
+    return Array.from(this.#environment.usages, ([device, usage]) => {
+      const workers = all.filter((worker) => worker.status().device === device)
+      const busyUs = workers.reduce((sum, { agenda }) => sum + agenda.untoldBusyUs, usage.busyUs)
+      return { ...usage, busyUs, device, workers: workers.length }
+    })
   }
 
   /** Waits for ONNX runs that are under way, since ending their threads would abort the process. */

@@ -1,8 +1,9 @@
 // The ports that the flags ask for.
 import type { InferenceService } from '@consort/runtime'
-import { isPortTaken, startGrpc, startHttp, type Front, type FrontOptions } from '@consort/server'
+import { isPortTaken, startGrpc, startHttp, startMetrics, type Front, type FrontOptions } from '@consort/server'
 import { DEFAULT_GRPC_PORT } from './flags/grpc.ts'
 import { optionsFor, type ServeFlags } from './flags/index.ts'
+import { DEFAULT_METRICS_PORT } from './flags/metrics.ts'
 import type { ServerLog } from './log.ts'
 
 const LOOPBACK = ['127.0.0.1', '::1']
@@ -14,6 +15,7 @@ export async function startFronts(
   version: string,
   log: ServerLog,
   defaultGrpcPort = DEFAULT_GRPC_PORT,
+  defaultMetricsPort = DEFAULT_METRICS_PORT,
 ): Promise<Map<string, Front>> {
   const at = (host: string | undefined, port: number): FrontOptions => ({
     hosts: host === undefined || host === 'localhost' ? LOOPBACK : [host],
@@ -27,30 +29,44 @@ export async function startFronts(
     ...optionsFor('front', flags),
   })
   const fronts = new Map<string, Front>()
-  // First, so that it is open by the time that HTTP reports ready.
-  if (flags.allowGrpc) {
-    const grpc = await openGrpc(service, flags, at(flags.grpcAddress ?? flags.host, flags.grpcPort ?? defaultGrpcPort))
-    if (grpc) fronts.set('GRPCInferenceService', grpc)
+  const askedPorts = [flags.allowHttp && flags.httpPort, flags.allowMetrics && flags.metricsPort]
+
+  /** A port that nobody asked for must not stop a server that has another: several may differ only in --http-port. */
+  const unlessTaken = async (name: string, port: number, open: () => Promise<Front>): Promise<Front | undefined> => {
+    try {
+      if (!askedPorts.includes(port)) return await open()
+    } catch (error) {
+      if (!isPortTaken(error)) throw error
+    }
+    const flag = name === 'gRPC' ? 'grpc' : 'metrics'
+    log.warn({}, `${name} is off, because port ${port} is in use: set --${flag}-port, or --allow-${flag}=false`)
+    return undefined
   }
-  if (!flags.allowHttp) return fronts
+
   try {
-    const options = { ...at(flags.httpAddress ?? flags.host, flags.httpPort), maxInputBytes: flags.httpMaxInputSize }
-    return fronts.set('HTTPService', await startHttp(service, { ...options, ...optionsFor('http', flags) }))
+    if (flags.allowGrpc) {
+      const place = at(flags.grpcAddress ?? flags.host, flags.grpcPort ?? defaultGrpcPort)
+      const open = () => startGrpc(service, { ...place, ...optionsFor('grpc', flags) })
+      const grpc = await (flags.grpcPort === undefined && flags.allowHttp
+        ? unlessTaken('gRPC', place.port, open)
+        : open())
+      if (grpc) fronts.set('GRPCInferenceService', grpc)
+    }
+    if (flags.allowMetrics) {
+      const place = at(flags.metricsAddress ?? flags.httpAddress ?? flags.host, flags.metricsPort ?? defaultMetricsPort)
+      const { allowCpuMetrics: cpu, allowGpuMetrics: gpu, metricsIntervalMs: intervalMs } = flags
+      const open = () => startMetrics(service, { ...place, cpu, gpu, intervalMs })
+      const metrics = await (flags.metricsPort === undefined ? unlessTaken('/metrics', place.port, open) : open())
+      if (metrics) fronts.set('Metrics Service', metrics)
+    }
+    // Last, so that the others are open by the time that it reports ready.
+    if (flags.allowHttp) {
+      const options = { ...at(flags.httpAddress ?? flags.host, flags.httpPort), maxInputBytes: flags.httpMaxInputSize }
+      fronts.set('HTTPService', await startHttp(service, { ...options, ...optionsFor('http', flags) }))
+    }
+    return fronts
   } catch (error) {
     for (const front of fronts.values()) front.destroy()
     throw error
   }
-}
-
-/** A port that nobody asked for must not stop a server that has another: several may differ only in --http-port. */
-async function openGrpc(service: InferenceService, flags: ServeFlags, place: FrontOptions): Promise<Front | undefined> {
-  const isOptional = flags.grpcPort === undefined && flags.allowHttp
-  try {
-    if (!isOptional || place.port !== flags.httpPort)
-      return await startGrpc(service, { ...place, ...optionsFor('grpc', flags) })
-  } catch (error) {
-    if (!isOptional || !isPortTaken(error)) throw error
-  }
-  place.log.warn({}, `gRPC is off, because port ${place.port} is in use: set --grpc-port, or --allow-grpc=false`)
-  return undefined
 }

@@ -46,7 +46,10 @@ t.test('the default gRPC port gives way', async (t) => {
 
   /** With the other server's port as the default. */
   async function start(...args) {
-    const flags = addServeFlags(new Command()).parse(['--host=127.0.0.1', '--http-port=0', ...args], { from: 'user' })
+    const flags = addServeFlags(new Command()).parse(
+      ['--host=127.0.0.1', '--http-port=0', '--allow-metrics=false', ...args],
+      { from: 'user' },
+    )
     const log = recordingLog()
     const fronts = await startFronts(runtime, flags.opts(), '1', log, port)
     await Promise.all([...fronts.values()].map((front) => front.close()))

@@ -35,8 +35,7 @@ t.test('flags take effect', async (t) => {
   const folder = repository(t, { bare: { files: { '1/model.onnx': addGraph() } }, broken: onnx(Buffer.from('?')) })
   const flags =
     '--host 127.0.0.1 --id=mine --exit-on-error=off --strict-readiness 0 --memory-budget=64MiB --cpu-workers 3'
-  const more =
-    '--backend-config=default-max-batch-size=7 --http-max-input-size 10 --metrics-port 1 --allow-metrics=false'
+  const more = '--backend-config=default-max-batch-size=7 --http-max-input-size 10 --http-thread-count 1'
   const server = await startServer(t, folder, `${flags} ${more}`.split(' '))
   t.match(server.log().at(-1).msg, /at 127\.0\.0\.1:\d+$/)
   t.equal((await server.get('/v2')).name, 'mine')
@@ -50,7 +49,7 @@ t.test('flags take effect', async (t) => {
       .log()
       .filter(({ level }) => level === 'warn')
       .map(({ msg }) => msg),
-    ['--metrics-port has no effect: there is no metrics port'],
+    ['--http-thread-count has no effect: one thread serves every port'],
   )
 })
 

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url'
 import { until } from '../../runtime/test/support.ts'
 
 export const COMMAND = fileURLToPath(new URL('../../../dist/lib/cli.js', import.meta.url))
-export const FREE_PORTS = ['--http-port', '0', '--grpc-port', '0']
+export const FREE_PORTS = ['--http-port', '0', '--grpc-port', '0', '--metrics-port', '0']
 
 /** `lines` fills with what it writes to standard error, and `status` resolves when it ends. */
 export function launch(t, args, options = {}) {

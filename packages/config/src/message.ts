@@ -126,4 +126,11 @@ export type ConfigMessage = {
   readonly parameters: Readonly<Record<string, { readonly string_value: string }>>
   readonly model_warmup: readonly WarmupMessage[]
   readonly model_transaction_policy?: { readonly decoupled: boolean }
+  readonly metric_tags: Readonly<Record<string, string>>
+  readonly model_metrics?: {
+    readonly metric_control: readonly {
+      readonly metric_identifier?: { readonly family: string }
+      readonly histogram_options?: { readonly buckets: readonly number[] }
+    }[]
+  }
 }

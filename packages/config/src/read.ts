@@ -8,6 +8,7 @@ import type { Diagnostic } from './diagnostic.ts'
 import { toDraft, type ConfigDraft, type Source } from './draft.ts'
 import { checkEnsemble } from './ensemble/checks.ts'
 import type { ConfigMessage } from './message.ts'
+import { checkMetrics } from './metrics.ts'
 import { diagnose, Report } from './report.ts'
 import { checkSequence } from './sequence/checks.ts'
 import { subjectOf } from './subject.ts'
@@ -46,6 +47,7 @@ export function readConfig({ model, file, text }: ConfigFile): {
   checkIgnored(message, report)
   checkGeneral(source, report)
   checkTensors(message, report)
+  checkMetrics(message, report)
   checkPriorities(message, report)
   checkSequence(message, report)
   checkEnsemble(source, report)

@@ -122,7 +122,6 @@ t.test('harmless fields give one warning', async (t) => {
     ['instance_group [{ rate_limiter {} }, { rate_limiter {} }]', "'rate_limiter' has no effect"],
     ['optimization { cuda { graphs: true busy_wait_events: true } }', "'optimization.cuda' has no effect"],
     ['optimization { execution_accelerators { } }', 'execution_accelerators'],
-    ['metric_tags { key: "a" value: "b" }', 'metric_tags'],
     ['dynamic_batching { default_priority_level: 1 }', "there are no 'priority_levels'"],
     ['parameters [{ key: "a" }, { key: "a" }]', "key 'a' is already in 'parameters' on line 1; the last wins"],
   ]) {

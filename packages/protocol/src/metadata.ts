@@ -36,6 +36,10 @@ export interface ComputeStatistics {
   readonly compute_output: Duration
 }
 
+export type ResponseStatistics = Readonly<
+  Record<'compute_infer' | 'compute_output' | 'success' | 'fail' | 'empty_response' | 'cancel', Duration>
+>
+
 export interface ModelStatistics {
   readonly name: string
   readonly version: string
@@ -47,7 +51,8 @@ export interface ModelStatistics {
   readonly execution_count: number
   readonly inference_stats: ComputeStatistics &
     Readonly<Record<'success' | 'fail' | 'queue' | 'cache_hit' | 'cache_miss', Duration>>
-  readonly response_stats: Readonly<Record<string, unknown>>
+  /** A decoupled model's responses, by their place in their stream. */
+  readonly response_stats: Readonly<Record<string, ResponseStatistics>>
   readonly batch_stats: readonly (ComputeStatistics & { readonly batch_size: number })[]
   readonly memory_usage: readonly unknown[]
 }

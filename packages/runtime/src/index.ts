@@ -1,6 +1,7 @@
 export { Consort } from './api/consort.ts'
 export { FEWEST_CPU_WORKERS, SMALLEST_BUDGET_BYTES, type ConsortOptions } from './options.ts'
-export { RepositoryError, Runtime } from './runtime.ts'
+export { DEFAULT_LATENCIES, type LatencySettings } from './metrics/latencies.ts'
+export { RepositoryError, Runtime, type RuntimeOptions } from './runtime.ts'
 export type * from './service.ts'
 export type { TraceChanges, TraceLevel } from './tracing/settings.ts'
 export type { TraceOptions } from './tracing/tracing.ts'

@@ -4,6 +4,7 @@ import { Exchange, type Gateway, type Target } from './exchange.ts'
 import type { Cancellable, InferListener, RequestHeaders, ServedModel } from './service.ts'
 
 export interface LoadedVersion extends Target {
+  readonly loadSeconds: number
   close(): Promise<void>
 }
 

@@ -1,13 +1,15 @@
 import { resolve } from 'node:path'
 import { Backends, discoverMachine, type DevicePolicy, type Machine, type WorkerStatus } from '@consort/backends'
 import { formatDiagnostic, type Diagnostic } from '@consort/config'
-import type { ModelStatistics } from '@consort/protocol'
+import type { MetricFamily, ModelStatistics } from '@consort/protocol'
 import { Budget, DeadlockWatch, ResponseCache, SequenceQueue, type SchedulerContext } from '@consort/scheduler'
 import { ConsortError, invalidArgument, Region, type Arena, type Logger } from '@consort/tensor'
 import { Admission } from './admission.ts'
 import { reserveArena, returnArena } from './arenas.ts'
 import { Catalog } from './catalog.ts'
 import { systemClock } from './clock.ts'
+import { readMetrics } from './metrics/index.ts'
+import { DEFAULT_LATENCIES, Latencies, type LatencySettings } from './metrics/latencies.ts'
 import { checkOptions, defaultBudgetBytes, FEWEST_CPU_WORKERS, type ConsortOptions } from './options.ts'
 import { checkCacheUse } from './repository/cache.ts'
 import { loadRepositories } from './repository/load.ts'
@@ -18,6 +20,11 @@ import { Tracing } from './tracing/tracing.ts'
 const DEFAULT_CLOSE_TIMEOUT_MS = 30_000
 const DEFAULT_STALL_TIMEOUT_MS = 30_000
 const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {} }
+
+/** What only the command sets. */
+export interface RuntimeOptions extends ConsortOptions {
+  readonly latencies?: LatencySettings | undefined
+}
 
 /** Thrown when a repository has errors. The message lists them all. */
 export class RepositoryError extends ConsortError {
@@ -42,11 +49,12 @@ export class Runtime implements InferenceService {
   readonly #scheduler: SchedulerContext
   readonly #catalog: Catalog
   readonly #backends: Backends
+  readonly #latencies: LatencySettings
   readonly #log: Logger
   #closed: Promise<boolean> | undefined
 
   /** The machine's devices are asked of the driver, unless `machine` lists them. */
-  static async open(options: ConsortOptions, machine?: Machine): Promise<Runtime> {
+  static async open(options: RuntimeOptions, machine?: Machine): Promise<Runtime> {
     checkOptions(options)
     machine ??= await discoverMachine(options.log ?? SILENT)
     const runtime = new Runtime(options, machine)
@@ -59,7 +67,7 @@ export class Runtime implements InferenceService {
     }
   }
 
-  private constructor(options: ConsortOptions, { cores }: Machine) {
+  private constructor(options: RuntimeOptions, { cores }: Machine) {
     const { memoryBudget = defaultBudgetBytes(), cpuWorkers, python, mergeSteps = true, log = SILENT } = options
     const stallUs = (options.stallTimeoutMs ?? DEFAULT_STALL_TIMEOUT_MS) * 1000
     const arena = (this.#arena = reserveArena(memoryBudget))
@@ -68,7 +76,9 @@ export class Runtime implements InferenceService {
     const budget = (this.memory = new Budget(arena.capacityBytes, [arena, region], deadlocks))
     const admission = (this.#admission = new Admission(budget))
     const cache = options.responseCacheSize ? new ResponseCache(options.responseCacheSize) : undefined
-    this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks, cache }
+    this.#latencies = options.latencies ?? DEFAULT_LATENCIES
+    const observerFor: SchedulerContext['observerFor'] = (config) => Latencies.of(config, this.#latencies, systemClock)
+    this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks, cache, observerFor }
     const tracing = (this.tracing = new Tracing(log))
     this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log, tracing })
     const environment = { arena, region, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog) }
@@ -96,6 +106,11 @@ export class Runtime implements InferenceService {
     return models.map(({ config, version, loaded }) => {
       return loaded.servable.statistics.report(config.name, version, performance.timeOrigin)
     })
+  }
+
+  metrics(): MetricFamily[] {
+    const memory = { budget: this.memory, arena: this.#arena, region: this.#region }
+    return readMetrics(this.#catalog.all(), this.#backends, memory, this.#latencies)
   }
 
   workers(): WorkerStatus[] {

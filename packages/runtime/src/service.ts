@@ -1,7 +1,7 @@
 // What a front sees of the runtime.
 import type { WorkerStatus } from '@consort/backends'
 import type { ModelConfig } from '@consort/config'
-import type { InferRequest, InferResponse, ModelMetadata, ModelStatistics } from '@consort/protocol'
+import type { InferRequest, InferResponse, MetricFamily, ModelMetadata, ModelStatistics } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
 import type { TraceControl } from './tracing/settings.ts'
 
@@ -83,6 +83,8 @@ export interface InferenceService {
   model(name: string, version?: number): ServedModel
   /** One entry for each loaded version that matches. Throws as `model` does. */
   statistics(name?: string, version?: number): ModelStatistics[]
+  /** Every series but the machine's, as it stands now. */
+  metrics(): MetricFamily[]
   workers(): WorkerStatus[]
   memoryStatus(): MemoryStatus
 }

@@ -39,6 +39,8 @@ export interface Execution {
   readonly onward: readonly Link[]
   /** Whether all its calls have been cancelled. */
   readonly abandoned: boolean
+  /** When its queue time ends: when it was taken, unless the backend has had it wait behind other work since. */
+  turnUs: number
   windowOf(call: number): Window
   /** For a call that is answered by sends. At most once for each call, and before `finish`. */
   open(call: number, producer: Producer): Outlet

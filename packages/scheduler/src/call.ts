@@ -85,6 +85,8 @@ export interface Response {
   readonly stepsAhead: number
   /** Summed over those steps. */
   readonly compute: ComputeTimes
+  /** With a final response: how long the call waited before its model started on it. */
+  readonly queueUs?: number
   /** Only in a stream. To be called exactly once, when there is room for another response or none is wanted. */
   readonly credit?: (() => void) | undefined
   /** It carries nothing but the final flag. */
@@ -129,6 +131,8 @@ export interface CallFailure extends Failure {
 }
 
 export interface Submitted extends Dependent {
+  /** Whether it is in a queue or at an entrance. */
+  readonly isWaiting?: boolean
   /** Fails the call with CANCELLED and drops what has not started. Harmless once the outcome is known. */
   cancel(): void
 }

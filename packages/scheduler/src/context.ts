@@ -1,8 +1,10 @@
+import type { ModelConfig } from '@consort/config'
 import type { Arena } from '@consort/tensor'
 import type { Budget } from './budget.ts'
 import type { ResponseCache } from './cache/response-cache.ts'
 import type { Clock } from './clock.ts'
 import type { DeadlockWatch } from './deadlock.ts'
+import type { LatencyObserver } from './statistics.ts'
 
 /** What all the queues and ensembles of one server share. */
 export interface SchedulerContext {
@@ -15,4 +17,6 @@ export interface SchedulerContext {
   readonly stallUs: number
   /** For the models that ask for it. */
   readonly cache?: ResponseCache | undefined
+  /** Asked once for each model version. */
+  readonly observerFor?: (config: ModelConfig) => LatencyObserver | undefined
 }

@@ -8,6 +8,7 @@ export { startHttp } from './http/front.ts'
 export type { HttpOptions } from './http/options.ts'
 export { isPortTaken } from './listen.ts'
 export { LOG_FORMATS, type LogControl, type LogSettings } from './settings/log.ts'
+export { startMetrics } from './metrics/front.ts'
 export { SharedMemory } from './shared-memory/registry.ts'
 
 /** Imported here, so that only a server with a gRPC port loads grpc-js. */

@@ -27,6 +27,8 @@ class Channel:
         """By kind of message. They run on whichever thread is reading, and must not wait for another message."""
         self.has_steady_reader = False
         """Whether some thread reads even when it waits for nothing."""
+        self.preface: Callable[[], tuple[object, ...] | None] | None = None
+        """May give a message to go ahead of whatever is being sent."""
         self.is_fork = False
         os.register_at_fork(after_in_child=lambda: setattr(self, "is_fork", True))
 
@@ -53,7 +55,7 @@ class Channel:
         return line
 
     def flush(self) -> None:
-        if self._deferred:
+        if self._deferred or self.preface:
             self._write(b"")
 
     def wait_until(self, is_done: Callable[[], object]) -> None:
@@ -160,6 +162,8 @@ class Channel:
     def _write(self, line: bytes) -> None:
         with self._sending:
             data, self._deferred = self._deferred + line, b""
+            if self.preface and (first := self.preface()):
+                data = encode(first) + data
             try:
                 while data:
                     data = data[os.write(FD, data) :]

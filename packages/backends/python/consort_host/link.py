@@ -10,6 +10,7 @@ from triton_python_backend_utils._server import LogLevel, Server
 from .calls import Recipient, Reply
 from .inbox import Inbox
 from .jobs import Jobs
+from .metrics import SharedRegistry
 from .services import Services
 from .tracebacks import shortened
 
@@ -25,6 +26,7 @@ class Link(Server):
         self._channel = services.channel
         self._reaper = services.reaper
         self._jobs = jobs
+        self.metrics = SharedRegistry(services.channel)
         self._was_quick = False
 
     def log(self, level: LogLevel, message: str) -> None:

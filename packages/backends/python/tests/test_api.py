@@ -84,7 +84,6 @@ def test_a_mistyped_argument_is_a_type_error(attempt):
         (pb.get_model_dir, "no model is loaded"),
         (lambda: call().get_response_sender(), "has no response sender"),
         (lambda: call().set_release_flags(pb.TRITONSERVER_REQUEST_RELEASE_RESCHEDULE), "not supported"),
-        (lambda: pb.MetricFamily("name", "about", pb.MetricFamily.COUNTER), "not supported"),
         (lambda: pb.load_model("m"), "not supported"),
         (lambda: pb.unload_model("m"), "not supported"),
         (lambda: pb.is_model_ready("m"), "not supported"),

@@ -10,6 +10,7 @@ from ._datatypes import TRITON_STRING_TO_NUMPY, numpy_to_triton_type, triton_str
 from ._errors import TritonError, TritonModelException
 from ._iterator import ResponseIterator
 from ._logger import Logger
+from ._metrics import Metric, MetricFamily
 from ._options import (
     TRITONSERVER_MEMORY_CPU,
     TRITONSERVER_MEMORY_GPU,
@@ -27,7 +28,7 @@ from ._sender import ResponseSender
 from ._server import get_model_dir
 from ._strings import deserialize_bytes_tensor, serialize_byte_tensor
 from ._tensor import Tensor
-from ._unsupported import MetricFamily, is_model_ready, load_model, unload_model
+from ._unsupported import is_model_ready, load_model, unload_model
 
 __all__ = [
     "TRITONSERVER_MEMORY_CPU",
@@ -42,6 +43,7 @@ __all__ = [
     "InferenceResponse",
     "InferenceTrace",
     "Logger",
+    "Metric",
     "MetricFamily",
     "ModelConfig",
     "PreferredMemory",

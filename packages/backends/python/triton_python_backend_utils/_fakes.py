@@ -12,6 +12,7 @@ from . import _server
 from ._datatypes import BYTES
 from ._errors import TritonError
 from ._iterator import ResponseIterator
+from ._registry import Registry
 from ._request import InferenceRequest
 from ._response import InferenceResponse
 from ._strings import deserialize_bytes_tensor
@@ -27,6 +28,7 @@ Fake = Callable[[Arrays], Union[_Answer, Iterable[_Answer]]]
 class FakeServer(_server.Server):
     def __init__(self, version_directory: str, fakes: Mapping[str, Fake], calls: list[InferenceRequest]) -> None:
         self.version_directory = version_directory
+        self.metrics = Registry()
         self._fakes = fakes
         self._calls = calls
         self._executions: list[None] = []

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Literal
 
 from ._errors import TritonModelException
+from ._registry import Registry
 
 if TYPE_CHECKING:
     from ._iterator import ResponseIterator
@@ -28,6 +29,7 @@ class Server:
     """This base is what a model gets when it is merely imported. Any thread may call it."""
 
     version_directory: str | None = None
+    metrics = Registry()
 
     def log(self, level: LogLevel, message: str) -> None:
         logging.getLogger(__package__).log(_LOGGING_LEVELS[level], message)

@@ -11,15 +11,6 @@ def unsupported(features: str) -> TritonModelException:
     return TritonModelException(f"{features} are not supported by Consort")
 
 
-class MetricFamily:
-    COUNTER = 0
-    GAUGE = 1
-    HISTOGRAM = 2
-
-    def __init__(self, name: str, description: str, kind: int) -> None:
-        raise unsupported("Custom metrics")
-
-
 def load_model(model_name: str, config: str = "", files: dict[str, bytes] | None = None) -> NoReturn:
     raise unsupported("Model control calls such as load_model")
 

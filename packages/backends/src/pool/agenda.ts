@@ -1,4 +1,5 @@
 import { isFailure, NO_COMPUTE, totalUs, type Execution, type Timer } from '@consort/scheduler'
+import type { DeviceUsage } from '../devices/usage.ts'
 import type { HostedModel } from './hosted-model.ts'
 import { deathOf, type Environment, type JobReport, type Runner } from './runner.ts'
 
@@ -39,9 +40,13 @@ export class Agenda {
   #outputBytes = 0
   #allCheap = true
   #unsentJobs = 0
+  /** When its oldest job's turn came. */
+  #turnUs = 0
+  readonly #usage: DeviceUsage
 
   constructor(environment: Environment, device: string, wakeUs: number, runner: () => Runner) {
     this.#device = device
+    this.#usage = environment.usages.of(device)
     this.#environment = environment
     this.#wakeUs = wakeUs
     this.#runner = runner
@@ -49,6 +54,11 @@ export class Agenda {
 
   get size(): number {
     return this.#jobs.length
+  }
+
+  /** The busy time that its device has not been told of. */
+  get untoldBusyUs(): number {
+    return this.size === 0 ? 0 : this.#environment.clock.nowUs() - this.#turnUs
   }
 
   /** Whether any of its jobs has not been given back. */
@@ -81,7 +91,10 @@ export class Agenda {
       step.hold(this)
       if (cheap) costUs += step.costUs
     }
-    if (this.size === 0) this.progress++
+    if (this.size === 0) {
+      this.progress++
+      this.#turnUs = execution.turnUs
+    }
     const timeout = this.#limitTime(steps[0]!)
     this.#jobs.push({ slot, execution, steps, held: steps, started: undefined, costUs, outputBytes, timeout })
     this.costUs += costUs
@@ -100,6 +113,7 @@ export class Agenda {
   /** `onRoom` comes before the job's callers hear, so that the worker is not idle while their responses are written. */
   settle({ slot, steps, outcomes, parameters }: JobReport, onRoom: () => void): void {
     const job = this.#find(slot)
+    if (job.execution) job.execution.turnUs = Math.max(job.execution.turnUs, this.#turnUs)
     this.#remove(job)
     if (steps.length === 0) {
       job.execution?.giveBack()
@@ -193,6 +207,9 @@ export class Agenda {
   }
 
   #remove(job: Job): void {
+    const nowUs = this.#environment.clock.nowUs()
+    this.#usage.busyUs += nowUs - this.#turnUs
+    this.#turnUs = nowUs
     this.#jobs.splice(this.#jobs.indexOf(job), 1)
     this.#freeSlots.push(job.slot)
     this.#holdOnly(job, [])

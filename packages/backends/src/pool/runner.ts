@@ -3,6 +3,8 @@ import type { FileSignature, ModelConfig } from '@consort/config'
 import type { ConfigJson, Parameters, RequestOptions } from '@consort/protocol'
 import type { Budget, Clock, ComputeTimes, Execution, Outcome } from '@consort/scheduler'
 import type { Arena, EncodedTensor, Failure, Logger, Region, TensorRef } from '@consort/tensor'
+import type { DeviceUsages } from '../devices/usage.ts'
+import type { CustomMetrics } from '../python/custom-metrics.ts'
 
 export interface Environment {
   readonly arena: Arena
@@ -10,6 +12,8 @@ export interface Environment {
   readonly budget: Budget
   readonly clock: Clock
   readonly log: Logger
+  readonly usages: DeviceUsages
+  readonly customMetrics: CustomMetrics
   /**
    * Calls a model for the script that runs `execution`, and takes over the inputs. `answer` hears responses up to a
    * final one, or else one failure. A `credit` is to be called once, when the script has taken that response.

@@ -158,6 +158,7 @@ export class Worker {
     const { clock, log } = this.#environment
     const { id, device, models } = this.status()
     this.#restarts.count++
+    this.#environment.usages.of(device).restarts++
     const giveUp = (): void => void runner.stop('it took too long to start')
     const timeout = clock.at(clock.nowUs() + RESTART_TIMEOUT_US + 5 * this.#firstStartUs, giveUp)
     try {

@@ -13,7 +13,7 @@ import type { FromPython, ToPython, WireFailure, WireResponse } from './protocol
 import { Creditor, PythonStream } from './stream.ts'
 import { fromWireFailure } from './wire.ts'
 
-export type JobMessage = Exclude<FromPython, { 0: 'done' | 'failed' | 'log' }>
+export type JobMessage = Exclude<FromPython, { 0: 'done' | 'failed' | 'log' | 'metric' | 'metrics' }>
 type Message<Kind> = Extract<JobMessage, { 0: Kind }>
 
 interface Live {

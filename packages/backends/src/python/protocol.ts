@@ -68,6 +68,39 @@ export interface Opened {
   readonly has_is_ready: boolean
 }
 
+export interface WireFamily {
+  readonly name: string
+  readonly help: string
+  readonly kind: 'counter' | 'gauge' | 'histogram'
+}
+
+export interface WireSeries {
+  /** Sorted by name. */
+  readonly labels: readonly (readonly [name: string, value: string])[]
+  readonly buckets: readonly number[] | null
+}
+
+/** The process numbers the custom families and series that it holds. */
+export type MetricQuestion =
+  | readonly ['family', id: number, WireFamily]
+  | readonly ['series', id: number, family: number, WireSeries]
+  | readonly ['value', series: number]
+
+/** Its numbers are text, which can be infinite. A histogram's buckets are those that it has, whatever was asked for. */
+export interface WireMeasure {
+  readonly value?: string
+  readonly buckets?: readonly string[] | undefined
+  readonly error?: string
+}
+
+/** `amount` adds to the value or a histogram's sum, unless it `replaces` the value. `counts` add to the buckets. */
+export type MetricUpdate = readonly [
+  series: number,
+  replaces: boolean,
+  amount: number,
+  counts: readonly number[] | null,
+]
+
 /** The coordinator numbers jobs and tasks, and the process its own calls. No number is used twice. */
 export type ToPython =
   /** Imports the model. `config` is for `auto_complete_config`, or null if that is off. Done with an `Opened`. */
@@ -93,6 +126,7 @@ export type ToPython =
   /** For each stream's oldest sends. */
   | readonly ['credit', credits: readonly WireCredit[]]
   | readonly ['echo']
+  | readonly ['measure', call: number, WireMeasure]
   | readonly ['lease', call: number, WireLease | WireFailure]
   /** The tensors of a response stay valid until the process says that it has read them. */
   | readonly ['answer', call: number, WireItem | WireFailure]
@@ -121,6 +155,8 @@ export type FromPython =
   | readonly ['abort', call: number]
   /** Comes straight back, to wake the thread that reads. */
   | readonly ['echo']
+  | readonly ['metric', call: number, MetricQuestion]
+  | readonly ['metrics', updates: readonly MetricUpdate[], released: readonly number[]]
   | readonly ['log', level: LogLevel, message: string]
 
 // Plain JSON has no NaN and no 64-bit integers. Only parameters and ids can hold them, so the exact codec is rarely needed.

@@ -7,6 +7,7 @@ import type { PlacedInstance } from '../devices/placement.ts'
 import type { Environment, Opened, Runner, RunnerKind, RunnerListener, Start, Warmup } from '../pool/runner.ts'
 import type { Interpreter } from './environment.ts'
 import { PythonJobs } from './jobs.ts'
+import { MetricHolder } from './metric-holder.ts'
 import { warmupOrder } from './order.ts'
 import { PythonProcess } from './process.ts'
 import type * as Wire from './protocol.ts'
@@ -44,6 +45,7 @@ class PythonRunner implements Runner {
   readonly #environment: Environment
   readonly #listener: RunnerListener
   readonly #tasks = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>()
+  readonly #metrics: MetricHolder
   #lastTask = 0
   #source: PythonSource | undefined
   #jobs: PythonJobs | undefined
@@ -54,6 +56,7 @@ class PythonRunner implements Runner {
   constructor(interpreter: Interpreter, script: string, environment: Environment, listener: RunnerListener) {
     this.#environment = environment
     this.#listener = listener
+    this.#metrics = new MetricHolder(environment.customMetrics)
     this.#process = new PythonProcess(interpreter, script, environment.region.file, {
       onMessage: (message) => this.#receive(message),
       onOutput: (level, line) => this.#log(level, line),
@@ -150,11 +153,13 @@ class PythonRunner implements Runner {
   }
 
   #ask(message: (task: number) => Wire.ToPython): Promise<unknown> {
-    return this.#wait((task) => {
-      this.#process.queue(message(task))
-      if (this.#jobs) this.#jobs.flush()
-      else this.#process.flush()
-    })
+    return this.#wait((task) => this.#tell(message(task)))
+  }
+
+  #tell(message: Wire.ToPython): void {
+    this.#process.queue(message)
+    if (this.#jobs) this.#jobs.flush()
+    else this.#process.flush()
   }
 
   #wait(begin: (task: number) => void): Promise<unknown> {
@@ -177,6 +182,8 @@ class PythonRunner implements Runner {
     if (message[0] === 'done') this.#take(message[1]).resolve(message[2])
     else if (message[0] === 'failed') this.#take(message[1]).reject(new Error(message[2]))
     else if (message[0] === 'log') this.#log(LEVELS.includes(message[1]) ? message[1] : 'info', String(message[2]))
+    else if (message[0] === 'metric') this.#tell(['measure', message[1], this.#metrics.answer(message[2])])
+    else if (message[0] === 'metrics') this.#metrics.update(message[1], message[2])
     else this.#jobs!.receive(message)
     this.#keepAlive()
   }
@@ -191,6 +198,7 @@ class PythonRunner implements Runner {
 
   #onExit(cause: string): void {
     this.#cause = cause
+    this.#metrics.releaseAll()
     const announce = (): void => this.#listener.onExit(cause)
     if (this.#jobs) this.#jobs.end(cause, announce)
     else announce()

@@ -1,4 +1,4 @@
-import type { ConsortOptions } from '@consort/runtime'
+import type { RuntimeOptions } from '@consort/runtime'
 import type { FrontOptions, GrpcOptions, HttpOptions } from '@consort/server'
 import type { Command } from 'commander'
 
@@ -9,7 +9,7 @@ export interface FlagGroup<Flags> {
   declare(command: Command): void
   /** What was given and does nothing. */
   warnings?(flags: Flags): string[]
-  runtime?(flags: Flags): Partial<ConsortOptions>
+  runtime?(flags: Flags): Partial<RuntimeOptions>
   /** For both HTTP and gRPC. */
   front?(flags: Flags): Partial<FrontOptions>
   http?(flags: Flags): Partial<HttpOptions>

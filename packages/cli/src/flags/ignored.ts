@@ -8,13 +8,6 @@ const sizeOnGpu = shaped(/^\d+:\d+$/, 'GPU:BYTES')
 
 /** By the reason why they do nothing here, each with the syntax of its value. */
 export const IGNORED: Record<string, Record<string, (text: string) => unknown>> = {
-  'there is no metrics port': {
-    'allow-metrics': boolean,
-    'allow-cpu-metrics': boolean,
-    'allow-gpu-metrics': boolean,
-    'metrics-address': nonEmpty,
-    'metrics-port': count,
-  },
   'one thread serves every port': { 'http-thread-count': count, 'grpc-infer-thread-count': count },
   'pings are never limited': {
     'grpc-keepalive-permit-without-calls': boolean,

@@ -10,6 +10,7 @@ import { httpFlags } from './http.ts'
 import { ignoredFlags } from './ignored.ts'
 import { limitFlags } from './limits.ts'
 import { logFlags } from './logs.ts'
+import { metricsFlags } from './metrics.ts'
 import { modelFlags } from './models.ts'
 import { refusedFlags } from './refused.ts'
 import { serverFlags } from './server.ts'
@@ -27,6 +28,7 @@ const GROUPS = [
   cacheFlags,
   logFlags,
   traceFlags,
+  metricsFlags,
   ignoredFlags,
   refusedFlags,
 ] as const

@@ -21,8 +21,6 @@ const IGNORED = [
   'cc_model_filenames',
   'sequence_batching.state.*.use_same_buffer_for_input_output',
   'sequence_batching.state.*.use_growable_memory',
-  'metric_tags',
-  'model_metrics',
   'instance_group.*.rate_limiter',
   'instance_group.*.secondary_devices',
   'instance_group.*.profile',

@@ -15,6 +15,7 @@ export async function loadEnsemble(
   { catalog, scheduler, log }: LoadContext,
   report: Report,
 ): Promise<LoadedVersion[]> {
+  const beganMs = performance.now()
   const { config, plan, diagnostics } = compileEnsemble(draft, lookupIn(catalog))
   report(...diagnostics)
   if (!config || !plan) return []
@@ -27,8 +28,15 @@ export async function loadEnsemble(
     log.info({ model: config.name }, message)
   }
   const find: FindModel = (name, version) => catalog.find(name, version)?.loaded.servable
+  const loadSeconds = (performance.now() - beganMs) / 1000
   return versions.map((version) => {
-    return { servable: new Ensemble(config, plan, find, scheduler), version, labels, close: async () => {} }
+    return {
+      servable: new Ensemble(config, plan, find, scheduler),
+      version,
+      labels,
+      loadSeconds,
+      close: async () => {},
+    }
   })
 }
 

@@ -66,6 +66,7 @@ async function loadVersion(
   report: Report,
 ): Promise<LoadedVersion | undefined> {
   const { folder, draft, backend, placement, isStateful } = plan
+  const beganMs = performance.now()
   const { backends, autoComplete, defaultMaxBatchSize } = context
   const { filename, path, sizeBytes } = await findModelFile(draft, backend, join(folder.directory, String(version)))
   report(...(await modelWarnings(draft, backend, path, join(folder.directory, String(version)))))
@@ -95,7 +96,8 @@ async function loadVersion(
       if (!config) return undefined
       report(...checkCacheFlag(draft, config, context.scheduler))
       const labels = await readLabels(config, folder.directory)
-      loaded = { ...(await start(model, config, folder.directory, context)), version, labels }
+      const started = await start(model, config, folder.directory, context)
+      loaded = { ...started, version, labels, loadSeconds: (performance.now() - beganMs) / 1000 }
       return loaded
     }
   } finally {

@@ -76,7 +76,7 @@ function answerSoon(
   const cancel = (): void =>
     end(() => {
       releaseAll(response.outputs)
-      statistics.recordFailure(arrivalUs, clock.nowUs())
+      statistics.recordFailure(arrivalUs, clock.nowUs(), 'OTHER')
       caller.fail(CANCELLED)
     })
   return { cancel, waitsFor: () => NO_WAIT }

@@ -3,11 +3,13 @@ import { ConsortError } from '@consort/tensor'
 import { submitCached } from '../cache/lookup.ts'
 import { allReady, type Call, type Servable, type Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
+import { Tally } from '../response-statistics.ts'
 import type { Sequences } from '../sequence/sequences.ts'
 import { Statistics } from '../statistics.ts'
 import { Entrance } from './entrance.ts'
 import { Run, type RunHost } from './run.ts'
 import type { StepCall } from './step-call.ts'
+import { stepLoads, type StepLoad } from './step-load.ts'
 import { describeStep, wire, type Wiring } from './wiring.ts'
 
 /** Clients choose the outputs, and n outputs have 2^n subsets. */
@@ -19,10 +21,11 @@ export type FindModel = (name: string, version: number) => Servable | undefined
 /** One version of an ensemble: its plan, its entrance, and the wirings that its runs share. */
 export class Ensemble implements Servable, RunHost {
   readonly config: ModelConfig
-  readonly statistics = new Statistics()
+  readonly statistics: Statistics
   readonly chainable = undefined
   readonly entrance: Entrance<Run>
   readonly context: SchedulerContext
+  readonly stepWaits: Tally[] = []
   readonly #plan: Plan
   readonly #find: FindModel
   /** By the step's number. */
@@ -31,10 +34,12 @@ export class Ensemble implements Servable, RunHost {
 
   constructor(config: ModelConfig, plan: Plan, find: FindModel, context: SchedulerContext) {
     this.config = config
+    this.statistics = new Statistics(context.observerFor?.(config))
     this.entrance = new Entrance(plan.maxInflightRequests)
     this.context = context
     const limited = plan.maxInflightRequests > 0 ? plan.steps : []
     this.#permits = new Map(limited.map(({ number }) => [number, new Entrance(plan.maxInflightRequests)]))
+    for (const { number } of plan.steps) this.stepWaits[number] = new Tally()
     this.#plan = plan
     this.#find = find
   }
@@ -62,6 +67,10 @@ export class Ensemble implements Servable, RunHost {
     const run = new Run(this, call)
     run.arrive()
     return run
+  }
+
+  stepLoads(): StepLoad[] {
+    return stepLoads(this.#plan.steps, this.entrance.inside, this.stepWaits)
   }
 
   wiringFor(outputs: readonly number[]): Wiring {

@@ -7,13 +7,15 @@ import { Credits } from '../credits.ts'
 import type { Breakable, Wait } from '../deadlock.ts'
 import type { ListNode } from '../list.ts'
 import { toInnerForm, toOuterForm } from '../reshape.ts'
+import type { Tally } from '../response-statistics.ts'
 import { Rounds } from '../rounds.ts'
 import { Booking, type Guest } from '../sequence/booking.ts'
-import { addTimes, NO_COMPUTE, type ComputeTimes, type Statistics } from '../statistics.ts'
+import { addTimes, NO_COMPUTE, reasonOf, type ComputeTimes, type Statistics } from '../statistics.ts'
 import { checkInputs, rowsOf } from '../validate.ts'
 import type { Entrance } from './entrance.ts'
 import { Frame } from './frame.ts'
 import { Stage } from './stage.ts'
+import type { StepCall } from './step-call.ts'
 import type { Wiring } from './wiring.ts'
 
 /** What the runs of one ensemble version share. */
@@ -22,6 +24,8 @@ export interface RunHost {
   readonly statistics: Statistics
   readonly entrance: Entrance<Run>
   readonly context: SchedulerContext
+  /** By the step's number. */
+  readonly stepWaits: readonly Tally[]
   /** The steps that `outputs` need, on the versions that are loaded now. Throws if one is gone. */
   wiringFor(outputs: readonly number[]): Wiring
 }
@@ -67,10 +71,19 @@ export class Run implements Submitted, Guest, Breakable {
     this.call = call
     this.context = host.context
     this.#arrivalUs = host.context.clock.nowUs()
+    host.statistics.pending++
   }
 
   get isOver(): boolean {
     return this.#state === OVER
+  }
+
+  get isWaiting(): boolean {
+    return this.#state === ARRIVED || this.#state.kind === 'waiting'
+  }
+
+  get stepWaits(): readonly Tally[] {
+    return this.#host.stepWaits
   }
 
   /** Whether `max_inflight_requests` applies, its own or that of an ensemble around it. */
@@ -126,6 +139,10 @@ export class Run implements Submitted, Guest, Breakable {
     this.advance()
   }
 
+  calls(): StepCall[] {
+    return this.#stage?.calls() ?? []
+  }
+
   advance(): void {
     this.#rounds.run()
   }
@@ -145,10 +162,15 @@ export class Run implements Submitted, Guest, Breakable {
       sequence_end: sequence.end,
     }
     const { caller } = this.call
+    const { config, statistics } = this.#host
+    if (config.decoupled && !this.credits)
+      statistics.observer?.firstResponse(this.context.clock.nowUs() - this.#arrivalUs)
     if (final) {
-      this.#recordSuccess()
+      const queueUs = this.#recordSuccess()
       const compute = this.#compute
-      caller.respond(frame ? { outputs, final, parameters, stepsAhead: 0, compute } : flagsOnly(compute))
+      caller.respond(
+        frame ? { outputs, final, parameters, stepsAhead: 0, compute, queueUs } : { ...flagsOnly(compute), queueUs },
+      )
       return this.#finish('succeeded')
     }
     const credits = (this.credits ??= new Credits(caller, this.context.deadlocks, () => this.#onCredit()))
@@ -225,13 +247,15 @@ export class Run implements Submitted, Guest, Breakable {
     this.advance()
   }
 
-  #recordSuccess(): void {
+  /** Gives its time at the entrance. */
+  #recordSuccess(): number {
     const { config, statistics } = this.#host
     const queueUs = (this.#state as State & { kind: 'running' }).startUs - this.#arrivalUs
     const rows = rowsOf(config, this.call.inputs)
     this.#become(OVER)
     statistics.recordSuccess(rows, this.#arrivalUs, this.context.clock.nowUs(), queueUs, this.#compute)
     statistics.recordExecution(rows, this.#compute)
+    return queueUs
   }
 
   /** Fails the request now, without waiting for steps that are running. */
@@ -240,7 +264,7 @@ export class Run implements Submitted, Guest, Breakable {
     if (this.#state.kind === 'waiting') this.#host.entrance.stopWaiting(this.#state.place)
     this.#become(OVER)
     if (!this.#stage) releaseAll(this.call.inputs)
-    this.#host.statistics.recordFailure(this.#arrivalUs, this.context.clock.nowUs())
+    this.#host.statistics.recordFailure(this.#arrivalUs, this.context.clock.nowUs(), reasonOf(failure.code))
     this.call.caller.fail(failure)
     this.#finish(this.isCancelled ? 'cancelled' : 'failed')
     this.context.budget.recheck()
@@ -259,6 +283,7 @@ export class Run implements Submitted, Guest, Breakable {
       if (this.#state.watched) this.context.deadlocks.remove(this.#state.watched)
       this.call.ticket.waits--
     }
+    if (this.isWaiting && state.kind !== 'waiting') this.#host.statistics.pending--
     this.#state = state
   }
 }

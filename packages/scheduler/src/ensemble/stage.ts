@@ -137,6 +137,11 @@ export class Stage implements Dependent {
     if (this.#pacer && this.#hasRoom) this.#pacer.giveCredit()
   }
 
+  /** Those that have not ended, in the later stages too. */
+  calls(): StepCall[] {
+    return [...this.#calls.flatMap((calls) => [...calls]), ...(this.next?.calls() ?? [])]
+  }
+
   /** For when the run is over. */
   clear(): void {
     for (let frame = this.#exit.next; frame; frame = frame.next) frame.clear()

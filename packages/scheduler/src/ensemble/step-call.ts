@@ -22,6 +22,8 @@ export class StepCall implements Caller, Dependent {
   #place: ListNode<StepCall> | undefined
   #permit: ListNode<StepCall> | undefined
   #submitted: Submitted | undefined
+  /** When it began to wait for a permit, and once it has one, how long that took. */
+  #permitWaitUs = 0
   /** What an earlier step has put in place of the request's sequence. */
   #override: Sequence | undefined
 
@@ -40,6 +42,14 @@ export class StepCall implements Caller, Dependent {
     return this.#wired.isProducer ? this.#stage.next : undefined
   }
 
+  get stepNumber(): number {
+    return this.#wired.step.number
+  }
+
+  get isWaiting(): boolean {
+    return this.#place !== undefined || Boolean(this.#submitted?.isWaiting)
+  }
+
   /** A call that holds a permit does not wait for the item ahead, which may need that permit. */
   canWait(): boolean {
     return !this.#permit && !this.#wired.isProducer && this.#stage.isBehind(this.#frame)
@@ -53,6 +63,7 @@ export class StepCall implements Caller, Dependent {
     this.#place = permits.wait(this)
     this.#stage.permitWaits++
     this.#span?.wait('permit')
+    this.#permitWaitUs = this.#run.context.clock.nowUs()
   }
 
   start(permit: ListNode<StepCall>): void {
@@ -60,6 +71,7 @@ export class StepCall implements Caller, Dependent {
     this.#place = undefined
     this.#stage.permitWaits--
     this.#span?.wait(undefined)
+    this.#permitWaitUs = this.#run.context.clock.nowUs() - this.#permitWaitUs
     this.#submit()
     this.#run.advance()
   }
@@ -86,6 +98,7 @@ export class StepCall implements Caller, Dependent {
     const run = this.#run
     if (run.isOver) return discard(response)
     run.addCompute(response.compute)
+    if (response.final) this.#recordWait(response)
     if (response.error) {
       response.credit?.()
       return this.fail(response.error)
@@ -153,6 +166,12 @@ export class StepCall implements Caller, Dependent {
       (parameters && overrideIn(parameters, this.#override ?? this.#run.call.options.sequence)) ?? this.#override
     step.outputs.forEach(({ slot }, port) => frame.write(slot, tensors[outputs[port]!], sequence))
     return frame
+  }
+
+  #recordWait({ queueUs = 0, stepsAhead }: Response): void {
+    const { stepWaits } = this.#run
+    stepWaits[this.stepNumber]!.add(this.#permitWaitUs + queueUs)
+    for (let ahead = 1; ahead <= stepsAhead; ahead++) stepWaits[this.#lastToRun(ahead).step.number]!.add(0)
   }
 
   #lastToRun(stepsAhead = 0): WiredStep {

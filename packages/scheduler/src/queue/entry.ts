@@ -4,7 +4,7 @@ import { isFailure, type Outcome } from '../backend.ts'
 import type { Call, CallFailure, Response, Submitted } from '../call.ts'
 import type { Timer } from '../clock.ts'
 import { NO_WAIT, type Wait } from '../deadlock.ts'
-import { addTimes, NO_COMPUTE, totalUs, type ComputeTimes, type Statistics } from '../statistics.ts'
+import { addTimes, NO_COMPUTE, reasonOf, totalUs, type ComputeTimes, type Statistics } from '../statistics.ts'
 import type { Candidate } from './batch.ts'
 import type { Place, Waiter } from './lanes.ts'
 import type { CallStream } from './stream.ts'
@@ -61,6 +61,10 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     return this.#answered
   }
 
+  get isWaiting(): boolean {
+    return this.place !== undefined
+  }
+
   cancel(): void {
     if (!this.#answered) this.#owner.cancel(this)
   }
@@ -76,10 +80,10 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     return this.batch ? { need: 'all', on: [this.batch] } : NO_WAIT
   }
 
-  fail(failure: CallFailure, nowUs: number): void {
+  fail(failure: CallFailure, nowUs: number, reason = reasonOf(failure.code)): void {
     if (this.#answered) return
     this.#answered = true
-    this.#owner.statistics.recordFailure(this.arrivalUs, nowUs)
+    this.#owner.statistics.recordFailure(this.arrivalUs, nowUs, reason)
     this.call.caller.fail(failure)
   }
 
@@ -91,9 +95,15 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
   }
 
   /** Ends a call that ran. */
-  settle(outcome: Outcome, parameters: Parameters | undefined, steps: readonly ComputeTimes[], nowUs: number): void {
+  settle(
+    outcome: Outcome,
+    parameters: Parameters | undefined,
+    steps: readonly ComputeTimes[],
+    turnUs: number,
+    nowUs: number,
+  ): void {
     releaseAll(this.inputs)
-    if (!this.#answered) this.#answer(outcome, parameters, steps, nowUs)
+    if (!this.#answered) this.#answer(outcome, parameters, steps, turnUs, nowUs)
     else if (!isFailure(outcome)) releaseAll(outcome)
     this.#end()
   }
@@ -112,12 +122,12 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     if (this.#hasRun) this.#end()
   }
 
-  /** Gives a stream's last response. Its compute time is the whole time since `startUs`. */
-  conclude(response: Response, startUs: number, nowUs: number): void {
+  /** Gives a stream's last response. Its compute time runs from `startUs` until that was sent. */
+  conclude(response: Response, startUs: number, sentUs: number, nowUs: number): void {
     this.#answered = true
-    const compute = { ...NO_COMPUTE, inferUs: nowUs - startUs }
-    this.#record(false, [compute], startUs)
-    this.call.caller.respond({ ...response, compute })
+    const compute = { ...NO_COMPUTE, inferUs: sentUs - startUs }
+    this.#record(false, [compute], startUs, nowUs - sentUs)
+    this.call.caller.respond({ ...response, compute, queueUs: startUs - this.arrivalUs })
   }
 
   #end(): void {
@@ -127,24 +137,36 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     this.call.caller.end()
   }
 
-  #answer(outcome: Outcome, parameters: Parameters | undefined, steps: readonly ComputeTimes[], nowUs: number): void {
+  #answer(
+    outcome: Outcome,
+    parameters: Parameters | undefined,
+    steps: readonly ComputeTimes[],
+    turnUs: number,
+    nowUs: number,
+  ): void {
     this.#answered = true
     const stepsAhead = Math.max(steps.length - 1, 0)
     const compute = steps.length === 1 ? steps[0]! : steps.reduce(addTimes, NO_COMPUTE)
-    this.#record(isFailure(outcome), steps, Math.max(nowUs - totalUs(compute), this.arrivalUs))
+    const latestUs = Math.max(nowUs - totalUs(compute), this.arrivalUs)
+    const startUs = Math.min(turnUs, latestUs)
+    const queueUs = startUs - this.arrivalUs
+    this.#record(isFailure(outcome), steps, startUs, latestUs - startUs)
     if (isFailure(outcome)) this.call.caller.fail({ code: outcome.code, message: outcome.message, stepsAhead })
-    else this.call.caller.respond({ outputs: outcome, final: true, parameters, stepsAhead, compute })
+    else this.call.caller.respond({ outputs: outcome, final: true, parameters, stepsAhead, compute, queueUs })
   }
 
-  /** Steps that ran ahead on the worker count as requests to their own models that did not have to wait. */
-  #record(failed: boolean, steps: readonly ComputeTimes[], startUs: number): void {
+  /**
+   * Steps that ran ahead on the worker count as requests to their own models that did not have to wait. They share
+   * `overheadUs`, the way to the worker and back, which is neither queue nor compute time.
+   */
+  #record(failed: boolean, steps: readonly ComputeTimes[], startUs: number, overheadUs: number): void {
     let arrivalUs = this.arrivalUs
     for (let index = 0; index === 0 || index < steps.length; index++) {
       const { statistics } = index === 0 ? this.#owner : this.call.onward[index - 1]!.model
       const times = steps[index] ?? NO_COMPUTE
-      const endUs = startUs + totalUs(times)
+      const endUs = startUs + totalUs(times) + overheadUs / (steps.length || 1)
       if (failed && index >= steps.length - 1) {
-        statistics.recordFailure(arrivalUs, endUs)
+        statistics.recordFailure(arrivalUs, endUs, 'BACKEND')
       } else {
         statistics.recordSuccess(this.rows, arrivalUs, endUs, startUs - arrivalUs, times)
         if (index > 0) statistics.recordExecution(this.rows, times)

@@ -49,7 +49,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   constructor(config: ModelConfig, backend: Backend, context: SchedulerContext, instance?: InstanceOptions) {
     const { batching, maxBatchSize } = config
     this.config = config
-    this.statistics = instance?.statistics ?? new Statistics()
+    this.statistics = instance?.statistics ?? new Statistics(context.observerFor?.(config))
     this.#isCached = config.cached && context.cache !== undefined
     this.chainable = batching || config.decoupled || instance || this.#isCached ? undefined : backend
     this.#instance = instance
@@ -84,6 +84,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     } else {
       call.span?.wait('queue')
       this.#lanes.add(entry)
+      this.statistics.pending++
       this.#watchTimeout(entry)
       this.#wake()
     }
@@ -142,16 +143,14 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     parameters?: readonly (Parameters | undefined)[],
   ): void {
     const { members, inTurn = (action) => action() } = this.#takeOff(batch)
-    if (steps.length > 1 || outcomes.some((outcome) => !outcome || !isFailure(outcome))) {
-      this.statistics.recordExecution(batch.rows, steps[0]!)
-    }
+    if (steps.length > 1 || outcomes.some((outcome) => !outcome || !isFailure(outcome))) batch.record(steps[0])
     for (const { call, stream } of members) if (call.span && !stream) call.span.ran(steps[0]!)
     inTurn(() => {
       const nowUs = this.#context.clock.nowUs()
       const deferred = members.length > 1 && !this.#deferred ? (this.#deferred = { wake: false }) : undefined
       members.forEach((entry, index) => {
         if (entry.stream) entry.leaveInstance(outcomes[index])
-        else entry.settle(outcomes[index]!, parameters?.[index], steps, nowUs)
+        else entry.settle(outcomes[index]!, parameters?.[index], steps, batch.turnUs, nowUs)
       })
       if (deferred) this.#deferred = undefined
       if (deferred?.wake) this.#wake()
@@ -166,6 +165,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     for (const entry of members.filter(({ answered }) => !answered)) {
       entry.call.span?.wait('queue')
       this.#lanes.putBack(entry)
+      this.statistics.pending++
       this.#watchTimeout(entry)
     }
     for (const entry of cancelled) entry.drop(CANCELLED, this.#context.clock.nowUs())
@@ -235,6 +235,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
 
   #leave(entry: Entry): void {
     this.#lanes.remove(entry)
+    this.statistics.pending--
     entry.timer?.cancel()
   }
 

@@ -9,7 +9,7 @@ import type { Credits } from '../credits.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import { List, type ListNode } from '../list.ts'
 import type { Span } from '../span.ts'
-import type { ComputeTimes } from '../statistics.ts'
+import { NO_COMPUTE, type ComputeTimes, type Statistics } from '../statistics.ts'
 import type { Entry } from './entry.ts'
 import { CallStream, windowOf } from './stream.ts'
 import { Subcall } from './subcall.ts'
@@ -19,6 +19,7 @@ const SILENCE_US = 1_000_000
 
 export interface BatchOwner {
   readonly config: ModelConfig
+  readonly statistics: Statistics
   /** The accounts of all the model's streams. */
   readonly streams: List<Credits>
   /** Set once one of them has been found on a cycle. The next is then not given time to show its silence. */
@@ -45,15 +46,17 @@ export class RunningBatch implements Execution, Dependent {
   readonly startUs: number
   /** When it started, or last sent a response. */
   activeUs: number
+  turnUs: number
   readonly #context: SchedulerContext
   #subcalls: List<Subcall> | undefined
+  #isCounted = false
 
   constructor(owner: BatchOwner, members: readonly Entry[], mayChain: boolean, context: SchedulerContext) {
     this.members = members
     this.calls = members.map(({ call }) => call)
     this.onward = mayChain ? members[0]!.call.onward : []
     this.owner = owner
-    this.activeUs = this.startUs = context.clock.nowUs()
+    this.activeUs = this.turnUs = this.startUs = context.clock.nowUs()
     this.#context = context
   }
 
@@ -67,6 +70,12 @@ export class RunningBatch implements Execution, Dependent {
 
   get isOver(): boolean {
     return this.members.every(({ hasEnded }) => hasEnded)
+  }
+
+  /** A stream can end before its execution does, and its client may then look. So the count can come before the times. */
+  record(times = NO_COMPUTE): void {
+    this.owner.statistics.recordExecution(this.rows, times, this.#isCounted ? 0 : 1)
+    this.#isCounted = true
   }
 
   windowOf(call: number): Window {

@@ -6,6 +6,7 @@ import { flagsOnly, type Call, type Response } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import { Credits } from '../credits.ts'
 import type { ListNode } from '../list.ts'
+import type { ResponseOutcome } from '../response-statistics.ts'
 import { NO_COMPUTE } from '../statistics.ts'
 import type { Entry } from './entry.ts'
 import type { RunningBatch } from './running.ts'
@@ -29,11 +30,14 @@ export class CallStream implements Outlet {
   readonly #context: SchedulerContext
   /** Its place among the model's streams, until it has ended and its producer is owed nothing. */
   #node: ListNode<Credits> | undefined
+  #responses = 0
+  #lastResponseUs: number
 
   constructor(entry: Entry, batch: RunningBatch, producer: Producer, context: SchedulerContext) {
     this.credits = new Credits(entry.call.caller, context.deadlocks, this.#onCredit)
     this.#entry = entry
     this.#batch = batch
+    this.#lastResponseUs = batch.startUs
     this.#producer = producer
     this.#context = context
     this.#node = batch.owner.streams.push(this.credits)
@@ -65,14 +69,19 @@ export class CallStream implements Outlet {
   }
 
   fail({ code, message }: Failure): void {
-    this.#entry.fail({ code, message }, this.#context.clock.nowUs())
+    const nowUs = this.#context.clock.nowUs()
+    if (!this.#entry.answered) this.#record('fail', nowUs)
+    this.#entry.fail({ code, message }, nowUs, 'BACKEND')
     this.#end()
     this.credits.writeOff()
   }
 
   /** For when the call has been cancelled. */
   cancel(): void {
-    if (this.isOpen) this.#producer.cancel()
+    if (this.isOpen) {
+      this.#record('cancel', this.#context.clock.nowUs())
+      this.#producer.cancel()
+    }
     this.credits.writeOff()
   }
 
@@ -84,8 +93,18 @@ export class CallStream implements Outlet {
 
   #respond(response: Response): void {
     const nowUs = (this.#batch.activeUs = this.#context.clock.nowUs())
-    if (response.final) this.#entry.conclude(response, this.#batch.startUs, nowUs)
-    else this.#entry.call.caller.respond(response)
+    this.#record(response.error ? 'fail' : response.flagsOnly ? 'empty_response' : 'success', nowUs)
+    if (!response.final) return this.#entry.call.caller.respond(response)
+    this.#batch.record()
+    this.#entry.conclude(response, this.#batch.startUs, nowUs, this.#context.clock.nowUs())
+  }
+
+  #record(outcome: ResponseOutcome, nowUs: number): void {
+    const { config, statistics } = this.#batch.owner
+    if (!config.decoupled) return
+    if (this.#responses === 0 && outcome !== 'cancel') statistics.observer?.firstResponse(nowUs - this.#entry.arrivalUs)
+    statistics.responses.add(this.#responses++, outcome, nowUs - this.#lastResponseUs)
+    this.#lastResponseUs = nowUs
   }
 
   #end(): void {

@@ -3,6 +3,7 @@ import { releaseAll, toFailure, type Failure, type TensorList } from '@consort/t
 import { CANCELLED, type Call, type CallFailure, type Response, type Submitted } from '../call.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import type { Entry } from '../queue/entry.ts'
+import { reasonOf } from '../statistics.ts'
 import { checkInputs, rowsOf } from '../validate.ts'
 import { Booking, type Guest } from './booking.ts'
 import { controlsFor, storeAll } from './controls.ts'
@@ -27,6 +28,11 @@ export class SequenceCall implements Submitted, Guest {
     this.#model = model
     this.#call = call
     this.#arrivalUs = model.context.clock.nowUs()
+    model.statistics.pending++
+  }
+
+  get isWaiting(): boolean {
+    return this.#state === 'waiting' || Boolean(this.#entry?.isWaiting)
   }
 
   get isOnInstance(): boolean {
@@ -84,6 +90,7 @@ export class SequenceCall implements Submitted, Guest {
       },
     }
     this.#state = 'with its instance'
+    this.#model.statistics.pending--
     this.#entry = instances[instance]!.enqueue(seated, this.#arrivalUs)
   }
 
@@ -92,7 +99,8 @@ export class SequenceCall implements Submitted, Guest {
     if (this.#state !== 'waiting') return
     this.#state = 'ended'
     releaseAll(this.#call.inputs)
-    this.#model.statistics.recordFailure(this.#arrivalUs, this.#model.context.clock.nowUs())
+    this.#model.statistics.pending--
+    this.#model.statistics.recordFailure(this.#arrivalUs, this.#model.context.clock.nowUs(), reasonOf(failure.code))
     this.#call.caller.fail(failure)
     this.#end('failed')
   }

@@ -12,7 +12,7 @@ import { Sequences } from './sequences.ts'
 /** The sequence batcher of one model version. Each instance has a queue, which holds one call of a sequence at most. */
 export class SequenceQueue implements Servable {
   readonly config: ModelConfig
-  readonly statistics = new Statistics()
+  readonly statistics: Statistics
   readonly chainable = undefined
   readonly context: SchedulerContext
   readonly sequences: Sequences
@@ -35,6 +35,7 @@ export class SequenceQueue implements Servable {
     }
     const batcher = strategy.kind === 'direct' ? directBatcher(config, strategy, context) : undefined
     this.config = config
+    this.statistics = new Statistics(context.observerFor?.(config))
     this.context = context
     this.sequences = new Sequences(config, instances, context)
     this.instances = instances.map((backend, at) => {

@@ -35,6 +35,15 @@ export class Sequences implements Dependent {
     this.#instances = instances
   }
 
+  /** How many sequences hold a slot. */
+  get seated(): number {
+    return this.#seated.reduce((sum, { size }) => sum + size, 0)
+  }
+
+  get backlog(): number {
+    return this.#backlog.size
+  }
+
   live(id: SequenceFlags['id']): Sequence | undefined {
     const sequence = this.#byId.get(id)
     return sequence?.isOpen ? sequence : undefined
