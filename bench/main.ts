@@ -4,6 +4,7 @@ import { benchBackpressure } from './sections/backpressure.ts'
 import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
 import { benchGrpc, GRPC_WORKLOADS } from './sections/grpc.ts'
 import { benchMemory } from './sections/memory.ts'
+import { benchReloads } from './sections/reloads.ts'
 import { benchScripts, SCRIPTED_CHAINS } from './sections/scripts.ts'
 import { benchStream } from './sections/stream.ts'
 import { benchThroughput } from './sections/throughput.ts'
@@ -12,7 +13,7 @@ import { getTriton, type Triton } from './triton.ts'
 import { WORKLOADS } from './workloads.ts'
 import { requireWrk } from './wrk.ts'
 
-const SECTIONS = ['ensembles', 'throughput', 'grpc', 'stream', 'scripts', 'memory', 'backpressure']
+const SECTIONS = ['ensembles', 'throughput', 'grpc', 'stream', 'scripts', 'memory', 'backpressure', 'reloads']
 const NAMES = [...new Set([...WORKLOADS.map(({ name }) => name), STREAM.name, ...ENSEMBLES])]
 
 const command = new Command('bench')
@@ -23,6 +24,7 @@ const command = new Command('bench')
   .option('--rounds <n>', 'measurements to take the median of', positiveInteger, 3)
   .option('--requests <n>', 'in the memory section', positiveInteger, 1_000_000)
   .option('--items <n>', 'in the backpressure section', positiveInteger, 1_000_000)
+  .option('--reloads <n>', 'in the reloads section', positiveInteger, 1000)
   .option('--no-triton', 'do not install Triton: run the Python workloads alone, and skip the grpc section')
   .addHelpText('after', '\nExample:\n  npm run bench -- --sections throughput --workloads tiny image --seconds 5')
   .parse()
@@ -33,6 +35,7 @@ const options = command.opts<{
   rounds: number
   requests: number
   items: number
+  reloads: number
   triton: boolean
 }>()
 
@@ -43,6 +46,7 @@ const stream = wants('stream', STREAM.name)
 const chains = SCRIPTED_CHAINS.filter(({ name }) => wants('scripts', name))
 const memory = options.sections.includes('memory')
 const backpressure = options.sections.includes('backpressure')
+const reloads = options.sections.includes('reloads')
 
 // Exit handlers stop the servers and remove the scratch files, and a signal would skip them.
 for (const signal of ['SIGINT', 'SIGTERM'] as const) {
@@ -51,7 +55,7 @@ for (const signal of ['SIGINT', 'SIGTERM'] as const) {
 
 try {
   if (workloads.length > 0 || chains.length > 0 || memory) requireWrk()
-  else if (ensembles.length === 0 && overGrpc.length === 0 && !stream && !backpressure) {
+  else if (ensembles.length === 0 && overGrpc.length === 0 && !stream && !backpressure && !reloads) {
     throw new Error('those sections run none of those workloads')
   }
   console.log(describeMachine())
@@ -65,6 +69,7 @@ try {
   if (chains.length > 0) await benchScripts(chains, options)
   if (memory) await benchMemory(options.requests)
   if (backpressure) await benchBackpressure(options.items)
+  if (reloads) await benchReloads(options.reloads)
 } catch (error) {
   command.error(`error: ${(error as Error).message}`)
 }

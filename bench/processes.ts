@@ -18,6 +18,17 @@ export function residentBytes(pid: number): Resident {
   return { own: own(pid), tree: tree(pid) }
 }
 
+export interface Handles {
+  readonly threads: number
+  readonly descriptors: number
+}
+
+/** NaN where there is no /proc. */
+export function handlesOf(pid: number): Handles {
+  const count = (folder: string) => (process.platform === 'linux' ? readdirSync(`/proc/${pid}/${folder}`).length : NaN)
+  return { threads: count('task'), descriptors: count('fd') }
+}
+
 /** Slim containers have no `ps`. */
 function fromProc(): Row[] {
   const pids = readdirSync('/proc').filter((name) => /^\d+$/.test(name))

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
 import { PYTHON } from '../scripts/python.ts'
-import { residentBytes, type Resident } from './processes.ts'
+import { handlesOf, residentBytes, type Handles, type Resident } from './processes.ts'
 
 export interface Server {
   readonly name: string
@@ -12,6 +12,7 @@ export interface Server {
   /** Host and port. The floor has none. */
   readonly grpcAddress: string
   residentBytes(): Resident
+  handles(): Handles
   stop(): Promise<void>
 }
 
@@ -95,6 +96,7 @@ export async function launch(
     name,
     url: `http://127.0.0.1:${http}`,
     grpcAddress: grpc === undefined ? '' : `127.0.0.1:${grpc}`,
+    handles: () => handlesOf(child.pid!),
     residentBytes: () => residentBytes(child.pid!),
     async stop() {
       const wasRunning = child.kill()

@@ -4,10 +4,10 @@ import { messageOf } from '@consort/tensor'
 import { CPU, type Device } from './devices/device.ts'
 import { DeviceUsages, type DeviceUsage } from './devices/usage.ts'
 import { executionSettings, ONE_AT_A_TIME, ParameterError } from './parameters.ts'
-import { Crew } from './pool/crew.ts'
+import { allSettled, Crew } from './pool/crew.ts'
 import { HostedModel } from './pool/hosted-model.ts'
 import type { Environment, Opened, RunnerKind, Warmup } from './pool/runner.ts'
-import type { WorkerStatus } from './pool/worker.ts'
+import type { Worker, WorkerStatus } from './pool/worker.ts'
 import { CustomMetrics } from './python/custom-metrics.ts'
 import { PythonEnvironments } from './python/environment.ts'
 import { pythonKind } from './python/runner.ts'
@@ -65,18 +65,24 @@ export class Backends {
     const label = `${model.name}:${model.version}`
     let isAsyncPython = false
 
+    const stopOwn = () => Promise.all(isShared ? [] : crews.map((crew) => this.#stop(crew)))
+    const onEach = <T>(task: (worker: Worker, at: number) => Promise<T>): Promise<T[]> =>
+      isShared ? crews[0]!.inShifts(task) : allSettled(workers.map(task))
+    model.signal?.addEventListener('abort', () => void stopOwn())
+
     const close = async (): Promise<void> => {
       await Promise.all(workers.map((worker) => worker.close(id)))
-      if (!isShared) await Promise.all(crews.map((crew) => this.#stop(crew)))
+      await stopOwn()
     }
     const start: OpenModel['start'] = async (config, warmups) => {
       // Triton does not await a decoupled model's `async def execute`.
       const used = isAsyncPython && config.decoupled ? executionSettings(model.parameters, true) : settings
-      await allSettled(workers.map((worker) => worker.start(id, { config, warmups, concurrency: used.concurrency })))
+      await onEach((worker) => worker.start(id, { config, warmups, concurrency: used.concurrency }))
       return crews.map((crew) => new HostedModel(id, config, crew, model.instances.length / crews.length, used))
     }
     try {
-      const [opened] = await allSettled(workers.map((worker, at) => worker.open(id, label, sources[isShared ? 0 : at])))
+      model.signal?.throwIfAborted()
+      const [opened] = await onEach((worker, at) => worker.open(id, label, sources[isShared ? 0 : at]))
       if (opened!.isBlocking && settings.concurrency > 1) {
         throw new ParameterError('max_concurrent_executions', 'is above 1, which takes an `async def execute`')
       }
@@ -160,10 +166,4 @@ export class Backends {
     await crew.stop()
     this.#crews.delete(crew)
   }
-}
-
-/** Like `Promise.all`, but it fails only once all have ended, so that clean-up never overtakes a load. */
-async function allSettled<T>(tasks: Promise<T>[]): Promise<T[]> {
-  await Promise.allSettled(tasks)
-  return Promise.all(tasks)
 }

@@ -30,6 +30,8 @@ export interface ModelSource {
   readonly instances: readonly PlacedInstance[]
   /** Whether each instance is to be addressed by itself, since sequences keep their state in it. */
   readonly isStateful: boolean
+  /** Gives up the load, by ending the workers that are the model's alone. */
+  readonly signal?: AbortSignal | undefined
   readonly parameters: ConfigParameters
   readonly graphOptimizationLevel: number
   /** The config so far, for a model whose code may complete it. */

@@ -24,6 +24,8 @@ export interface ConfigDraft {
   readonly isStateful: boolean
   /** Each once. Empty unless it is an ensemble. */
   readonly stepModels: readonly string[]
+  /** Those that the file lists. */
+  readonly outputs: readonly { readonly name: string; readonly labelFilename?: string | undefined }[]
   /** For this package alone. */
   readonly source: Source
   /** Places a problem at a field, such as `['instance_group', 0, 'gpus']`, or as near to it as the file goes. */
@@ -49,6 +51,7 @@ export function toDraft(source: Source): ConfigDraft {
     graphOptimizationLevel: message.optimization?.graph?.level ?? 0,
     isStateful: message.sequence_batching !== undefined,
     stepModels: [...new Set(steps?.map((step) => step.model_name))],
+    outputs: message.output.map(({ name, label_filename }) => ({ name, labelFilename: label_filename })),
     source,
     diagnostic: (severity, text, path = []) => diagnose(source, severity, path, text),
   }

@@ -4,6 +4,7 @@ import type { Caller, Response, SchedulerContext, Servable, Span, Submitted, Tic
 import { releaseAll, toFailure, type Arena, type Failure, type Logger, type TensorList } from '@consort/tensor'
 import type { Admission } from './admission.ts'
 import { classify } from './classify.ts'
+import type { Holds } from './holds.ts'
 import { byteLengthOf, orderInputs, storeInputs, wantedOutputs } from './intake.ts'
 import type { Cancellable, InferListener, RequestHeaders } from './service.ts'
 import type { Tracing } from './tracing/tracing.ts'
@@ -19,6 +20,8 @@ export interface Gateway extends SchedulerContext {
 export interface Target {
   readonly servable: Servable
   readonly version: number
+  /** The catalog, the ensembles above it and its requests. It is closed after the last. */
+  readonly holds: Holds
   /** For each output. */
   readonly labels: readonly (readonly string[] | undefined)[]
 }
@@ -49,8 +52,10 @@ export class Exchange implements Caller, Submitted, Cancellable {
 
   start(request: InferRequest, headers: RequestHeaders | undefined): void {
     const { admission, arena, budget, tracing } = this.#gateway
-    const { servable } = this.#target
+    const { servable, holds } = this.#target
     if (tracing.isOn) this.#span = tracing.begin(servable, request.id, headers)
+    if (!holds.isHeld)
+      return this.fail({ code: 'UNAVAILABLE', message: `model '${servable.config.name}' was unloaded` })
     let inputs: TensorList
     try {
       const ordered = orderInputs(servable.config, request.inputs)
@@ -60,6 +65,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
     } catch (error) {
       return this.fail(toFailure(error))
     }
+    holds.take()
     const ticket = (this.#ticket = budget.open(this))
     this.#call = servable.submit({
       ticket,
@@ -122,6 +128,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
   }
 
   end(): void {
+    this.#target.holds.release()
     this.#gateway.budget.release(this.#ticket!)
   }
 

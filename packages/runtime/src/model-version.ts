@@ -5,6 +5,9 @@ import type { Cancellable, InferListener, RequestHeaders, ServedModel } from './
 
 export interface LoadedVersion extends Target {
   readonly loadSeconds: number
+  /** For each step of an ensemble, the version that it runs and holds. */
+  readonly steps: readonly LoadedVersion[]
+  /** Frees it now, whoever holds it. */
   close(): Promise<void>
 }
 

@@ -8,6 +8,20 @@ export const SMALLEST_BUDGET_BYTES = 2 ** 20
 export interface ConsortOptions {
   /** The folder, or folders, with a subfolder for each model. */
   readonly modelRepository: string | readonly string[]
+  /** `none`, the default, loads every model once. `poll` follows the files, and `explicit` the load and unload calls. */
+  readonly modelControlMode?: 'none' | 'poll' | 'explicit'
+  /** The models to start with in `explicit` mode. `*` alone is all of them. */
+  readonly loadModels?: readonly string[]
+  /** The time between polls, by default 15 s. With 0 there are none. */
+  readonly repositoryPollMs?: number
+  /** Polls so often that a saved file is loaded at once. */
+  readonly watch?: boolean
+  /** Prefers a model's `configs/NAME.pbtxt` to its `config.pbtxt`. */
+  readonly modelConfigName?: string
+  /** How many models load at once. By default 4. */
+  readonly modelLoadThreadCount?: number
+  /** How many more times a model that fails to load is tried. By default 0. */
+  readonly modelLoadRetryCount?: number
   /** With false, the models that load are served even if others fail. */
   readonly exitOnError?: boolean
   /** The bound on all tensor memory, in bytes. By default a quarter of the machine's or container's memory. */
@@ -43,6 +57,10 @@ export function checkOptions(options: ConsortOptions): void {
     if (value === undefined || (Number.isSafeInteger(value) && (value as number) >= least)) return
     throw invalidArgument(`${name} must be a whole number of at least ${least}, not ${String(value)}`)
   }
+  checkControl(options)
+  atLeast('repositoryPollMs', options.repositoryPollMs, 0)
+  atLeast('modelLoadThreadCount', options.modelLoadThreadCount, 1)
+  atLeast('modelLoadRetryCount', options.modelLoadRetryCount, 0)
   atLeast('memoryBudget', options.memoryBudget, SMALLEST_BUDGET_BYTES)
   atLeast('responseCacheSize', options.responseCacheSize, 0)
   atLeast('stallTimeoutMs', options.stallTimeoutMs, 1)
@@ -50,6 +68,23 @@ export function checkOptions(options: ConsortOptions): void {
   atLeast('defaultMaxBatchSize', options.defaultMaxBatchSize, 0)
   if (options.gpus !== undefined && !Array.isArray(options.gpus)) throw invalidArgument('gpus must be a list of ids')
   for (const id of options.gpus ?? []) atLeast('each of gpus', id, 0)
+}
+
+function checkControl({ modelControlMode: mode, loadModels = [], watch, modelConfigName }: ConsortOptions): void {
+  if (mode !== undefined && !['none', 'poll', 'explicit'].includes(mode)) {
+    throw invalidArgument(`modelControlMode must be none, poll or explicit, not ${mode}`)
+  }
+  if (watch && mode && mode !== 'poll') throw invalidArgument(`--watch polls, so the control mode cannot be ${mode}`)
+  if (!Array.isArray(loadModels) || loadModels.some((name) => typeof name !== 'string')) {
+    throw invalidArgument('loadModels must be a list of names')
+  }
+  if (loadModels.length > 0 && mode !== 'explicit')
+    throw invalidArgument('--load-model needs --model-control-mode=explicit')
+  if (loadModels.length > 1 && loadModels.includes('*'))
+    throw invalidArgument('--load-model=* must be the only --load-model')
+  if (modelConfigName !== undefined && !/^[^/\\]+$/.test(modelConfigName)) {
+    throw invalidArgument(`--model-config-name must be the NAME of a configs/NAME.pbtxt, not '${modelConfigName}'`)
+  }
 }
 
 export function defaultBudgetBytes(): number {

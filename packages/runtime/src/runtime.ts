@@ -8,11 +8,14 @@ import { Admission } from './admission.ts'
 import { reserveArena, returnArena } from './arenas.ts'
 import { Catalog } from './catalog.ts'
 import { systemClock } from './clock.ts'
+import { Controller } from './control/controller.ts'
+import { Ledger } from './control/ledger.ts'
+import { scriptControl } from './control/script-control.ts'
 import { readMetrics } from './metrics/index.ts'
 import { DEFAULT_LATENCIES, Latencies, type LatencySettings } from './metrics/latencies.ts'
 import { checkOptions, defaultBudgetBytes, FEWEST_CPU_WORKERS, type ConsortOptions } from './options.ts'
 import { checkCacheUse } from './repository/cache.ts'
-import { loadRepositories } from './repository/load.ts'
+import { Repositories } from './repository/scan.ts'
 import { scriptCaller } from './script-calls.ts'
 import type { InferenceService, MemoryStatus, ServedModel } from './service.ts'
 import { Tracing } from './tracing/tracing.ts'
@@ -43,6 +46,8 @@ export class RepositoryError extends ConsortError {
 export class Runtime implements InferenceService {
   readonly memory: Budget
   readonly tracing: Tracing
+  readonly control: Controller
+  readonly #ledger: Ledger
   readonly #arena: Arena
   readonly #region: Region
   readonly #admission: Admission
@@ -57,9 +62,9 @@ export class Runtime implements InferenceService {
   static async open(options: RuntimeOptions, machine?: Machine): Promise<Runtime> {
     checkOptions(options)
     machine ??= await discoverMachine(options.log ?? SILENT)
-    const runtime = new Runtime(options, machine)
+    const runtime = new Runtime(options, devicePolicy(options, machine, options.log ?? SILENT))
     try {
-      await runtime.#load(options, machine)
+      await runtime.#load(options)
       return runtime
     } catch (error) {
       await runtime.close()
@@ -67,7 +72,8 @@ export class Runtime implements InferenceService {
     }
   }
 
-  private constructor(options: RuntimeOptions, { cores }: Machine) {
+  private constructor(options: RuntimeOptions, devices: DevicePolicy) {
+    const { cores } = devices.machine
     const { memoryBudget = defaultBudgetBytes(), cpuWorkers, python, mergeSteps = true, log = SILENT } = options
     const stallUs = (options.stallTimeoutMs ?? DEFAULT_STALL_TIMEOUT_MS) * 1000
     const arena = (this.#arena = reserveArena(memoryBudget))
@@ -80,11 +86,27 @@ export class Runtime implements InferenceService {
     const observerFor: SchedulerContext['observerFor'] = (config) => Latencies.of(config, this.#latencies, systemClock)
     this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks, cache, observerFor }
     const tracing = (this.tracing = new Tracing(log))
-    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log, tracing })
-    const environment = { arena, region, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog) }
+    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log, tracing }, (name) =>
+      this.#ledger.explain(name),
+    )
+    this.#ledger = new Ledger(this.#catalog, log)
+    const control = scriptControl(() => this.control, this.#catalog)
+    const environment = { arena, region, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog), control }
     const sharedWorkers = cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS)
     this.#backends = new Backends(environment, { cores, sharedWorkers, mergeSteps, python })
     this.#log = log
+    const context = {
+      catalog: this.#catalog,
+      backends: this.#backends,
+      scheduler: this.#scheduler,
+      log,
+      devices,
+      autoComplete: options.autoCompleteConfig ?? true,
+      defaultMaxBatchSize: options.defaultMaxBatchSize ?? 4,
+      hasFailed: (name: string) => this.#ledger.wanted().some((entry) => entry.name === name),
+    }
+    const paths = [...new Set([options.modelRepository].flat().map((path) => resolve(path)))]
+    this.control = new Controller(new Repositories(paths, options.modelConfigName), context, this.#ledger, options)
   }
 
   get live(): boolean {
@@ -92,7 +114,7 @@ export class Runtime implements InferenceService {
   }
 
   allModelsReady(): Promise<boolean> {
-    return this.#catalog.allReady()
+    return this.#ledger.allReady()
   }
 
   model(name: string, version = -1): ServedModel {
@@ -132,37 +154,24 @@ export class Runtime implements InferenceService {
   close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS): Promise<boolean> {
     // No END can come any more, so a sequence that is idle would keep its slot from one that waits.
     for (const { loaded } of this.#catalog.all()) if (loaded.servable instanceof SequenceQueue) loaded.servable.close()
-    return (this.#closed ??= this.#admission.close(timeoutMs).then(async (drained) => {
-      await Promise.all(this.#catalog.all().map(({ loaded }) => loaded.close()))
-      await this.#backends.stop()
-      this.#region.close()
-      returnArena(this.#arena)
-      return drained
-    }))
+    return (this.#closed ??= Promise.all([this.#admission.close(timeoutMs), this.control.close()]).then(
+      async ([drained]) => {
+        await this.#catalog.close()
+        await this.#backends.stop()
+        this.#region.close()
+        returnArena(this.#arena)
+        return drained
+      },
+    ))
   }
 
-  async #load(options: ConsortOptions, machine: Machine): Promise<void> {
-    const { modelRepository, exitOnError = true, autoCompleteConfig = true, defaultMaxBatchSize = 4 } = options
+  async #load({ modelRepository, loadModels, modelControlMode, exitOnError = true }: ConsortOptions): Promise<void> {
     const log = this.#log
-    const repositories = [...new Set([modelRepository].flat().map((path) => resolve(path)))]
-    const diagnostics = await loadRepositories(repositories, {
-      catalog: this.#catalog,
-      backends: this.#backends,
-      scheduler: this.#scheduler,
-      log,
-      devices: devicePolicy(options, machine, log),
-      autoComplete: autoCompleteConfig,
-      defaultMaxBatchSize,
-    })
-    for (const diagnostic of diagnostics) {
-      const { severity, model, file, line, column, step, tensor } = diagnostic
-      log[severity === 'error' ? 'error' : 'warn'](
-        { model, file, line, column, step, tensor },
-        formatDiagnostic(diagnostic),
-      )
-    }
+    const diagnostics = await this.control.start(loadModels)
     if (exitOnError && diagnostics.some(({ severity }) => severity === 'error')) throw new RepositoryError(diagnostics)
-    if (this.#catalog.all().length === 0) log.warn({}, `no model is loaded from ${repositories.join(', ')}`)
+    if (this.#catalog.all().length === 0 && modelControlMode !== 'explicit') {
+      log.warn({}, `no model is loaded from ${[modelRepository].flat().join(', ')}`)
+    }
     checkCacheUse(this.#catalog.all(), this.#scheduler, log)
     for (const { id, device, backend, models } of this.workers()) {
       log.info({ worker: id, device, backend, models }, `worker ${id} on ${device} runs ${models.join(', ')}`)

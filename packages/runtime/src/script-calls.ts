@@ -26,10 +26,12 @@ export function scriptCaller(catalog: Catalog): Environment['infer'] {
         isUnowned: request.isUnowned === true,
         member: request.member,
       }
+      loaded.holds.take()
       return execution.call(loaded.servable, call, {
         respond: ({ outputs: tensors, parameters, final, flagsOnly = false, error, credit }) =>
           answer({ version, parameters, final, flagsOnly, error, outputs: named(config, outputs, tensors) }, credit),
         fail: ({ code, message }) => answer({ code, message }),
+        end: () => loaded.holds.release(),
       })
     } catch (error) {
       releaseAll(request.inputs)

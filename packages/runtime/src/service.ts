@@ -72,12 +72,40 @@ export interface MemoryStatus {
   readonly requests: number
 }
 
+/** One version of a model, or only the name of one that has never been loaded. */
+export interface IndexRow {
+  readonly name: string
+  readonly version?: string
+  readonly state?: 'READY' | 'UNAVAILABLE' | 'LOADING' | 'UNLOADING'
+  /** `unloaded`, or why its last load failed. A READY row with a reason serves what it had before. */
+  readonly reason?: string
+}
+
+export interface LoadOptions {
+  /** JSON that takes the place of the model's config file. */
+  readonly config?: string | undefined
+  /** By path, such as `1/model.onnx`. They take the place of the model's folder, and need `config`. */
+  readonly files?: Readonly<Record<string, Uint8Array>> | undefined
+}
+
+/** Loading and unloading reject with UNAVAILABLE unless the mode is `explicit`. */
+export interface ModelControl {
+  index(onlyReady?: boolean): Promise<IndexRow[]>
+  /** Whether a repository has the model, or it has been loaded. */
+  knows(name: string): Promise<boolean>
+  /** Resolves once it serves, an ensemble's steps too. If it fails, what was loaded before goes on serving. */
+  load(name: string, options?: LoadOptions): Promise<void>
+  /** Does not wait for running requests. With `dependents`, the steps that only it needs go as well. */
+  unload(name: string, dependents?: boolean): Promise<void>
+}
+
 export interface InferenceService {
+  readonly control: ModelControl
   /** False once it has begun to close. */
   readonly live: boolean
   readonly memory: MemoryAccount
   readonly tracing: TraceControl
-  /** Whether every model of the repository is loaded and ready. */
+  /** Whether every model that should be loaded is, and is ready. */
   allModelsReady(): Promise<boolean>
   /** The highest version unless one is given. Throws NOT_FOUND, or UNAVAILABLE for a model that failed to load. */
   model(name: string, version?: number): ServedModel

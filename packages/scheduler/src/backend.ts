@@ -60,7 +60,7 @@ export interface Execution {
    * inherits the cancellation, the priority and what is left of the timeout, and may end before this returns. It works
    * after `finish` too, while one of the execution's streams is open.
    */
-  call(model: Servable, call: ScriptCall, listener: Pick<Caller, 'respond' | 'fail'>): Pick<Submitted, 'cancel'>
+  call(model: Servable, call: ScriptCall, listener: ScriptListener): Pick<Submitted, 'cancel'>
 }
 
 /** Having sent, a producer waits while its responses without credit are as many as `items`, or larger than `bytes`. */
@@ -98,6 +98,8 @@ export interface ScriptCall extends CallContent {
   /** Which of the execution's calls it is for, if the script knows. Only tracing asks. */
   readonly member?: number | undefined
 }
+
+export type ScriptListener = Pick<Caller, 'respond' | 'fail'> & Partial<Pick<Caller, 'end'>>
 
 export type Outcome = TensorList | Failure
 

@@ -7,6 +7,8 @@ import type { FrontContext } from './front.ts'
 const EXTENSIONS = [
   'classification',
   'sequence',
+  'model_repository',
+  'model_repository(unload_dependents)',
   'schedule_policy',
   'model_configuration',
   'system_shared_memory',

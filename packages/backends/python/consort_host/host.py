@@ -12,7 +12,7 @@ from typing import Any
 
 from triton_python_backend_utils import _model, _server
 
-from . import channel, lifetime, region, tracebacks
+from . import channel, fresh, lifetime, region, tracebacks
 from .channel import Channel
 from .event_loop import EventLoop
 from .jobs import Jobs
@@ -73,6 +73,7 @@ class Host:
         path, model_directory = Path(where["path"]), Path(where["model_directory"])
         version_directory = model_directory / path.relative_to(model_directory).parts[0]
         self._link.version_directory = str(version_directory)
+        fresh.skip_bytecode_in(model_directory)
         self._class = _model.import_class(path, version_directory)
         self._is_async = inspect.iscoroutinefunction(self._class.execute)
         return {

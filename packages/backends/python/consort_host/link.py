@@ -2,12 +2,13 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseIterator, TritonModelException
 from triton_python_backend_utils._server import LogLevel, Server
 
 from .calls import Recipient, Reply
+from .control import Control
 from .inbox import Inbox
 from .jobs import Jobs
 from .metrics import SharedRegistry
@@ -27,6 +28,7 @@ class Link(Server):
         self._reaper = services.reaper
         self._jobs = jobs
         self.metrics = SharedRegistry(services.channel)
+        self._control = Control(services.channel)
         self._was_quick = False
 
     def log(self, level: LogLevel, message: str) -> None:
@@ -56,6 +58,15 @@ class Link(Server):
         inbox = Inbox(self._channel, self._reaper)
         self._send(request, inbox, streams=True)
         return inbox.iterator()
+
+    def load_model(self, name: str, config: str, files: Mapping[str, bytes]) -> None:
+        self._control.ask({"action": "load", "model": name, **({"config": config} if config else {})}, files)
+
+    def unload_model(self, name: str, dependents: bool) -> None:
+        self._control.ask({"action": "unload", "model": name, "dependents": dependents}, {})
+
+    def is_model_ready(self, name: str, version: int) -> bool:
+        return self._control.ask({"action": "ready", "model": name, "version": version}, {})
 
     def _send(self, request: InferenceRequest, recipient: Recipient, streams: bool) -> None:
         self._channel.refuse_fork("BLS")

@@ -6,6 +6,7 @@ from ._config import (
     get_output_config_by_name,
     using_decoupled_model_transaction_policy,
 )
+from ._control import is_model_ready, load_model, unload_model
 from ._datatypes import TRITON_STRING_TO_NUMPY, numpy_to_triton_type, triton_string_to_numpy, triton_to_numpy_type
 from ._errors import TritonError, TritonModelException
 from ._iterator import ResponseIterator
@@ -28,7 +29,6 @@ from ._sender import ResponseSender
 from ._server import get_model_dir
 from ._strings import deserialize_bytes_tensor, serialize_byte_tensor
 from ._tensor import Tensor
-from ._unsupported import is_model_ready, load_model, unload_model
 
 __all__ = [
     "TRITONSERVER_MEMORY_CPU",

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import _server
 from ._datatypes import BYTES
-from ._errors import TritonError
+from ._errors import TritonError, TritonModelException
 from ._iterator import ResponseIterator
 from ._registry import Registry
 from ._request import InferenceRequest
@@ -31,6 +31,7 @@ class FakeServer(_server.Server):
         self.metrics = Registry()
         self._fakes = fakes
         self._calls = calls
+        self._unloaded: set[str] = set()
         self._executions: list[None] = []
 
     @contextmanager
@@ -52,6 +53,17 @@ class FakeServer(_server.Server):
     def stream(self, request: InferenceRequest) -> ResponseIterator:
         return ResponseIterator(_FakeStream(self._ask(request), request))
 
+    def load_model(self, name: str, config: str, files: Mapping[str, bytes]) -> None:
+        if name not in self._fakes:
+            raise TritonModelException(f"failed to load '{name}': the test has no fake for it")
+        self._unloaded.discard(name)
+
+    def unload_model(self, name: str, dependents: bool) -> None:
+        self._unloaded.add(name)
+
+    def is_model_ready(self, name: str, version: int) -> bool:
+        return name in self._fakes and name not in self._unloaded
+
     def _ask(self, request: InferenceRequest) -> _Answer | Iterable[_Answer]:
         if not self._executions:
             raise _server.outside_execute()
@@ -59,6 +71,9 @@ class FakeServer(_server.Server):
         if request._model_name not in self._fakes:
             unknown = f"the test has no fake for model '{request._model_name}'"
             return InferenceResponse(error=TritonError(unknown, TritonError.NOT_FOUND))
+        if request._model_name in self._unloaded:
+            unloaded = f"Request for unknown model: '{request._model_name}' has no available versions"
+            return InferenceResponse(error=TritonError(unloaded, TritonError.NOT_FOUND))
         return self._fakes[request._model_name](to_arrays(request.inputs()))
 
 

@@ -8,12 +8,19 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from ._config import Config, ModelConfig
 from ._errors import TritonError, TritonModelException
 from ._response import InferenceResponse
+
+
+class UncachedLoader(SourceFileLoader):
+    """Neither reads nor writes a .pyc."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.get_data(self.path), self.path)
 
 
 def import_class(path: Path, version_directory: Path) -> type[Any]:
@@ -41,7 +48,7 @@ def import_class(path: Path, version_directory: Path) -> type[Any]:
 
 
 def _import_file(name: str, path: Path) -> ModuleType:
-    loader = SourceFileLoader(name, str(path))
+    loader = UncachedLoader(name, str(path))
     spec = spec_from_file_location(name, path, loader=loader)
     assert spec is not None
     module = sys.modules[name] = module_from_spec(spec)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Literal
@@ -23,6 +23,10 @@ _LOGGING_LEVELS = {"debug": logging.DEBUG, "info": logging.INFO, "warn": logging
 
 def outside_execute() -> TritonModelException:
     return TritonModelException("BLS is only supported during the 'execute' function")
+
+
+def _no_model() -> TritonModelException:
+    return TritonModelException("no model is loaded: in a test, use triton_python_backend_utils.testing.Model")
 
 
 class Server:
@@ -45,6 +49,16 @@ class Server:
     def stream(self, request: InferenceRequest) -> ResponseIterator:
         """Like `call`, for any number of responses. It does not wait for the first."""
         raise outside_execute()
+
+    def load_model(self, name: str, config: str, files: Mapping[str, bytes]) -> None:
+        raise _no_model()
+
+    def unload_model(self, name: str, dependents: bool) -> None:
+        raise _no_model()
+
+    def is_model_ready(self, name: str, version: int) -> bool:
+        """-1 is the highest version."""
+        raise _no_model()
 
 
 _in_context: ContextVar[Server | None] = ContextVar("server", default=None)
@@ -76,5 +90,5 @@ def get_model_dir() -> str:
     """The folder of the model's version."""
     directory = current().version_directory
     if directory is None:
-        raise TritonModelException("no model is loaded: in a test, use triton_python_backend_utils.testing.Model")
+        raise _no_model()
     return directory

@@ -66,6 +66,10 @@ export class Agenda {
     return this.#jobs.some(({ execution }) => execution)
   }
 
+  isRunningModel(model: number): boolean {
+    return this.#jobs.some(({ execution, steps }) => execution && steps.some(({ id }) => id === model))
+  }
+
   /** Whether it is busy, and only with jobs that should soon be over. */
   get linedUp(): boolean {
     return this.size > 0 && this.#allCheap

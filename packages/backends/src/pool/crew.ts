@@ -18,6 +18,10 @@ export class Crew {
   /** Models that may have work, the one that has waited longest first. */
   readonly #waiting: HostedModel[] = []
   #watchdog: Timer | undefined
+  /** Those that are loading a model, and get no jobs meanwhile. */
+  #away: readonly Worker[] = []
+  #lastShift: Promise<unknown> = Promise.resolve()
+  #hasServed = false
 
   constructor(kind: RunnerKind, devices: readonly Device[], environment: Environment) {
     this.kind = kind
@@ -27,6 +31,7 @@ export class Crew {
   }
 
   wake(model: HostedModel): void {
+    this.#hasServed = true
     if (!this.#waiting.includes(model)) this.#waiting.push(model)
     this.dispatch()
   }
@@ -45,6 +50,30 @@ export class Crew {
       else this.#waiting.splice(at, 1)
       if (turn === 'served some') this.#waiting.push(model)
     }
+  }
+
+  /** Has every worker do a part of a load: half of them at a time, so that the others go on serving. */
+  inShifts<T>(task: (worker: Worker, at: number) => Promise<T>): Promise<T[]> {
+    if (!this.#hasServed) return allSettled(this.workers.map(task))
+    const half = Math.ceil(this.workers.length / 2)
+    const shift = (from: number, to?: number): Promise<T[]> => {
+      this.#away = this.workers.slice(from, to)
+      this.dispatch()
+      return allSettled(this.#away.map((worker, at) => task(worker, from + at)))
+    }
+    const result = this.#lastShift.then(async () => {
+      try {
+        return [...(await shift(0, half)), ...(await shift(half))]
+      } finally {
+        this.#away = []
+        this.dispatch()
+      }
+    })
+    this.#lastShift = result.then(
+      () => {},
+      () => {},
+    )
+    return result
   }
 
   async stop(): Promise<void> {
@@ -66,8 +95,9 @@ export class Crew {
   #choose(model: HostedModel): Agenda | undefined {
     let free: Agenda | undefined
     let shortest: Agenda | undefined
-    for (const { agenda, alive } of this.workers) {
-      if (!alive || !model.mayRunOn(agenda)) continue
+    for (const worker of this.workers) {
+      const { agenda, alive } = worker
+      if (!alive || !model.mayRunOn(agenda) || (this.#away.length > 0 && this.#away.includes(worker))) continue
       if (agenda.size < (free?.size ?? model.settings.concurrency)) free = agenda
       else if (model.cheap && agenda.hasRoomInLine && agenda.costUs < (shortest?.costUs ?? Infinity)) shortest = agenda
     }
@@ -110,4 +140,10 @@ export class Crew {
       source!.failWaiting({ code: 'UNAVAILABLE', message: `model '${config.name}' has no live instance: ${cause}` })
     }
   }
+}
+
+/** Like `Promise.all`, but it fails only once all have ended, so that clean-up never overtakes a load. */
+export async function allSettled<T>(tasks: Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(tasks)
+  return Promise.all(tasks)
 }

@@ -23,6 +23,21 @@ export interface Environment {
     request: ScriptRequest,
     answer: (outcome: ScriptResponse | Failure, credit?: () => void) => void,
   ): { cancel(): void }
+  /** Model control for a script. Gives whether the model is ready, if that was the question. */
+  control(request: ControlRequest, script: Script): Promise<boolean>
+}
+
+export type ControlRequest = { readonly model: string } & (
+  | { readonly action: 'load'; readonly config?: string | undefined; readonly files?: Record<string, Uint8Array> }
+  | { readonly action: 'unload'; readonly dependents: boolean }
+  /** -1 is the highest. */
+  | { readonly action: 'ready'; readonly version: number }
+)
+
+/** The model whose code asks. */
+export interface Script {
+  readonly model: string
+  readonly isLoading: boolean
 }
 
 export interface NamedRef extends TensorRef {

@@ -25,7 +25,10 @@ export interface WorkerStatus {
 interface Resident {
   readonly label: string
   readonly source: unknown
+  readonly openedUs: number
   started?: Start
+  /** What opening and starting it took. */
+  loadUs?: number
 }
 
 type State =
@@ -50,7 +53,6 @@ export class Worker {
   #state: State = { kind: 'alive' }
   /** When the runner was made, or, once its models have started, when they had. */
   #sinceUs: number
-  #firstStartUs = 0
 
   /**
    * `onChange` is called when it may have room for work, or has found that it cannot start; `onDeath`, when a live runner
@@ -76,24 +78,24 @@ export class Worker {
   }
 
   async open(model: number, label: string, source: unknown): Promise<Opened> {
-    this.#residents.set(model, { label, source })
+    this.#residents.set(model, { label, source, openedUs: this.#environment.clock.nowUs() })
     return this.#runner.open(model, source)
   }
 
   async start(model: number, start: Start): Promise<void> {
     await this.#runner.start(model, start)
-    this.#residents.get(model)!.started = start
-    const nowUs = this.#environment.clock.nowUs()
-    this.#firstStartUs += nowUs - this.#sinceUs
-    this.#sinceUs = nowUs
+    const nowUs = (this.#sinceUs = this.#environment.clock.nowUs())
+    const resident = this.#residents.get(model)!
+    resident.started = start
+    resident.loadUs = nowUs - resident.openedUs
   }
 
-  /** Never throws. A worker that is still busy is not asked to clean up, and a model that hangs is not waited for. */
+  /** Never throws. A model that is still running is not asked to clean up, and one that hangs is not waited for. */
   async close(model: number): Promise<void> {
     const resident = this.#residents.get(model)
     if (!this.#residents.delete(model) || !this.alive) return
     const { clock, log } = this.#environment
-    if (this.agenda.isRunning)
+    if (this.agenda.isRunningModel(model))
       return log.warn({}, `model ${resident!.label} is not finalized, since its worker is still busy`)
     let timer: Timer | undefined
     await new Promise((resolve, reject) => {
@@ -160,11 +162,13 @@ export class Worker {
     this.#restarts.count++
     this.#environment.usages.of(device).restarts++
     const giveUp = (): void => void runner.stop('it took too long to start')
-    const timeout = clock.at(clock.nowUs() + RESTART_TIMEOUT_US + 5 * this.#firstStartUs, giveUp)
+    const firstStartUs = [...this.#residents.values()].reduce((sum, { loadUs = 0 }) => sum + loadUs, 0)
+    const timeout = clock.at(clock.nowUs() + RESTART_TIMEOUT_US + 5 * firstStartUs, giveUp)
     try {
       for (const [model, { source, started }] of this.#residents) {
         await runner.open(model, source)
         if (started) await runner.start(model, started)
+        if (!this.#residents.has(model)) await runner.close(model)
       }
       if (this.#state !== starting) return
       this.#state = { kind: 'alive' }

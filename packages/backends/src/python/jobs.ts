@@ -118,7 +118,7 @@ export class PythonJobs {
       case 'echo':
         return this.#send(message)
       default:
-        throw new Error(`it is of an unknown kind, ${String((message as unknown[])[0])}`)
+        throw new Error(`it is of an unknown kind, ${String((message as readonly unknown[])[0])}`)
     }
   }
 

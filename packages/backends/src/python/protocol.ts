@@ -15,6 +15,7 @@
  */
 import { parseJson, stringifyJson } from '@consort/protocol'
 import type { DataType, ErrorCode, LogLevel, Shape } from '@consort/tensor'
+import type { ControlRequest } from '../pool/runner.ts'
 
 export type WireTensor = readonly [name: string, datatype: DataType, shape: Shape, offset: number, byteLength: number]
 export type WireLease = readonly [offset: number, byteLength: number]
@@ -127,6 +128,8 @@ export type ToPython =
   | readonly ['credit', credits: readonly WireCredit[]]
   | readonly ['echo']
   | readonly ['measure', call: number, WireMeasure]
+  /** Whether the model is ready, if that was the question. */
+  | readonly ['controlled', call: number, boolean | WireFailure]
   | readonly ['lease', call: number, WireLease | WireFailure]
   /** The tensors of a response stay valid until the process says that it has read them. */
   | readonly ['answer', call: number, WireItem | WireFailure]
@@ -153,6 +156,9 @@ export type FromPython =
   /** For the call's oldest unread response. */
   | readonly ['read', call: number]
   | readonly ['abort', call: number]
+  /** The next piece of a file, for the load that is to follow. */
+  | readonly ['file', call: number, path: string, base64: string]
+  | readonly ['control', call: number, ControlRequest]
   /** Comes straight back, to wake the thread that reads. */
   | readonly ['echo']
   | readonly ['metric', call: number, MetricQuestion]

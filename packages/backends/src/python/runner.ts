@@ -5,6 +5,7 @@ import type { Execution } from '@consort/scheduler'
 import { releaseAll, type Failure, type Logger, type LogLevel } from '@consort/tensor'
 import type { PlacedInstance } from '../devices/placement.ts'
 import type { Environment, Opened, Runner, RunnerKind, RunnerListener, Start, Warmup } from '../pool/runner.ts'
+import { PythonControl } from './control.ts'
 import type { Interpreter } from './environment.ts'
 import { PythonJobs } from './jobs.ts'
 import { MetricHolder } from './metric-holder.ts'
@@ -46,6 +47,7 @@ class PythonRunner implements Runner {
   readonly #listener: RunnerListener
   readonly #tasks = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>()
   readonly #metrics: MetricHolder
+  readonly #control: PythonControl
   #lastTask = 0
   #source: PythonSource | undefined
   #jobs: PythonJobs | undefined
@@ -57,6 +59,7 @@ class PythonRunner implements Runner {
     this.#environment = environment
     this.#listener = listener
     this.#metrics = new MetricHolder(environment.customMetrics)
+    this.#control = new PythonControl(environment, (message) => this.#tell(message))
     this.#process = new PythonProcess(interpreter, script, environment.region.file, {
       onMessage: (message) => this.#receive(message),
       onOutput: (level, line) => this.#log(level, line),
@@ -184,6 +187,8 @@ class PythonRunner implements Runner {
     else if (message[0] === 'log') this.#log(LEVELS.includes(message[1]) ? message[1] : 'info', String(message[2]))
     else if (message[0] === 'metric') this.#tell(['measure', message[1], this.#metrics.answer(message[2])])
     else if (message[0] === 'metrics') this.#metrics.update(message[1], message[2])
+    else if (message[0] === 'control' || message[0] === 'file')
+      this.#control.receive(message, { model: this.#source!.name, isLoading: !this.#jobs })
     else this.#jobs!.receive(message)
     this.#keepAlive()
   }

@@ -16,7 +16,6 @@ export const IGNORED: Record<string, Record<string, (text: string) => unknown>> 
     'grpc-http2-max-ping-strikes': count,
   },
   'gRPC messages are not pooled': { 'grpc-infer-allocation-pool-size': count, 'grpc-max-response-pool-size': count },
-  'four models load at a time': { 'model-load-thread-count': count },
   'tensors live in one arena in host memory, sized by --memory-budget': {
     'pinned-memory-pool-byte-size': count,
     'cuda-memory-pool-byte-size': sizeOnGpu,

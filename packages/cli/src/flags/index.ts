@@ -3,6 +3,7 @@ import type { Command } from 'commander'
 import { backendFlags } from './backends.ts'
 import { cacheFlags } from './cache.ts'
 import { clientFlags } from './clients.ts'
+import { controlFlags } from './control.ts'
 import { deviceFlags } from './devices.ts'
 import type { FlagGroup } from './group.ts'
 import { grpcFlags } from './grpc.ts'
@@ -18,6 +19,7 @@ import { traceFlags } from './tracing.ts'
 
 const GROUPS = [
   modelFlags,
+  controlFlags,
   backendFlags,
   serverFlags,
   httpFlags,

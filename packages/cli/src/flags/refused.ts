@@ -41,7 +41,6 @@ export const REFUSED: Record<string, Refusal> = {
 export const refusedFlags: FlagGroup<object> = {
   title: 'Refused',
   declare(command) {
-    command.addOption(new Option('--model-control-mode <mode>').choices(['none']).hideHelp())
     for (const [name, { why, isOn = () => true }] of Object.entries(REFUSED)) {
       // Not an InvalidArgumentError, whose message would repeat the value, which may be a secret.
       const refuse = (text: string) => isOn(text) && command.error(`error: --${name} is not supported: ${why}.`)

@@ -3,7 +3,7 @@ import type { ConfigJson, InferOptions, InferResult, ModelMetadata, ModelStatist
 import { ConsortError, type TensorLike } from '@consort/tensor'
 import type { ConsortOptions } from '../options.ts'
 import { Runtime } from '../runtime.ts'
-import type { ServedModel } from '../service.ts'
+import type { IndexRow, LoadOptions, ServedModel } from '../service.ts'
 import { Results } from './results.ts'
 
 /** A model repository served inside this process, with no socket. An idle one does not keep the process alive. */
@@ -93,6 +93,21 @@ export class Consort {
   /** For each loaded version of `model`, or of every model. */
   statistics(model?: string, version?: number): ModelStatistics[] {
     return this.#runtime.statistics(model, version)
+  }
+
+  /** Loads a model, or what has changed of it, and an ensemble's steps. It takes `modelControlMode: 'explicit'`. */
+  load(model: string, options: LoadOptions = {}): Promise<void> {
+    return this.#runtime.control.load(model, options)
+  }
+
+  /** Its running requests go on. With `unloadDependents`, the steps that were loaded only for it go as well. */
+  unload(model: string, { unloadDependents }: { readonly unloadDependents?: boolean } = {}): Promise<void> {
+    return this.#runtime.control.unload(model, unloadDependents)
+  }
+
+  /** The state of each version of each model in the repository. */
+  index(): Promise<IndexRow[]> {
+    return this.#runtime.control.index()
   }
 
   /** Waits for running requests, cancels those left after `timeoutMs` (30 s by default), and ends the workers. */

@@ -13,6 +13,10 @@ export interface LoadContext {
   readonly devices: DevicePolicy
   readonly autoComplete: boolean
   readonly defaultMaxBatchSize: number
+  /** Gives up the load. */
+  readonly signal?: AbortSignal
+  /** Whether a model was asked for and does not serve. */
+  hasFailed(name: string): boolean
 }
 
 export type Report = (...diagnostics: Diagnostic[]) => void

@@ -1,12 +1,15 @@
 import { join } from 'node:path'
-import type { Signature } from '@consort/config'
+import type { ConfigDraft } from '@consort/config'
 import { decodeText, lineAndColumn, undecodedAt } from '@consort/protocol'
 import { messageOf } from '@consort/tensor'
 import { readRealFile } from './lfs-pointers.ts'
 import { LoadProblem } from './problem.ts'
 
 /** For each output, its labels if it names a file: one a line, and an empty line is a class with none. */
-export function readLabels({ outputs }: Signature, directory: string): Promise<(string[] | undefined)[]> {
+export function readLabels(
+  { outputs }: Pick<ConfigDraft, 'outputs'>,
+  directory: string,
+): Promise<(string[] | undefined)[]> {
   return Promise.all(
     outputs.map(async ({ name, labelFilename }, index) => {
       if (!labelFilename) return undefined

@@ -1,60 +1,76 @@
-import { compileEnsemble, type ConfigDraft, type Plan, type StepLookup } from '@consort/config'
+import { compileEnsemble, type Plan, type StepLookup } from '@consort/config'
 import { Ensemble, type FindModel } from '@consort/scheduler'
-import type { Catalog } from '../catalog.ts'
+import { Holds } from '../holds.ts'
 import type { LoadedVersion } from '../model-version.ts'
 import { checkCacheFlag } from './cache.ts'
 import type { LoadContext, Report } from './context.ts'
-import { readLabels } from './labels.ts'
-import type { ModelFolder } from './scan.ts'
+import type { Source } from './source.ts'
 
-/** Its steps must be in the catalog already. Each version has its own limits and statistics. */
-export async function loadEnsemble(
-  folder: ModelFolder,
-  draft: ConfigDraft,
-  versions: readonly number[],
-  { catalog, scheduler, log }: LoadContext,
-  report: Report,
-): Promise<LoadedVersion[]> {
+/**
+ * Ties an ensemble to the versions of its steps that are in the catalog, and holds them. Each version has its own limits
+ * and statistics. Unless its source `isNew`, a version whose steps are the same stays as it is.
+ */
+export function loadEnsemble(source: Source, isNew: boolean, context: LoadContext, report: Report): LoadedVersion[] {
+  const { catalog, scheduler, log } = context
   const beganMs = performance.now()
-  const { config, plan, diagnostics } = compileEnsemble(draft, lookupIn(catalog))
+  const { draft } = source.model!
+  const { config, plan, diagnostics } = compileEnsemble(draft, lookupIn(context))
   report(...diagnostics)
   if (!config || !plan) return []
   report(...checkCacheFlag(draft, config, scheduler))
 
-  const ownLabels = await readLabels(config, folder.directory)
-  const labels = ownLabels.map((own, output) => own ?? inheritedLabels(plan, output, catalog))
-  if (plan.maxInflightRequests > 0) {
-    const message = `Ensemble model '${config.name}' configured with max_inflight_requests: ${plan.maxInflightRequests}`
-    log.info({ model: config.name }, message)
+  const { name } = config
+  const steps = plan.steps.map(({ modelName, modelVersion }) => catalog.get(modelName, modelVersion).loaded)
+  const serving = catalog.loadedOf(name)
+  if (!isNew && serving.length > 0 && steps.every((step, at) => serving[0]!.steps[at] === step)) return serving
+
+  const labels = config.outputs.map(
+    ({ name }, output) => source.labels?.get(name) ?? inheritedLabels(plan, output, steps),
+  )
+  if (isNew && plan.maxInflightRequests > 0) {
+    const message = `Ensemble model '${name}' configured with max_inflight_requests: ${plan.maxInflightRequests}`
+    log.info({ model: name }, message)
   }
-  const find: FindModel = (name, version) => catalog.find(name, version)?.loaded.servable
   const loadSeconds = (performance.now() - beganMs) / 1000
-  return versions.map((version) => {
-    return {
-      servable: new Ensemble(config, plan, find, scheduler),
-      version,
-      labels,
-      loadSeconds,
-      close: async () => {},
-    }
+  const find = finderOf(plan, steps)
+  return source.model!.versions.map((version) => {
+    const before = [...catalog.retired(name), ...serving].findLast((old) => old.version === version)?.servable
+    const predecessor = before instanceof Ensemble ? { ensemble: before, keepsStatistics: !isNew } : undefined
+    const servable = new Ensemble(config, plan, find, scheduler, predecessor)
+    return { servable, version, labels, loadSeconds, steps, holds: holdAll(steps), close: closeNothing }
   })
 }
 
-function lookupIn(catalog: Catalog): StepLookup {
+// These closures stand apart, so that a version does not keep the one before it in memory.
+function finderOf(plan: Plan, steps: readonly LoadedVersion[]): FindModel {
+  const byName = new Map<string, Map<number, LoadedVersion>>()
+  plan.steps.forEach(({ modelName, modelVersion }, at) => {
+    byName.set(modelName, (byName.get(modelName) ?? new Map<number, LoadedVersion>()).set(modelVersion, steps[at]!))
+  })
+  return (name, version) => byName.get(name)?.get(version)?.servable
+}
+
+function holdAll(steps: readonly LoadedVersion[]): Holds {
+  for (const { holds } of steps) holds.take()
+  return new Holds(async () => steps.forEach(({ holds }) => holds.release()))
+}
+
+async function closeNothing(): Promise<void> {}
+
+function lookupIn({ catalog, hasFailed }: LoadContext): StepLookup {
   return (name, version) => {
     const model = catalog.find(name, version)
     if (model) return { found: true, signature: model.config }
-    const versions = catalog.versionsOf(name)
-    const others = catalog.all().map(({ config }) => config.name)
-    return { found: false, others, why: !versions ? 'unknown' : versions.length === 0 ? 'failed' : 'no-such-version' }
+    const why = catalog.versionsOf(name) ? 'no-such-version' : hasFailed(name) ? 'failed' : 'unknown'
+    return { found: false, others: catalog.all().map(({ config }) => config.name), why }
   }
 }
 
-function inheritedLabels(plan: Plan, output: number, catalog: Catalog): readonly string[] | undefined {
+function inheritedLabels(plan: Plan, output: number, steps: readonly LoadedVersion[]): readonly string[] | undefined {
   const slot = plan.outputSlots[output]!
-  const step = plan.steps[plan.slots[slot]!.writer]
-  if (!step) return undefined
-  const { config, loaded } = catalog.get(step.modelName, step.modelVersion)
-  const port = step.outputs.find((port) => port.slot === slot)!
-  return loaded.labels[config.outputs.findIndex(({ name }) => name === port.name)]
+  const { writer } = plan.slots[slot]!
+  const port = plan.steps[writer]?.outputs.find((port) => port.slot === slot)
+  if (!port) return undefined
+  const { servable, labels } = steps[writer]!
+  return labels[servable.config.outputs.findIndex(({ name }) => name === port.name)]
 }

@@ -3,6 +3,7 @@ import { ParameterError, place, type BackendName, type OpenModel, type Placement
 import { completeModel, draftJson, withSequenceTensors, type ConfigDraft, type ModelConfig } from '@consort/config'
 import { ModelQueue, SequenceQueue } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
+import { Holds } from '../holds.ts'
 import type { LoadedVersion } from '../model-version.ts'
 import { checkCacheFlag } from './cache.ts'
 import type { LoadContext, Report } from './context.ts'
@@ -12,7 +13,10 @@ import { chooseBackend, findModelFile } from './model-file.ts'
 import { modelWarnings } from './model-warnings.ts'
 import { LoadProblem } from './problem.ts'
 import type { ModelFolder } from './scan.ts'
+import type { Source } from './source.ts'
 import { readWarmups } from './warmup.ts'
+
+type Started = Omit<LoadedVersion, 'steps' | 'holds'>
 
 interface Plan {
   readonly folder: ModelFolder
@@ -24,12 +28,12 @@ interface Plan {
 
 /** Loads all of `versions` of a model that is no ensemble, or none. */
 export async function loadModel(
-  folder: ModelFolder,
-  draft: ConfigDraft,
+  { model, scratch }: Source,
   versions: readonly number[],
   context: LoadContext,
   report: Report,
 ): Promise<LoadedVersion[]> {
+  const { folder, draft } = model!
   const backend = await chooseBackend(draft, join(folder.directory, String(versions[0])))
   const placement = place(draft.instanceGroups, backend, context.devices)
   for (const { severity, message, group } of placement.problems) {
@@ -46,7 +50,7 @@ export async function loadModel(
         context,
         report,
       )
-      if (one) loaded.push(one)
+      if (one) loaded.push(withHolds(one, scratch))
     } catch (error) {
       if (error instanceof LoadProblem) report(draft.diagnostic('error', error.message, error.path))
       else if (error instanceof ParameterError)
@@ -55,8 +59,21 @@ export async function loadModel(
     }
   }
   if (loaded.length === versions.length) return loaded
-  await Promise.all(loaded.map((version) => version.close()))
+  for (const { holds } of loaded) holds.release()
+  await Promise.all(loaded.map(({ holds }) => holds.freed))
   return []
+}
+
+/** A replacement worker reads the model's files again, so the version keeps them. */
+function withHolds(started: Started, scratch: Holds | undefined): LoadedVersion {
+  scratch?.take()
+  let closed: Promise<void> | undefined
+  const close = () =>
+    (closed ??= started.close().then(async () => {
+      scratch?.release()
+      if (scratch?.isHeld === false) await scratch.freed
+    }))
+  return { ...started, steps: [], holds: new Holds(close), close }
 }
 
 async function loadVersion(
@@ -64,7 +81,7 @@ async function loadVersion(
   version: number,
   context: LoadContext,
   report: Report,
-): Promise<LoadedVersion | undefined> {
+): Promise<Started | undefined> {
   const { folder, draft, backend, placement, isStateful } = plan
   const beganMs = performance.now()
   const { backends, autoComplete, defaultMaxBatchSize } = context
@@ -82,12 +99,13 @@ async function loadVersion(
     sizeBytes,
     instances,
     isStateful,
+    signal: context.signal,
     parameters,
     graphOptimizationLevel,
     draft: backend === 'python' && autoComplete ? draftJson(draft, facts) : undefined,
   })
 
-  let loaded: LoadedVersion | undefined
+  let loaded: Started | undefined
   try {
     const { file, amended } = model
     const { config, diagnostics } = completeModel(draft, { ...facts, file, amended, autoComplete, defaultMaxBatchSize })

@@ -6,6 +6,7 @@ import { decodeText } from '@consort/protocol'
 import { invalidArgument, messageOf } from '@consort/tensor'
 
 const CONFIG_FILES = ['config.pbtxt', 'ensemble_config.pbtxt']
+const SKIPPED = 'this folder is skipped, since it has neither a config.pbtxt nor a version folder such as 1/'
 const VERSION = /^(0|[1-9]\d{0,14})$/
 
 export interface ModelFolder {
@@ -17,33 +18,89 @@ export interface ModelFolder {
   readonly versions: readonly number[]
 }
 
-export interface Scan {
-  readonly folders: ModelFolder[]
-  /** A model with an error here is not among `folders`. */
-  readonly diagnostics: Diagnostic[]
+export interface Listing {
+  /** The folders of each name. More than one is an error. */
+  readonly models: ReadonlyMap<string, readonly string[]>
+  /** A warning for each folder that holds no model. */
+  readonly strays: readonly Diagnostic[]
 }
 
-/** Throws if one of `repositories` cannot be one. */
-export async function scanRepositories(repositories: readonly string[]): Promise<Scan> {
-  const folders = new Map<string, ModelFolder>()
-  const diagnostics: Diagnostic[] = []
-  for (const repository of repositories) {
-    for (const name of await listModels(repository)) {
-      const directory = join(repository, name)
-      const report = (severity: Diagnostic['severity'], message: string): void => {
-        diagnostics.push({ severity, model: name, file: directory, message })
-      }
-      try {
-        const folder = await readFolder(name, directory, report)
-        if (folder && folders.has(name)) report('error', `it is also in ${folders.get(name)!.directory}`)
-        else if (folder) folders.set(name, folder)
-      } catch (error) {
-        report('error', `its folder cannot be read: ${messageOf(error)}`)
+export class Repositories {
+  readonly #paths: readonly string[]
+  readonly #configName: string | undefined
+
+  /** A model's `configs/NAME.pbtxt`, if it has one for `configName`, takes the place of its config file. */
+  constructor(paths: readonly string[], configName?: string) {
+    this.#paths = paths
+    this.#configName = configName
+  }
+
+  /** Throws if one of the paths cannot be a repository. */
+  async list(): Promise<Listing> {
+    const models = new Map<string, string[]>()
+    const strays: Diagnostic[] = []
+    for (const repository of this.#paths) {
+      for (const model of await listModels(repository)) {
+        const file = join(repository, model)
+        if (await this.#holdsModel(file)) models.set(model, [...(models.get(model) ?? []), file])
+        else strays.push({ severity: 'warning', model, file, message: SKIPPED })
       }
     }
+    return { models, strays }
   }
-  for (const { severity, model } of diagnostics) if (severity === 'error') folders.delete(model)
-  return { folders: [...folders.values()], diagnostics }
+
+  async locate(name: string): Promise<string[]> {
+    const directories = isModelName(name) ? this.#paths.map((repository) => join(repository, name)) : []
+    const holdsModel = await Promise.all(directories.map((directory) => this.#holdsModel(directory)))
+    return directories.filter((_, at) => holdsModel[at])
+  }
+
+  /** Gives no folder if there is an error. */
+  async read(name: string, [directory, twin]: readonly string[]) {
+    const diagnostics: Diagnostic[] = []
+    const report = (severity: Diagnostic['severity'], message: string): undefined =>
+      void diagnostics.push({ severity, model: name, file: twin ?? directory!, message })
+    if (twin) return { folder: report('error', `it is also in ${directory}`), diagnostics }
+    const folder = await this.#readFolder(name, directory!, report).catch((error: unknown) =>
+      report('error', `its folder cannot be read: ${messageOf(error)}`),
+    )
+    return { folder, diagnostics }
+  }
+
+  async #readFolder(
+    name: string,
+    directory: string,
+    report: (severity: 'warning', message: string) => void,
+  ): Promise<ModelFolder> {
+    const { configs, versions } = await this.#survey(directory)
+    const [config, unused] = configs
+    if (unused && CONFIG_FILES.includes(config!)) report('warning', `${unused} is not read, since there is a ${config}`)
+    const file = config ? join(directory, config) : directory
+    return { name, directory, file, text: config && decodeText(await readFile(file)), versions }
+  }
+
+  /** A folder that cannot be read counts, so that its error is told. */
+  #holdsModel(directory: string): Promise<boolean> {
+    return this.#survey(directory).then(
+      ({ configs, versions }) => configs.length + versions.length > 0,
+      ({ code }: NodeJS.ErrnoException) => !['ENOENT', 'ENOTDIR', 'ENAMETOOLONG'].includes(code!),
+    )
+  }
+
+  /** The config files are in order of preference. */
+  async #survey(directory: string): Promise<{ configs: string[]; versions: number[] }> {
+    const names = await readdir(directory)
+    const numbered = names.filter((entry) => VERSION.test(entry))
+    const configs = CONFIG_FILES.filter((file) => names.includes(file))
+    const named = this.#configName && join('configs', `${this.#configName}.pbtxt`)
+    if (named && (await stat(join(directory, named)).catch(() => undefined))) configs.unshift(named)
+    return { configs, versions: (await subfolders(directory, numbered)).map(Number) }
+  }
+}
+
+/** Whether a folder of this name, directly in a repository, can be a model. */
+export function isModelName(name: string): boolean {
+  return /^[^./\\\0][^/\\\0]*$/.test(name) && name !== '__pycache__' && name !== 'node_modules'
 }
 
 async function listModels(repository: string): Promise<string[]> {
@@ -55,28 +112,7 @@ async function listModels(repository: string): Promise<string[]> {
       `${repository} is one model's folder; the repository is the folder above it, ${dirname(repository)}`,
     )
   }
-  return subfolders(
-    repository,
-    names.filter((name) => !name.startsWith('.') && name !== '__pycache__' && name !== 'node_modules'),
-  )
-}
-
-async function readFolder(
-  name: string,
-  directory: string,
-  report: (severity: 'warning', message: string) => void,
-): Promise<ModelFolder | undefined> {
-  const names = await readdir(directory)
-  const numbered = names.filter((entry) => VERSION.test(entry))
-  const versions = (await subfolders(directory, numbered)).map(Number)
-  const [config, unused] = CONFIG_FILES.filter((file) => names.includes(file))
-  if (unused) report('warning', `${unused} is not read, since there is a ${config}`)
-  if (!config && versions.length === 0) {
-    report('warning', 'this folder is skipped, since it has neither a config.pbtxt nor a version folder such as 1/')
-    return undefined
-  }
-  const file = config ? join(directory, config) : directory
-  return { name, directory, file, text: config && decodeText(await readFile(file)), versions }
+  return subfolders(repository, names.filter(isModelName))
 }
 
 /** Follows symbolic links. */

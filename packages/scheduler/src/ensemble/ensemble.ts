@@ -15,8 +15,14 @@ import { describeStep, wire, type Wiring } from './wiring.ts'
 /** Clients choose the outputs, and n outputs have 2^n subsets. */
 const MOST_CACHED_WIRINGS = 64
 
-/** Gives the loaded version of a model that a step means; -1 means the highest. */
+/** Gives the version that a step means, and always the same one. -1 means the highest when the ensemble was made. */
 export type FindModel = (name: string, version: number) => Servable | undefined
+
+/** The one that an ensemble replaces. If their limits are the same, they share their permits. */
+export interface Predecessor {
+  readonly ensemble: Ensemble
+  readonly keepsStatistics: boolean
+}
 
 /** One version of an ensemble: its plan, its entrance, and the wirings that its runs share. */
 export class Ensemble implements Servable, RunHost {
@@ -32,14 +38,18 @@ export class Ensemble implements Servable, RunHost {
   readonly #permits: ReadonlyMap<number, Entrance<StepCall>>
   readonly #wirings = new Map<string, Wiring>()
 
-  constructor(config: ModelConfig, plan: Plan, find: FindModel, context: SchedulerContext) {
+  constructor(config: ModelConfig, plan: Plan, find: FindModel, context: SchedulerContext, predecessor?: Predecessor) {
+    const limit = plan.maxInflightRequests
+    const before = predecessor?.ensemble
+    const sharer = before && before.#plan.maxInflightRequests === limit ? before : undefined
+    const counted = predecessor?.keepsStatistics ? before : undefined
     this.config = config
-    this.statistics = new Statistics(context.observerFor?.(config))
-    this.entrance = new Entrance(plan.maxInflightRequests)
+    this.statistics = counted?.statistics ?? new Statistics(context.observerFor?.(config))
+    this.entrance = sharer?.entrance ?? new Entrance(limit)
     this.context = context
-    const limited = plan.maxInflightRequests > 0 ? plan.steps : []
-    this.#permits = new Map(limited.map(({ number }) => [number, new Entrance(plan.maxInflightRequests)]))
-    for (const { number } of plan.steps) this.stepWaits[number] = new Tally()
+    const permitsOf = (step: number) => (sharer && sharer.#permits.get(step)) ?? new Entrance<StepCall>(limit)
+    this.#permits = new Map((limit > 0 ? plan.steps : []).map(({ number }) => [number, permitsOf(number)]))
+    for (const { number } of plan.steps) this.stepWaits[number] = counted?.stepWaits[number] ?? new Tally()
     this.#plan = plan
     this.#find = find
   }
@@ -76,7 +86,7 @@ export class Ensemble implements Servable, RunHost {
   wiringFor(outputs: readonly number[]): Wiring {
     const key = outputs.length === this.config.outputs.length ? '' : outputs.join()
     const cached = this.#wirings.get(key)
-    if (cached?.steps.every(({ step, model }) => this.#find(step.modelName, step.modelVersion) === model)) return cached
+    if (cached) return cached
 
     const plan = key === '' ? this.#plan : prunePlan(this.#plan, outputs)
     const models = plan.steps.map((step) => {

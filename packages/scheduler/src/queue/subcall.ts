@@ -1,6 +1,6 @@
 import type { RequestOptions } from '@consort/protocol'
 import { releaseAll, type Failure } from '@consort/tensor'
-import type { ScriptCall } from '../backend.ts'
+import type { ScriptCall, ScriptListener } from '../backend.ts'
 import type { Ticket } from '../budget.ts'
 import {
   CANCELLED,
@@ -18,7 +18,6 @@ import type { List, ListNode } from '../list.ts'
 import { traced, type Span } from '../span.ts'
 import { StallWatch } from '../stall.ts'
 
-type Listener = Pick<Caller, 'respond' | 'fail'>
 type Script = Dependent & { readonly isOver: boolean }
 
 /** A call that a running script makes. It keeps its client's request open, since it may outlive the script. */
@@ -26,7 +25,7 @@ export class Subcall implements Caller, Breakable {
   isUnowned = false
   readonly reader: Script
   readonly #ticket: Ticket
-  readonly #listener: Listener
+  readonly #listener: ScriptListener
   readonly #context: SchedulerContext
   readonly #siblings: List<Subcall>
   /** Set until it has been answered. */
@@ -36,7 +35,13 @@ export class Subcall implements Caller, Breakable {
   #span: Span | undefined
 
   /** It is among `siblings` for as long as the script has no answer. */
-  constructor(ticket: Ticket, listener: Listener, script: Script, siblings: List<Subcall>, context: SchedulerContext) {
+  constructor(
+    ticket: Ticket,
+    listener: ScriptListener,
+    script: Script,
+    siblings: List<Subcall>,
+    context: SchedulerContext,
+  ) {
     this.reader = script
     this.#ticket = ticket
     this.#listener = listener
@@ -109,6 +114,7 @@ export class Subcall implements Caller, Breakable {
   }
 
   end(): void {
+    this.#listener.end?.()
     this.#context.budget.release(this.#ticket)
   }
 

@@ -63,7 +63,7 @@ export class Sequences implements Dependent {
     const { name, sequence } = this.config
     const message =
       `inference request for sequence ${id} to model '${name}' must specify the START flag on the first request of ` +
-      `the sequence; one is forgotten after END, a cancellation, its instance's death or ${sequence!.idleUs} idle microseconds`
+      `the sequence; one is forgotten after END, a cancellation, a reload, its instance's death or ${sequence!.idleUs} idle microseconds`
     return { code: 'INVALID_ARG', message }
   }
 

@@ -7,6 +7,7 @@ import { findModel, modelInfer, versionOf } from './infer.ts'
 import { reflect } from './reflection.ts'
 import { logSetting, traceSetting } from './settings.ts'
 import { SHARED_MEMORY_QUERIES } from './shared-memory.ts'
+import { REPOSITORY_QUERIES } from './repository.ts'
 import { InferStream } from './stream.ts'
 import { query, type Query } from './unary.ts'
 
@@ -19,8 +20,9 @@ const isModelReady: Query<Target> = async (context, { name, version }) => {
   try {
     return { ready: await findModel(context, name, version).isReady() }
   } catch (error) {
-    // A model that failed to load is known, and not ready.
+    // A model that failed to load, or is not loaded, is known and not ready.
     if (error instanceof ConsortError && error.code === 'UNAVAILABLE') return { ready: false }
+    if (await context.service.control.knows(name)) return { ready: false }
     throw error
   }
 }
@@ -42,9 +44,7 @@ const QUERIES: Readonly<Record<string, Query<never>>> = {
   ModelStatistics: ({ service }, { name, version }: Target) => ({
     model_stats: service.statistics(name || undefined, versionOf(version)),
   }),
-  RepositoryIndex: lacking('the repository index'),
-  RepositoryModelLoad: lacking('loading a model on request'),
-  RepositoryModelUnload: lacking('unloading a model on request'),
+  ...REPOSITORY_QUERIES,
   ...SHARED_MEMORY_QUERIES,
   TraceSetting: traceSetting,
   LogSettings: logSetting,

@@ -4,6 +4,7 @@ import type { Exchange } from './exchange.ts'
 import { generate, generateStream } from './generate.ts'
 import { infer } from './infer.ts'
 import type { Context } from './options.ts'
+import { repositoryIndex, repositoryLoad, repositoryUnload } from './repository.ts'
 import { logging, traceSetting } from './settings.ts'
 import { sharedMemoryRoute } from './shared-memory.ts'
 
@@ -25,6 +26,7 @@ const SERVER_ROUTES = new Map<string, Route<undefined>>([
   ['/v2/models/stats', json(({ service }) => ({ model_stats: service.statistics() }))],
   ['/v2/trace/setting', { method: 'GET, POST', handle: traceSetting }],
   ['/v2/logging', { method: 'GET, POST', handle: logging }],
+  ['/v2/repository/index', { method: 'POST', handle: repositoryIndex }],
   ['/v2/consort/workers', json(({ service }) => ({ workers: service.workers() }))],
   ['/v2/consort/memory', json(({ service }) => service.memoryStatus())],
 ])
@@ -55,12 +57,21 @@ function probe<Arguments>(holds: (context: Context, target: Arguments) => Promis
 }
 
 const MODELS = '/v2/models/'
+const CONTROL = /^\/v2\/repository\/models\/([^/]+)\/(load|unload)$/
 const VERSIONS = '/versions/'
 
 export function route(exchange: Exchange): void {
   const url = exchange.request.url!
   const path = url.slice(0, indexOrEnd(url, '?', 0))
   const serverRoute = SERVER_ROUTES.get(path)
+  const [, model, action] = (!serverRoute && !path.startsWith(MODELS) && CONTROL.exec(path)) || []
+  if (model) {
+    return follow(
+      { method: 'POST', handle: action === 'load' ? repositoryLoad : repositoryUnload },
+      exchange,
+      decodeName(model),
+    )
+  }
   if (serverRoute || !path.startsWith(MODELS))
     return follow(serverRoute ?? sharedMemoryRoute(path), exchange, undefined)
 

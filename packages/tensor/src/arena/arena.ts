@@ -71,6 +71,11 @@ export class Arena implements Store {
     this.#allocator.free(offset, byteLength)
   }
 
+  /** How many threads have an id, for audits. */
+  countOwners(): number {
+    return this.#lastOwner - COORDINATOR - this.#spareOwners.length
+  }
+
   /** An id for a new thread's `Allocator`. */
   addOwner(): number {
     const owner = this.#spareOwners.pop() ?? ++this.#lastOwner

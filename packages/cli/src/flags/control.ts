@@ -1,0 +1,41 @@
+import { Option } from 'commander'
+import { integer, nonEmpty, repeated } from '../values.ts'
+import type { FlagGroup } from './group.ts'
+
+const MODES = ['none', 'poll', 'explicit'] as const
+
+export interface ControlFlags {
+  readonly modelControlMode?: (typeof MODES)[number]
+  readonly loadModel?: string[]
+  readonly repositoryPollSecs?: number
+  readonly watch?: boolean
+  readonly modelConfigName?: string
+  readonly modelLoadThreadCount: number
+  readonly modelLoadRetryCount: number
+}
+
+export const controlFlags: FlagGroup<ControlFlags> = {
+  title: 'Model control',
+  declare: (command) =>
+    command
+      .addOption(new Option('--model-control-mode <mode>', 'when models load (default: none)').choices(MODES))
+      .option('--load-model <name>', 'a model to start with in explicit mode, or *; may be repeated', repeated)
+      .option('--repository-poll-secs <n>', 'time between polls (default: 15)', integer(0, 2 ** 31 - 1))
+      .option('--watch', 'reload a model when its files are saved')
+      .option('--model-config-name <name>', 'prefer configs/NAME.pbtxt to config.pbtxt', nonEmpty)
+      .option('--model-load-thread-count <n>', 'how many models load at once', integer(1, 1024), 4)
+      .option('--model-load-retry-count <n>', 'further tries for a model that fails to load', integer(0, 1024), 0),
+  warnings: ({ repositoryPollSecs, modelControlMode, watch }) =>
+    repositoryPollSecs !== undefined && (watch || modelControlMode !== 'poll')
+      ? [`--repository-poll-secs has no effect ${watch ? 'with --watch' : 'without --model-control-mode=poll'}`]
+      : [],
+  runtime: (flags) => ({
+    modelControlMode: flags.modelControlMode,
+    loadModels: flags.loadModel,
+    repositoryPollMs: flags.repositoryPollSecs && flags.repositoryPollSecs * 1000,
+    watch: flags.watch,
+    modelConfigName: flags.modelConfigName,
+    modelLoadThreadCount: flags.modelLoadThreadCount,
+    modelLoadRetryCount: flags.modelLoadRetryCount,
+  }),
+}

@@ -1,0 +1,146 @@
+import { messageOf, type Logger } from '@consort/tensor'
+import { changedPaths, markFiles, type Marks } from '../repository/marks.ts'
+import type { Repositories } from '../repository/scan.ts'
+import { isAuthored, OwnFiles } from './own-files.ts'
+
+/** A change counts once a second look, this much later, finds the same. */
+const SETTLE_MS = 100
+const LONGEST_TIMER_MS = 2 ** 31 - 1
+
+export interface Follower {
+  /** Starts to load or unload each of `names`, and gives for each a promise that never rejects. */
+  follow(names: readonly string[]): Promise<Promise<unknown>[]>
+  giveUp(name: string): void
+  isHealthy(name: string): boolean
+}
+
+/** A model's folders, of which there should be one, and its files. With no folder, it is gone. */
+interface Sight {
+  readonly directories: readonly string[]
+  readonly marks: Marks
+}
+
+interface Watched {
+  /** What was last acted on. */
+  acted: Sight
+  seen: Sight
+  readonly ownFiles: OwnFiles
+  loading: Promise<void> | undefined
+}
+
+const GONE: Sight = { directories: [], marks: new Map() }
+
+/** Looks at the repositories again and again. Unlike file events, that works through links and on any mount. */
+export class Poller {
+  readonly #repositories: Repositories
+  readonly #intervalMs: number
+  readonly #log: Logger
+  readonly #follower: Follower
+  readonly #watched = new Map<string, Watched>()
+  #timer: NodeJS.Timeout | undefined
+  #looking: Promise<void> | undefined
+  #problem: string | undefined
+  #isClosed = false
+
+  constructor(repositories: Repositories, intervalMs: number, log: Logger, follower: Follower) {
+    this.#repositories = repositories
+    this.#intervalMs = Math.min(intervalMs, LONGEST_TIMER_MS)
+    this.#log = log
+    this.#follower = follower
+  }
+
+  /** For before the first models are read. */
+  async remember(models: ReadonlyMap<string, readonly string[]>): Promise<void> {
+    for (const [name, directories] of models) {
+      const watched = this.#watch(name)
+      watched.acted = watched.seen = await see(directories, GONE)
+    }
+  }
+
+  /** For when they have loaded. */
+  async start(): Promise<void> {
+    await Promise.all([...this.#watched.values()].map(noteLoad))
+    if (this.#intervalMs > 0) this.#lookIn(this.#intervalMs)
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    clearTimeout(this.#timer)
+    await this.#looking
+    for (const { loading } of [...this.#watched.values()]) await loading
+  }
+
+  #lookIn(delayMs: number): void {
+    if (this.#isClosed) return
+    const look = async (): Promise<void> => {
+      let isSettled = true
+      try {
+        isSettled = await this.#look()
+        this.#problem = undefined
+      } catch (error) {
+        // A mount that is away for a moment must not unload every model.
+        if (this.#problem !== messageOf(error)) this.#log.error({}, `${messageOf(error)}; the models stay as they are`)
+        this.#problem = messageOf(error)
+      }
+      this.#lookIn(isSettled ? this.#intervalMs : Math.min(SETTLE_MS, this.#intervalMs))
+    }
+    this.#timer = setTimeout(() => (this.#looking = look()), delayMs).unref()
+  }
+
+  /** Gives false if some files are still changing. */
+  async #look(): Promise<boolean> {
+    const { models } = await this.#repositories.list()
+    const due: string[] = []
+    let isSettled = true
+    for (const name of new Set([...models.keys(), ...this.#watched.keys()])) {
+      const watched = this.#watch(name)
+      const { acted, seen, ownFiles, loading } = watched
+      const now = (watched.seen = await see(models.get(name) ?? [], seen))
+      const hasMoved = String(now.directories) !== String(acted.directories)
+      if (loading) {
+        const isMended = (path: string) => isAuthored(path) && rewritten(acted.marks, now.marks, path)
+        if (hasMoved || ownFiles.edits(acted.marks, now.marks, false).some(isMended)) this.#follower.giveUp(name)
+        continue
+      }
+      const edits = ownFiles.edits(acted.marks, now.marks, !hasMoved && this.#follower.isHealthy(name))
+      if (!hasMoved && edits.length === 0) {
+        if (now === GONE) this.#watched.delete(name)
+        continue
+      }
+      const isMoving = changedPaths(seen.marks, now.marks).some((path) => edits.includes(path))
+      if (isMoving || String(now.directories) !== String(seen.directories)) isSettled = false
+      else due.push(name)
+    }
+    if (due.length > 0 && !this.#isClosed) await this.#act(due)
+    return isSettled
+  }
+
+  async #act(names: readonly string[]): Promise<void> {
+    const outcomes = await this.#follower.follow(names)
+    names.forEach((name, at) => {
+      const watched = this.#watch(name)
+      watched.acted = watched.seen
+      watched.loading = outcomes[at]!.then(() => noteLoad(watched)).finally(() => (watched.loading = undefined))
+    })
+  }
+
+  #watch(name: string): Watched {
+    const watched = this.#watched.get(name) ?? { acted: GONE, seen: GONE, ownFiles: new OwnFiles(), loading: undefined }
+    this.#watched.set(name, watched)
+    return watched
+  }
+}
+
+async function see(directories: readonly string[], earlier: Sight): Promise<Sight> {
+  return directories.length === 0 ? GONE : { directories, marks: await markFiles(directories[0]!, earlier.marks) }
+}
+
+async function noteLoad({ acted, ownFiles }: Watched): Promise<void> {
+  ownFiles.noteLoad(acted.marks, (await see(acted.directories, acted)).marks)
+}
+
+/** Whether a file that was there has other content, as far as is known. */
+function rewritten(before: Marks, after: Marks, path: string): boolean {
+  const old = before.get(path)
+  return old !== undefined && (old.digest === undefined || old.digest !== after.get(path)?.digest)
+}

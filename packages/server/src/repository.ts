@@ -1,0 +1,37 @@
+// The repository calls, whose parameters mean the same on both fronts.
+import type { InferenceService } from '@consort/runtime'
+import { invalidArgument } from '@consort/tensor'
+
+const FILE = 'file:'
+
+type Parameters = readonly (readonly [key: string, value: unknown])[]
+
+/** `toBytes` gives a file's content, or undefined for a value of the wrong kind. */
+export function loadModel(
+  { control }: InferenceService,
+  name: string,
+  parameters: Parameters,
+  toBytes: (value: unknown) => Uint8Array | undefined,
+): Promise<void> {
+  let config: string | undefined
+  const files: [string, Uint8Array][] = []
+  for (const [key, value] of parameters) {
+    if (key === 'config') {
+      if (typeof value !== 'string') throw invalidArgument("load parameter 'config' must be a string that holds JSON")
+      config = value || undefined
+    } else if (key.startsWith(FILE)) {
+      const bytes = toBytes(value)
+      if (!bytes) throw invalidArgument(`load parameter '${key}' must be bytes, which over HTTP is a string of base64`)
+      files.push([key.slice(FILE.length), bytes])
+    } else {
+      throw invalidArgument(`unrecognized load parameter '${key}'; there are 'config' and 'file:VERSION/NAME'`)
+    }
+  }
+  return control.load(name, { config, files: Object.fromEntries(files) })
+}
+
+export function unloadModel({ control }: InferenceService, name: string, parameters: Parameters): Promise<void> {
+  const [, dependents = false] = parameters.find(([key]) => key === 'unload_dependents') ?? []
+  if (typeof dependents !== 'boolean') throw invalidArgument("unload parameter 'unload_dependents' must be a boolean")
+  return control.unload(name, dependents)
+}
