@@ -138,7 +138,13 @@ t.test('JSON bodies', async (t) => {
 })
 
 t.test("a model's own folder is not a repository", async (t) => {
-  const { status, lines } = launch(t, ['--model-repository', join(folder, 'clean'), '--http-port=0', '--grpc-port=0'])
+  const { status, lines } = launch(t, [
+    '--model-repository',
+    join(folder, 'clean'),
+    '--http-port=0',
+    '--grpc-port=0',
+    '--metrics-port=0',
+  ])
   t.equal(await status, 1)
   t.match(lines.join('\n'), /is one model's folder; the repository is the folder above it/)
 })

@@ -76,7 +76,7 @@ function answerSoon(
   const cancel = (): void =>
     end(() => {
       releaseAll(response.outputs)
-      statistics.recordFailure(arrivalUs, clock.nowUs(), 'OTHER')
+      statistics.recordFailure(arrivalUs, clock.nowUs(), 'CANCELED')
       caller.fail(CANCELLED)
     })
   return { cancel, waitsFor: () => NO_WAIT }
