@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import t from 'tap'
 import { addGraph, ensemble, javascript, onnx, pipe, python, row, serve, tensor, values } from './support.ts'
 
@@ -132,4 +134,30 @@ t.test('streams and sequences cannot be cached', async (t) => {
   const { log } = await serve(t, models, { ...ROOM, exitOnError: false })
   const errorOf = (name) => log.find(({ level, model }) => level === 'error' && model === name)?.message
   t.match(['a', 'b', 'c', 'd'].map(errorOf), [/decoupled model/, /stateful model/, /decoupled step/, /stateful step/])
+})
+
+t.test('no answer outlives a reload of its model, of a step below it or of a model that it calls', async (t) => {
+  const models = {
+    leaf: onnx(addGraph(1), CACHED),
+    middle: ensemble(pipe('leaf')),
+    top: ensemble(pipe('middle'), CACHED),
+    script: javascript(
+      `export const execute = async ({ inputs }, { infer }) => (await infer('leaf', inputs)).outputs`,
+      CACHED,
+    ),
+    above: ensemble(pipe('script'), CACHED),
+    other: onnx(addGraph(5), CACHED),
+  }
+  const options = { ...ROOM, modelControlMode: 'explicit', loadModels: ['*'] }
+  const { infer, statistics, runtime, modelRepository } = await serve(t, models, options)
+  const names = ['leaf', 'top', 'above', 'script', 'other']
+  const answers = () => Promise.all(names.map(async (name) => values(await infer(name, { X: row(0) }))[0]))
+  const hits = (name) => statistics(name).inference_stats.cache_hit.count
+  for (let round = 0; round < 2; round++) t.same(await answers(), [1, 1, 1, 1, 5])
+  t.ok(names.every((name) => hits(name) > 0))
+
+  writeFileSync(join(modelRepository, 'leaf/1/model.onnx'), addGraph(2))
+  await runtime.control.load('leaf')
+  t.same(await answers(), [2, 2, 2, 2, 5])
+  t.equal(hits('other'), 2)
 })
