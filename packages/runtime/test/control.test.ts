@@ -121,7 +121,10 @@ t.test('no request fails while steps are reloaded, and nothing is left behind', 
   for (let round = 1; round <= 30; round++) await reload(round)
   isOver = true
   await Promise.all(clients)
-  await until(() => counts().every((now, at) => now <= before[at]), `threads, descriptors, arena owners and sessions: ${before}`)
+  await until(
+    () => counts().every((now, at) => now <= before[at]),
+    `threads, descriptors, arena owners and sessions: ${before}`,
+  )
 })
 
 t.test('overrides', async (t) => {

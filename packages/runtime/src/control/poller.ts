@@ -84,7 +84,7 @@ export class Poller {
       }
       this.#lookIn(isSettled ? this.#intervalMs : Math.min(SETTLE_MS, this.#intervalMs))
     }
-    this.#timer = setTimeout(() => (this.#looking = look()), delayMs).unref()
+    this.#timer = setTimeout(() => void (this.#looking = look()), delayMs).unref()
   }
 
   /** Gives false if some files are still changing. */

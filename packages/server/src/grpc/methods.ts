@@ -27,12 +27,6 @@ const isModelReady: Query<Target> = async (context, { name, version }) => {
   }
 }
 
-function lacking(feature: string): Query<unknown> {
-  return () => {
-    throw new ConsortError('UNSUPPORTED', `Consort does not support ${feature}`)
-  }
-}
-
 /** Each takes the fields of the message NAMERequest, and gives those of NAMEResponse. */
 const QUERIES: Readonly<Record<string, Query<never>>> = {
   ServerLive: ({ service }) => ({ live: service.live }),
