@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { text as readAll } from 'node:stream/consumers'
 import t from 'tap'
 import { addGraph, ensemble, javascript, onnx, pipe, repository, tensor } from '../../runtime/test/support.ts'
-import { launch, startServer } from './support.ts'
+import { FREE_PORTS, launch, startServer } from './support.ts'
 
 const utf16 = (text) => Buffer.from(text, 'utf16le')
 const SAVED = {
@@ -53,6 +53,7 @@ const FAULTY = {
   forest: [{ files: { '1/xgboost.json': '' } }, 'error', /backend 'fil' is not available/],
   custom: [onnx(addGraph(), { backend: 'identity' }), 'error', /backend 'identity' is not available. Export/],
   short_backend: [onnx(addGraph(), { backend: 'onnx' }), 'error', /did you mean 'onnxruntime'/],
+  notepad: [{ files: { 'config.pbtxt.txt': CONFIG, '1/model.onnx': addGraph() } }, 'warn', /name it config.pbtxt/],
   own_name: [{ files: { '1/resnet.onnx': addGraph() } }, 'error', /if resnet.onnx is the model, rename it/],
   tensor: [onnx(addGraph(), { inputs: [tensor('x')] }), 'error', /pbtxt:\d+:\d+: .*did you mean 'X'/],
   step: [ensemble(pipe('claen')), 'error', /pbtxt:\d+:\d+: .*did you mean 'clean'/],
@@ -70,7 +71,7 @@ const folder = repository(t, {
   ...Object.fromEntries(Object.entries(FAULTY).map(([name, [model]]) => [name, model])),
   '..2026_01_01/linked': classifier(Buffer.from),
 })
-const STRAYS = ['.git', '.ipynb_checkpoints', '__pycache__']
+const STRAYS = ['.git', '.ipynb_checkpoints', '__pycache__', 'lost+found']
 for (const place of ['', 'clean', 'clean/1']) {
   for (const stray of STRAYS) mkdirSync(join(folder, place, stray, '1'), { recursive: true })
   writeFileSync(join(folder, place, 'README.md'), '')
@@ -138,13 +139,9 @@ t.test('JSON bodies', async (t) => {
 })
 
 t.test("a model's own folder is not a repository", async (t) => {
-  const { status, lines } = launch(t, [
-    '--model-repository',
-    join(folder, 'clean'),
-    '--http-port=0',
-    '--grpc-port=0',
-    '--metrics-port=0',
-  ])
-  t.equal(await status, 1)
-  t.match(lines.join('\n'), /is one model's folder; the repository is the folder above it/)
+  for (const model of ['clean', 'notepad']) {
+    const { status, lines } = launch(t, ['--model-repository', join(folder, model), ...FREE_PORTS])
+    t.equal(await status, 1)
+    t.match(lines.join('\n'), /is one model's folder; the repository is the folder above it/)
+  }
 })

@@ -1,6 +1,6 @@
 import { DEFAULT_LATENCIES, type LatencySettings } from '@consort/runtime'
 import { InvalidArgumentError } from 'commander'
-import { boolean, integer, nonEmpty } from '../values.ts'
+import { boolean, decimal, integer, nonEmpty } from '../values.ts'
 import type { FlagGroup } from './group.ts'
 
 export const DEFAULT_METRICS_PORT = 8002
@@ -33,9 +33,14 @@ export const metricsFlags: FlagGroup<MetricsFlags> = {
         `0 picks a free one (default: ${DEFAULT_METRICS_PORT}, if it is free)`,
         integer(0, 65535),
       )
-      .option('--metrics-interval-ms <ms>', 'how often CPU and GPUs are sampled', integer(1, 2 ** 31 - 1), 2000)
+      .option('--metrics-interval-ms <ms>', 'how often CPU and GPUs are sampled', interval, 2000)
       .option('--metrics-config <key=value>', 'such as summary_latencies=true; may be repeated', metricsConfig),
   runtime: ({ allowMetrics, metricsConfig }) => ({ latencies: allowMetrics ? metricsConfig : undefined }),
+}
+
+/** Triton takes a fraction too. */
+function interval(text: string): number {
+  return integer(1, 2 ** 31 - 1)(String(Math.ceil(decimal(text))))
 }
 
 function metricsConfig(text: string, earlier = DEFAULT_LATENCIES): LatencySettings {

@@ -4,9 +4,11 @@ import { dirname, join } from 'node:path'
 import type { Diagnostic } from '@consort/config'
 import { decodeText } from '@consort/protocol'
 import { invalidArgument, messageOf } from '@consort/tensor'
+import { holdsModelFiles, misnamedConfig } from './misplaced.ts'
 
 const CONFIG_FILES = ['config.pbtxt', 'ensemble_config.pbtxt']
 const SKIPPED = 'this folder is skipped, since it has neither a config.pbtxt nor a version folder such as 1/'
+const NEVER_MODELS = ['__pycache__', 'node_modules', 'lost+found', '__MACOSX']
 const VERSION = /^(0|[1-9]\d{0,14})$/
 
 export interface ModelFolder {
@@ -75,6 +77,8 @@ export class Repositories {
     const { configs, versions } = await this.#survey(directory)
     const [config, unused] = configs
     if (unused && CONFIG_FILES.includes(config!)) report('warning', `${unused} is not read, since there is a ${config}`)
+    const misnamed = !config && (await misnamedConfig(directory))
+    if (misnamed) report('warning', misnamed)
     const file = config ? join(directory, config) : directory
     return { name, directory, file, text: config && decodeText(await readFile(file)), versions }
   }
@@ -100,14 +104,15 @@ export class Repositories {
 
 /** Whether a folder of this name, directly in a repository, can be a model. */
 export function isModelName(name: string): boolean {
-  return /^[^./\\\0][^/\\\0]*$/.test(name) && name !== '__pycache__' && name !== 'node_modules'
+  return /^[^./\\\0][^/\\\0]*$/.test(name) && !NEVER_MODELS.includes(name)
 }
 
 async function listModels(repository: string): Promise<string[]> {
   const names = await readdir(repository).catch((error: unknown) => {
     throw invalidArgument(`the model repository cannot be read: ${messageOf(error)}`)
   })
-  if (CONFIG_FILES.some((file) => names.includes(file))) {
+  const versions = names.filter((name) => VERSION.test(name))
+  if (CONFIG_FILES.some((file) => names.includes(file)) || (await holdsModelFiles(repository, versions))) {
     throw invalidArgument(
       `${repository} is one model's folder; the repository is the folder above it, ${dirname(repository)}`,
     )
