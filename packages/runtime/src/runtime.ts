@@ -103,7 +103,7 @@ export class Runtime implements InferenceService {
       devices,
       autoComplete: options.autoCompleteConfig ?? true,
       defaultMaxBatchSize: options.defaultMaxBatchSize ?? 4,
-      hasFailed: (name: string) => this.#ledger.wanted().some((entry) => entry.name === name),
+      wantedNames: () => this.#ledger.wanted().map(({ name }) => name),
     }
     const paths = [...new Set([options.modelRepository].flat().map((path) => resolve(path)))]
     this.control = new Controller(new Repositories(paths, options.modelConfigName), context, this.#ledger, options)

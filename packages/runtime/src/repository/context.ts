@@ -15,8 +15,8 @@ export interface LoadContext {
   readonly defaultMaxBatchSize: number
   /** Gives up the load. */
   readonly signal?: AbortSignal
-  /** Whether a model was asked for and does not serve. */
-  hasFailed(name: string): boolean
+  /** The models that were asked for, whether or not they serve. */
+  wantedNames(): string[]
 }
 
 export type Report = (...diagnostics: Diagnostic[]) => void

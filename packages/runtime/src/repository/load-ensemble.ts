@@ -57,12 +57,13 @@ function holdAll(steps: readonly LoadedVersion[]): Holds {
 
 async function closeNothing(): Promise<void> {}
 
-function lookupIn({ catalog, hasFailed }: LoadContext): StepLookup {
+function lookupIn({ catalog, wantedNames }: LoadContext): StepLookup {
   return (name, version) => {
     const model = catalog.find(name, version)
     if (model) return { found: true, signature: model.config }
-    const why = catalog.versionsOf(name) ? 'no-such-version' : hasFailed(name) ? 'failed' : 'unknown'
-    return { found: false, others: catalog.all().map(({ config }) => config.name), why }
+    const others = wantedNames()
+    const why = catalog.versionsOf(name) ? 'no-such-version' : others.includes(name) ? 'failed' : 'unknown'
+    return { found: false, why, others }
   }
 }
 
