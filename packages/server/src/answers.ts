@@ -1,5 +1,5 @@
 // What both fronts say in the same way.
-import type { ServerMetadata } from '@consort/protocol'
+import type { ModelMetadata, ServerMetadata } from '@consort/protocol'
 import type { ServedModel } from '@consort/runtime'
 import { ConsortError } from '@consort/tensor'
 import type { FrontContext } from './front.ts'
@@ -23,13 +23,20 @@ export function serverMetadata({ options }: FrontContext): ServerMetadata {
   return { name: options.serverName, version: options.serverVersion, extensions: EXTENSIONS }
 }
 
+/** A question about one version lists that version alone. */
+export function modelMetadata(model: ServedModel, version: number | undefined): ModelMetadata {
+  const metadata = model.metadata()
+  return version === undefined ? metadata : { ...metadata, versions: [String(version)] }
+}
+
 export async function isServerReady({ service, options }: FrontContext): Promise<boolean> {
   return service.live && (!options.strictReadiness || service.allModelsReady())
 }
 
-export function parseVersion(text: string): number {
+/** Text that is no version makes a path that does not exist, but a field that is wrong. */
+export function parseVersion(text: string, code: 'NOT_FOUND' | 'INVALID_ARG' = 'NOT_FOUND'): number {
   if (/^\d+$/.test(text)) return Number(text)
-  throw new ConsortError('NOT_FOUND', `there is no model version '${text}': a version is a whole number`)
+  throw new ConsortError(code, `there is no model version '${text}': a version is a whole number`)
 }
 
 /** For a kind of call that has room for one response. */

@@ -48,7 +48,7 @@ t.test('one server', async (t) => {
     }
     const inputs = [{ ...input('INT8', null), parameters: shared }]
     t.match(await call('ModelInfer', { model_name: 'echo', inputs }), /^UNIMPLEMENTED .*shared memory/)
-    t.match(await call('ModelInfer', ask('add', 1, { model_version: 'x' })), /^NOT_FOUND .*version 'x'/)
+    t.match(await call('ModelInfer', ask('add', 1, { model_version: 'x' })), /^INVALID_ARGUMENT .*version 'x'/)
     t.match(await call('ModelInfer', ask('é'.repeat(50_000), 1)), /^NOT_FOUND .{100,2400}$/)
   })
 

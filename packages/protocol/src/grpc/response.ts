@@ -19,11 +19,14 @@ export function encodeStreamResponse(response: InferResponse, final: boolean): B
   })
 }
 
-/** As with Triton, the refusal of a request that never started says nothing of being `final`. */
-export function encodeStreamError(id: string, message: string, final: boolean | undefined): Buffer {
-  const parameters = writeParameters(final === undefined ? {} : { triton_final_response: final })
+/** As with Triton, the refusal of a request that never started names no model, and says nothing of being `final`. */
+export function encodeStreamError(id: string, modelName: string, message: string, final: boolean | undefined): Buffer {
+  const started = final !== undefined && {
+    model_name: modelName,
+    parameters: writeParameters({ triton_final_response: final }),
+  }
   // Clients take an empty message for a success.
-  return encodeStreamed({ error_message: message || 'the request failed', infer_response: { id, parameters } })
+  return encodeStreamed({ error_message: message || 'the request failed', infer_response: { id, ...started } })
 }
 
 function encodeStreamed(fields: object): Buffer {

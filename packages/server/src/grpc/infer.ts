@@ -22,7 +22,7 @@ export function findModel({ service }: FrontContext, name: string, version: stri
 }
 
 export function versionOf(text: string): number | undefined {
-  return text === '' ? undefined : parseVersion(text)
+  return text === '' ? undefined : parseVersion(text, 'INVALID_ARG')
 }
 
 /** The runtime calls it, so it never throws. */

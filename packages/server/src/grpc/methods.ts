@@ -1,6 +1,6 @@
 // Which call does what.
 import { ConsortError } from '@consort/tensor'
-import { isServerReady, serverMetadata } from '../answers.ts'
+import { isServerReady, modelMetadata, serverMetadata } from '../answers.ts'
 import type { Method } from './call.ts'
 import { checkHealth, watchHealth } from './health.ts'
 import { findModel, modelInfer, versionOf } from './infer.ts'
@@ -33,7 +33,8 @@ const QUERIES: Readonly<Record<string, Query<never>>> = {
   ServerReady: async (context) => ({ ready: await isServerReady(context) }),
   ServerMetadata: serverMetadata,
   ModelReady: isModelReady,
-  ModelMetadata: (context, { name, version }: Target) => findModel(context, name, version).metadata(),
+  ModelMetadata: (context, { name, version }: Target) =>
+    modelMetadata(findModel(context, name, version), versionOf(version)),
   ModelConfig: (context, { name, version }: Target) => ({ config: findModel(context, name, version).config.json }),
   ModelStatistics: ({ service }, { name, version }: Target) => ({
     model_stats: service.statistics(name || undefined, versionOf(version)),

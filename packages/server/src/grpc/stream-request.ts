@@ -17,6 +17,7 @@ export interface Answer {
 export class StreamRequest implements InferListener {
   readonly timesItsReader = true
   id = ''
+  modelName = ''
   isDecoupled = false
   wantsEmptyFinal = false
   /** Undefined until the model has taken it. */
@@ -45,7 +46,7 @@ export class StreamRequest implements InferListener {
 
   /** Undefined for an answer that the client does not hear of. */
   encode({ response, error, final }: Answer): Buffer | undefined {
-    if (error) return encodeStreamError(this.id, error.message, final)
+    if (error) return encodeStreamError(this.id, this.modelName, error.message, final)
     if (response!.flagsOnly && this.isDecoupled && !this.wantsEmptyFinal) return undefined
     return encodeStreamResponse(response!, final!)
   }

@@ -94,6 +94,7 @@ export class InferStream implements Handler {
 
   #start(request: StreamRequest, message: InferRequestMessage): void {
     request.id = message.id
+    request.modelName = message.model_name
     const model = findModel(this.#call.context, message.model_name, message.model_version)
     request.isDecoupled = model.config.decoupled
     const decoded = withHeaders(fromRequestMessage(message), this.#headers)

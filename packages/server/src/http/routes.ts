@@ -1,5 +1,5 @@
 import { ConsortError, invalidArgument } from '@consort/tensor'
-import { isServerReady, parseVersion, serverMetadata } from '../answers.ts'
+import { isServerReady, modelMetadata, parseVersion, serverMetadata } from '../answers.ts'
 import type { Exchange } from './exchange.ts'
 import { generate, generateStream } from './generate.ts'
 import { infer } from './infer.ts'
@@ -33,7 +33,7 @@ const SERVER_ROUTES = new Map<string, Route<undefined>>([
 
 /** By what follows `/v2/models/NAME` or `/v2/models/NAME/versions/N`. */
 const MODEL_ROUTES = new Map<string, Route<Target>>([
-  ['', json(({ service }, { name, version }) => service.model(name, version).metadata())],
+  ['', json(({ service }, { name, version }) => modelMetadata(service.model(name, version), version))],
   ['/ready', probe(({ service }, { name, version }) => service.model(name, version).isReady())],
   ['/config', json(({ service }, { name, version }) => service.model(name, version).config.json)],
   ['/stats', json(({ service }, { name, version }) => ({ model_stats: service.statistics(name, version) }))],
