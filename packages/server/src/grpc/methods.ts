@@ -17,8 +17,9 @@ interface Target {
 }
 
 const isModelReady: Query<Target> = async (context, { name, version }) => {
+  const number = versionOf(version)
   try {
-    return { ready: await findModel(context, name, version).isReady() }
+    return { ready: await context.service.model(name, number).isReady() }
   } catch (error) {
     // A model that failed to load, or is not loaded, is known and not ready.
     if (error instanceof ConsortError && error.code === 'UNAVAILABLE') return { ready: false }
