@@ -16,7 +16,7 @@ export interface Program {
 /** It reports on three windows, and each lasts a fifth longer than the interval that it is given. */
 const INTERVALS_IN_A_RUN = 3 * 1.2
 /** So that any three windows count as stable. Rounds and their median deal with noise. */
-const ANY_VARIATION = '--stability-percentage=100000'
+export const ANY_VARIATION = '--stability-percentage=100000'
 const GRACE_SECONDS = 60
 
 /** Runs with the answer checked before and after. perf_analyzer makes up its own inputs, and reads no answer. */
@@ -29,8 +29,16 @@ export function underPerfAnalyzer(program: Program, address: string, workload: W
   }
 }
 
-/** Its calls are synchronous, with a thread for each. Fails if any of them does. */
-async function run({ command, env }: Program, address: string, model: string, load: Load): Promise<Sample> {
+/** Gives what it printed. Fails if any request does. */
+export async function runPerfAnalyzer({ command, env }: Program, args: string[], timeout: number): Promise<string> {
+  const { stdout, stderr } = await promisify(execFile)(command, args, { env, timeout, killSignal: 'SIGKILL' })
+  // A request that fails in the last window is only mentioned, and the exit status is 0.
+  if (stderr.includes('had error')) throw new Error(stderr)
+  return stdout
+}
+
+/** Its calls are synchronous, with a thread for each. */
+async function run(program: Program, address: string, model: string, load: Load): Promise<Sample> {
   const report = join(scratchFolder(), 'report.csv')
   const intervalMs = Math.round((1000 * load.seconds) / INTERVALS_IN_A_RUN)
   const target = ['-i', 'grpc', '-u', address, '-m', model, '-f', report]
@@ -40,14 +48,9 @@ async function run({ command, env }: Program, address: string, model: string, lo
     `--measurement-interval=${intervalMs}`,
     ANY_VARIATION,
   ]
-  const timeout = 1000 * (load.seconds + GRACE_SECONDS)
-  const { stderr } = await promisify(execFile)(command, args, { env, timeout, killSignal: 'SIGKILL' }).catch(
-    (error: Error) => {
-      throw new Error(`${model} failed under load: ${error.message}`, { cause: error })
-    },
-  )
-  // A request that fails in the last window is only mentioned, and the exit status is 0.
-  if (stderr.includes('had error')) throw new Error(`${model} failed under load: ${stderr}`)
+  await runPerfAnalyzer(program, args, 1000 * (load.seconds + GRACE_SECONDS)).catch((error: Error) => {
+    throw new Error(`${model} failed under load: ${error.message}`, { cause: error })
+  })
 
   const [headings, figures] = readFileSync(report, 'utf8')
     .split('\n')

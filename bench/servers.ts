@@ -9,8 +9,9 @@ import { handlesOf, residentBytes, type Handles, type Resident } from './process
 export interface Server {
   readonly name: string
   readonly url: string
-  /** Host and port. The floor has none. */
+  /** Host and port. The floor has neither this nor metrics. */
   readonly grpcAddress: string
+  readonly metricsUrl: string
   residentBytes(): Resident
   handles(): Handles
   stop(): Promise<void>
@@ -19,10 +20,11 @@ export interface Server {
 interface Ports {
   readonly http: number
   readonly grpc?: number
+  readonly metrics?: number
 }
 
 /** Starts a KServe v2 server on a repository, and resolves once it has loaded what it can. */
-export type StartServer = (repository: string) => Promise<Server>
+export type StartServer = (repository: string, flags?: readonly string[]) => Promise<Server>
 
 const START_LIMIT_MS = 120_000
 const KEPT_LINES = 20
@@ -34,9 +36,11 @@ export function startConsort(repository: string, flags: readonly string[] = []):
   const args = [fromRoot('dist/lib/cli.js'), 'serve', '--model-repository', repository, ...ports, ...flags]
   if (existsSync(PYTHON)) args.push('--python', PYTHON)
   let grpc: number | undefined
+  let metrics: number | undefined
   return launch('consort', process.execPath, args, (line) => {
     if (line.includes('"Started GRPCInferenceService at')) grpc = JSON.parse(line).port
-    return line.includes('"Started HTTPService at') ? { http: JSON.parse(line).port, grpc } : undefined
+    if (line.includes('"Started Metrics Service at')) metrics = JSON.parse(line).port
+    return line.includes('"Started HTTPService at') ? { http: JSON.parse(line).port, grpc, metrics } : undefined
   })
 }
 
@@ -77,13 +81,14 @@ export async function launch(
   const child = spawn(command, args, { env, stdio: ['ignore', 'ignore', 'pipe'] })
   const kill = () => child.kill('SIGKILL')
   process.once('exit', kill)
-  const closed = new Promise((resolve) => child.once('close', resolve)).then(() => process.off('exit', kill))
+  // Not 'close': the children of a server that has crashed may hold its stderr open for ever.
+  const exited = new Promise((resolve) => child.once('exit', resolve)).then(() => process.off('exit', kill))
 
   const log: string[] = []
   const ended = () =>
     new Error(`${name} ended with ${child.signalCode ?? `status ${child.exitCode}`}:\n${log.join('\n')}`)
   const timer = setTimeout(kill, START_LIMIT_MS)
-  const { http, grpc } = await new Promise<Ports>((resolve, reject) => {
+  const { http, grpc, metrics } = await new Promise<Ports>((resolve, reject) => {
     child.once('error', reject).once('close', () => reject(ended()))
     createInterface(child.stderr).on('line', (line) => {
       if (log.push(line) > KEPT_LINES) log.shift()
@@ -97,10 +102,12 @@ export async function launch(
     url: `http://127.0.0.1:${http}`,
     grpcAddress: grpc === undefined ? '' : `127.0.0.1:${grpc}`,
     handles: () => handlesOf(child.pid!),
+    metricsUrl: metrics === undefined ? '' : `http://127.0.0.1:${metrics}/metrics`,
     residentBytes: () => residentBytes(child.pid!),
     async stop() {
       const wasRunning = child.kill()
-      await closed
+      await exited
+      child.stderr.destroy()
       if (!wasRunning) throw ended()
     },
   }

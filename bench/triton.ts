@@ -57,18 +57,23 @@ export function getTriton(): Triton {
     PATH: [join(HOME, 'bin'), process.env.PATH].join(delimiter),
     LD_LIBRARY_PATH: [libraries, join(packages, 'nvidia_pytriton.libs')].join(delimiter),
   }
-  const start: StartServer = async (repository) => {
+  const start: StartServer = async (repository, flags = []) => {
     // By default it listens on every address, and it does not say which port it got for 0.
     const ports = await freePorts(3)
     const fronts = ['http', 'grpc', 'metrics'].flatMap((front, index) => [
       `--${front}-address=${LOOPBACK}`,
       `--${front}-port=${ports[index]}`,
     ])
-    const args = [`--model-repository=${repository}`, `--backend-directory=${join(server, 'backends')}`, ...fronts]
+    const args = [
+      `--model-repository=${repository}`,
+      `--backend-directory=${join(server, 'backends')}`,
+      `--cache-directory=${join(server, 'caches')}`,
+      ...fronts,
+    ]
     // It opens gRPC first.
     const portsIn = (line: string) =>
-      line.includes('Started HTTPService') ? { http: ports[0]!, grpc: ports[1] } : undefined
-    const triton = await launch('triton', command, args, portsIn, env)
+      line.includes('Started HTTPService') ? { http: ports[0]!, grpc: ports[1], metrics: ports[2] } : undefined
+    const triton = await launch('triton', command, [...args, ...flags], portsIn, env)
     await untilListening(triton.url)
     return triton
   }
