@@ -1,4 +1,4 @@
-import { renameSync, rmSync, symlinkSync, utimesSync } from 'node:fs'
+import { readdirSync, renameSync, rmSync, symlinkSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
 import { adder, adding, controlled, POLL, script } from './control-support.ts'
@@ -84,6 +84,56 @@ t.test('a Python helper that changes within a second, and files that are no edit
     utimesSync(at('py/1/helper.py'), 1e9, 1e9)
     await gives('py', amount)
   }
+})
+
+t.test('a file that the model never stops writing does not hold up an edit', async (t) => {
+  const writer = (amount) => `import { appendFileSync } from 'node:fs'
+setInterval(() => appendFileSync(import.meta.dirname + '/beats.txt', '.'), 1).unref()
+${adding(amount)}`
+  add('busy', { config: adder(1).config, files: { '1/model.mjs': adding(1), '1/beats.txt': '' } })
+  await gives('busy', 1)
+  await polled()
+  for (const amount of [2, 3]) {
+    write('busy/1/model.mjs', writer(amount))
+    await gives('busy', amount)
+  }
+  t.ok(log.some(({ message }) => /^'busy' has changed: .*model.mjs/.test(message)))
+})
+
+t.test('data that arrives during a load that fails for want of it brings another', async (t) => {
+  const needy = (name) => `import { existsSync, writeFileSync } from 'node:fs'
+const file = import.meta.dirname + '/' + ${name}
+if (!existsSync(file)) {
+  writeFileSync(file, '')
+  throw new Error('no weights')
+}
+${adding(1)}`
+  add('late', { config: adder(1).config, files: { '1/model.mjs': needy('"weights.bin"') } })
+  await gives('late', 1)
+
+  add('litter', { config: adder(1).config, files: { '1/model.mjs': needy('Math.random()') } })
+  const tries = () => readdirSync(at('litter/1')).length - 1
+  await until(() => tries() >= 3)
+  await polled()
+  t.equal(tries(), 3, 'but not for ever')
+})
+
+t.test('data that is added first, and read by a later edit, is watched from then on', async (t) => {
+  add('reader', adder(1))
+  await gives('reader', 1)
+  await polled()
+  write('reader/1/amount.txt', '2')
+  await polled()
+  t.equal(loads('reader'), 1)
+  write(
+    'reader/1/model.mjs',
+    `import { readFileSync } from 'node:fs'
+const amount = Number(readFileSync(import.meta.dirname + '/amount.txt', 'utf8'))
+${adding('amount')}`,
+  )
+  await gives('reader', 2)
+  write('reader/1/amount.txt', '3')
+  await gives('reader', 3)
 })
 
 t.test("Kubernetes' swap of ..data", async (t) => {

@@ -159,7 +159,7 @@ t.test('overrides', async (t) => {
 t.test('a load that hangs holds up nothing else, not even closing', async (t) => {
   const models = { a: onnx(addGraph(1)), b: onnx(addGraph(2)), slow: javascript('for (;;);') }
   const { control, runtime, ask, rows } = await controlled(t, models, { ...EXPLICIT, loadModels: ['a'] })
-  const refused = t.rejects(control.load('slow'), /given up/)
+  const refused = t.rejects(control.load('slow'), { code: 'UNAVAILABLE', message: /given up/ })
   await until(() => runtime.workers().some(({ models }) => models.includes('slow:1')))
   t.same(await rows('slow'), [{ name: 'slow', version: '1', state: 'LOADING' }])
   await control.load('b')

@@ -89,6 +89,8 @@ export class Controller implements ModelControl {
         refuseSelf(script, names)
         const reasons = (await this.#bring(sources, [name], script !== undefined)).join('\n')
         if (!reasons) return
+        // Nothing is wrong with the model, so its client may try another server.
+        if (this.#isClosed) throw new ConsortError('UNAVAILABLE', `the server is shutting down: ${reasons}`)
         // What only the call itself brought has no place in the index, and must not spoil the server's readiness.
         if (isOverride && !wasWanted && !this.#ledger.find(name)?.source) await this.#loader.unload(name)
         throw source.model ? invalidArgument(`load failed for model '${name}': ${reasons}`) : unread(reasons)

@@ -5,6 +5,9 @@ import { isAuthored, OwnFiles } from './own-files.ts'
 
 /** A change counts once a second look, this much later, finds the same. */
 const SETTLE_MS = 100
+/** For how many looks an edit waits for data that is being rewritten, which may be the model's own and never rest. */
+const PATIENT_LOOKS = 5
+const MOST_NAMED = 5
 const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 export interface Follower {
@@ -25,7 +28,9 @@ interface Watched {
   acted: Sight
   seen: Sight
   readonly ownFiles: OwnFiles
-  loading: Promise<void> | undefined
+  /** For how many looks in a row an edit has been held up by such data alone. */
+  heldLooks: number
+  loading?: Promise<void> | undefined
 }
 
 const GONE: Sight = { directories: [], marks: new Map() }
@@ -59,7 +64,7 @@ export class Poller {
 
   /** For when they have loaded. */
   async start(): Promise<void> {
-    await Promise.all([...this.#watched.values()].map(noteLoad))
+    await Promise.all([...this.#watched.keys()].map((name) => this.#noteLoad(name)))
     if (this.#intervalMs > 0) this.#lookIn(this.#intervalMs)
   }
 
@@ -107,9 +112,16 @@ export class Poller {
         if (now === GONE) this.#watched.delete(name)
         continue
       }
-      const isMoving = changedPaths(seen.marks, now.marks).some((path) => edits.includes(path))
-      if (isMoving || String(now.directories) !== String(seen.directories)) isSettled = false
-      else due.push(name)
+      const moving = changedPaths(seen.marks, now.marks).filter((path) => edits.includes(path))
+      const isOldData = (path: string) => acted.marks.has(path) && !isAuthored(path)
+      watched.heldLooks = edits.some(isAuthored) && moving.every(isOldData) ? watched.heldLooks + 1 : 0
+      const isMoving = moving.length > 0 && watched.heldLooks <= PATIENT_LOOKS
+      if (isMoving || String(now.directories) !== String(seen.directories)) {
+        isSettled = false
+        continue
+      }
+      if (!hasMoved) this.#log.info({ model: name }, `'${name}' has changed: ${edits.slice(0, MOST_NAMED).join(', ')}`)
+      due.push(name)
     }
     if (due.length > 0 && !this.#isClosed) await this.#act(due)
     return isSettled
@@ -120,12 +132,18 @@ export class Poller {
     names.forEach((name, at) => {
       const watched = this.#watch(name)
       watched.acted = watched.seen
-      watched.loading = outcomes[at]!.then(() => noteLoad(watched)).finally(() => (watched.loading = undefined))
+      watched.heldLooks = 0
+      watched.loading = outcomes[at]!.then(() => this.#noteLoad(name)).finally(() => (watched.loading = undefined))
     })
   }
 
+  async #noteLoad(name: string): Promise<void> {
+    const { acted, ownFiles } = this.#watch(name)
+    ownFiles.noteLoad(acted.marks, (await see(acted.directories, acted)).marks, this.#follower.isHealthy(name))
+  }
+
   #watch(name: string): Watched {
-    const watched = this.#watched.get(name) ?? { acted: GONE, seen: GONE, ownFiles: new OwnFiles(), loading: undefined }
+    const watched = this.#watched.get(name) ?? { acted: GONE, seen: GONE, ownFiles: new OwnFiles(), heldLooks: 0 }
     this.#watched.set(name, watched)
     return watched
   }
@@ -133,10 +151,6 @@ export class Poller {
 
 async function see(directories: readonly string[], earlier: Sight): Promise<Sight> {
   return directories.length === 0 ? GONE : { directories, marks: await markFiles(directories[0]!, earlier.marks) }
-}
-
-async function noteLoad({ acted, ownFiles }: Watched): Promise<void> {
-  ownFiles.noteLoad(acted.marks, (await see(acted.directories, acted)).marks)
 }
 
 /** Whether a file that was there has other content, as far as is known. */
