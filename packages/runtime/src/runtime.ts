@@ -103,6 +103,7 @@ export class Runtime implements InferenceService {
       devices,
       autoComplete: options.autoCompleteConfig ?? true,
       defaultMaxBatchSize: options.defaultMaxBatchSize ?? 4,
+      wasUnloaded: (name: string) => this.#ledger.find(name)?.state.kind === 'unloaded',
       wantedNames: () => this.#ledger.wanted().map(({ name }) => name),
     }
     const paths = [...new Set([options.modelRepository].flat().map((path) => resolve(path)))]

@@ -30,6 +30,7 @@ t.test('ensembles bring their steps, go with them, and come back', async (t) => 
 
   await control.unload('a')
   await t.rejects(ask('top'), { code: 'UNAVAILABLE', message: /lacks a step/ })
+  t.match(await rows('inner'), [{ reason: /needs model 'a', which has been unloaded/ }])
   await t.rejects(ask('a'), { code: 'NOT_FOUND', message: /has no available versions/ })
   t.ok(await runtime.allModelsReady())
   await control.load('a')

@@ -20,7 +20,7 @@ export type StepLookup = (
   version: number,
 ) =>
   | { found: true; signature: Signature }
-  | { found: false; why: 'unknown' | 'failed' | 'no-such-version'; others?: Iterable<string> }
+  | { found: false; why: 'unknown' | 'unloaded' | 'failed' | 'no-such-version'; others?: Iterable<string> }
 
 /** Checks an ensemble against its step models, and plans it. */
 export function compileEnsemble(
@@ -69,6 +69,8 @@ function findModels(graph: Graph, lookup: StepLookup, report: Report): StepModel
         'model_name',
         `which is not in the repository: the ensemble contains models that are not available or ambiguous${didYouMean(step.model, result.others ?? [])}`,
       )
+    } else if (result.why === 'unloaded') {
+      fail('model_name', 'which has been unloaded')
     } else if (result.why === 'failed') {
       fail('model_name', 'which is not valid and which has no loaded version: see the errors of that model')
     } else if (step.version === -1) {

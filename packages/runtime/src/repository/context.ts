@@ -17,6 +17,7 @@ export interface LoadContext {
   readonly signal?: AbortSignal
   /** The models that were asked for, whether or not they serve. */
   wantedNames(): string[]
+  wasUnloaded(name: string): boolean
 }
 
 export type Report = (...diagnostics: Diagnostic[]) => void

@@ -57,10 +57,11 @@ function holdAll(steps: readonly LoadedVersion[]): Holds {
 
 async function closeNothing(): Promise<void> {}
 
-function lookupIn({ catalog, wantedNames }: LoadContext): StepLookup {
+function lookupIn({ catalog, wantedNames, wasUnloaded }: LoadContext): StepLookup {
   return (name, version) => {
     const model = catalog.find(name, version)
     if (model) return { found: true, signature: model.config }
+    if (wasUnloaded(name)) return { found: false, why: 'unloaded' }
     const others = wantedNames()
     const why = catalog.versionsOf(name) ? 'no-such-version' : others.includes(name) ? 'failed' : 'unknown'
     return { found: false, why, others }
