@@ -95,6 +95,7 @@ t.test('a request keeps the versions that it started with', async (t) => {
   // This version lists its tensors in another order.
   const outputs = [tensor('other'), tensor('Y')]
   const current = world.model('b', { outputs, compute: ([x]) => [rows(1, 0), x] })
+  world.ensemble('e', [step('a', 'X', 't'), step('b', 't', 'Y')])
   const second = world.call('e', 2)
   drain(a, old, current)
   t.same([old.batches, current.batches], [[[1]], [[2]]])

@@ -55,12 +55,12 @@ t.test("a step's full queue fails its request at once, and drops the work queued
 
 t.test('a long line of waiters that all fail as they start does not overflow the stack', async (t) => {
   const world = new World(2 ** 30)
-  const a = world.model('a')
+  const a = world.model('a', { inputs: [tensor('X', [1])] })
   world.ensemble('e', [step('a', 'X', 'Y')], { maxInflightRequests: 1 })
-  const calls = Array.from({ length: 20_000 }, () => world.call('e', 1))
-  world.models.delete('a')
+  world.call('e', 1)
+  const calls = Array.from({ length: 20_000 }, () => world.call('e', [rows(1, 1, 2)]))
   drain(a)
-  t.match(calls.at(-1).failure, { code: 'UNAVAILABLE', message: "step 1 ('a') has no loaded version" })
+  t.match(calls.at(-1).failure, { code: 'INVALID_ARG', message: /step 1 .* unexpected shape/ })
   t.ok(world.isClean)
 })
 

@@ -129,7 +129,8 @@ export class World {
     )
     const lookup = (model) => ({ found: true, signature: this.models.get(model).config })
     const { config, plan } = checked(compileEnsemble(draft, lookup))
-    const find = (model) => this.models.get(model)
+    const loaded = new Map(this.models)
+    const find = (model) => loaded.get(model)
     this.models.set(name, new Ensemble(config, plan, find, this))
   }
 
