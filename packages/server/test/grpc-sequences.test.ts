@@ -68,6 +68,18 @@ t.test('but not without bound', async (t) => {
   t.ok(state.received < 1500)
 })
 
+t.test('a stream is read on for the END of a sequence whose START has had no answer', async (t) => {
+  const { service, state } = oneSlot(2 ** 30)
+  const { send, stream, status } = (await openGrpc(t, service)).stream()
+  state.paused = true
+  send(...blocked(1500))
+  stream.end()
+  await until(() => state.received === 1502)
+  state.paused = false
+  state.run()
+  t.equal(await status, 'OK')
+})
+
 t.test('sequences that need no later END are held back like any requests', async (t) => {
   const { service, state } = oneSlot(2 ** 30)
   const client = await openGrpc(t, service)

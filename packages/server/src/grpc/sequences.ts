@@ -9,15 +9,17 @@ const MOST_REMEMBERED = 4096
  * slot, and a sequence that has one frees it only with an END that has not been read.
  */
 export class SequenceWatch {
-  #unansweredStarts = 0
+  /** Oldest first. */
+  readonly #unansweredStarts = new Set<{ readonly key: string }>()
   /** Sequences whose END has not been read, before their START is answered and after. */
   readonly #starting = new Set<string>()
   readonly #holding = new Set<string>()
 
   get needsReading(): boolean {
-    // A START may have its slot and yet be answered only at END.
-    const mayHold = this.#holding.size > 0 || (this.#starting.size > 0 && this.#unansweredStarts > 1)
-    return this.#unansweredStarts > 0 && mayHold
+    const [oldest, next] = this.#unansweredStarts
+    if (!oldest) return false
+    // The oldest may have its slot, and yet be answered only at END.
+    return this.#holding.size > 0 || (next !== undefined && this.#starting.has(oldest.key))
   }
 
   /** For a START, gives what to call, once, when it is first answered. */
@@ -32,9 +34,10 @@ export class SequenceWatch {
       this.#starting.add(key)
     }
     if (!start) return undefined
-    this.#unansweredStarts++
+    const unanswered = { key }
+    this.#unansweredStarts.add(unanswered)
     return () => {
-      this.#unansweredStarts--
+      this.#unansweredStarts.delete(unanswered)
       if (this.#starting.delete(key)) this.#holding.add(key)
       if (this.#holding.size > MOST_REMEMBERED) this.#holding.delete(this.#holding.values().next().value!)
     }
