@@ -67,6 +67,8 @@ class Thread implements Runner {
     const owner = arena.addOwner()
     const { claims } = this.#jobs
     this.#attached = this.#control('attach', { arena: arena.memory, owner, claims, port: port2 }, [port2])
+    // It may be stopped before anything is opened on it.
+    this.#attached.catch(() => {})
 
     const thread = this.#pool.threads[0]!
     this.id = thread.threadId
