@@ -44,12 +44,13 @@ t.test('thousands of failed restarts of one id leave nothing behind', async (t) 
 })
 
 t.test('a stream that its model keeps open until END', async (t) => {
-  t.test('does not keep its sequence from idling out, and ends when it is cancelled', async (t) => {
+  t.test('keeps its sequence from idling out only until the stall limit, and ends when it is cancelled', async (t) => {
     const world = new World()
     const model = world.model('m', { ...STATEFUL, decoupled: true })
     const abandoned = world.call('m', 1, at(1, true))
     model.detach()
     world.call('m', 2, at(2, true, true))
+    world.clock.advance(world.stallUs)
     t.same(model.batches, [[1]])
     world.clock.advance(1e6)
     t.same(model.batches, [[1], [2]])

@@ -1,6 +1,7 @@
 import type { Sequence as SequenceFlags } from '@consort/protocol'
 import { releaseAll, toFailure, type Failure, type TensorList } from '@consort/tensor'
 import { CANCELLED, type Call, type CallFailure, type Response, type Submitted } from '../call.ts'
+import type { Timer } from '../clock.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import type { Entry } from '../queue/entry.ts'
 import { reasonOf } from '../statistics.ts'
@@ -22,6 +23,7 @@ export class SequenceCall implements Submitted, Guest {
   #sequence: Sequence | undefined
   #flags!: SequenceFlags
   #entry: Entry | undefined
+  #timer: Timer | undefined
   #state: 'waiting' | 'with its instance' | 'streaming' | 'ended' = 'waiting'
 
   constructor(model: SequenceQueue, call: Call) {
@@ -126,10 +128,7 @@ export class SequenceCall implements Submitted, Guest {
 
   waitsFor(): Wait {
     const on: Dependent[] = this.#entry ? [this.#entry] : (this.#sequence?.callAhead() ?? [this.#booking!])
-    const { clock, stallUs } = this.#model.context
-    // A stream that has long been silent is taken to wait for the rest of its sequence.
-    const silentUs = clock.nowUs() - (this.#entry?.batch?.activeUs ?? Infinity)
-    if (this.#state === 'streaming' && silentUs >= stallUs) on.push(...this.#sequence!.nextGuest())
+    if (this.#isWaitingForMore) on.push(...this.#sequence!.nextGuest())
     return { need: 'all', on: this.#state === 'ended' ? [] : on }
   }
 
@@ -153,8 +152,22 @@ export class SequenceCall implements Submitted, Guest {
     if (this.#model.stateOutputs.length > 0) return
     this.#state = 'streaming'
     this.#sequence!.callEnded(this)
-    this.#booking?.end('succeeded')
     if (this.#entry!.isCancelled) this.#entry!.stream!.fail(CANCELLED)
+    else if (this.#booking && !this.#entry!.hasEnded) this.#watchSilence()
+  }
+
+  /** A stream that has long been silent is taken to wait for the rest of its sequence. */
+  get #isWaitingForMore(): boolean {
+    const { clock, stallUs } = this.#model.context
+    if (this.#state !== 'streaming' || this.#entry!.stream!.credits.isOwing) return false
+    return clock.nowUs() - this.#entry!.batch!.activeUs >= stallUs
+  }
+
+  /** Until then it keeps its sequence from idling out. */
+  #watchSilence(): void {
+    const { clock, stallUs } = this.#model.context
+    const look = (): void => (this.#isWaitingForMore ? this.#booking!.end('succeeded') : this.#watchSilence())
+    this.#timer = clock.at(clock.nowUs() + stallUs, look, { keepsAlive: false })
   }
 
   #keepState(response: Response): Response {
@@ -173,6 +186,7 @@ export class SequenceCall implements Submitted, Guest {
 
   #end(outcome: 'succeeded' | 'failed'): void {
     this.#state = 'ended'
+    this.#timer?.cancel()
     this.#sequence?.callEnded(this)
     this.#booking?.end(outcome)
     this.#call.caller.end()

@@ -19,8 +19,9 @@ export function simulate(scheduler, seed, tally = {}) {
     for (const request of clients.flatMap(({ requests }) => requests)) count(request, tally)
     return tally
   } catch (error) {
-    error.message = `seed ${seed} (npm run simulate -- --seed ${seed} --requests 1): ${error.message}`
-    throw error
+    throw new Error(`seed ${seed} (npm run simulate -- --seed ${seed} --requests 1): ${error.message}`, {
+      cause: error,
+    })
   }
 }
 
