@@ -1,5 +1,5 @@
 export * from './call.ts'
-export type * from './infer.ts'
+export * from './infer.ts'
 export type * from './metadata.ts'
 export * from './grpc/descriptors.ts'
 export { encodeFrame, FRAME_HEADER_BYTES, toCompressedFrame } from './grpc/frame.ts'

@@ -31,6 +31,8 @@ export interface RegionPlace {
   readonly byteSize: number
 }
 
+export const NO_OPTIONS: RequestOptions = { id: '', parameters: {}, priority: 0, timeoutUs: 0, sequence: undefined }
+
 export interface RequestInput {
   readonly name: string
   readonly datatype: DataType

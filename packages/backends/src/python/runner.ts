@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ConfigJson } from '@consort/protocol'
-import { stringifyJson } from '@consort/protocol'
+import { NO_OPTIONS, stringifyJson } from '@consort/protocol'
 import type { Execution } from '@consort/scheduler'
 import { releaseAll, type Failure, type Logger, type LogLevel } from '@consort/tensor'
 import type { PlacedInstance } from '../devices/placement.ts'
@@ -17,7 +17,6 @@ const READY_TIMEOUT_MS = 5000
 /** After `finalize`, for its exit handlers and its threads. */
 const EXIT_TIMEOUT_MS = 2000
 const LEVELS: readonly LogLevel[] = ['debug', 'info', 'warn', 'error']
-const NO_OPTIONS = { id: '', parameters: {}, priority: 0, timeoutUs: 0, sequence: undefined }
 
 export interface PythonSource {
   readonly name: string

@@ -1,9 +1,9 @@
 import type { ModelConfig } from '@consort/config'
 import type { Parameters, RequestOptions } from '@consort/protocol'
 import { releaseAll } from '@consort/tensor'
-import type { Execution, Outcome, Outlet, Producer, ScriptCall, Window } from '../backend.ts'
+import type { Execution, Outcome, Outlet, Producer, ScriptCall, ScriptListener, Window } from '../backend.ts'
 import { REQUEST_COST_BYTES } from '../budget.ts'
-import { CANCELLED, type Call, type Caller, type Link, type Servable, type Submitted } from '../call.ts'
+import { CANCELLED, type Call, type Link, type Servable, type Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import type { Credits } from '../credits.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
@@ -101,7 +101,7 @@ export class RunningBatch implements Execution, Dependent {
     this.owner.givenBack(this)
   }
 
-  call(model: Servable, call: ScriptCall, listener: Pick<Caller, 'respond' | 'fail'>): Pick<Submitted, 'cancel'> {
+  call(model: Servable, call: ScriptCall, listener: ScriptListener): Pick<Submitted, 'cancel'> {
     this.#context.cache?.noteScript(this.owner)
     // A script does not say which request of its batch a call is for, so the call serves them all.
     const parents = this.members.filter(({ hasEnded, isCancelled }) => !hasEnded && (call.isUnowned || !isCancelled))

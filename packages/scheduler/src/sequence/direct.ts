@@ -1,6 +1,7 @@
 // The direct strategy: each sequence keeps one row of its instance's batches, and rows that are idle get fillers.
 import type { ModelConfig, SequencePolicy } from '@consort/config'
-import { toFailure } from '@consort/tensor'
+import { NO_OPTIONS } from '@consort/protocol'
+import { releaseAll, toFailure } from '@consort/tensor'
 import { discard, type Call, type Caller } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import { canShareBatch, type Batcher } from '../queue/batch.ts'
@@ -12,7 +13,6 @@ export interface SeatedCall extends Call {
 }
 
 const NOBODY: Caller = { respond: discard, fail() {}, end() {} }
-const NO_OPTIONS = { id: '', parameters: {}, priority: 0, timeoutUs: 0, sequence: undefined }
 
 export function directBatcher(
   config: ModelConfig,
@@ -43,7 +43,7 @@ export function directBatcher(
       const blank = filler(oldest.call)
       for (let row = 0; row < members.length; row++)
         members[row] ??= { ...blank, inputs: storeAll(blank.inputs, arena) }
-      for (const input of blank.inputs) input?.block.release()
+      releaseAll(blank.inputs)
       return { kind: 'run', members }
     } catch (error) {
       // Callers must not hear from within the backend's own call.

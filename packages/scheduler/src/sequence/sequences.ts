@@ -9,7 +9,7 @@ import { List } from '../list.ts'
 import { checkCorrelationId } from './controls.ts'
 import { Sequence } from './sequence.ts'
 
-export const MOST_IN_BACKLOG = 1024
+const MOST_IN_BACKLOG = 1024
 
 export interface Slot {
   readonly instance: number
