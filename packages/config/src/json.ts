@@ -2,6 +2,8 @@ import { modelConfigSchema } from '@consort/protocol'
 import protobuf from 'protobufjs'
 import type { InputMessage, OutputMessage, TensorMessage } from './message.ts'
 
+const FIRST_OWN_FIELD = 1000
+
 /** A message in Triton's JSON form, which unlike protobuf's own has numbers for 64-bit integers. */
 export function toJson(type: protobuf.Type, message: protobuf.Message): unknown {
   return tidy(type, type.toObject(message, { defaults: true, enums: String, longs: BigInt }))
@@ -23,8 +25,15 @@ export function outputMessage(tensor: TensorMessage): OutputMessage {
 
 /** Puts fields in the schema's order, drops unset messages and narrows integers. */
 function tidy(type: protobuf.Type, object: Record<string, unknown>): object {
-  const set = type.fieldsArray.filter(({ name }) => object[name] !== undefined && object[name] !== null)
+  const set = type.fieldsArray.filter((field) => isShown(field, object[field.name]))
   return Object.fromEntries(set.map((field) => [field.name, tidyField(field, object[field.name])]))
+}
+
+/** Consort's own fields appear only where they are used, so a config of Triton's has just Triton's JSON. */
+function isShown({ id, repeated, map }: protobuf.Field, value: unknown): boolean {
+  if (value === undefined || value === null) return false
+  if (id < FIRST_OWN_FIELD) return true
+  return repeated || map ? Object.keys(value).length > 0 : value !== ''
 }
 
 function tidyField({ resolvedType, repeated, map }: protobuf.Field, value: unknown): unknown {

@@ -77,6 +77,10 @@ export type StepMessage = {
   readonly model_version: Int64
   readonly input_map: Readonly<Record<string, string>>
   readonly output_map: Readonly<Record<string, string>>
+  readonly for_each?: readonly string[]
+  readonly when?: string
+  readonly unless?: string
+  readonly otherwise?: Readonly<Record<string, string>>
 }
 
 export type GroupMessage = {

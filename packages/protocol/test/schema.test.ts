@@ -12,12 +12,30 @@ function kindOf(field) {
   return field.partOf ? `oneof ${field.partOf.name} ${type}` : `single ${type}`
 }
 
+const isOwn = (field) => field.id >= 1000
+
+function* typesIn(node) {
+  if (node instanceof protobuf.Type) yield node
+  for (const nested of node.nestedArray ?? []) yield* typesIn(nested)
+}
+
+/** A message that only Consort's own fields hold. */
+function isOwnType(node) {
+  const uses = [...typesIn(node.root)]
+    .flatMap((type) => type.fieldsArray)
+    .filter((field) => field.resolvedType === node)
+  return uses.length > 0 && uses.every(isOwn)
+}
+
 function* describe(node) {
+  if (isOwnType(node)) return
   if (node instanceof protobuf.Enum) {
     for (const [name, number] of Object.entries(node.values)) yield `${node.fullName}.${name} = ${number}`
   } else if (node instanceof protobuf.Type) {
     yield node.fullName
-    for (const field of node.fieldsArray) yield `${field.fullName} = ${field.id} ${kindOf(field)}`
+    for (const field of node.fieldsArray) {
+      if (!isOwn(field)) yield `${field.fullName} = ${field.id} ${kindOf(field)}`
+    }
   } else if (node instanceof protobuf.Service) {
     for (const method of node.methodsArray) {
       const takes = (method.requestStream ? 'stream ' : '') + method.resolvedRequestType.fullName
@@ -28,7 +46,7 @@ function* describe(node) {
   for (const nested of node.nestedArray ?? []) yield* describe(nested)
 }
 
-t.test("the schema is tritonclient's, no more and no less", async (t) => {
+t.test("below field number 1000 the schema is tritonclient's, no more and no less", async (t) => {
   const script = fileURLToPath(new URL('schema.py', import.meta.url))
   const theirs = execFileSync(PYTHON, [script], { encoding: 'utf8' }).trim().split(/\r?\n/)
   t.strictSame([...describe(grpcSchema().lookup('.inference'))].sort(), theirs.sort())

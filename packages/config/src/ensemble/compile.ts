@@ -1,6 +1,7 @@
 import { checkCacheable } from '../checks/cache.ts'
 import { checkSettled } from '../checks/settled.ts'
-import { toModelConfig } from '../convert.ts'
+import { toModelConfig, toTensorSpec } from '../convert.ts'
+import type { ConfigMessage } from '../message.ts'
 import type { Diagnostic } from '../diagnostic.ts'
 import type { ConfigDraft } from '../draft.ts'
 import type { ModelConfig, Signature } from '../model.ts'
@@ -8,7 +9,7 @@ import type { Plan } from '../plan.ts'
 import { Report } from '../report.ts'
 import { didYouMean } from '../suggest.ts'
 import { checkEdges, checkStep } from './edges.ts'
-import type { StepModels } from './ends.ts'
+import { outerEnd, writerEnd, type StepModels } from './ends.ts'
 import { Graph, type Link, type Step } from './graph.ts'
 import { inferLongForm } from './infer.ts'
 import { prunePlan } from './prune.ts'
@@ -49,7 +50,7 @@ export function compileEnsemble(
   if (report.errorCount > 0) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
   return {
     config,
-    plan: toPlan(graph, streams, message.ensemble_scheduling!.max_inflight_requests),
+    plan: toPlan(graph, streams, models, message),
     diagnostics: report.diagnostics,
   }
 }
@@ -82,17 +83,38 @@ function findModels(graph: Graph, lookup: StepLookup, report: Report): StepModel
   return models
 }
 
-function toPlan(graph: Graph, streams: ReadonlyMap<string, number>, maxInflightRequests: number): Plan {
+function toPlan(graph: Graph, streams: ReadonlyMap<string, number>, models: StepModels, message: ConfigMessage): Plan {
+  const maxInflightRequests = message.ensemble_scheduling!.max_inflight_requests
+  const formOf = (name: string) => {
+    const link = graph.writers.get(name)
+    const { batched, dims } = link
+      ? writerEnd(link, models)!
+      : outerEnd('', toTensorSpec(message.input.find((input) => input.name === name)!), message.max_batch_size > 0)
+    return { batches: batched, dims }
+  }
   const slotOf = new Map([...streams.keys()].map((tensor, slot) => [tensor, slot]))
   const toPort = ({ port, tensor }: Link) => ({ name: port, slot: slotOf.get(tensor)! })
   const unlinked: Plan = {
-    slots: [...streams].map(([name, stream]) => ({ name, writer: -1, readers: [], stream })),
+    slots: [...streams].map(([name, stream]) => ({
+      name,
+      writer: -1,
+      merge: -1,
+      readers: [],
+      stream,
+      scope: 0,
+      ...formOf(name),
+    })),
+    merges: [],
+    scopes: [{ parent: -1, flag: -1, value: true }],
     steps: graph.runOrder().map(({ number, model, version, inputs, outputs }) => ({
       number,
       modelName: model,
       modelVersion: version,
       inputs: inputs.map(toPort),
       outputs: outputs.map(toPort),
+      scope: 0,
+      stream: streams.get(inputs[0]!.tensor)!,
+      forEach: false,
     })),
     inputSlots: graph.inputs.map((tensor) => slotOf.get(tensor)!),
     outputSlots: graph.outputs.map((tensor) => slotOf.get(tensor)!),
