@@ -29,6 +29,9 @@ export type QueueMessage = {
   readonly max_queue_size: number
 }
 
+export type PadMessage = { readonly input: string; readonly value?: number; readonly string_value?: string }
+export type TrimMessage = { readonly output: string; readonly like: string }
+
 export type BatchingMessage = {
   readonly preferred_batch_size: readonly number[]
   readonly max_queue_delay_microseconds: Int64
@@ -37,6 +40,9 @@ export type BatchingMessage = {
   readonly default_priority_level: Int64
   readonly default_queue_policy?: QueueMessage
   readonly priority_queue_policy: Readonly<Record<string, QueueMessage>>
+  readonly pad?: readonly PadMessage[]
+  readonly trim?: readonly TrimMessage[]
+  readonly max_padding?: number
 }
 
 export type ControlMessage = {

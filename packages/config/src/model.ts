@@ -66,6 +66,25 @@ export interface Raggedness {
   readonly scatteredBy: readonly (number | undefined)[]
 }
 
+/** An axis of an output that is as long as one of an input. Both are as the model sees them, with the batch axis as 0. */
+export interface Trim {
+  readonly axis: number
+  readonly input: number
+  readonly inputAxis: number
+}
+
+/** How requests of different lengths share a batch. Only an ONNX model's are in fact padded and trimmed. */
+export interface Padding {
+  /** The most of a batch's elements that may be padding, from 0 to 1. */
+  readonly maxShare: number
+  /** For each input, whether its shapes may differ, as they do if it is padded or ragged. */
+  readonly inputs: readonly boolean[]
+  /** For each input that is padded, the bytes of the element to pad it with. */
+  readonly elements: readonly (Uint8Array | undefined)[]
+  /** For each output, the axes to cut back. */
+  readonly trims: readonly (readonly Trim[])[]
+}
+
 /** A tensor of one element, through which the server tells a stateful model where a request stands in its sequence. */
 export type SequenceControl =
   | {
@@ -161,6 +180,8 @@ export interface ModelConfig extends Signature {
   readonly warmup: readonly WarmupSample[]
   /** Undefined without `allow_ragged_batch`, `batch_input` and `batch_output`. */
   readonly ragged: Raggedness | undefined
+  /** Undefined without `pad`. */
+  readonly padding: Padding | undefined
   /** Whether it asks for the response cache. */
   readonly cached: boolean
   readonly json: ConfigJson

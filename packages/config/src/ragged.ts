@@ -64,6 +64,6 @@ export function findInput({ input }: ConfigMessage, name: string | undefined) {
   return input.find((each) => each.name === name)
 }
 
-function scatterSource({ batch_output }: ConfigMessage, name: string): string | undefined {
+export function scatterSource({ batch_output }: ConfigMessage, name: string): string | undefined {
   return batch_output.find(({ target_name }) => target_name.includes(name))?.source_input[0]
 }

@@ -40,6 +40,8 @@ const SAMPLES = [
     batch_output { kind: BATCH_SCATTER_WITH_INPUT_SHAPE target_name: "y" source_input: "x" } response_cache { }
     model_metrics { metric_control { metric_identifier { family: "nv_inference_first_response_histogram_ms" }
       histogram_options { buckets: 1 } } }`,
+  `backend: "onnxruntime" max_batch_size: 2 ${tensor('input', 'x', '-1')} ${tensor('output', 'y', '-1')}
+    dynamic_batching { pad { input: "x" value: 1 } trim { output: "y" like: "x" } max_padding: 0.5 }`,
   `${MODEL} sequence_batching { oldest { max_candidate_sequences: 1 } }`,
 ]
 const ENSEMBLE = `platform: "ensemble" max_batch_size: 2 ${tensor('input', 'x')} ${tensor('output', 'y')}

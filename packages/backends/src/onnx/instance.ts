@@ -7,6 +7,7 @@ import { createSession, ONNX_TYPES, type OnnxValue, type Session } from './bindi
 import type { SessionOptions } from './options.ts'
 import { acceptsSharedMemory } from './probe.ts'
 import { batchInput, scatter } from './ragged.ts'
+import { checkTrims, trim } from './trim.ts'
 import { Feeder, fromOnnx, sliceRows } from './values.ts'
 
 export interface OnnxSource {
@@ -79,12 +80,15 @@ export class OnnxInstance implements Instance {
   }
 
   #runBatch(calls: readonly InstanceCall[], stopwatch: Stopwatch): Values[] {
-    const { inputs, outputs, ragged } = this.#config
+    const { inputs, outputs, ragged, padding } = this.#config
     const feeds: Record<string, OnnxValue> = {}
     inputs.forEach(({ name }, index) => {
       if (!calls[0]!.inputs[index]) return
       const tensors = calls.map((call) => call.inputs[index]!)
-      feeds[name] = this.#feeder.join(name, index, tensors, ragged?.inputs[index] ?? false)
+      const element = calls.length > 1 && padding?.elements[index]
+      feeds[name] = element
+        ? this.#feeder.pad(name, index, tensors, element)
+        : this.#feeder.join(name, index, tensors, ragged?.inputs[index] ?? false)
     })
     if (ragged)
       for (const input of ragged.batchInputs) feeds[input.name] = batchInput(input, shapesOf(calls, input.source))
@@ -94,6 +98,8 @@ export class OnnxInstance implements Instance {
     stopwatch.enterModel()
     const values = this.#session.run(feeds, fetches)
     stopwatch.leaveModel()
+    // A lone request is held to it too, so that whether it fails does not depend on the traffic.
+    if (padding) checkTrims(this.#config, feeds, values)
     if (calls.length > 1 || ragged) return this.#part(calls, values)
 
     const tensors = new Array<EncodedTensor>(outputs.length)
@@ -118,8 +124,10 @@ export class OnnxInstance implements Instance {
         const value = values[name]!
         if (scattered?.[index]) tensors[index] = scattered[index][at]!
         else if (calls.length === 1) tensors[index] = fromOnnx(datatype, value)
-        else if (value.dims[0] === totalRows) tensors[index] = sliceRows(datatype, value, firstRow, rows[at]!)
-        else throw new Error(`output '${name}' has no row for each input`)
+        else if (value.dims[0] !== totalRows) throw new Error(`output '${name}' has no row for each input`)
+        else if (config.padding?.trims[index]!.length)
+          tensors[index] = trim(config, index, value, firstRow, call.inputs)
+        else tensors[index] = sliceRows(datatype, value, firstRow, rows[at]!)
       }
       firstRow += rows[at]!
       return tensors

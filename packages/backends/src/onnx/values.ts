@@ -14,6 +14,7 @@ import {
   type Shape,
 } from '@consort/tensor'
 import { ONNX_TYPES, type OnnxValue } from './binding.ts'
+import { padBytes, paddedShape, padTexts } from './padding.ts'
 
 const LARGEST_KEPT_BYTES = 64 * 2 ** 20
 
@@ -32,28 +33,51 @@ export class Feeder {
     const parts = tensors.map(({ bytes }) => bytes)
     const data =
       datatype === 'BYTES'
-        ? parts.flatMap(decodeStrings).map((element, at) => toText(name, element, at))
+        ? parts.flatMap((part) => toTexts(name, part))
         : viewAs(datatype, this.#contiguous(index, parts))
     const dims = isRagged ? [data.length] : tensors.length === 1 ? shape : shape.with(0, totalRows(tensors))
     return { type: ONNX_TYPES[datatype].name, data, dims, location: 'cpu' }
   }
 
+  /** The same for an input whose requests are padded with `element` to the longest of them. */
+  pad(name: string, index: number, tensors: readonly EncodedTensor[], element: Uint8Array): OnnxValue {
+    const { datatype } = tensors[0]!
+    const shapes = tensors.map(({ shape }) => shape)
+    const dims = paddedShape(shapes)
+    const value = { type: ONNX_TYPES[datatype].name, dims, location: 'cpu' } as const
+    if (datatype === 'BYTES') {
+      const texts = tensors.map(({ bytes }) => toTexts(name, bytes))
+      return { ...value, data: padTexts(texts, shapes, dims, Buffer.from(element).toString()) }
+    }
+    const buffer = this.#buffer(index, elementCount(dims) * element.length)
+    padBytes(buffer, tensors, dims, element)
+    return { ...value, data: viewAs(datatype, buffer) }
+  }
+
   #contiguous(index: number, parts: readonly Uint8Array[]): Uint8Array {
     const first = parts[0]!
     if (parts.length === 1 && (this.#readsSharedMemory || first.buffer instanceof ArrayBuffer)) return first
-    const byteLength = totalLength(parts)
+    const buffer = this.#buffer(index, totalLength(parts))
+    copyParts(buffer, parts)
+    return buffer
+  }
+
+  #buffer(index: number, byteLength: number): Buffer {
     let buffer = this.#buffers[index]
     if (!buffer || buffer.length < byteLength) {
       buffer = Buffer.allocUnsafeSlow(byteLength)
       if (byteLength <= LARGEST_KEPT_BYTES) this.#buffers[index] = buffer
     }
-    copyParts(buffer, parts)
-    return new Uint8Array(buffer.buffer, 0, byteLength)
+    return buffer.subarray(0, byteLength)
   }
 }
 
 function totalRows(tensors: readonly EncodedTensor[]): number {
   return tensors.reduce((rows, { shape }) => rows + shape[0]!, 0)
+}
+
+function toTexts(input: string, encoded: Uint8Array): string[] {
+  return decodeStrings(encoded).map((element, at) => toText(input, element, at))
 }
 
 /** The binding passes strings as JavaScript text and cuts them at a NUL, so other bytes would change silently. */

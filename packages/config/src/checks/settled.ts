@@ -3,6 +3,7 @@ import type { ConfigMessage } from '../message.ts'
 import type { Report } from '../report.ts'
 import { checkSequenceTensors } from '../sequence/checks.ts'
 import { checkPreferredSizes } from './batching.ts'
+import { checkPadding } from './padding.ts'
 import { checkRagged } from './ragged.ts'
 import { SIDES } from './tensors.ts'
 import { checkWarmup } from './warmup.ts'
@@ -12,6 +13,7 @@ export function checkSettled(message: ConfigMessage, report: Report): void {
   if (!report.places.intact(['max_batch_size'])) return
   checkPreferredSizes(message, report)
   checkRagged(message, report)
+  checkPadding(message, report)
   if (report.places.intact(['sequence_batching'])) {
     checkSequenceTensors(message, report)
     if (report.places.intact(['input']) && !message.ensemble_scheduling) checkWarmup(message, report)

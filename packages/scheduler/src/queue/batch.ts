@@ -7,6 +7,9 @@ export interface Candidate {
   readonly inputs: TensorList
 }
 
+/** Says which inputs may differ in shape within a batch. */
+type Differing = Pick<Raggedness, 'inputs'>
+
 export type BatchDecision<T> = { kind: 'run'; members: T[] } | { kind: 'wait'; untilUs: number } | { kind: 'idle' }
 
 /** Chooses from the calls that wait, oldest first, for an instance that is free. */
@@ -18,7 +21,7 @@ export function decideBatch<T extends Candidate>(
   { preferredSizes, maxQueueDelayUs }: BatchPolicy,
   maxBatchSize: number,
   nowUs: number,
-  ragged?: Raggedness,
+  ragged?: Differing,
 ): BatchDecision<T> {
   const largestPreferred = preferredSizes.at(-1)!
   const members: T[] = []
@@ -49,7 +52,7 @@ export function decideBatch<T extends Candidate>(
 }
 
 /** They must bring the same optional inputs, with the same sizes after the batch axis unless they are ragged. */
-export function canShareBatch(a: TensorList, b: TensorList, ragged: Raggedness | undefined): boolean {
+export function canShareBatch(a: TensorList, b: TensorList, ragged: Differing | undefined): boolean {
   for (let index = 0; index < Math.max(a.length, b.length); index++) {
     const [left, right] = [a[index], b[index]]
     if (left && right ? !ragged?.inputs[index] && !sameShape(left.shape, right.shape, 1) : left !== right) return false

@@ -14,6 +14,7 @@ import { checkInputs, rowsOf } from '../validate.ts'
 import { decideBatch, type Batcher } from './batch.ts'
 import { Entry, type EntryOwner } from './entry.ts'
 import { Lanes, timeoutOf } from './lanes.ts'
+import { decidePaddedBatch } from './padded-batch.ts'
 import { RunningBatch, type BatchOwner } from './running.ts'
 import { Turnstile } from './turnstile.ts'
 
@@ -55,7 +56,10 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     this.#instance = instance
     this.#batcher =
       batching && maxBatchSize > 0
-        ? (waiting, nowUs) => decideBatch(waiting, batching, maxBatchSize, nowUs, config.ragged)
+        ? (waiting, nowUs) =>
+            config.padding
+              ? decidePaddedBatch(waiting, batching, maxBatchSize, nowUs, config.padding)
+              : decideBatch(waiting, batching, maxBatchSize, nowUs, config.ragged)
         : instance?.batcher
     this.#backend = backend
     this.#context = context
