@@ -36,6 +36,11 @@ export interface Step {
   /** From the step model's names to the ensemble's, as is `outputs`. */
   readonly inputs: Readonly<Record<string, string>>
   readonly outputs: Readonly<Record<string, string>>
+  readonly forEach?: readonly string[]
+  readonly when?: string
+  readonly unless?: string
+  /** From the step model's outputs to the tensors that fill their skipped rows. */
+  readonly otherwise?: Readonly<Record<string, string>>
 }
 
 export interface EnsembleSpec extends CommonSpec {
@@ -82,7 +87,8 @@ function tensorFields({ name, datatype, dims, reshape, optional, labelFilename }
   return fields.join(' ')
 }
 
-function stepLines({ model, version = -1, inputs, outputs }: Step): string[] {
+function stepLines(step: Step): string[] {
+  const { model, version = -1, inputs, outputs, forEach = [], when, unless, otherwise = {} } = step
   const map = (field: string, entries: Step['inputs']) =>
     Object.entries(entries).map(([key, value]) => `    ${field} { key: ${quote(key)} value: ${quote(value)} }`)
   return [
@@ -91,6 +97,10 @@ function stepLines({ model, version = -1, inputs, outputs }: Step): string[] {
     `    model_version: ${version}`,
     ...map('input_map', inputs),
     ...map('output_map', outputs),
+    ...forEach.map((tensor) => `    for_each: ${quote(tensor)}`),
+    ...(when === undefined ? [] : [`    when: ${quote(when)}`]),
+    ...(unless === undefined ? [] : [`    unless: ${quote(unless)}`]),
+    ...map('otherwise', otherwise),
     '  }',
   ]
 }
