@@ -22,6 +22,8 @@ export interface Servable {
   statefulFor(outputs: readonly number[]): readonly Sequences[]
   /** For an ensemble, the version that each step means at present. */
   stepModels?(): readonly (Servable | undefined)[]
+  /** How many calls of so many rows it takes at once to keep its instances' batches full. Absent means one. */
+  callsToFill?(rows: number): number
   /** Never throws. A call that is refused has failed and ended by the time this returns. */
   submit(call: Call): Submitted
 }
@@ -40,6 +42,8 @@ export interface Call {
   readonly isFromScript: boolean
   /** Whether `max_inflight_requests` is to hold its stream back item by item. */
   readonly isPaced: boolean
+  /** Whether it is, or serves, a piece of a step after the first. A full queue makes it wait, and does not refuse it. */
+  readonly isLaterPiece?: boolean | undefined
   /** The place in its sequence that an ensemble has taken for it. */
   readonly booking?: Booking | undefined
   /** Steps that the callee may run as well, each on the outputs of the one before. */

@@ -10,8 +10,8 @@ export interface ListNode<T> {
  */
 export class List<T> {
   first: ListNode<T> | undefined
-  size = 0
-  #last: ListNode<T> | undefined;
+  last: ListNode<T> | undefined
+  size = 0;
 
   *[Symbol.iterator](): Generator<T, void> {
     for (let node = this.first; node; node = node.next) yield node.value
@@ -23,11 +23,11 @@ export class List<T> {
 
   /** With no `next`, the value goes last. */
   insertBefore(next: ListNode<T> | undefined, value: T): ListNode<T> {
-    const node = { value, previous: next ? next.previous : this.#last, next }
+    const node = { value, previous: next ? next.previous : this.last, next }
     if (node.previous) node.previous.next = node
     else this.first = node
     if (next) next.previous = node
-    else this.#last = node
+    else this.last = node
     this.size++
     return node
   }
@@ -39,7 +39,7 @@ export class List<T> {
     if (previous) previous.next = next
     else this.first = next
     if (next) next.previous = previous
-    else this.#last = previous
+    else this.last = previous
     this.size--
   }
 }

@@ -1,7 +1,7 @@
 // The real scheduler over a clock and backends that tests drive by hand.
 import { compileEnsemble, completeModel, readConfig } from '@consort/config'
 import { Budget, DeadlockWatch, Ensemble, ModelQueue, NO_COMPUTE, SequenceQueue } from '@consort/scheduler'
-import { Arena, bytesOf, releaseAll } from '@consort/tensor'
+import { Arena, ARRAY_TYPES, bytesOf, releaseAll, viewAs } from '@consort/tensor'
 import { ensembleConfig, modelConfig } from '../../../scripts/generate.ts'
 
 export class FakeClock {
@@ -28,7 +28,7 @@ export class FakeClock {
   }
 }
 
-export const numbersOf = ({ block }) => [...new Float32Array(block.bytes().buffer, block.offset, block.byteLength / 4)]
+export const numbersOf = ({ datatype, block }) => [...viewAs(datatype, block.bytes())]
 
 /** Runs up to `count` executions at once, each until the test finishes it. */
 export class FakeBackend {
@@ -134,8 +134,8 @@ export class World {
     this.models.set(name, new Ensemble(config, plan, find, this))
   }
 
-  tensor({ shape, data }) {
-    return { datatype: 'FP32', shape, block: this.arena.write([bytesOf(Float32Array.from(data))]) }
+  tensor({ shape, data, datatype = 'FP32' }) {
+    return { datatype, shape, block: this.arena.write([bytesOf(ARRAY_TYPES[datatype].from(data))]) }
   }
 
   /** `inputs` is one number, or a list of `{ shape, data }`. The record that it gives fills in as the call goes on. */
@@ -177,4 +177,10 @@ export function rows(count, value, width = 1) {
 
 export function drain(...backends) {
   for (let busy; (busy = backends.find(({ running }) => running.length > 0));) busy.finish()
+}
+
+/** A tensor that counts up from 0. */
+export function numbered(count, ...dims) {
+  const shape = [count, ...(dims.length > 0 ? dims : [1])]
+  return { shape, data: [...Array(shape.reduce((product, size) => product * size)).keys()] }
 }

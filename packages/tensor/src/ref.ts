@@ -17,9 +17,12 @@ export class Block {
   readonly store: Store
   readonly offset: number
   readonly byteLength: number
+  /** The block that it is a slice of. */
+  readonly #whole: Block | undefined
   #references = 1
 
-  constructor(store: Store, offset: number, byteLength: number) {
+  constructor(store: Store, offset: number, byteLength: number, whole?: Block) {
+    this.#whole = whole
     this.store = store
     this.offset = offset
     this.byteLength = byteLength
@@ -30,13 +33,21 @@ export class Block {
     return this.store.view(this.offset, this.byteLength)
   }
 
+  /** A block for some of its bytes, which keeps all of them alive. */
+  slice(start: number, byteLength: number): Block {
+    this.retain()
+    return new Block(this.store, this.offset + start, byteLength, this)
+  }
+
   retain(): void {
     assert(this.#references++ > 0, 'a freed block was retained')
   }
 
   release(): void {
     assert(this.#references > 0, 'a block was released twice')
-    if (--this.#references === 0) this.store.free(this.offset, this.byteLength)
+    if (--this.#references > 0) return
+    if (this.#whole) this.#whole.release()
+    else this.store.free(this.offset, this.byteLength)
   }
 }
 

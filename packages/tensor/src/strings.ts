@@ -44,6 +44,17 @@ export function countStrings(encoded: Buffer): number | undefined {
   return count
 }
 
+/** Where each of `rows` runs of `perRow` elements starts, and then where the last one ends. */
+export function stringOffsets(encoded: Buffer, rows: number, perRow: number): Uint32Array {
+  const offsets = new Uint32Array(rows + 1)
+  for (let element = 0, offset: number | undefined = 0; element < rows * perRow; element++) {
+    offset = elementEnd(encoded, offset)
+    if (offset === undefined) throw invalidArgument(`BYTES element ${element} runs past the end of the tensor`)
+    offsets[Math.floor(element / perRow) + 1] = offset
+  }
+  return offsets
+}
+
 function elementEnd(encoded: Buffer, offset: number): number | undefined {
   if (offset + PREFIX_BYTES > encoded.length) return undefined
   const end = offset + PREFIX_BYTES + encoded.readUInt32LE(offset)

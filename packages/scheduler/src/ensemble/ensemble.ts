@@ -67,6 +67,12 @@ export class Ensemble implements Servable, RunHost {
     return this.#plan.steps.map((step) => this.#find(step.modelName, step.modelVersion))
   }
 
+  /** Its steps overlap, so each has its share. */
+  callsToFill(rows: number): number {
+    const calls = this.stepModels().reduce((sum, model) => sum + (model?.callsToFill?.(rows) ?? 1), 0)
+    return Math.min(calls, this.#plan.maxInflightRequests || Infinity)
+  }
+
   submit(call: Call): Submitted {
     return this.config.cached && this.context.cache
       ? submitCached(this, call, this.context, this.#run)

@@ -1,9 +1,11 @@
 import type { Parameters, Sequence } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
-import { CANCELLED, discard, type Caller, type CallFailure, type Response, type Submitted } from '../call.ts'
+import { CANCELLED, discard, type Call, type Caller, type CallFailure, type Response, type Submitted } from '../call.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import type { List, ListNode } from '../list.ts'
+import { submitSplit } from '../rows/split.ts'
 import { traced, type Span } from '../span.ts'
+import { rowsOf } from '../validate.ts'
 import { Frame } from './frame.ts'
 import type { Run } from './run.ts'
 import type { Stage } from './stage.ts'
@@ -142,7 +144,7 @@ export class StepCall implements Caller, Dependent {
     const override = (this.#override = this.#frame.sequenceOn(wired.inputs))
     const isStateful = wired.stateful.length > 0
     const sequence = override ?? (isStateful ? this.#stage.sequenceOf(this.#frame) : call.options.sequence)
-    this.#submitted = wired.model.submit({
+    this.#submitted = this.#send({
       ticket: call.ticket,
       options: sequence === call.options.sequence ? call.options : { ...call.options, sequence },
       inputs: this.#frame.read(wired.inputs),
@@ -150,6 +152,7 @@ export class StepCall implements Caller, Dependent {
       isFirstStep: wired.readsOnlyRequest && call.isFirstStep,
       isFromScript: call.isFromScript,
       isPaced: run.isPaced,
+      isLaterPiece: call.isLaterPiece,
       booking: isStateful && (!override || run.booking?.keepsFor(override, wired.stateful)) ? run.booking : undefined,
       // A step that is chained or merged on a worker would have no times of its own.
       onward: call.span ? [] : wired.onward,
@@ -158,6 +161,13 @@ export class StepCall implements Caller, Dependent {
     })
     // Submitting can reach a sibling step, and so end the run, before the call is known here.
     if (run.isOver) this.drop()
+  }
+
+  #send(call: Call): Submitted {
+    const { model, mostRows, stateful } = this.#wired
+    const rows = rowsOf(model.config, call.inputs)
+    const goesWhole = rows > 0 ? rows <= mostRows : stateful.length > 0
+    return goesWhole ? model.submit(call) : submitSplit(model, call, this.#run.context)
   }
 
   #write(frame: Frame, { outputs: tensors, parameters, stepsAhead }: Response): Frame {

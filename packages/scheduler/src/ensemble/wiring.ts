@@ -1,7 +1,8 @@
 // A plan tied to the model versions that will run it: names become indices, and chains are found.
 import type { Plan, PlanStep, Signature, TensorSpec } from '@consort/config'
-import { fitsDims, invalidArgument, withShape, type Shape, type TensorRef } from '@consort/tensor'
+import { fitsDims, invalidArgument, isBlank, withShape, type Shape, type TensorRef } from '@consort/tensor'
 import type { Link, Servable } from '../call.ts'
+import { fillInSizes } from '../rows/skip.ts'
 import type { Sequences } from '../sequence/sequences.ts'
 import type { Entrance } from './entrance.ts'
 import type { StepCall } from './step-call.ts'
@@ -26,6 +27,8 @@ export interface WiredStep {
   /** Whether it starts a stream. */
   readonly isProducer: boolean
   readonly stateful: readonly Sequences[]
+  /** With more rows than this, it is split. */
+  readonly mostRows: number
   /** Only where a run can have several calls to the step. Elsewhere the entrance keeps the limit. */
   readonly permits: Entrance<StepCall> | undefined
   /** The steps that can follow this one on the same worker, as the backend sees them and as indices of the plan's. */
@@ -81,13 +84,15 @@ export function wire(
     if (isProducer !== model.config.decoupled) {
       throw invalidArgument(`${describeStep(step)} is ${isProducer ? 'not ' : ''}decoupled in the version now loaded`)
     }
+    const stateful = model.statefulFor(outputs)
     return {
       step,
       model,
       inputs,
       outputs,
       isProducer,
-      stateful: model.statefulFor(outputs),
+      stateful,
+      mostRows: isProducer || stateful.length > 0 ? Infinity : model.config.maxBatchSize || 1,
       permits: isProducer || streamOn(step.inputs, plan) === 0 ? undefined : permits.get(step.number),
       readsOnlyRequest: inputs.every(({ slot }) => plan.slots[slot]!.writer === -1),
       onward: [],
@@ -116,6 +121,7 @@ function stagesOf(steps: readonly WiredStep[], plan: Plan): WiredStage[] {
 
 /** Adds or drops the batch axis where only one end of the wire has one, and the shape then fits. */
 export function carry(tensor: TensorRef, { dims, writerBatches, readerBatches }: Wire): TensorRef {
+  if (isBlank(tensor)) tensor = fillInSizes(tensor, dims)
   if (writerBatches === readerBatches) return tensor
   const { shape } = tensor
   if (readerBatches) return fitsDims(shape, dims) ? withShape(tensor, [1, ...shape]) : tensor

@@ -57,6 +57,10 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     return this.call.inputs
   }
 
+  get isLaterPiece(): boolean {
+    return this.call.isLaterPiece === true
+  }
+
   get answered(): boolean {
     return this.#answered
   }

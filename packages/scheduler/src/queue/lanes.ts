@@ -13,9 +13,12 @@ interface Lane<T> {
   readonly onTime: List<T>
   /** Timed out under the DELAY action: they go when nothing of their level is on time. */
   readonly delayed: List<T>
+  /** How many in both lists are later pieces. */
+  pieces: number
 }
 
 export interface Place<T> {
+  readonly lane: Lane<T>
   readonly list: List<T>
   readonly node: ListNode<T>
 }
@@ -23,10 +26,14 @@ export interface Place<T> {
 export interface Waiter<T> {
   readonly level: number
   readonly arrivalUs: number
+  readonly isLaterPiece: boolean
   place: Place<T> | undefined
 }
 
-/** A model's waiting calls in the order in which they go: by priority level, then first come, first served. */
+/**
+ * A model's waiting calls in the order in which they go: by priority level, then first come, first served. The later
+ * pieces of a split step only keep a turn here. They take none of the room that other calls may have, and let those by.
+ */
 export class Lanes<T extends Waiter<T>> {
   readonly #policy: BatchPolicy | undefined
   /** By level. Clients choose levels, from a range that may be huge, so an empty lane is not kept. */
@@ -47,28 +54,32 @@ export class Lanes<T extends Waiter<T>> {
 
   sizeOf(level: number): number {
     const lane = this.#lanes.find((lane) => lane.level === level)
-    return lane ? lane.onTime.size + lane.delayed.size : 0
+    return lane ? lane.onTime.size + lane.delayed.size - lane.pieces : 0
   }
 
   add(waiter: T): void {
-    this.#insert(waiter, this.#lane(waiter.level).onTime, undefined)
+    const lane = this.#lane(waiter.level)
+    this.#insert(waiter, lane, lane.onTime, lane.pieces > 1 && !waiter.isLaterPiece ? firstToLetBy(lane) : undefined)
   }
 
   /** Returns a call that was taken to its place by arrival, which is near the front. */
   putBack(waiter: T): void {
-    const list = this.#lane(waiter.level).onTime
-    let next = list.first
+    const lane = this.#lane(waiter.level)
+    let next = lane.onTime.first
     while (next && next.value.arrivalUs < waiter.arrivalUs) next = next.next
-    this.#insert(waiter, list, next)
+    this.#insert(waiter, lane, lane.onTime, next)
   }
 
   delay(waiter: T): void {
     this.remove(waiter)
-    this.#insert(waiter, this.#lane(waiter.level).delayed, undefined)
+    const lane = this.#lane(waiter.level)
+    this.#insert(waiter, lane, lane.delayed, undefined)
   }
 
   remove(waiter: T): void {
-    waiter.place!.list.remove(waiter.place!.node)
+    const { lane, list, node } = waiter.place!
+    list.remove(node)
+    if (waiter.isLaterPiece) lane.pieces--
     waiter.place = undefined
   }
 
@@ -79,19 +90,27 @@ export class Lanes<T extends Waiter<T>> {
     }
   }
 
-  #insert(waiter: T, list: List<T>, before: ListNode<T> | undefined): void {
-    waiter.place = { list, node: list.insertBefore(before, waiter) }
+  #insert(waiter: T, lane: Lane<T>, list: List<T>, before: ListNode<T> | undefined): void {
+    if (waiter.isLaterPiece) lane.pieces++
+    waiter.place = { lane, list, node: list.insertBefore(before, waiter) }
   }
 
   #lane(level: number): Lane<T> {
     let lane = this.#lanes.find((lane) => lane.level === level)
     if (!lane) {
-      lane = { level, onTime: new List(), delayed: new List() }
+      lane = { level, onTime: new List(), delayed: new List(), pieces: 0 }
       const inUse = this.#lanes.filter(({ onTime, delayed }) => onTime.size + delayed.size > 0)
       this.#lanes = [...inUse, lane].sort((a, b) => a.level - b.level)
     }
     return lane
   }
+}
+
+/** The pieces at the back let a new call by. The lane's first piece never does, so that pieces move as well. */
+function firstToLetBy<T extends Waiter<T>>({ onTime, pieces }: Lane<T>): ListNode<T> | undefined {
+  let first: ListNode<T> | undefined
+  for (let node = onTime.last; node?.value.isLaterPiece && --pieces > 0; node = node.previous) first = node
+  return first
 }
 
 /** How long a call may wait; 0 is for ever. A request can shorten the policy's timeout, never lengthen it. */

@@ -75,6 +75,10 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     return []
   }
 
+  callsToFill(rows: number): number {
+    return this.#backend.capacity * (this.#batcher ? Math.max(Math.floor(this.config.maxBatchSize / rows), 1) : 1)
+  }
+
   submit(call: Call): Submitted {
     return this.#isCached ? submitCached(this, call, this.#context, this.#enqueue) : this.enqueue(call)
   }
@@ -82,13 +86,13 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   enqueue(call: Call, arrivalUs = this.#context.clock.nowUs()): Entry {
     const level = this.#lanes.levelOf(call.options.priority)
     const entry = new Entry(this, call, rowsOf(this.config, call.inputs), level, arrivalUs)
-    const refusal = checkInputs(this.config, call.inputs) ?? this.#checkRoom(level)
+    const refusal = checkInputs(this.config, call.inputs) ?? this.#checkRoom(entry)
     if (refusal) {
       entry.drop(refusal, entry.arrivalUs)
     } else {
       call.span?.wait('queue')
       this.#lanes.add(entry)
-      this.statistics.pending++
+      if (!entry.isLaterPiece) this.statistics.pending++
       this.#watchTimeout(entry)
       this.#wake()
     }
@@ -169,7 +173,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     for (const entry of members.filter(({ answered }) => !answered)) {
       entry.call.span?.wait('queue')
       this.#lanes.putBack(entry)
-      this.statistics.pending++
+      if (!entry.isLaterPiece) this.statistics.pending++
       this.#watchTimeout(entry)
     }
     for (const entry of cancelled) entry.drop(CANCELLED, this.#context.clock.nowUs())
@@ -185,9 +189,9 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     for (const entry of waiting) entry.drop(failure, this.#context.clock.nowUs())
   }
 
-  #checkRoom(level: number): CallFailure | undefined {
+  #checkRoom({ level, isLaterPiece }: Entry): CallFailure | undefined {
     const { maxQueueSize } = this.#lanes.policyOf(level)
-    if (maxQueueSize === 0 || this.#lanes.sizeOf(level) < maxQueueSize) return undefined
+    if (maxQueueSize === 0 || isLaterPiece || this.#lanes.sizeOf(level) < maxQueueSize) return undefined
     return {
       code: 'UNAVAILABLE',
       message: `Exceeds maximum queue size of ${maxQueueSize} for model '${this.config.name}'`,
@@ -239,7 +243,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
 
   #leave(entry: Entry): void {
     this.#lanes.remove(entry)
-    this.statistics.pending--
+    if (!entry.isLaterPiece) this.statistics.pending--
     entry.timer?.cancel()
   }
 

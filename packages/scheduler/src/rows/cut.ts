@@ -1,0 +1,14 @@
+import type { Shape, TensorList } from '@consort/tensor'
+
+/** How a step's inputs are cut into units, each of which is one row for its model. */
+export interface Cut {
+  readonly count: number
+  /** The axes that the joined outputs have before those of one unit. */
+  readonly leading: Shape
+  /** Whether a failure has to be traced to one unit. */
+  readonly blamesOne: boolean
+  /** A new reference to each of the model's inputs for these units. Throws if that takes memory and there is none. */
+  inputsFor(from: number, to: number): TensorList
+  /** For messages. */
+  describe(from: number, to: number): string
+}

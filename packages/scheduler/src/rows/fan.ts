@@ -1,0 +1,194 @@
+import type { Parameters, RequestOptions } from '@consort/protocol'
+import { releaseAll, toFailure, type TensorList } from '@consort/tensor'
+import { CANCELLED, type Call, type CallFailure, type Response, type Servable, type Submitted } from '../call.ts'
+import type { Timer } from '../clock.ts'
+import type { SchedulerContext } from '../context.ts'
+import type { Wait } from '../deadlock.ts'
+import { Rounds } from '../rounds.ts'
+import { traced } from '../span.ts'
+import { addTimes, NO_COMPUTE } from '../statistics.ts'
+import type { Cut } from './cut.ts'
+import { Joiner, PART_COST_BYTES } from './joiner.ts'
+import { Piece, type PieceOwner } from './piece.ts'
+
+/** Of one fan: at once, and in one turn of the event loop. */
+const MOST_PIECES = 256
+
+/** One call that reaches its model in pieces, a few at a time, and is answered with their outputs joined. */
+export class Fan implements Submitted, PieceOwner {
+  readonly #model: Servable
+  readonly #call: Call
+  readonly #cut: Cut
+  readonly #context: SchedulerContext
+  readonly #joiner: Joiner
+  readonly #startUs: number
+  readonly #rounds = new Rounds(() => this.#advance())
+  /** Those that have not ended. */
+  #pieces: Piece[] = []
+  /** The units that are yet to be sent, and how many go in a piece. */
+  #next = 0
+  #end: number
+  #size: number
+  /** That of the lowest units so far. Pieces below them, and probes among them, may still replace it. */
+  #failure: CallFailure | undefined
+  #pause: Timer | undefined
+  #state: 'open' | 'answering' | 'answered' | 'ended' = 'open'
+  #compute = NO_COMPUTE
+  #queueUs = 0
+  #parameters: Parameters | undefined
+
+  constructor(model: Servable, call: Call, cut: Cut, context: SchedulerContext) {
+    this.#model = model
+    this.#call = call
+    this.#cut = cut
+    this.#context = context
+    this.#joiner = new Joiner(model.config, cut, context)
+    this.#startUs = context.clock.nowUs()
+    this.#end = cut.count
+    this.#size = model.config.maxBatchSize || 1
+  }
+
+  get isWaiting(): boolean {
+    return this.#pieces.length > 0 && this.#pieces.every(({ submitted }) => submitted?.isWaiting)
+  }
+
+  start(): this {
+    // Empty slices cost a client nothing, so their number needs a bound of its own.
+    const overflow = this.#context.budget.overflow(Math.ceil(this.#end / this.#size) * PART_COST_BYTES)
+    if (overflow) this.#stop({ ...overflow, message: `${this.#cut.describe(0, this.#end)}: ${overflow.message}` })
+    else this.#rounds.run()
+    return this
+  }
+
+  cancel(): void {
+    this.#stop(CANCELLED)
+  }
+
+  waitsFor(): Wait {
+    return { need: 'all', on: this.#pieces.flatMap(({ submitted }) => submitted ?? []) }
+  }
+
+  canWait(): boolean {
+    return this.#call.caller.canWait?.() ?? false
+  }
+
+  onResponse({ from, to }: Piece, { outputs, compute, queueUs = 0, parameters }: Response): void {
+    this.#compute = addTimes(this.#compute, compute)
+    if (from === 0) [this.#queueUs, this.#parameters] = [queueUs, parameters]
+    try {
+      if (this.#failure) releaseAll(outputs)
+      else this.#joiner.add({ from, to, outputs })
+    } catch (error) {
+      this.#stop(toFailure(error))
+    }
+  }
+
+  /** A model fails a piece as a whole. To find the slice that did it, the piece's slices go again one by one. */
+  onFailure({ from, to }: Piece, cause: CallFailure): void {
+    const failure = { ...cause, message: `${this.#cut.describe(from, to)}: ${cause.message}` }
+    if (cause.code === 'UNAVAILABLE' || cause.code === 'CANCELLED') return this.#stop(failure)
+    this.#failure = failure
+    this.#next = this.#cut.blamesOne && to - from > 1 ? from : to
+    this.#end = to
+    this.#size = 1
+    this.#dropFrom(from)
+    this.#joiner.clear()
+    this.#rounds.run()
+  }
+
+  onEnd(piece: Piece): void {
+    this.#pieces = this.#pieces.filter((other) => other !== piece)
+    this.#rounds.run()
+  }
+
+  #advance(): void {
+    if (!this.#pause) this.#feed()
+    if (this.#state === 'open' && this.#next === this.#end && !this.#pieces.some(({ isWanted }) => isWanted)) {
+      if (this.#failure) this.#stop(this.#failure)
+      else this.#succeed()
+    }
+    if (this.#state !== 'answered' || this.#pieces.length > 0) return
+    this.#state = 'ended'
+    this.#call.caller.end()
+  }
+
+  #feed(): void {
+    const { budget, clock } = this.#context
+    const window = Math.min(this.#model.callsToFill?.(this.#size) ?? 1, MOST_PIECES)
+    for (let sent = 0; this.#next < this.#end && this.#pieces.length < (budget.isShort ? 1 : window || 1); sent++) {
+      // An ensemble whose steps are all skipped answers at once.
+      if (sent === MOST_PIECES) return void (this.#pause = clock.at(clock.nowUs(), this.#resume))
+      this.#send(new Piece(this, this.#next, (this.#next = Math.min(this.#next + this.#size, this.#end))))
+    }
+  }
+
+  readonly #resume = (): void => {
+    this.#pause = undefined
+    this.#rounds.run()
+  }
+
+  #send(piece: Piece): void {
+    const call = this.#call
+    let inputs: TensorList
+    try {
+      inputs = this.#cut.inputsFor(piece.from, piece.to)
+    } catch (error) {
+      return this.#stop(toFailure(error))
+    }
+    const isFirst = piece.from === 0 && !this.#failure
+    const span = call.span?.child(this.#model)
+    this.#pieces.push(piece)
+    piece.submitted = this.#model.submit({
+      ...call,
+      options: isFirst ? call.options : this.#optionsNow(),
+      inputs,
+      isLaterPiece: call.isLaterPiece || !isFirst,
+      onward: [],
+      caller: span ? traced(piece, span) : piece,
+      span,
+    })
+    if (!piece.isWanted) piece.drop()
+  }
+
+  /** The request's timeout runs once for the whole step. A queue's own applies to each piece, as to any other call. */
+  #optionsNow(): RequestOptions {
+    const { options } = this.#call
+    if (options.timeoutUs === 0) return options
+    const leftUs = this.#startUs + options.timeoutUs - this.#context.clock.nowUs()
+    return { ...options, timeoutUs: Math.max(Math.ceil(leftUs), 1) }
+  }
+
+  #succeed(): void {
+    let outputs: TensorList
+    try {
+      outputs = this.#joiner.join()
+    } catch (error) {
+      return this.#stop(toFailure(error))
+    }
+    const rest = { parameters: this.#parameters, compute: this.#compute, queueUs: this.#queueUs }
+    this.#answer(() => this.#call.caller.respond({ outputs, final: true, stepsAhead: 0, ...rest }))
+  }
+
+  #stop(failure: CallFailure): void {
+    if (this.#state === 'open') this.#answer(() => this.#call.caller.fail(failure))
+  }
+
+  #answer(tell: () => void): void {
+    this.#state = 'answering'
+    this.#end = this.#next
+    this.#pause?.cancel()
+    this.#dropFrom(0)
+    releaseAll(this.#call.inputs)
+    this.#joiner.clear()
+    tell()
+    this.#state = 'answered'
+    this.#rounds.run()
+  }
+
+  /** Youngest first, or each cancellation would let the next one start. */
+  #dropFrom(unit: number): void {
+    const dropped = this.#pieces.filter(({ from, isWanted }) => isWanted && from >= unit).reverse()
+    for (const piece of dropped) piece.isWanted = false
+    for (const piece of dropped) piece.drop()
+  }
+}
