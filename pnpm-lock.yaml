@@ -50,6 +50,12 @@ importers:
       re2js:
         specifier: ^2.10.0
         version: 2.10.0
+      sharp:
+        specifier: ^0.35.6
+        version: 0.35.6(@types/node@20.19.43)
+      tokenizers:
+        specifier: 0.23.2
+        version: 0.23.2
       tsx:
         specifier: ^4.23.16
         version: 4.23.16
@@ -78,15 +84,9 @@ importers:
       prettier:
         specifier: ^3.10.3
         version: 3.10.3
-      sharp:
-        specifier: ^0.35.6
-        version: 0.35.6(@types/node@20.19.43)
       tap:
         specifier: ^21.8.0
         version: 21.8.0(@types/node@20.19.43)(react-dom@18.3.1(react@18.3.1))(react@18.3.1)(typescript@6.0.3)
-      tokenizers:
-        specifier: 0.23.2
-        version: 0.23.2
       typescript:
         specifier: ~6.0.3
         version: 6.0.3
@@ -120,6 +120,12 @@ importers:
       protobufjs:
         specifier: ^8.8.1
         version: 8.8.1
+      sharp:
+        specifier: ^0.35.6
+        version: 0.35.6(@types/node@20.19.43)
+      tokenizers:
+        specifier: 0.23.2
+        version: 0.23.2
       tsx:
         specifier: ^4.23.16
         version: 4.23.16

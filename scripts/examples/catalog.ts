@@ -54,7 +54,7 @@ export const EXAMPLES: readonly Example[] = [
   },
   {
     pipelines: ['image_classifier_ensemble', 'photo_labels'],
-    steps: ['image_decoder', 'feature_extractor', 'classifier', 'top_labels'],
+    steps: ['image_decoder', 'feature_extractor', 'classifier', 'top_labels', 'top_classes', 'label_lines'],
     async build(hub) {
       const labels = labelLines(await hub.read(SOURCES.imagenetLabels))
       const weights = readSafetensors(await hub.read(SOURCES.resnet))
@@ -62,7 +62,7 @@ export const EXAMPLES: readonly Example[] = [
         'feature_extractor/1/model.onnx': featureExtractor(weights),
         'classifier/1/model.onnx': classifier(weights),
         'classifier/labels.txt': labels,
-        'top_labels/1/labels.txt': labels,
+        'top_classes/labels.txt': labels,
       }
     },
   },

@@ -205,5 +205,8 @@ t.test("bad input to the text steps is the caller's error", async (t) => {
     token_vectors: { shape: [1, 2, 384], data: new Float32Array(768) },
     attention_mask: { shape: [1, 1], data: [1] },
   }
-  await t.rejects(consort.infer('pooling', mismatched), { code: 'INVALID_ARG', message: /has 1 tokens/ })
+  await t.rejects(consort.infer('pooling', mismatched), {
+    code: 'INVALID_ARG',
+    message: /'attention_mask' must be \[1,2\]/,
+  })
 })

@@ -1,4 +1,4 @@
-import type { ModelConfig } from '@consort/config'
+import { isBuiltIn, type ModelConfig } from '@consort/config'
 import type { Backend } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import { CPU, type Device } from './devices/device.ts'
@@ -20,7 +20,7 @@ const MEMORY_PARAMETERS = ['FORCE_CPU_ONLY_INPUT_TENSORS', 'force_gpu_memory_typ
 
 export interface BackendOptions {
   readonly cores: number
-  /** How many workers the small ONNX models share. */
+  /** How many workers the small ONNX models and built-in steps share. */
   readonly sharedWorkers: number
   readonly mergeSteps: boolean
   /** The interpreter for Python models that name no environment of their own. */
@@ -35,9 +35,9 @@ export interface OpenModel extends Opened {
 }
 
 /**
- * All the workers. Small stateless ONNX models on the CPU share one crew, so that any free worker can run any of them,
- * and chains of them. Every other instance has a worker to itself: its weights are held once, and no other model can
- * hold it up.
+ * All the workers. Small stateless ONNX models and built-in steps on the CPU share one crew, so that any free worker can
+ * run any of them, and chains of them. Every other instance has a worker to itself: its weights are held once, and no
+ * other model can hold it up.
  */
 export class Backends {
   readonly customMetrics = new CustomMetrics()
@@ -58,7 +58,7 @@ export class Backends {
     const id = ++this.#lastModel
     const { cores, mergeSteps } = this.#options
     const isShared = this.#mayShare(model)
-    const settings = model.backend === 'onnxruntime' ? ONE_AT_A_TIME : executionSettings(model.parameters)
+    const settings = runsUserCode(model) ? executionSettings(model.parameters) : ONE_AT_A_TIME
     const sources = model.instances.map((instance) => sourceOf(model, instance, cores, mergeSteps && isShared))
     const crews = isShared ? [this.#sharedCrew()] : await this.#ownCrews(model)
     const workers = crews.flatMap((crew) => crew.workers)
@@ -114,8 +114,9 @@ export class Backends {
     await this.#pythons.close()
   }
 
-  #mayShare({ backend, sizeBytes, instances, isStateful }: ModelSource): boolean {
-    const isSmall = backend === 'onnxruntime' && sizeBytes <= SMALL_MODEL_BYTES
+  #mayShare(model: ModelSource): boolean {
+    const { sizeBytes, instances, isStateful } = model
+    const isSmall = !runsUserCode(model) && sizeBytes <= SMALL_MODEL_BYTES
     return (
       isSmall &&
       !isStateful &&
@@ -166,4 +167,8 @@ export class Backends {
     await crew.stop()
     this.#crews.delete(crew)
   }
+}
+
+function runsUserCode({ backend }: ModelSource): boolean {
+  return backend !== 'onnxruntime' && !isBuiltIn(backend)
 }

@@ -1,6 +1,10 @@
-import { openOnnx } from './onnx/instance.ts'
+import { openBuiltIn, type BuiltInSource } from './builtin/instance.ts'
+import { openOnnx, type OnnxSource } from './onnx/instance.ts'
 import { OnnxMerger } from './onnx/merge/merger.ts'
 import { host } from './thread/host.ts'
 
-const { attach, open, start, close, run } = host(openOnnx, OnnxMerger)
+const openModel = (source: OnnxSource | BuiltInSource) =>
+  'settings' in source ? openBuiltIn(source) : openOnnx(source)
+
+const { attach, open, start, close, run } = host(openModel, OnnxMerger)
 export { attach, open, start, close, run as default }

@@ -1,6 +1,7 @@
 // For each backend: what kind of runner a model needs, and what each of its instances is told.
 import { fileURLToPath } from 'node:url'
 import type { ConfigJson } from '@consort/protocol'
+import type { BuiltInSource } from './builtin/instance.ts'
 import type { PlacedInstance } from './devices/placement.ts'
 import type { JavaScriptSource } from './javascript/instance.ts'
 import type { OnnxSource } from './onnx/instance.ts'
@@ -14,6 +15,10 @@ export const MODEL_FILES = {
   onnxruntime: ['model.onnx'],
   python: ['model.py'],
   javascript: ['model.js', 'model.mjs', 'model.ts'],
+  tokenizer: ['tokenizer.json'],
+  image: [],
+  pool: [],
+  top_k: [],
 } as const
 
 export type BackendName = keyof typeof MODEL_FILES
@@ -25,7 +30,7 @@ export interface ModelSource {
   /** The model's folder, and its file in the version's. */
   readonly directory: string
   readonly path: string
-  /** Of an ONNX model's file and any weights beside it. */
+  /** Of an ONNX model's file and any weights beside it, or of a tokenizer's file. */
   readonly sizeBytes: number
   readonly instances: readonly PlacedInstance[]
   /** Whether each instance is to be addressed by itself, since sequences keep their state in it. */
@@ -36,6 +41,7 @@ export interface ModelSource {
   readonly graphOptimizationLevel: number
   /** The config so far, for a model whose code may complete it. */
   readonly draft: ConfigJson | undefined
+  readonly builtIn?: BuiltInSource | undefined
 }
 
 // The bundle keeps these three at the same places relative to this file.
@@ -61,5 +67,7 @@ export function sourceOf(model: ModelSource, instance: PlacedInstance, cores: nu
       const options = sessionOptions(device, { parameters, graphOptimizationLevel, defaultThreads })
       return { path, options, mayMerge: mayMerge && sizeBytes <= MERGED_MODEL_BYTES } satisfies OnnxSource
     }
+    default:
+      return model.builtIn
   }
 }

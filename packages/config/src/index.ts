@@ -1,3 +1,5 @@
+export { builtInSettings, isBuiltIn } from './builtin/steps.ts'
+export type * from './builtin/steps.ts'
 export { completeModel, draftJson, type ModelFacts } from './complete.ts'
 export * from './diagnostic.ts'
 export type { ConfigDraft } from './draft.ts'

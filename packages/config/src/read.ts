@@ -1,4 +1,5 @@
 import { backendOf } from './backend.ts'
+import { checkBuiltIn, completeBuiltIn } from './builtin/signature.ts'
 import { checkPriorities } from './checks/batching.ts'
 import { checkGeneral } from './checks/general.ts'
 import { checkSettled } from './checks/settled.ts'
@@ -35,7 +36,7 @@ export function readConfig({ model, file, text }: ConfigFile): {
     return { draft: undefined, diagnostics: [diagnose(origin, 'error', [], parsed.message, parsed)] }
   }
   const { places, shortForm } = parsed
-  const message = fillImplied(parsed, model)
+  const message = completeBuiltIn(fillImplied(parsed, model), places)
   const source: Source = { model, file, places, message, shortForm }
   const report = new Report(source)
 
@@ -47,6 +48,7 @@ export function readConfig({ model, file, text }: ConfigFile): {
   checkIgnored(message, report)
   checkGeneral(source, report)
   checkTensors(message, report)
+  checkBuiltIn(message, report)
   checkMetrics(message, report)
   checkPriorities(message, report)
   checkSequence(message, report)

@@ -21,7 +21,7 @@ export function readLabels(
   )
 }
 
-async function readLines(file: string): Promise<string[]> {
+export async function readLines(file: string): Promise<string[]> {
   const bytes = await readRealFile(file)
   const text = decodeText(bytes)
   const at = text.includes('\0') ? text.indexOf('\0') : undecodedAt(text, bytes)

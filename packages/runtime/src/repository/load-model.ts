@@ -1,10 +1,18 @@
 import { join } from 'node:path'
 import { ParameterError, place, type BackendName, type OpenModel, type Placement } from '@consort/backends'
-import { completeModel, draftJson, withSequenceTensors, type ConfigDraft, type ModelConfig } from '@consort/config'
+import {
+  completeModel,
+  draftJson,
+  isBuiltIn,
+  withSequenceTensors,
+  type ConfigDraft,
+  type ModelConfig,
+} from '@consort/config'
 import { ModelQueue, SequenceQueue } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import { Holds } from '../holds.ts'
 import type { LoadedVersion } from '../model-version.ts'
+import { findBuiltIn, onCpu } from './built-in.ts'
 import { checkCacheFlag } from './cache.ts'
 import type { LoadContext, Report } from './context.ts'
 import { readInitialStates } from './initial-states.ts'
@@ -35,7 +43,8 @@ export async function loadModel(
 ): Promise<LoadedVersion[]> {
   const { folder, draft } = model!
   const backend = await chooseBackend(draft, join(folder.directory, String(versions[0])))
-  const placement = place(draft.instanceGroups, backend, context.devices)
+  const groups = isBuiltIn(backend) ? draft.instanceGroups.map(onCpu) : draft.instanceGroups
+  const placement = place(groups, backend, context.devices)
   for (const { severity, message, group } of placement.problems) {
     report(draft.diagnostic(severity, message, ['instance_group', group]))
   }
@@ -85,8 +94,11 @@ async function loadVersion(
   const { folder, draft, backend, placement, isStateful } = plan
   const beganMs = performance.now()
   const { backends, autoComplete, defaultMaxBatchSize } = context
-  const { filename, path, sizeBytes } = await findModelFile(draft, backend, join(folder.directory, String(version)))
-  report(...(await modelWarnings(draft, backend, path, join(folder.directory, String(version)))))
+  const versionDirectory = join(folder.directory, String(version))
+  const { filename, ...files } = isBuiltIn(backend)
+    ? await findBuiltIn(draft, backend, folder.directory, version)
+    : await findModelFile(draft, backend, versionDirectory)
+  report(...(await modelWarnings(draft, backend, files.path, versionDirectory)))
   const { name, parameters, graphOptimizationLevel } = draft
   const { instances, groups } = placement
   const facts = { backend, modelFilename: filename, placedGroups: groups }
@@ -95,8 +107,7 @@ async function loadVersion(
     name,
     version,
     directory: folder.directory,
-    path,
-    sizeBytes,
+    ...files,
     instances,
     isStateful,
     signal: context.signal,

@@ -1,10 +1,12 @@
 import { readdir, stat } from 'node:fs/promises'
 import { dirname, extname, join } from 'node:path'
 import { MODEL_FILES, type BackendName } from '@consort/backends'
-import { didYouMean, foreignBackendOf, lacksBackend, type ConfigDraft } from '@consort/config'
+import { didYouMean, foreignBackendOf, isBuiltIn, lacksBackend, type ConfigDraft } from '@consort/config'
 import { LoadProblem } from './problem.ts'
 
 const BACKENDS = Object.keys(MODEL_FILES) as BackendName[]
+/** A tokenizer.json lies beside many a model that is no tokenizer, so a built-in step has to be named. */
+const GUESSED = BACKENDS.filter((name) => !isBuiltIn(name))
 
 export interface ModelFile {
   /** As it stands in the version's folder. */
@@ -23,13 +25,13 @@ export async function chooseBackend(draft: ConfigDraft, versionDirectory: string
     throw new LoadProblem(message, draft.backendField)
   }
   const names = await readdir(versionDirectory)
-  const found = BACKENDS.find((name) => MODEL_FILES[name].some((file) => names.includes(file)))
+  const found = GUESSED.find((name) => MODEL_FILES[name].some((file) => names.includes(file)))
   if (found) return found
   for (const name of names) {
     const foreign = foreignBackendOf(name)
     if (foreign) throw new LoadProblem(`${versionDirectory} holds ${name}, but ${lacksBackend(foreign)}`)
   }
-  const known = Object.values(MODEL_FILES).flat()
+  const known = GUESSED.flatMap((name) => MODEL_FILES[name])
   throw new LoadProblem(
     `its config names no backend, and ${versionDirectory} holds none of ${known.join(', ')}${renameHint(known, names)}`,
   )

@@ -1,5 +1,5 @@
 // A model as it was read, before any of it is loaded.
-import { readConfig, selectVersions, type ConfigDraft, type Diagnostic } from '@consort/config'
+import { isBuiltIn, readConfig, selectVersions, type ConfigDraft, type Diagnostic } from '@consort/config'
 import type { Holds } from '../holds.ts'
 import { markFiles, type Marks } from './marks.ts'
 import type { ModelFolder, Repositories } from './scan.ts'
@@ -48,8 +48,9 @@ function check(folder: ModelFolder, diagnostics: Diagnostic[]): SoundModel | und
   const report = (severity: Diagnostic['severity'], message: string): undefined =>
     void diagnostics.push(draft.diagnostic(severity, message, ['version_policy']))
 
-  // An ensemble has no files to put in a version folder, and git does not keep an empty one.
-  const available = folder.versions.length === 0 && draft.backend === 'ensemble' ? [1] : folder.versions
+  // An ensemble or a built-in step needs no files in a version folder, and git does not keep an empty one.
+  const needsNone = draft.backend === 'ensemble' || isBuiltIn(draft.backend)
+  const available = folder.versions.length === 0 && needsNone ? [1] : folder.versions
   const { versions, missing } = selectVersions(draft.versionPolicy, available)
   if (versions.length === 0) {
     const why = available.length === 0 ? 'it has no version folder such as 1/' : 'its version_policy selects none'

@@ -36,7 +36,8 @@ export async function buildMerged(steps: readonly Step[]): Promise<Started> {
 
 function originOf({ instance, config }: Step): Origin {
   if (instance instanceof OnnxInstance && instance.origin) return instance.origin
-  throw new Error(`model '${config.name}' is too large, or merging is off`)
+  const reason = instance instanceof OnnxInstance ? 'is too large, or merging is off' : 'is a built-in step'
+  throw new Error(`model '${config.name}' ${reason}`)
 }
 
 function partOf({ config, sources }: Step, { bytes }: Origin, previous: Step | undefined): Part {

@@ -1,0 +1,79 @@
+// What a built-in step implements, and the tensor work that they all share.
+import type { ModelConfig } from '@consort/config'
+import {
+  ARRAY_TYPES,
+  bytesOf,
+  elementBytes,
+  elementCount,
+  encodeStrings,
+  formatShape,
+  invalidArgument,
+  messageOf,
+  sameShape,
+  viewAs,
+  type DataType,
+  type EncodedTensor,
+  type NumericArray,
+  type NumericType,
+  type Shape,
+} from '@consort/tensor'
+
+/** By name. Inputs have been checked against the config, and are never to be changed or kept. */
+export type Tensors = Readonly<Record<string, EncodedTensor | undefined>>
+/** The data type of each output that the request wants. */
+export type Wanted = Readonly<Record<string, DataType | undefined>>
+
+export interface Step {
+  /** Throws if the step's files do not suit its config. */
+  check?(config: ModelConfig): void
+  /** Answers one request. A promise settles only when no native work is left, since the thread may then be ended. */
+  run(inputs: Tensors, wanted: Wanted): Tensors | Promise<Tensors>
+}
+
+/** An output is made before the budget sees it, and a small request can ask for a huge one. */
+const LARGEST_OUTPUT_BYTES = 2 ** 30
+
+export function numbersOf({ datatype, bytes }: EncodedTensor): NumericArray {
+  return viewAs(datatype as NumericType, bytes)
+}
+
+/** A tensor of zeros. */
+export function allocate(name: string, datatype: DataType, shape: Shape): EncodedTensor {
+  const type = datatype as NumericType
+  const length = elementCount(shape)
+  if (length * elementBytes(type) > LARGEST_OUTPUT_BYTES) {
+    throw invalidArgument(`output '${name}' would have the shape ${formatShape(shape)}, which is over 1 GiB`)
+  }
+  return { datatype, shape, bytes: bytesOf(new ARRAY_TYPES[type](length)) }
+}
+
+/** Writes whole numbers into an array of any type. */
+export function setIntegers(target: NumericArray, values: readonly number[], offset: number): void {
+  if (target instanceof BigInt64Array || target instanceof BigUint64Array) target.set(values.map(BigInt), offset)
+  else target.set(values, offset)
+}
+
+export function textTensor(shape: Shape, elements: readonly (string | Uint8Array)[]): EncodedTensor {
+  return { datatype: 'BYTES', shape, bytes: encodeStrings(elements) }
+}
+
+/** Throws unless two inputs agree on their first `axes` axes. */
+export function checkAligned(inputs: Tensors, name: string, other: string, axes: number): void {
+  const [shape, otherShape] = [inputs[name]!.shape, inputs[other]!.shape]
+  if (sameShape(shape.slice(0, axes), otherShape.slice(0, axes))) return
+  const expected = formatShape([...otherShape.slice(0, axes), ...shape.slice(axes)])
+  throw invalidArgument(
+    `input '${name}' must be ${expected} to go with '${other}' of ${formatShape(otherShape)}, but is ${formatShape(shape)}`,
+  )
+}
+
+/** A platform that lacks a library's binary loses only the models that need it. */
+export async function loadLibrary<Library>(name: string, load: () => Promise<Library>): Promise<Library> {
+  try {
+    return await load()
+  } catch (error) {
+    const platform = `${process.platform}-${process.arch}`
+    // eslint-disable-next-line preserve-caught-error -- a cause may not be cloneable
+    throw new Error(`it needs the package '${name}', which cannot be loaded on ${platform}: ${messageOf(error)}`)
+  }
+}
