@@ -14,7 +14,7 @@ from .protocol import Wire
 class Recipient(Protocol):
     """Hears the answers to a call, up to the last."""
 
-    call: int | None
+    call: int
 
     def receive(self, wire: Wire) -> None: ...
 
@@ -25,14 +25,14 @@ class Reply:
     __slots__ = ("_channel", "_deliver", "call")
 
     def __init__(self, channel: Channel, deliver: Callable[[InferenceResponse], None]) -> None:
-        self.call: int | None = None
+        self.call = -1
         self._channel = channel
         self._deliver = deliver
 
     def receive(self, wire: Wire) -> None:
         response = protocol.read_response(wire)
         if "outputs" in wire:
-            self._channel.defer("read", self.call)
+            self._channel.defer_line(b'["read",%d]\n' % self.call)
         self._deliver(response)
 
 

@@ -47,12 +47,10 @@ class Channel:
     def send(self, *message: object) -> None:
         self._write(encode(message))
 
-    def defer(self, *message: object) -> bytes:
-        """Sends it with the next message, or before the next wait. Gives its line."""
-        line = encode(message)
+    def defer_line(self, line: bytes) -> None:
+        """Sends it with the next message, or before the next wait."""
         with self._sending:
             self._deferred += line
-        return line
 
     def flush(self) -> None:
         if self._deferred or self.preface:

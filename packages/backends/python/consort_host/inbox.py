@@ -16,7 +16,7 @@ class Inbox:
     """The responses to a streamed call. Each stays in the region, and uncredited, until the model takes it."""
 
     def __init__(self, channel: Channel, reaper: Reaper) -> None:
-        self.call: int | None = None
+        self.call = -1
         self._channel = channel
         self._reaper = reaper
         self._arrived: deque[Wire] = deque()

@@ -1,54 +1,75 @@
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Sequence
 from time import perf_counter_ns
 
 from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseSender, Tensor, TritonError
+from triton_python_backend_utils._model import responses_from
 
-from . import protocol, region
+from . import plain, protocol, region
 from .calls import Recipient
+from .codec import encode
 from .outbox import Outbox
 from .protocol import Wire
 from .services import Services
 
+# Settles whether a job has an outbox, when one thread asks for it while another finishes the job.
+_opening = threading.RLock()
+
 
 class Job:
-    """One call of `execute`. It ends when that has returned and none of its streams is open."""
+    """
+    One call of `execute`. It ends when that has returned and none of its streams is open. Most jobs do nothing but return
+    responses, so the outbox and the senders are made when they are first asked for.
+    """
 
-    def __init__(
-        self, services: Services, number: int, extent: list[int], requests: list[Wire], on_end: Callable[[int], object]
-    ) -> None:
+    has_started = False
+    _outbox: Outbox | None = None
+    _has_returned = False
+    _has_called = False
+    _given: Sequence[InferenceRequest] = ()
+    _started_ns = _read_ns = 0
+
+    def __init__(self, services: Services, number: int, extent: list[int], requests: list[Wire]) -> None:
         self.number = number
         self.size = len(requests)
-        self.outbox = Outbox(services, number, extent, requests, on_end)
         self._services = services
+        self._extent = extent
         self._requests = requests
-        self._senders: list[ResponseSender] = []
-        self._started_ns = self._read_ns = 0
-        self._has_called = False
 
-    def start(self, model: tuple[str, int]) -> list[InferenceRequest]:
+    @property
+    def outbox(self) -> Outbox:
+        if self._outbox is None:
+            with _opening:
+                if self._outbox is None:
+                    is_over = self._has_returned
+                    self._outbox = Outbox(self._services, self.number, self._extent, self._requests, is_over)
+        return self._outbox
+
+    def sender(self, index: int) -> ResponseSender:
+        return ResponseSender(self.outbox, index)
+
+    def start(self) -> list[InferenceRequest]:
+        self.has_started = True
         self._started_ns = self._read_ns = perf_counter_ns()
-        requests = []
-        for index, wire in enumerate(self._requests):
-            sender = ResponseSender(self.outbox, index)
-            self._senders.append(sender)
-            requests.append(protocol.read_request(wire, model, sender))
+        self._given = requests = protocol.read_requests(self._requests, self._services.model, self)
         self._read_ns = perf_counter_ns()
-        return requests
+        return requests.copy()
 
     def call(self, request: InferenceRequest, recipient: Recipient, streams: bool, is_unowned: bool = False) -> bool:
         """False if the job has ended, and so can call nothing."""
-        with self.outbox.writing:
-            if self.outbox.has_ended:
+        outbox = self.outbox
+        with outbox.writing:
+            if outbox.has_ended:
                 return False
             self._has_called = True
-            inputs = self.outbox.lease.put(request._inputs)
+            inputs = outbox.lease.put(request._inputs)
             if isinstance(inputs, TritonError):
                 recipient.receive(protocol.wire_failure(inputs))
                 return True
             wire = protocol.wire_request(request, inputs)
-            if (owner := request._trace._sender) and owner._destination is self.outbox:
+            if (owner := request._trace._sender) and owner._destination is outbox:
                 wire["member"] = owner._index
             if is_unowned:
                 wire["unowned"] = True
@@ -56,6 +77,31 @@ class Job:
                 wire["streams"] = True
             self._services.calls.infer(self.number, request._model_name, request._model_version, wire, recipient)
             return True
+
+    def finish_plainly(self, returned: object) -> bytes | None:
+        """Does what `finish` does, if `execute` only returned a few small tensors. Otherwise it gives None."""
+        executed_ns = perf_counter_ns()
+        with _opening:
+            if self._outbox or self._services.is_decoupled:
+                return None
+            outcomes = plain.write(returned, self._requests, self._extent)
+            if outcomes is None:
+                return None
+            self._has_returned = True
+        read_ns = self._read_ns
+        line = plain.RESULT % (
+            self.number,
+            (read_ns - self._started_ns) // 1000,
+            (executed_ns - read_ns) // 1000,
+            (perf_counter_ns() - executed_ns) // 1000,
+            outcomes,
+        )
+        self._services.channel.defer_line(line)
+        del self._services.open_jobs[self.number], self._given
+        return line
+
+    def responses_from(self, returned: object) -> Sequence[InferenceResponse | None]:
+        return responses_from(returned, self.size, self._services.is_decoupled)
 
     def finish(self, responses: Sequence[InferenceResponse | None]) -> bytes | None:
         """
@@ -73,15 +119,16 @@ class Job:
                 (executed_ns - self._read_ns) // 1000,
                 (perf_counter_ns() - executed_ns) // 1000,
             )
-            line = self._services.channel.defer("result", self.number, times_us, outcomes)
+            line = encode(("result", self.number, times_us, outcomes))
+            self._services.channel.defer_line(line)
             outbox.end_execution()
-        self._senders.clear()
+        self._given = ()
         return None if self._has_called or outbox.streams else line
 
     def _hand_over(self, index: int, response: InferenceResponse | None) -> InferenceResponse | None:
         """Gives what is left for the result to carry."""
         if response is None:
-            self.outbox.leave_to(self._senders[index], index)
+            self.outbox.leave_to(self._given[index].get_response_sender(), index)
         elif index not in self.outbox.streams:
             return response
         elif response._error:

@@ -8,7 +8,7 @@ from types import CoroutineType
 from typing import Any
 
 from triton_python_backend_utils import InferenceRequest, InferenceResponse
-from triton_python_backend_utils._model import failure, responses_from
+from triton_python_backend_utils._model import failure
 from triton_python_backend_utils._server import outside_execute
 
 from . import lifetime, tracebacks
@@ -26,9 +26,7 @@ class Jobs:
 
     def __init__(self, services: Services, loop: EventLoop) -> None:
         self.waiting: OrderedDict[int, Job] = OrderedDict()
-        self._open: dict[int, Job] = {}
-        # Those that are running, or have a stream open.
-        self._started: dict[int, Job] = {}
+        self._open = services.open_jobs
         self._services = services
         self._channel = services.channel
         self._loop = loop
@@ -41,7 +39,7 @@ class Jobs:
 
     def serve(self, execute: Callable[[list[InferenceRequest]], Any], args: dict[str, str]) -> None:
         self._execute = execute
-        self._model = (args["model_name"], int(args["model_version"]))
+        self._services.model = (args["model_name"], int(args["model_version"]))
         self._instance_name = args["model_instance_name"]
 
     def run_on_loop(self, concurrency: int) -> None:
@@ -56,11 +54,13 @@ class Jobs:
             return None
         _current.set(job)
         try:
-            returned = self._execute(job.start(self._model))
+            returned = self._execute(job.start())
+            if line := job.finish_plainly(returned):
+                return line
             if isinstance(returned, CoroutineType):
                 # A decorator has hidden that `execute` is async.
                 returned = self._loop.wait_for(returned)
-            responses = responses_from(returned, job.size, self._services.is_decoupled)
+            responses = job.responses_from(returned)
         except BaseException as error:
             responses = self._fail(job, error)
         return job.finish(responses)
@@ -71,8 +71,8 @@ class Jobs:
         if own and own.call(request, recipient, streams):
             return
         # A thread that the model started has no job, and a task can outlive its own.
-        started = self._started.copy()
-        for job in reversed(started.values()):
+        started = [job for job in self._open.copy().values() if job.has_started]
+        for job in reversed(started):
             if job.call(request, recipient, streams, is_unowned=len(started) > 1):
                 return
         raise outside_execute()
@@ -95,8 +95,7 @@ class Jobs:
     async def _run_async(self, job: Job) -> None:
         _current.set(job)
         try:
-            returned = await self._execute(job.start(self._model))
-            responses = responses_from(returned, job.size, self._services.is_decoupled)
+            responses = job.responses_from(await self._execute(job.start()))
         except BaseException as error:
             responses = self._fail(job, error)
         job.finish(responses)
@@ -114,11 +113,9 @@ class Jobs:
 
     def _take(self) -> Job | None:
         try:
-            number, job = self.waiting.popitem(last=False)
+            return self.waiting.popitem(False)[1]
         except KeyError:
             return None
-        self._started[number] = job
-        return job
 
     def _fail(self, job: Job, error: BaseException) -> list[InferenceResponse]:
         if isinstance(error, (SystemExit, GeneratorExit)):
@@ -128,11 +125,8 @@ class Jobs:
         lead = f"Failed to process the request(s) for model '{self._instance_name}'"
         return [failure(f"{lead}, message: {tracebacks.summary(error)}\n\n{trace}")] * job.size
 
-    def _on_end(self, number: int) -> None:
-        del self._started[number], self._open[number]
-
     def _on_execute(self, number: int, lease: list[int], requests: list[Wire]) -> None:
-        self._open[number] = self.waiting[number] = Job(self._services, number, lease, requests, self._on_end)
+        self._open[number] = self.waiting[number] = Job(self._services, number, lease, requests)
         if self._concurrency:
             self._loop.running().call_soon_threadsafe(self._fill_loop)
 

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable
 from functools import partial
 
 from triton_python_backend_utils import InferenceResponse, ResponseSender, TritonError
@@ -20,22 +19,19 @@ from .stream import Stream
 class Outbox:
     """What a job's response senders write to. It lasts until `execute` has ended, and every stream with it."""
 
-    def __init__(
-        self, services: Services, job: int, extent: list[int], requests: list[Wire], on_end: Callable[[int], object]
-    ) -> None:
+    def __init__(self, services: Services, job: int, extent: list[int], requests: list[Wire], has_ended: bool) -> None:
         self.is_decoupled = services.is_decoupled
         self.lease = Lease(services.calls, job, extent)
         self.writing = threading.Lock()
         """Held from reserving space until the message is sent, and for every change to which streams are open."""
-        self.has_ended = False
+        self.has_ended = has_ended
         self.streams: dict[int, Stream] = {}
         self._services = services
         self._channel = services.channel
         self._job = job
         self._requests = requests
-        self._on_end = on_end
         self._cancelled: set[int] = set()
-        self._is_executing = True
+        self._is_executing = not has_ended
 
     def is_cancelled(self, index: int) -> bool:
         self._channel.poll()
@@ -97,7 +93,7 @@ class Outbox:
         self._is_executing = False
         if not self.streams or not any(stream.is_open for stream in self.streams.values()):
             self.has_ended = True
-            self._on_end(self._job)
+            del self._services.open_jobs[self._job]
 
     def _open(self, index: int) -> Stream:
         if not self._is_executing:

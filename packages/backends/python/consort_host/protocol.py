@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseSender, Tensor, TritonError
+from triton_python_backend_utils import InferenceRequest, InferenceResponse, Tensor, TritonError
 from triton_python_backend_utils._errors import ErrorCode
 from triton_python_backend_utils._model import failure
+from triton_python_backend_utils._sender import Origin
 
 from . import region
 from .region import WireTensor
@@ -15,21 +16,31 @@ from .tracebacks import shortened
 Wire = dict[str, Any]
 
 
-def read_request(wire: Wire, model: tuple[str, int], sender: ResponseSender) -> InferenceRequest:
-    # The constructor is for models: it is slower, and refuses the floats that a client's parameters may hold.
-    request = InferenceRequest.__new__(InferenceRequest)
-    request._inputs = list(map(region.read, wire["inputs"]))
-    request._outputs = wire["outputs"]
+def read_requests(wires: list[Wire], model: tuple[str, int], origin: Origin) -> list[InferenceRequest]:
+    requests: list[InferenceRequest] = []
+    for wire in wires:
+        # The constructor is for models: it is slower, and refuses the floats that a client's parameters may hold.
+        request = object.__new__(InferenceRequest)
+        request._inputs = inputs = []
+        for tensor in wire["inputs"]:
+            inputs.append(region.read(tensor))
+        request._outputs = wire["outputs"]
+        request._model_name, request._model_version = model
+        request._origin = origin
+        request._index = len(requests)
+        if len(wire) > 2:
+            _read_options(wire, request)
+        requests.append(request)
+    return requests
+
+
+def _read_options(wire: Wire, request: InferenceRequest) -> None:
     request._id = wire.get("id", "")
     request._parameters = wire.get("parameters", {})
     request._correlation_id = wire.get("correlation_id", 0)
     request._flags = wire.get("flags", 0)
     request._timeout = wire.get("timeout", 0)
-    request._model_name, request._model_version = model
-    request._sender = sender
-    if "trace" in wire:
-        request._carrier = wire["trace"]
-    return request
+    request._carrier = wire.get("trace")
 
 
 def wire_request(request: InferenceRequest, inputs: list[WireTensor]) -> Wire:
@@ -48,10 +59,13 @@ def read_response(wire: Wire) -> InferenceResponse:
     if error := wire if "code" in wire else wire.get("error"):
         return InferenceResponse(error=read_failure(error))
     try:
-        response = InferenceResponse(list(map(region.read, wire["outputs"])))
+        tensors = list(map(region.read, wire["outputs"]))
     except (MemoryError, OSError, ValueError) as problem:
         return failure(f"cannot read the response: {problem!r}")
-    response._parameters = wire.get("parameters", {})
+    response = object.__new__(InferenceResponse)
+    response._tensors = tensors
+    if "parameters" in wire:
+        response._parameters = wire["parameters"]
     return response
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import NDArray
 from triton_python_backend_utils import Tensor, deserialize_bytes_tensor
 from triton_python_backend_utils._datatypes import BY_NAME, BYTES
@@ -32,7 +33,7 @@ def read(wire: WireTensor) -> Tensor:
     datatype = BY_NAME[type_name]
     extent, dtype = (byte_length, _OCTET) if datatype is BYTES else (shape, datatype.dtype)
     if offset + byte_length < front.byte_length:
-        binary = np.ndarray(extent, dtype, front.memory, offset).copy()
+        binary = ndarray(extent, dtype, front.memory, offset).copy()
     else:
         binary = np.empty(extent, dtype)
         _transfer(os.preadv, binary, offset)

@@ -1,10 +1,14 @@
 from __future__ import annotations
 
 import asyncio
+from typing import TYPE_CHECKING
 
 from .calls import Calls
 from .channel import Channel
 from .reaper import Reaper
+
+if TYPE_CHECKING:
+    from .job import Job
 
 _LONG_PAUSE_SECONDS = 1.0
 
@@ -17,6 +21,10 @@ class Services:
         self.calls = Calls(channel)
         self.reaper = Reaper()
         self.is_decoupled = False
+        self.model = ("", 0)
+        """Its name and version."""
+        self.open_jobs: dict[int, Job] = {}
+        """Those that wait, run, or have a stream open."""
         self._has_warned = False
 
     def note_pause(self, seconds: float) -> None:

@@ -12,6 +12,7 @@ from ._errors import TritonModelException, mistyped
 T = TypeVar("T")
 Parameters = Mapping[str, Union[bool, int, float, str]]
 
+NO_PARAMETERS: Parameters = {}
 UINT32 = range(2**32)
 UINT64 = range(2**64)
 INT64 = range(-(2**63), 2**63)

@@ -39,6 +39,7 @@ _IN_NUMPY = (
 
 BY_NAME = {datatype.name: datatype for datatype in (*_IN_NUMPY, BF16)}
 _BY_DTYPE = {datatype.dtype: datatype for datatype in _IN_NUMPY}
+NUMERIC = {dtype: datatype for dtype, datatype in _BY_DTYPE.items() if datatype is not BYTES}
 
 TRITON_STRING_TO_NUMPY: dict[str, type[Any]] = {
     datatype.config_name: bool if datatype is BOOL else datatype.dtype.type for datatype in _IN_NUMPY

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, overload
 
 from . import _arguments, _server, _waking
-from ._arguments import INT64, UINT32, UINT64, Parameters
+from ._arguments import INT64, NO_PARAMETERS, UINT32, UINT64, Parameters
 from ._errors import TritonModelException
 from ._iterator import ResponseIterator
 from ._options import TRITONSERVER_REQUEST_RELEASE_ALL, InferenceTrace, PreferredMemory
 from ._response import InferenceResponse
-from ._sender import ResponseSender
+from ._sender import Origin, ResponseSender
 from ._tensor import Tensor, find
 from ._unsupported import unsupported
 
@@ -24,7 +24,14 @@ _TRACE = InferenceTrace()
 class InferenceRequest:
     """A request that the model was given, or one that it makes to call another model."""
 
-    _sender: ResponseSender | None = None
+    # Most requests leave these as they are, and so need not set them.
+    _id = ""
+    _correlation_id: int | str = 0
+    _flags = 0
+    _timeout = 0
+    _parameters: Parameters = NO_PARAMETERS
+    _origin: Origin | None = None
+    _index = 0
     _carrier: str | None = None
     _trace = _TRACE
 
@@ -44,22 +51,38 @@ class InferenceRequest:
     ) -> None:
         """No `requested_output_names` asks for all. `timeout` is in microseconds, and version -1 is the highest."""
         # A script makes one of these for each call, so arguments that are left at their defaults are not checked.
-        if correlation_id is not _ZERO and not isinstance(correlation_id, str):
-            correlation_id = _arguments.integer("correlation_id", correlation_id, UINT64)
+        if correlation_id is not _ZERO:
+            if not isinstance(correlation_id, str):
+                correlation_id = _arguments.integer("correlation_id", correlation_id, UINT64)
+            self._correlation_id = correlation_id
         self._id = request_id if type(request_id) is str else _arguments.instance("request_id", request_id, str)
-        self._correlation_id = correlation_id
         self._inputs = _arguments.list_of("inputs", inputs, Tensor)
         self._outputs = _arguments.list_of("requested_output_names", requested_output_names, str)
-        self._model_name = _arguments.instance("model_name", model_name, str)
+        self._model_name = model_name if type(model_name) is str else _arguments.instance("model_name", model_name, str)
         self._model_version = (
             -1 if model_version is _LATEST else _arguments.integer("model_version", model_version, INT64)
         )
-        self._flags = 0 if flags is _ZERO else _arguments.integer("flags", flags, UINT32)
-        self._timeout = 0 if timeout is _ZERO else _arguments.integer("timeout", timeout, UINT64)
-        self._parameters: Parameters = {} if parameters is None else _arguments.parameters(parameters)
+        if flags is not _ZERO:
+            self._flags = _arguments.integer("flags", flags, UINT32)
+        if timeout is not _ZERO:
+            self._timeout = _arguments.integer("timeout", timeout, UINT64)
+        if parameters is not None:
+            self._parameters = _arguments.parameters(parameters)
         if preferred_memory is not _ANY_MEMORY or trace is not _TRACE:
             _arguments.instance("preferred_memory", preferred_memory, PreferredMemory)
             self._trace = _arguments.instance("trace", trace, InferenceTrace)
+
+    @property
+    def _sender(self) -> ResponseSender | None:
+        """Made on first use. Threads that race for it get the same one."""
+        sender: ResponseSender | None = vars(self).get("_made_sender")
+        if sender is None and self._origin:
+            sender = vars(self).setdefault("_made_sender", self._origin.sender(self._index))
+        return sender
+
+    @_sender.setter
+    def _sender(self, sender: ResponseSender) -> None:
+        self._made_sender = sender
 
     def inputs(self) -> list[Tensor]:
         return self._inputs.copy()
@@ -139,4 +162,4 @@ class InferenceRequest:
 
 
 def get_input_tensor_by_name(inference_request: InferenceRequest, name: str) -> Tensor | None:
-    return find(inference_request.inputs(), name)
+    return find(inference_request._inputs if type(inference_request) is InferenceRequest else inference_request.inputs(), name)

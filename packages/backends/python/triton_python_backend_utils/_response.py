@@ -3,13 +3,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from . import _arguments
-from ._arguments import Parameters
+from ._arguments import NO_PARAMETERS, Parameters
 from ._errors import TritonError
 from ._tensor import Tensor, find
 
 
 class InferenceResponse:
     """The answer to one request. If it has an error, its tensors are not sent."""
+
+    _error: TritonError | None = None
+    _parameters: Parameters = NO_PARAMETERS
 
     def __init__(
         self,
@@ -18,8 +21,10 @@ class InferenceResponse:
         parameters: Parameters | None = None,
     ) -> None:
         self._tensors = _arguments.list_of("output_tensors", output_tensors, Tensor)
-        self._error = None if error is None else _arguments.instance("error", error, TritonError)
-        self._parameters: Parameters = {} if parameters is None else _arguments.parameters(parameters)
+        if error is not None:
+            self._error = _arguments.instance("error", error, TritonError)
+        if parameters is not None:
+            self._parameters = _arguments.parameters(parameters)
 
     def output_tensors(self) -> list[Tensor]:
         return self._tensors.copy()

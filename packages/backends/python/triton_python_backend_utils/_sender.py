@@ -28,6 +28,12 @@ class Destination(Protocol):
     def when_room(self, index: int, wake: Wake) -> None: ...
 
 
+class Origin(Protocol):
+    """The batch that a request came in."""
+
+    def sender(self, index: int) -> ResponseSender: ...
+
+
 def closed() -> TritonModelException:
     return TritonModelException("Unable to send response. Response sender has been closed.")
 

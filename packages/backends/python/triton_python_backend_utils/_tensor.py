@@ -3,10 +3,11 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import NDArray
 
 from . import _dlpack
-from ._datatypes import BF16, BYTES, DataType, datatype_of
+from ._datatypes import BF16, BYTES, NUMERIC, DataType, datatype_of
 from ._errors import TritonModelException, mistyped
 from ._strings import serialize_byte_tensor
 
@@ -24,7 +25,11 @@ class Tensor:
 
     def __init__(self, name: str, numpy_array: NDArray[Any]) -> None:
         self._name = name if type(name) is str and name else _checked_name(name)
-        if not isinstance(numpy_array, np.ndarray):
+        if type(numpy_array) is ndarray and (usual := NUMERIC.get(numpy_array.dtype)) and numpy_array.flags.c_contiguous:
+            self._datatype = usual
+            self._array = self._binary = numpy_array
+            return
+        if not isinstance(numpy_array, ndarray):
             raise mistyped(f"the data of tensor '{name}'", "a NumPy array", numpy_array)
         datatype = datatype_of(numpy_array.dtype)
         if datatype is None:
@@ -40,7 +45,7 @@ class Tensor:
     @staticmethod
     def _of(name: str, datatype: DataType, array: NDArray[Any], binary: NDArray[Any]) -> Tensor:
         """From parts that need no checking."""
-        tensor = Tensor.__new__(Tensor)
+        tensor = object.__new__(Tensor)
         tensor._name = name
         tensor._datatype = datatype
         tensor._array = array
@@ -50,7 +55,7 @@ class Tensor:
     @staticmethod
     def from_dlpack(name: str, dlpack: Any) -> Tensor:
         """Takes a capsule, or an object with `__dlpack__`. A tensor on a GPU is copied to the host."""
-        if isinstance(dlpack, np.ndarray):
+        if isinstance(dlpack, ndarray):
             return Tensor(name, dlpack)
         name = _checked_name(name)
         array, datatype = _dlpack.to_array(dlpack)
