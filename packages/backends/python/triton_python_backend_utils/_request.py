@@ -162,4 +162,6 @@ class InferenceRequest:
 
 
 def get_input_tensor_by_name(inference_request: InferenceRequest, name: str) -> Tensor | None:
-    return find(inference_request._inputs if type(inference_request) is InferenceRequest else inference_request.inputs(), name)
+    return find(
+        inference_request._inputs if type(inference_request) is InferenceRequest else inference_request.inputs(), name
+    )

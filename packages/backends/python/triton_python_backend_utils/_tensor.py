@@ -25,7 +25,11 @@ class Tensor:
 
     def __init__(self, name: str, numpy_array: NDArray[Any]) -> None:
         self._name = name if type(name) is str and name else _checked_name(name)
-        if type(numpy_array) is ndarray and (usual := NUMERIC.get(numpy_array.dtype)) and numpy_array.flags.c_contiguous:
+        if (
+            type(numpy_array) is ndarray
+            and (usual := NUMERIC.get(numpy_array.dtype))
+            and numpy_array.flags.c_contiguous
+        ):
             self._datatype = usual
             self._array = self._binary = numpy_array
             return

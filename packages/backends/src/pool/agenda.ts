@@ -1,6 +1,7 @@
 import { isFailure, NO_COMPUTE, totalUs, type Execution, type Timer } from '@consort/scheduler'
 import type { DeviceUsage } from '../devices/usage.ts'
 import type { HostedModel } from './hosted-model.ts'
+import { removeFrom } from './line.ts'
 import { deathOf, type Environment, type JobReport, type Runner } from './runner.ts'
 
 /** How much cheap work may be lined up on one worker: enough to keep it busy across a hop, and soon over. */
@@ -214,9 +215,9 @@ export class Agenda {
     const nowUs = this.#environment.clock.nowUs()
     this.#usage.busyUs += nowUs - this.#turnUs
     this.#turnUs = nowUs
-    this.#jobs.splice(this.#jobs.indexOf(job), 1)
+    removeFrom(this.#jobs, job)
     this.#freeSlots.push(job.slot)
-    this.#holdOnly(job, [])
+    for (const step of job.held) step.letGo(this)
     job.timeout?.cancel()
     this.progress++
     this.costUs = this.size === 0 ? 0 : this.costUs - job.costUs

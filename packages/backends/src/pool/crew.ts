@@ -2,6 +2,7 @@ import type { Clock, Execution, Timer } from '@consort/scheduler'
 import type { Device } from '../devices/device.ts'
 import { LINE_UP_US, type Agenda } from './agenda.ts'
 import { HostedModel } from './hosted-model.ts'
+import { removeFrom } from './line.ts'
 import type { Environment, RunnerKind } from './runner.ts'
 import { Worker } from './worker.ts'
 
@@ -47,7 +48,7 @@ export class Crew {
       // A model that lacks only a worker keeps those behind it from lining up, or no worker would ever fall idle.
       if (turn === 'no room' && model.hasFreeInstance) break
       if (turn === 'no room') at++
-      else this.#waiting.splice(at, 1)
+      else removeFrom(this.#waiting, model)
       if (turn === 'served some') this.#waiting.push(model)
     }
   }

@@ -42,7 +42,7 @@ export class Collector {
     try {
       for (let line; this.#line[0] && (line = this.#process.shelf.resultOf(this.#line[0].number));) {
         this.#taken.add(this.#line[0].number)
-        this.#onResult(readMessage(line) as Result)
+        this.#onResult(readMessage(String(line)) as Result)
       }
     } catch (error) {
       this.#process.reject(error)

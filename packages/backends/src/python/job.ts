@@ -1,10 +1,11 @@
 import type { ModelConfig } from '@consort/config'
-import { toInnerForm, type CallContent } from '@consort/scheduler'
+import { toInnerForm } from '@consort/scheduler'
 import { aligned, ConsortError, Lease, releaseAll, type TensorRef } from '@consort/tensor'
 import type { Environment, NamedRef } from '../pool/runner.ts'
 import type { Work } from './order.ts'
-import type { WireLease, WireRequest, WireTensor } from './protocol.ts'
-import { adoptTensors, inRegion, toWireRequest, toWireTensor } from './wire.ts'
+import type { WireLease, WireTensor } from './protocol.ts'
+import type { RequestText } from './request-text.ts'
+import { adoptTensors, inRegion } from './wire.ts'
 
 const SMALLEST_LEASE_BYTES = 4096
 /** A lease is a guess that counts against the budget. Beyond this share, a round trip is nothing beside the copy. */
@@ -18,7 +19,8 @@ const STRETCH_ITEMS = 8
 
 /** The memory of one execution in a Python process: its inputs in the region, and the lease for what it sends. */
 export class PythonJob {
-  readonly requests: readonly WireRequest[]
+  /** As JSON. */
+  readonly requests: string
   readonly #environment: Environment
   readonly #inputs: TensorRef[] = []
   readonly #isDecoupled: boolean
@@ -26,21 +28,18 @@ export class PythonJob {
   #usedBytes = 0
 
   /** Throws if there is no room for the inputs. */
-  constructor(config: ModelConfig, work: Work, expectedBytes: number, environment: Environment) {
+  constructor(config: ModelConfig, text: RequestText, work: Work, expectedBytes: number, environment: Environment) {
     this.#environment = environment
     this.#isDecoupled = config.decoupled
     try {
-      this.requests = work.calls.map((call, at) => {
-        const request = this.#share(config, call)
-        if (!config.decoupled) return request
-        const { items, bytes } = work.windowOf(at)
-        return { ...request, window: [items, bytes] }
-      })
+      let requests = this.#share(config, text, work, 0)
+      for (let at = 1; at < work.calls.length; at++) requests += `,${this.#share(config, text, work, at)}`
+      this.requests = requests
     } catch (error) {
       releaseAll(this.#inputs)
       throw error
     }
-    this.#lease = this.#guess(expectedBytes + expectedBytes / 4) ?? new Lease(environment.region, 0)
+    this.#lease = this.#guess(expectedBytes + Math.ceil(expectedBytes / 4)) ?? new Lease(environment.region, 0)
   }
 
   get lease(): WireLease {
@@ -73,7 +72,7 @@ export class PythonJob {
 
   /** For when `execute` has returned. The process has its own copies. */
   releaseInputs(): void {
-    releaseAll(this.#inputs.splice(0))
+    for (let input; (input = this.#inputs.pop());) input.block.release()
   }
 
   /** Only once the process is done with it, or dead. */
@@ -82,16 +81,17 @@ export class PythonJob {
     this.#lease.end()
   }
 
-  #share(config: ModelConfig, { inputs, outputs, options, span }: CallContent): WireRequest {
-    const tensors: WireTensor[] = []
-    config.inputs.forEach((spec, index) => {
-      if (!inputs[index]) return
-      const shared = inRegion(toInnerForm(config, spec, inputs[index]), this.#environment)
+  #share(config: ModelConfig, text: RequestText, work: Work, call: number): string {
+    const { inputs, outputs, options, span } = work.calls[call]!
+    let tensors = ''
+    for (let index = 0; index < config.inputs.length; index++) {
+      const input = inputs[index]
+      if (!input) continue
+      const shared = inRegion(toInnerForm(config, config.inputs[index]!, input), this.#environment)
       this.#inputs.push(shared)
-      tensors.push(toWireTensor(spec.name, shared))
-    })
-    const names = outputs.map((index) => config.outputs[index]!.name)
-    return toWireRequest(tensors, names, options, span?.carrier)
+      tensors = text.withInput(tensors, index, shared)
+    }
+    return text.request(tensors, outputs, options, span?.carrier, config.decoupled ? work.windowOf(call) : undefined)
   }
 
   #guess(byteLength: number): Lease | undefined {

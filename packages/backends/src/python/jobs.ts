@@ -2,6 +2,7 @@ import type { ModelConfig } from '@consort/config'
 import type { Parameters } from '@consort/protocol'
 import { isFailure, NO_COMPUTE, type Outcome } from '@consort/scheduler'
 import { ConsortError, releaseAll, toFailure } from '@consort/tensor'
+import { removeFrom } from '../pool/line.ts'
 import { deathOf, type Environment } from '../pool/runner.ts'
 import { PythonCalls } from './calls.ts'
 import { Collector } from './collector.ts'
@@ -9,7 +10,8 @@ import { PythonJob } from './job.ts'
 import type { Order } from './order.ts'
 import { orderOutputs } from './outputs.ts'
 import type { PythonProcess } from './process.ts'
-import type { FromPython, ToPython, WireFailure, WireResponse } from './protocol.ts'
+import { writeExecute, type FromPython, type ToPython, type WireFailure, type WireResponse } from './protocol.ts'
+import { RequestText } from './request-text.ts'
 import { Creditor, PythonStream } from './stream.ts'
 import { fromWireFailure } from './wire.ts'
 
@@ -21,8 +23,7 @@ interface Live {
   readonly order: Order
   readonly job: PythonJob
   /** By request. Those that have ended stay, so that none is opened twice. */
-  readonly streams: (PythonStream | undefined)[]
-  sent: boolean
+  streams: (PythonStream | undefined)[] | undefined
   reported: boolean
 }
 
@@ -30,6 +31,7 @@ interface Live {
 export class PythonJobs {
   readonly #process: PythonProcess
   readonly #config: ModelConfig
+  readonly #text: RequestText
   readonly #concurrency: number
   readonly #environment: Environment
   readonly #calls: PythonCalls
@@ -37,15 +39,17 @@ export class PythonJobs {
   readonly #collector: Collector
   /** Those that have not been reported, in the order in which they start. */
   readonly #pending: Live[] = []
-  /** Those, and the ones that have a stream open, by number. */
-  readonly #live = new Map<number, Live>()
+  /** Those that have been reported and have a stream open, by number. */
+  readonly #lingering = new Map<number, Live>()
   #lastNumber = 0
+  #lastSent = 0
   #expectedBytes = 0
   #ended = false
 
   constructor(process: PythonProcess, config: ModelConfig, concurrency: number, environment: Environment) {
     this.#process = process
     this.#config = config
+    this.#text = new RequestText(config)
     this.#concurrency = concurrency
     this.#environment = environment
     this.#calls = new PythonCalls(environment, this.#send)
@@ -54,16 +58,15 @@ export class PythonJobs {
   }
 
   get size(): number {
-    return this.#live.size
+    return this.#pending.length + this.#lingering.size
   }
 
   add(order: Order): void {
     try {
-      const job = new PythonJob(this.#config, order.work, this.#expectedBytes, this.#environment)
-      const live = { number: ++this.#lastNumber, order, job, streams: [], sent: false, reported: false }
+      const job = new PythonJob(this.#config, this.#text, order.work, this.#expectedBytes, this.#environment)
+      const live = { number: ++this.#lastNumber, order, job, streams: undefined, reported: false }
       this.#pending.push(live)
-      this.#live.set(live.number, live)
-      this.#process.queue(['execute', live.number, job.lease, job.requests])
+      this.#process.queueLine(writeExecute(live.number, job.lease, job.requests))
     } catch (error) {
       const { code, message } = toFailure(error)
       const outcomes = order.work.calls.map(() => ({
@@ -75,7 +78,7 @@ export class PythonJobs {
   }
 
   flush(): void {
-    if (this.#process.isListening) for (const pending of this.#pending) pending.sent = true
+    if (this.#process.isListening) this.#lastSent = this.#lastNumber
     this.#process.flush()
     if (this.#concurrency === 1) this.#collector.watch()
   }
@@ -83,7 +86,7 @@ export class PythonJobs {
   takeBack(slot: number): number | undefined {
     const at = this.#pending.findIndex(({ order }) => order.slot === slot)
     // Each result is sent or shelved before the next job starts, so those that a dead process was running are the first.
-    if (this.#ended) return at < this.#concurrency && this.#pending[at]?.sent ? 1 : 0
+    if (this.#ended) return at !== -1 && at < this.#concurrency && this.#pending[at]!.number <= this.#lastSent ? 1 : 0
     if (at !== -1) this.#send(['recall', this.#pending[at]!.number])
     return undefined
   }
@@ -126,12 +129,12 @@ export class PythonJobs {
   end(cause: string, announce: () => void): void {
     this.#collector.collect()
     this.#ended = true
-    const lost = [...this.#live.values()]
-    this.#live.clear()
+    const lost = [...this.#lingering.values(), ...this.#pending]
+    this.#lingering.clear()
     for (const { job } of lost) job.end()
     announce()
     this.#pending.length = 0
-    for (const stream of lost.flatMap(({ streams }) => streams)) {
+    for (const stream of lost.flatMap(({ streams }) => streams ?? [])) {
       if (stream?.isOpen) stream.end(deathOf(this.#config, cause))
     }
     this.#calls.end()
@@ -143,19 +146,22 @@ export class PythonJobs {
   }
 
   #find(number: number): Live {
-    const live = this.#live.get(number)
+    for (const live of this.#pending) if (live.number === number) return live
+    const live = this.#lingering.get(number)
     if (!live) throw new Error(`there is no job ${number}`)
     return live
   }
 
-  #onResult([, number, [inputUs, inferUs, outputUs], answers]: Message<'result'>): void {
+  #onResult({ 1: number, 2: times, 3: answers }: Message<'result'>): void {
+    const { 0: inputUs, 1: inferUs, 2: outputUs } = times
     const live = this.#find(number)
     if (answers.length !== live.order.work.calls.length) throw new Error('it has no outcome for each request')
     if (!Number.isFinite(inputUs + inferUs + outputUs)) throw new Error('its times are not numbers')
     const outcomes: (Outcome | undefined)[] = []
     try {
-      for (const [at, answer] of answers.entries()) {
-        if (answer && live.streams[at]) throw new Error(`request ${at} is answered twice`)
+      for (let at = 0; at < answers.length; at++) {
+        const answer = answers[at]
+        if (answer && live.streams?.[at]) throw new Error(`request ${at} is answered twice`)
         if (!answer) this.#streamOf(live, at)
         outcomes.push(answer ? this.#outcomeOf(live, at, answer) : undefined)
       }
@@ -177,7 +183,10 @@ export class PythonJobs {
     if (!stream.isOpen && live.reported && this.#endIfIdle(live)) this.#environment.budget.recheck()
   }
 
-  #streamOf({ number, order: { work }, streams, reported }: Live, at: number): PythonStream {
+  #streamOf(live: Live, at: number): PythonStream {
+    const { number, order, reported } = live
+    const { work } = order
+    const streams = (live.streams ??= [])
     if (!streams[at] && (reported || !work.calls[at])) throw new Error(`job ${number} has no stream ${at}`)
     return (streams[at] ??= new PythonStream(number, at, work, this.#creditor))
   }
@@ -190,14 +199,17 @@ export class PythonJobs {
   #remove(live: Live): Order {
     if (live.reported) throw new Error(`job ${live.number} has been reported`)
     live.reported = true
-    this.#pending.splice(this.#pending.indexOf(live), 1)
-    if (!this.#endIfIdle(live)) live.job.releaseInputs()
+    removeFrom(this.#pending, live)
+    if (!this.#endIfIdle(live)) {
+      this.#lingering.set(live.number, live)
+      live.job.releaseInputs()
+    }
     return live.order
   }
 
   #endIfIdle({ number, job, streams }: Live): boolean {
-    if (streams.some((stream) => stream?.isOpen)) return false
-    this.#live.delete(number)
+    if (streams?.some((stream) => stream?.isOpen)) return false
+    if (streams) this.#lingering.delete(number)
     this.#expectedBytes = job.expectedBytes
     job.end()
     return true

@@ -2,23 +2,28 @@ import type { Readable } from 'node:stream'
 
 const NEWLINE = 10
 
-/** Calls `onLine` with each line of `source`. One that outgrows `limitBytes` comes in pieces, so memory is bounded. */
-export function onLines(source: Readable, limitBytes: number, onLine: (line: Buffer) => void): void {
+/**
+ * Calls `onText` with as many whole lines of `source` as have come, without the last newline. A line that outgrows
+ * `limitBytes` comes in pieces, so memory is bounded.
+ */
+export function onLines(source: Readable, limitBytes: number, onText: (lines: string) => void): void {
   let pieces: Buffer[] = []
   let heldBytes = 0
-  const emit = (last: Buffer): void => {
-    const line = pieces.length === 0 ? last : Buffer.concat([...pieces, last])
+  const emit = (last: Buffer, end: number): void => {
+    const text =
+      pieces.length === 0 ? last.toString('utf8', 0, end) : String(Buffer.concat([...pieces, last], heldBytes + end))
     pieces = []
     heldBytes = 0
-    onLine(line)
+    onText(text)
   }
   source.on('data', (chunk: Buffer) => {
-    let start = 0
-    for (let end; (end = chunk.indexOf(NEWLINE, start)) !== -1; start = end + 1) emit(chunk.subarray(start, end))
-    if (start === chunk.length) return
-    heldBytes += chunk.length - start
-    if (heldBytes > limitBytes) emit(chunk.subarray(start))
-    else pieces.push(chunk.subarray(start))
+    const end = chunk[chunk.length - 1] === NEWLINE ? chunk.length - 1 : chunk.lastIndexOf(NEWLINE)
+    if (end !== -1) emit(chunk, end)
+    if (end + 1 === chunk.length) return
+    const rest = chunk.subarray(end + 1)
+    if (heldBytes + rest.length > limitBytes) return emit(rest, rest.length)
+    pieces.push(rest)
+    heldBytes += rest.length
   })
-  source.on('end', () => pieces.length > 0 && emit(Buffer.alloc(0)))
+  source.on('end', () => pieces.length > 0 && emit(Buffer.alloc(0), 0))
 }

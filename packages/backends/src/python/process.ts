@@ -3,7 +3,7 @@ import type { Socket } from 'node:net'
 import { messageOf, type LogLevel } from '@consort/tensor'
 import type { Interpreter } from './environment.ts'
 import { onLines } from './lines.ts'
-import { readMessage, writeMessage, type FromPython, type ToPython } from './protocol.ts'
+import { readMessages, writeMessage, type FromPython, type ToPython } from './protocol.ts'
 import { Shelf } from './shelf.ts'
 
 const LONGEST_MESSAGE_BYTES = 16 * 2 ** 20
@@ -76,6 +76,10 @@ export class PythonProcess {
     this.#unsent += writeMessage(message)
   }
 
+  queueLine(line: string): void {
+    this.#unsent += line
+  }
+
   flush(): void {
     if (this.#unsent && this.isListening) this.#channel?.write(this.#unsent)
     this.#unsent = ''
@@ -103,10 +107,12 @@ export class PythonProcess {
   #listen(channel: Socket, listener: ProcessListener): void {
     channel.unref()
     this.#sockets[0]!.unref()
-    onLines(channel, LONGEST_MESSAGE_BYTES, (line) => {
-      if (this.#killedBecause !== undefined) return
+    const onMessage = (message: FromPython): void => {
+      if (this.#killedBecause === undefined) listener.onMessage(message)
+    }
+    onLines(channel, LONGEST_MESSAGE_BYTES, (lines) => {
       try {
-        listener.onMessage(readMessage(line))
+        readMessages(lines, onMessage)
       } catch (error) {
         this.reject(error)
       }
@@ -120,11 +126,12 @@ export class PythonProcess {
 
   #relay(output: Socket | undefined, log: (line: string) => void): void {
     if (!output) return
-    onLines(output.unref(), LONGEST_OUTPUT_LINE_BYTES, (bytes) => {
-      const line = bytes.toString().trimEnd()
-      if (line === '') return
-      if (this.#lastOutput.push(line) > KEPT_OUTPUT_LINES) this.#lastOutput.shift()
-      log(line)
+    onLines(output.unref(), LONGEST_OUTPUT_LINE_BYTES, (lines) => {
+      for (const line of lines.split('\n').map((line) => line.trimEnd())) {
+        if (line === '') continue
+        if (this.#lastOutput.push(line) > KEPT_OUTPUT_LINES) this.#lastOutput.shift()
+        log(line)
+      }
     })
   }
 

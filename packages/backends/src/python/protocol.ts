@@ -102,7 +102,7 @@ export type MetricUpdate = readonly [
   counts: readonly number[] | null,
 ]
 
-/** The coordinator numbers jobs and tasks, and the process its own calls. No number is used twice. */
+/** The coordinator numbers jobs and tasks, and the process its own calls. No number is used twice. See also `writeExecute`. */
 export type ToPython =
   /** Imports the model. `config` is for `auto_complete_config`, or null if that is off. Done with an `Opened`. */
   | readonly ['open', task: number, { path: string; model_directory: string; config: unknown }]
@@ -119,7 +119,6 @@ export type ToPython =
   /** Done with what `is_ready` says, even while a job is running. */
   | readonly ['ready', task: number]
   | readonly ['finalize', task: number]
-  | readonly ['execute', job: number, lease: WireLease, requests: readonly WireRequest[]]
   /** If the job has not started, it is skipped. */
   | readonly ['recall', job: number]
   /** Turns `is_cancelled` true for one request of the job, if the job has not ended. */
@@ -168,17 +167,32 @@ export type FromPython =
 // Plain JSON has no NaN and no 64-bit integers. Only parameters and ids can hold them, so the exact codec is rarely needed.
 const MAY_NEED_EXACT = /NaN|Infinity|\d{16}/
 
-export function readMessage(line: Buffer): FromPython {
-  const text = line.toString()
-  return (MAY_NEED_EXACT.test(text) ? parseJson(line) : JSON.parse(text)) as FromPython
+export function readMessage(line: string): FromPython {
+  return (MAY_NEED_EXACT.test(line) ? parseJson(Buffer.from(line)) : JSON.parse(line)) as FromPython
+}
+
+/** Throws at the first line that is no JSON, after `onMessage` has had those before it. */
+export function readMessages(lines: string, onMessage: (message: FromPython) => void): void {
+  const messages = lines.includes('\n') && readTogether(lines)
+  if (messages) for (const message of messages) onMessage(message)
+  else for (const line of lines.split('\n')) onMessage(readMessage(line))
+}
+
+/** One call of the parser costs about as much as one message does. */
+function readTogether(lines: string): FromPython[] | undefined {
+  try {
+    return MAY_NEED_EXACT.test(lines) ? undefined : (JSON.parse(`[${lines.replaceAll('\n', ',')}]`) as FromPython[])
+  } catch {
+    return undefined
+  }
 }
 
 export function writeMessage(message: ToPython): string {
-  return `${isPlain(message) ? JSON.stringify(message) : stringifyJson(message)}\n`
+  const isPlain = message[0] === 'answer' ? !(message[2] as WireResponse).parameters : message[0] !== 'open'
+  return `${isPlain ? JSON.stringify(message) : stringifyJson(message)}\n`
 }
 
-function isPlain(message: ToPython): boolean {
-  if (message[0] === 'execute')
-    return message[3].every(({ parameters, correlation_id }) => !parameters && !correlation_id)
-  return message[0] === 'answer' ? !(message[2] as WireResponse).parameters : message[0] !== 'open'
+/** `['execute', job, lease, requests]`, from the JSON of its `WireRequest`s. */
+export function writeExecute(job: number, lease: WireLease, requests: string): string {
+  return `["execute",${job},[${lease[0]},${lease[1]}],[${requests}]]\n`
 }

@@ -181,7 +181,8 @@ class PythonRunner implements Runner {
   }
 
   #receive(message: Wire.FromPython): void {
-    if (message[0] === 'done') this.#take(message[1]).resolve(message[2])
+    if (message[0] === 'result') this.#jobs!.receive(message)
+    else if (message[0] === 'done') this.#take(message[1]).resolve(message[2])
     else if (message[0] === 'failed') this.#take(message[1]).reject(new Error(message[2]))
     else if (message[0] === 'log') this.#log(LEVELS.includes(message[1]) ? message[1] : 'info', String(message[2]))
     else if (message[0] === 'metric') this.#tell(['measure', message[1], this.#metrics.answer(message[2])])

@@ -1,5 +1,6 @@
 // Requests and tensors to and from their form on the channel.
 import type { Parameters, RequestOptions } from '@consort/protocol'
+import type { Window } from '@consort/scheduler'
 import { ConsortError, elementBytes, elementCount, isDataType, isErrorCode, isShape, releaseAll } from '@consort/tensor'
 import type { Failure, Lease, TensorRef } from '@consort/tensor'
 import type { Environment, NamedRef } from '../pool/runner.ts'
@@ -27,7 +28,9 @@ export function toWireTensor(name: string, { datatype, shape, block }: TensorRef
 export function adoptTensors(tensors: readonly WireTensor[], lease: Lease): NamedRef[] {
   const adopted: NamedRef[] = []
   try {
-    for (const [name, datatype, shape, offset, byteLength] of tensors) {
+    for (const tensor of tensors) {
+      // By index, since destructuring an array goes through its iterator until V8 has optimised it.
+      const { 0: name, 1: datatype, 2: shape, 3: offset, 4: byteLength } = tensor
       const isSound = typeof name === 'string' && isDataType(datatype) && isShape(shape)
       if (!isSound || (datatype !== 'BYTES' && byteLength !== elementCount(shape) * elementBytes(datatype))) {
         throw new Error(`tensor '${name}' is malformed`)
@@ -41,23 +44,30 @@ export function adoptTensors(tensors: readonly WireTensor[], lease: Lease): Name
   }
 }
 
-export function toWireRequest(
-  inputs: readonly WireTensor[],
-  outputs: readonly string[],
-  options: RequestOptions,
+/** Undefined if all are at their defaults. */
+export function toWireOptions(
+  { id, parameters, timeoutUs, sequence }: RequestOptions,
   trace: string | undefined,
-): WireRequest {
-  const { id, parameters, timeoutUs, sequence } = options
-  const request: { -readonly [Field in keyof WireRequest]: WireRequest[Field] } = { inputs, outputs }
-  if (id) request.id = id
-  if (trace) request.trace = trace
-  if (timeoutUs) request.timeout = timeoutUs
-  if (Object.keys(parameters).length > 0) request.parameters = parameters
+  window: Window | undefined,
+): Partial<WireRequest> | undefined {
+  const hasParameters = hasAny(parameters)
+  if (!(id || hasParameters || timeoutUs || sequence || trace || window)) return undefined
+  const wire: { -readonly [Field in keyof WireRequest]?: WireRequest[Field] } = {}
+  if (id) wire.id = id
+  if (trace) wire.trace = trace
+  if (timeoutUs) wire.timeout = timeoutUs
+  if (hasParameters) wire.parameters = parameters
+  if (window) wire.window = [window.items, window.bytes]
   if (sequence) {
-    request.correlation_id = sequence.id
-    request.flags = (sequence.start ? SEQUENCE_START : 0) | (sequence.end ? SEQUENCE_END : 0)
+    wire.correlation_id = sequence.id
+    wire.flags = (sequence.start ? SEQUENCE_START : 0) | (sequence.end ? SEQUENCE_END : 0)
   }
-  return request
+  return wire
+}
+
+function hasAny(parameters: Parameters): boolean {
+  for (const _ in parameters) return true
+  return false
 }
 
 export function optionsOf({
