@@ -12,7 +12,7 @@ export interface Origin {
 export interface Detail {
   readonly tensor?: string | undefined
   /** Where it is not the place of the field. */
-  readonly position?: Position
+  readonly position?: Position | undefined
 }
 
 export function diagnose(

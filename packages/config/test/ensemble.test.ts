@@ -19,6 +19,7 @@ const MODELS = {
   tall: unary({ dims: [3, -1] }),
   flat: unary({ dims: [-1, 2] }),
   stream: unary({}, {}, { decoupled: true }),
+  smallStream: unary({}, {}, { decoupled: true, maxBatchSize: 2 }),
   broken: 'failed',
 }
 
@@ -73,7 +74,7 @@ t.test('load rules', async (t) => {
     [long([f('x', 'y', 'f', 'model_version: 3')]), at(1, undefined, 'whose required version 3 is not loaded')],
     [long([f('x', 'y', 'any', 'model_version: 0')]), at(1, undefined, 'whose required version 0 is not loaded')],
     [long([f('x', 'y', 'f', 'model_version: 2')]), at(1, 'x', 'inconsistent data type')],
-    [long([f('x', 'y', 'small')]), at(1, undefined, 'which only allows maximum batch size 2')],
+    [long([f('x', 'y', 'smallStream')]), at(1, undefined, 'which only allows maximum batch size 2')],
     [long([step('f', 'j=x', 'o=y')]), at(1, 'x', "non-existing input 'j'; the model has 'i'")],
     [long([step('f', 'i=x', 'q=y')]), at(1, 'y', "non-existing output 'q'")],
     [long([step('join', 'a=x', 'o=y')]), at(1, 'b', 'is not mapped to any ensemble tensors')],
@@ -89,8 +90,13 @@ t.test('load rules', async (t) => {
     [long(ONE, HEAD.replace('}', 'reshape { shape: [2, 2] } }')), at(1, 'x', 'the ensemble input is [-1,2,2]')],
     [short([f('x', 'a'), f('x', 'b', 'wide')]), at(2, 'x', 'the input inferred from its other readers is [-1,4]')],
     [
-      long([f('x', 'a', 'stream'), step('join', 'a=x b=a', 'o=b'), step('join', 'a=x b=b', 'o=y')]),
-      at(2, 'a', "receives inputs originated from different decoupled models: tensor 'x' comes once"),
+      long([
+        f('x', 'a', 'stream'),
+        f('x', 'b', 'stream'),
+        step('join', 'a=a b=b', 'o=c'),
+        step('join', 'a=b b=c', 'o=y'),
+      ]),
+      at(3, 'b', "receives inputs originated from different decoupled models: tensor 'a' is streamed by step 1"),
     ],
     [
       short([f('x', 'a', 'stream'), f('x', 'b', 'stream')]),
@@ -118,6 +124,7 @@ t.test('what loads, and which steps run', async (t) => {
   for (const [name, text, numbers, ...expected] of [
     ['steps in any order', long([f('b', 'y'), f('x', 'a'), f('a', 'b')]), [2, 3, 1]],
     ['an optional input left out', long([f('x', 'y', 'maybe')]), [1]],
+    ['a step with a smaller batch', long([f('x', 'y', 'small')]), [1]],
     ['a step output left out', long([f('x', 'y', 'fork')]), [1]],
     ['mixed batching', long([f('x', 'a', 'bare'), f('a', 'b'), f('b', 'y', 'rows')]), [1, 2, 3]],
     ['a reshaped input', long(ONE, HEAD.replace('[4]', '[2, 2] reshape { shape: 4 }')), [1]],
@@ -153,18 +160,46 @@ t.test('a plan', async (t) => {
   const steps = [step('join', 'a=s b=s', 'o=y'), f('a', 's', 'stream'), f('x', 'a', 'f', 'model_version: 0')]
   const { config, plan } = compile(long([...steps, 'max_inflight_requests: 3']), MODELS)
   const port = (name, slot) => ({ name, slot })
+  const slot = { merge: -1, scope: 0, batches: true, dims: [4] }
+  const whole = { scope: 0, forEach: false }
   t.strictSame(plan, {
     slots: [
-      { name: 'x', writer: -1, readers: [0], stream: 0 },
-      { name: 'a', writer: 0, readers: [1], stream: 0 },
-      { name: 's', writer: 1, readers: [2, 2], stream: 1 },
-      { name: 'y', writer: 2, readers: [], stream: 1 },
+      { ...slot, name: 'x', writer: -1, readers: [0], stream: 0 },
+      { ...slot, name: 'a', writer: 0, readers: [1], stream: 0 },
+      { ...slot, name: 's', writer: 1, readers: [2, 2], stream: 1 },
+      { ...slot, name: 'y', writer: 2, readers: [], stream: 1 },
     ],
     steps: [
-      { number: 3, modelName: 'f', modelVersion: 0, inputs: [port('i', 0)], outputs: [port('o', 1)] },
-      { number: 2, modelName: 'stream', modelVersion: -1, inputs: [port('i', 1)], outputs: [port('o', 2)] },
-      { number: 1, modelName: 'join', modelVersion: -1, inputs: [port('a', 2), port('b', 2)], outputs: [port('o', 3)] },
+      {
+        ...whole,
+        stream: 0,
+        number: 3,
+        modelName: 'f',
+        modelVersion: 0,
+        inputs: [port('i', 0)],
+        outputs: [port('o', 1)],
+      },
+      {
+        ...whole,
+        stream: 0,
+        number: 2,
+        modelName: 'stream',
+        modelVersion: -1,
+        inputs: [port('i', 1)],
+        outputs: [port('o', 2)],
+      },
+      {
+        ...whole,
+        stream: 1,
+        number: 1,
+        modelName: 'join',
+        modelVersion: -1,
+        inputs: [port('a', 2), port('b', 2)],
+        outputs: [port('o', 3)],
+      },
     ],
+    merges: [],
+    scopes: [{ parent: -1, flag: -1, value: true }],
     inputSlots: [0],
     outputSlots: [3],
     maxInflightRequests: 3,

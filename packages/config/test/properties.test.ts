@@ -47,7 +47,14 @@ t.test('a pruned plan has just the steps and tensors that its outputs need', asy
 
 const STEPS = `${step('s', 'a=x b=x', 'o=t p=u')}\n${step('s', 'a=t b=u', 'o=y', 'model_version: 1')}`
 const IO = `${tensor('input', 'x', '2 , 2', 'reshape { shape: [ 4 ] }')}\n${tensor('output', 'y')}`
+const BRANCHES = [
+  step('s', 'a=x b=x', 'o=t', 'when: "f" otherwise { key: "o" value: "x" }'),
+  step('s', 'a=t b=x', 'o=y', 'unless: "f" when: "g"'),
+  step('s', 'a=t b=x', 'o=y', 'when: "f" otherwise { key: "o" value: "t" }'),
+  step('s', 'a=y b=u', 'o=z', 'for_each: [ "u" ]'),
+]
 const SAMPLES = [
+  `ensemble { ${BRANCHES.join('\n')} }`,
   `ensemble { ${STEPS} max_inflight_requests: 2 }`,
   `platform: "ensemble" max_batch_size: 4 ${IO} ensemble_scheduling { ${STEPS} }`,
   `max_batch_size: 4 ${IO} version_policy { specific { versions: 1 } } instance_group { kind: KIND_GPU gpus: 0 }

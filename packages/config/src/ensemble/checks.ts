@@ -1,8 +1,9 @@
 // The rules of an ensemble that its own file decides.
 import { SIDES } from '../checks/tensors.ts'
 import type { Source } from '../draft.ts'
-import type { Report } from '../report.ts'
-import { Graph } from './graph.ts'
+import { quoteAll, type Report } from '../report.ts'
+import { didYouMean } from '../suggest.ts'
+import { Graph, type Step } from './graph.ts'
 import { checkWiring } from './wiring.ts'
 
 export function checkEnsemble(source: Source, report: Report): void {
@@ -60,6 +61,9 @@ function checkKind({ message }: Source, report: Report): void {
 }
 
 function checkSteps({ steps, writers, inputs }: Graph, report: Report): void {
+  const mayBranch = steps.some(
+    ({ flags, path }) => flags.length > 0 || !report.places.intact([...path, 'when'], [...path, 'unless']),
+  )
   if (steps.length === 0 && report.places.intact(['ensemble_scheduling', 'step'])) {
     report.error(['ensemble_scheduling'], `an ensemble must specify 'step' at least once`)
   }
@@ -73,14 +77,16 @@ function checkSteps({ steps, writers, inputs }: Graph, report: Report): void {
     if (step.inputs.length === 0) fail('input_map', `must specify 'input_map'`)
     if (step.outputs.length === 0) fail('output_map', `must specify 'output_map'`)
 
-    for (const { port, tensor, path } of [...step.inputs, ...step.outputs]) {
+    for (const { port, tensor, path } of [...step.inputs, ...step.outputs, ...step.fallbacks]) {
       if ((port === '' || tensor === '') && report.places.intact(path)) {
         report.error(path, `${step.label} must give each entry of '${path.at(-2)}' a 'key' and a 'value'`)
       }
     }
+    checkOwnFields(step, report)
     for (const link of step.outputs) {
       const { tensor, path } = link
-      const first = writers.get(tensor)!
+      // Whether steps with conditions write the same rows is seen once the wiring is known to be sound.
+      const first = writers.get(tensor)!.find((other) => !mayBranch || other.step === step)!
       if (tensor === '' || (first === link && !inputs.includes(tensor))) continue
       const cause =
         first === link
@@ -88,5 +94,34 @@ function checkSteps({ steps, writers, inputs }: Graph, report: Report): void {
           : `so does ${first.step.label}, and a tensor can appear in an output map only once`
       report.error(path, `${step.label} writes tensor '${tensor}', but ${cause}`, { tensor })
     }
+  }
+}
+
+/** `for_each` and `otherwise` refer to the step's maps, and a flag must have a name. */
+function checkOwnFields(step: Step, report: Report): void {
+  const { places } = report
+  for (const role of ['when', 'unless']) {
+    const path = [...step.path, role]
+    if (places.has(path) && places.intact(path) && !step.flags.some((flag) => flag.role === role)) {
+      report.error(path, `${step.label} must name a tensor in '${role}'`)
+    }
+  }
+  if (!places.intact([...step.path, 'input_map'], [...step.path, 'output_map'])) return
+
+  const read = step.inputs.map(({ tensor }) => tensor)
+  step.sliced.forEach((tensor, index) => {
+    if (read.includes(tensor)) return
+    const byKey = step.inputs.find(({ port }) => port === tensor)
+    const hint = byKey ? `; did you mean '${byKey.tensor}', the ensemble's name for it?` : didYouMean(tensor, read)
+    const text = `${step.label} has tensor '${tensor}' in 'for_each', but its 'input_map' reads ${quoteAll(read)}`
+    report.error([...step.path, 'for_each', index], text + hint, { tensor })
+  })
+  const ports = step.outputs.map(({ port }) => port)
+  for (const { port, path } of step.fallbacks) {
+    if (port === '' || ports.includes(port)) continue
+    const byValue = step.outputs.find(({ tensor }) => tensor === port)
+    const hint = byValue ? `; did you mean '${byValue.port}', the model's name for it?` : didYouMean(port, ports)
+    const text = `${step.label} has key '${port}' in 'otherwise', but the keys of its 'output_map' are ${quoteAll(ports)}`
+    report.error(path, text + hint)
   }
 }

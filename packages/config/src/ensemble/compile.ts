@@ -1,18 +1,19 @@
 import { checkCacheable } from '../checks/cache.ts'
 import { checkSettled } from '../checks/settled.ts'
-import { toModelConfig, toTensorSpec } from '../convert.ts'
-import type { ConfigMessage } from '../message.ts'
+import { toModelConfig } from '../convert.ts'
 import type { Diagnostic } from '../diagnostic.ts'
 import type { ConfigDraft } from '../draft.ts'
 import type { ModelConfig, Signature } from '../model.ts'
 import type { Plan } from '../plan.ts'
 import { Report } from '../report.ts'
 import { didYouMean } from '../suggest.ts'
-import { checkEdges, checkStep } from './edges.ts'
-import { outerEnd, writerEnd, type StepModels } from './ends.ts'
-import { Graph, type Link, type Step } from './graph.ts'
-import { inferLongForm } from './infer.ts'
-import { prunePlan } from './prune.ts'
+import { checkEdges } from './edges.ts'
+import { Ends, type StepModels } from './ends.ts'
+import { checkPorts, checkUndivided } from './fit.ts'
+import { Graph, type Step } from './graph.ts'
+import { batchSizeOf, inferInputs, inferOutputs } from './infer.ts'
+import { toPlan } from './lower.ts'
+import { Rows } from './rows.ts'
 import { assignStreams } from './streams.ts'
 
 /** Finds a loaded model. Version -1 is its latest. `others` are the names to suggest for one that is unknown. */
@@ -31,28 +32,35 @@ export function compileEnsemble(
   const report = new Report(source)
   const graph = new Graph(source)
   const models = findModels(graph, lookup, report)
-  const message = source.shortForm ? inferLongForm(source, graph, models) : source.message
+  const maxBatchSize = batchSizeOf(source, graph, models)
+  const ends = new Ends(graph, models, maxBatchSize > 0)
+  // Only the short form can lack either list.
+  const { input: ownInputs, output: ownOutputs } = source.message
+  const input = ownInputs.length > 0 ? ownInputs : inferInputs(graph, ends)
+  ends.trace(input, ownInputs.length > 0 ? 'the ensemble input' : 'the input inferred from its other readers')
+  const output = ownOutputs.length > 0 ? ownOutputs : inferOutputs(graph, ends)
+  const message = source.shortForm ? { ...source.message, max_batch_size: maxBatchSize, input, output } : source.message
 
   // A missing model leaves an inferred batch size in doubt.
   if (models.size === graph.steps.length) checkSettled(message, report)
+  const rows = new Rows(graph, report)
   for (const [step, model] of models) {
     // An inferred batch size suits every step that runs.
-    checkStep(step, model, source.message.max_batch_size, report)
+    checkUndivided(step, model, source.message.max_batch_size, rows.ofStep.get(step), report)
+    checkPorts(step, model, report)
   }
-  checkEdges(message, graph, models, report)
+  checkEdges(message, graph, ends, report)
   const streams = assignStreams(graph, models, report)
   if (report.errorCount > 0) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
 
-  const decoupled = [...graph.live].some((step) => models.get(step)!.decoupled)
-  const stateful = [...graph.live].some((step) => models.get(step)!.stateful)
+  const plan = toPlan({ graph, ends, rows, streams }, message.ensemble_scheduling!.max_inflight_requests)
+  const running = plan.steps.map(({ number }) => models.get(graph.steps[number - 1]!)!)
+  const decoupled = running.some((model) => model.decoupled)
+  const stateful = running.some((model) => model.stateful)
   const config = { ...toModelConfig({ ...message, model_transaction_policy: { decoupled } }, []), stateful }
   checkCacheable(config, report)
   if (report.errorCount > 0) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
-  return {
-    config,
-    plan: toPlan(graph, streams, models, message),
-    diagnostics: report.diagnostics,
-  }
+  return { config, plan, diagnostics: report.diagnostics }
 }
 
 function findModels(graph: Graph, lookup: StepLookup, report: Report): StepModels {
@@ -81,45 +89,4 @@ function findModels(graph: Graph, lookup: StepLookup, report: Report): StepModel
     }
   }
   return models
-}
-
-function toPlan(graph: Graph, streams: ReadonlyMap<string, number>, models: StepModels, message: ConfigMessage): Plan {
-  const maxInflightRequests = message.ensemble_scheduling!.max_inflight_requests
-  const formOf = (name: string) => {
-    const link = graph.writers.get(name)
-    const { batched, dims } = link
-      ? writerEnd(link, models)!
-      : outerEnd('', toTensorSpec(message.input.find((input) => input.name === name)!), message.max_batch_size > 0)
-    return { batches: batched, dims }
-  }
-  const slotOf = new Map([...streams.keys()].map((tensor, slot) => [tensor, slot]))
-  const toPort = ({ port, tensor }: Link) => ({ name: port, slot: slotOf.get(tensor)! })
-  const unlinked: Plan = {
-    slots: [...streams].map(([name, stream]) => ({
-      name,
-      writer: -1,
-      merge: -1,
-      readers: [],
-      stream,
-      scope: 0,
-      ...formOf(name),
-    })),
-    merges: [],
-    scopes: [{ parent: -1, flag: -1, value: true }],
-    steps: graph.runOrder().map(({ number, model, version, inputs, outputs }) => ({
-      number,
-      modelName: model,
-      modelVersion: version,
-      inputs: inputs.map(toPort),
-      outputs: outputs.map(toPort),
-      scope: 0,
-      stream: streams.get(inputs[0]!.tensor)!,
-      forEach: false,
-    })),
-    inputSlots: graph.inputs.map((tensor) => slotOf.get(tensor)!),
-    outputSlots: graph.outputs.map((tensor) => slotOf.get(tensor)!),
-    maxInflightRequests,
-  }
-  // Pruning to all outputs drops the tensors that nothing reads, and links each slot to its steps.
-  return prunePlan(unlinked, [...graph.outputs.keys()])
 }

@@ -1,68 +1,75 @@
-// Each step against its model, and each reader of a tensor against its writer.
-import { toTensorSpec } from '../convert.ts'
+// Each reader of a tensor against its writer, and the writers of one tensor against each other.
 import { configType } from '../datatype.ts'
 import type { ConfigMessage } from '../message.ts'
-import type { Signature } from '../model.ts'
-import { quoteAll, type Report } from '../report.ts'
-import { didYouMean } from '../suggest.ts'
+import type { Report } from '../report.ts'
 import type { Path } from '../text/places.ts'
-import { describeShape, outerEnd, readerEnd, shapesAgree, writerEnd, type End, type StepModels } from './ends.ts'
-import type { Graph, Step } from './graph.ts'
-import { swapHint } from './hints.ts'
+import type { Ends } from './ends.ts'
+import { isSliced, type Graph, type Link, type Step } from './graph.ts'
+import { commonDims, describeShape, shapesAgree, sliceCount, type End } from './shapes.ts'
 
-export function checkStep(step: Step, model: Signature, maxBatchSize: number, report: Report): void {
-  if (model.maxBatchSize > 0 && model.maxBatchSize < maxBatchSize) {
-    const text = `the ensemble allows batches of ${maxBatchSize}, but has ${step.label}, which only allows maximum batch size ${model.maxBatchSize}`
-    report.error([...step.path, 'model_name'], text)
+export function checkEdges(message: ConfigMessage, graph: Graph, ends: Ends, report: Report): void {
+  const compare = (tensor: string, reader: End | undefined, path: Path) => {
+    const writer = ends.sources.get(tensor)
+    if (writer && reader) checkPair(tensor, writer, reader, shapesAgree(writer, reader), path, report)
   }
-  const checkPorts = (side: 'input' | 'output') => {
-    const names = model[`${side}s`].map(({ name }) => name)
-    const unknown = step[`${side}s`].filter(({ port }) => !names.includes(port))
-    for (const link of unknown) {
-      const { port, tensor, path } = link
-      const hint = didYouMean(port, names) || (names.includes(tensor) ? swapHint(link) : '')
-      const text = `${step.label} maps tensor '${tensor}' to non-existing ${side} '${port}'; the model has ${quoteAll(names)}`
-      report.error(path, text + hint, { tensor })
+  const optional = message.input.filter((input) => input.optional).map(({ name }) => name)
+  for (const step of graph.steps) {
+    for (const link of step.inputs) compare(link.tensor, ends.fittedReader(link), link.path)
+    for (const link of step.flags) checkFlag(link, ends.sources.get(link.tensor), report)
+    for (const link of [...step.flags, ...step.fallbacks].filter(({ tensor }) => optional.includes(tensor))) {
+      const text = `the '${link.role}' of ${step.label} needs tensor '${link.tensor}', so that input cannot be optional`
+      report.error(link.path, text, link)
     }
-    return unknown.length
+    checkSliceCounts(step, ends, report)
   }
-  checkPorts('output')
-  const unknownCount = checkPorts('input')
-  const unmapped = model.inputs.filter(
-    ({ name, optional }) => !optional && !step.inputs.some(({ port }) => port === name),
-  )
-  // A misspelt key leaves an input unmapped, and has been reported.
-  if (unmapped.length <= unknownCount) return
-  for (const { name } of unmapped) {
-    const text = `required input '${name}' of ${step.label} is not mapped to any ensemble tensors`
-    report.error([...step.path, 'input_map'], text, { tensor: name })
-  }
+  for (const node of graph.flow()) if (typeof node === 'string') checkMerge(node, ends, report)
+  message.output.forEach((output, index) => {
+    const path = graph.writers.get(output.name)?.[0]!.path ?? ['output', index]
+    compare(output.name, ends.ofOwn(output, 'the ensemble output'), path)
+  })
 }
 
-export function checkEdges(message: ConfigMessage, graph: Graph, models: StepModels, report: Report): void {
-  const batched = message.max_batch_size > 0
-  const sources = new Map<string, End | undefined>()
-  const inputLabel = report.places.has(['input', 0])
-    ? 'the ensemble input'
-    : 'the input inferred from its other readers'
-  for (const input of message.input) sources.set(input.name, outerEnd(inputLabel, toTensorSpec(input), batched))
-  for (const [tensor, link] of graph.writers) sources.set(tensor, writerEnd(link, models))
+function checkPair(tensor: string, a: End, b: End, shapesFit: boolean, path: Path, report: Report): void {
+  const fail = (what: string, show: (end: End) => string) => {
+    const sides = `${a.label} is ${show(a)}, but ${b.label} is ${show(b)}`
+    report.error(path, `tensor '${tensor}' has an inconsistent ${what}: ${sides}`, { tensor })
+  }
+  if (a.datatype !== b.datatype) fail('data type', (end) => configType(end.datatype))
+  if (!shapesFit) fail('shape', describeShape)
+}
 
-  const compare = (tensor: string, reader: End | undefined, path: Path) => {
-    const writer = sources.get(tensor)
-    if (writer === undefined || reader === undefined) return
-    const fail = (what: string, show: (end: End) => string) => {
-      const sides = `${writer.label} is ${show(writer)}, but ${reader.label} is ${show(reader)}`
-      report.error(path, `tensor '${tensor}' has an inconsistent ${what}: ${sides}`, { tensor })
-    }
-    if (writer.datatype !== reader.datatype) fail('data type', (end) => configType(end.datatype))
-    if (!shapesAgree(writer, reader)) fail('shape', describeShape)
+function checkFlag(link: Link, source: End | undefined, report: Report): void {
+  if (!source) return
+  const fail = (wanted: string, actual: string) => {
+    const text = `the '${link.role}' of ${link.step.label} needs tensor '${link.tensor}' to ${wanted}, but ${source.label} is ${actual}`
+    report.error(link.path, text, link)
   }
-  for (const step of graph.steps) {
-    for (const link of step.inputs) compare(link.tensor, readerEnd(link, models), link.path)
-  }
-  message.output.forEach((output, index) => {
-    const path = graph.writers.get(output.name)?.path ?? ['output', index]
-    compare(output.name, outerEnd('the ensemble output', toTensorSpec(output), batched), path)
+  if (source.datatype !== 'BOOL') fail('be TYPE_BOOL', configType(source.datatype))
+  if (source.dims.some((size) => size > 1)) fail('have one value for each row', describeShape(source))
+}
+
+function checkSliceCounts(step: Step, ends: Ends, report: Report): void {
+  const [first, ...rest] = step.inputs.filter(isSliced).flatMap((link) => {
+    const source = ends.sources.get(link.tensor)
+    const reader = ends.fittedReader(link)
+    const count = source && reader && shapesAgree(source, reader) ? sliceCount(source, reader) : -1
+    return count === -1 ? [] : { tensor: link.tensor, count }
   })
+  const other = rest.find(({ count }) => count !== first!.count)
+  if (!other) return
+  const text = `the 'for_each' of ${step.label} needs tensors of equal length, but '${first!.tensor}' has ${first!.count} slices and '${other.tensor}' has ${other.count}`
+  report.error([...step.path, 'for_each'], text, other)
+}
+
+function checkMerge(tensor: string, ends: Ends, report: Report): void {
+  const parts = ends.partsOf(tensor).flatMap(({ link, end }) => (end ? { path: link.path, end } : []))
+  if (parts.length < 2) return
+  const all = parts.map(({ end }) => end)
+  const batched = ends.mergeBatches(all)
+  const { misfits } = commonDims(all, batched)
+  for (const { path, end } of parts.slice(1)) {
+    const rival = all.find((other) => commonDims([other, end], batched).misfits.length > 0)
+    const fits = !misfits.includes(end)
+    checkPair(tensor, (!fits && rival) || all[0]!, end, fits, path, report)
+  }
 }

@@ -15,12 +15,22 @@ export interface Step {
   readonly path: Path
   readonly inputs: readonly Link[]
   readonly outputs: readonly Link[]
+  /** Its `when` and `unless`. */
+  readonly flags: readonly Link[]
+  /** Its `otherwise`: the port is an output of the model, and the tensor is what fills it. */
+  readonly fallbacks: readonly Link[]
+  /** Its inputs, flags and fallbacks. */
+  readonly reads: readonly Link[]
+  /** The tensors that `for_each` names. */
+  readonly sliced: readonly string[]
 }
 
-/** One entry of an `input_map` or `output_map`. */
+/** One place where a step reads or writes a tensor. */
 export interface Link {
   readonly step: Step
-  /** The step model's name for the tensor. */
+  /** The field that it is written in. */
+  readonly role: 'input_map' | 'output_map' | 'otherwise' | 'when' | 'unless'
+  /** The step model's name for the tensor. A flag has none. */
   readonly port: string
   /** The ensemble's name for it. */
   readonly tensor: string
@@ -32,8 +42,8 @@ export class Graph {
   /** The names of the ensemble's inputs and outputs: as declared or, in the short form, as the wiring implies. */
   readonly inputs: readonly string[]
   readonly outputs: readonly string[]
-  /** The first link that writes each tensor. */
-  readonly writers = new Map<string, Link>()
+  /** Neither has an empty list. */
+  readonly writers = new Map<string, Link[]>()
   readonly readers = new Map<string, Link[]>()
   /** The steps that some output needs. */
   readonly live: ReadonlySet<Step>
@@ -41,12 +51,9 @@ export class Graph {
   constructor({ message, shortForm }: Source) {
     const { writers, readers } = this
     this.steps = message.ensemble_scheduling!.step.map(toStep)
-    for (const { inputs, outputs } of this.steps) {
-      for (const link of outputs) if (!writers.has(link.tensor)) writers.set(link.tensor, link)
-      for (const link of inputs) {
-        if (!readers.has(link.tensor)) readers.set(link.tensor, [])
-        readers.get(link.tensor)!.push(link)
-      }
+    for (const { reads, outputs } of this.steps) {
+      for (const link of outputs) file(link, writers)
+      for (const link of reads) file(link, readers)
     }
     this.inputs =
       shortForm && message.input.length === 0
@@ -60,10 +67,15 @@ export class Graph {
   }
 
   /** The steps whose outputs a step reads. */
-  readonly needs = (step: Step): Step[] => this.writersOf(step.inputs.map(({ tensor }) => tensor))
+  readonly needs = (step: Step): Step[] => this.writersOf(step.reads.map(({ tensor }) => tensor))
 
   writersOf(tensors: readonly string[]): Step[] {
-    return tensors.flatMap((tensor) => this.writers.get(tensor)?.step ?? [])
+    return tensors.flatMap((tensor) => this.writers.get(tensor)?.map(({ step }) => step) ?? [])
+  }
+
+  /** The entries of `otherwise` that fill a tensor. */
+  fallbacksOf(tensor: string): Link[] {
+    return this.writers.get(tensor)!.flatMap(({ step, port }) => step.fallbacks.filter((link) => link.port === port))
   }
 
   /** The live steps, each after those that it reads from. It lacks any that a cycle holds up. */
@@ -71,6 +83,23 @@ export class Graph {
     const live = this.steps.filter((step) => this.live.has(step))
     return sortByNeeds(live, this.needs)
   }
+
+  /** The run order, with the name of each written tensor that is needed: after all its writers, and before its readers. */
+  flow(): (Step | string)[] {
+    const nodes = this.runOrder().flatMap((step) => [...step.reads.map(({ tensor }) => tensor), step])
+    return [...new Set([...nodes, ...this.outputs])].filter(
+      (node) => typeof node !== 'string' || this.writers.has(node),
+    )
+  }
+}
+
+export function isSliced({ step, tensor }: Link): boolean {
+  return step.sliced.includes(tensor)
+}
+
+function file(link: Link, byTensor: Map<string, Link[]>): void {
+  if (!byTensor.has(link.tensor)) byTensor.set(link.tensor, [])
+  byTensor.get(link.tensor)!.push(link)
 }
 
 function toStep(message: StepMessage, index: number): Step {
@@ -83,10 +112,26 @@ function toStep(message: StepMessage, index: number): Step {
     path,
     inputs: [] as Link[],
     outputs: [] as Link[],
+    flags: [] as Link[],
+    fallbacks: [] as Link[],
+    reads: [] as Link[],
+    sliced: message.for_each ?? [],
   }
-  const linksOf = (map: 'input_map' | 'output_map') =>
-    Object.entries(message[map]).map(([port, tensor]) => ({ step, port, tensor, path: [...path, map, port] }))
+  const linksOf = (role: 'input_map' | 'output_map' | 'otherwise') =>
+    Object.entries(message[role] ?? {}).map(([port, tensor]) => ({
+      step,
+      role,
+      port,
+      tensor,
+      path: [...path, role, port],
+    }))
   step.inputs = linksOf('input_map')
   step.outputs = linksOf('output_map')
+  step.fallbacks = linksOf('otherwise')
+  step.flags = (['when', 'unless'] as const).flatMap((role) => {
+    const tensor = message[role]
+    return tensor ? { step, role, port: '', tensor, path: [...path, role] } : []
+  })
+  step.reads = [...step.inputs, ...step.flags, ...step.fallbacks]
   return step
 }

@@ -10,7 +10,7 @@ export function swapHint({ step, path, port, tensor }: Link): string {
 /** For an input or output of the ensemble that no map has as a value. */
 export function endHint(graph: Graph, side: 'inputs' | 'outputs', tensor: string): string {
   const loose = side === 'inputs' ? unwritten(graph) : unread(graph)
-  const swapped = loose.find(({ port }) => port === tensor)
+  const swapped = loose.find(({ role, port }) => role !== 'otherwise' && port === tensor)
   return didYouMean(tensor, tensorsOf(loose)) || (swapped ? swapHint(swapped) : '')
 }
 
@@ -18,16 +18,18 @@ export function endHint(graph: Graph, side: 'inputs' | 'outputs', tensor: string
 export function sourceHint(graph: Graph, link: Link): string {
   const sources = [...graph.inputs, ...graph.writers.keys()]
   const idle = sources.filter((tensor) => !graph.readers.has(tensor))
-  const swapped = unread(graph).find(({ port }) => port === link.tensor) ?? (idle.includes(link.port) && link)
+  const swapped =
+    unread(graph).find(({ port }) => port === link.tensor) ??
+    (link.role === 'input_map' && idle.includes(link.port) && link)
   return didYouMean(link.tensor, idle) || (swapped ? swapHint(swapped) : didYouMean(link.tensor, sources))
 }
 
 function unwritten({ steps, writers, inputs }: Graph): Link[] {
-  return steps.flatMap((step) => step.inputs).filter(({ tensor }) => !writers.has(tensor) && !inputs.includes(tensor))
+  return steps.flatMap((step) => step.reads).filter(({ tensor }) => !writers.has(tensor) && !inputs.includes(tensor))
 }
 
 function unread({ writers, readers, outputs }: Graph): Link[] {
-  return [...writers.values()].filter(({ tensor }) => !readers.has(tensor) && !outputs.includes(tensor))
+  return [...writers.values()].flat().filter(({ tensor }) => !readers.has(tensor) && !outputs.includes(tensor))
 }
 
 function tensorsOf(links: readonly Link[]): string[] {

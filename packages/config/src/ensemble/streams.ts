@@ -1,41 +1,67 @@
 import type { Report } from '../report.ts'
 import type { StepModels } from './ends.ts'
-import type { Graph, Step } from './graph.ts'
+import type { Graph, Link, Step } from './graph.ts'
 
 const MIXED = 'receives inputs originated from different decoupled models'
 
+/** The decoupled steps that a value stems from, outermost first. It is empty for one that comes once for each request. */
+type Lineage = readonly Step[]
+
+type Place = Pick<Link, 'tensor' | 'path'>
+
 /**
- * Gives each tensor its stream: 0 for the request, and a new number after each decoupled step. Values of different
- * streams cannot be paired, so a step's inputs must share one, as must the outputs. A tensor behind an error has none.
+ * Gives each step the stream that it reads, and each tensor the one that it is in: 0 for the request, and one more after
+ * each decoupled step. Values can be paired only if one's stream stems from the other's. All that is live meets in the
+ * response, so without an error the streams form a line, and a depth names one.
  */
-export function assignStreams(graph: Graph, models: StepModels, report: Report): Map<string, number> {
-  const streams = new Map(graph.inputs.map((tensor) => [tensor, 0]))
-  const starters: Step[] = []
+export function assignStreams(graph: Graph, models: StepModels, report: Report): Map<Step | string, number> {
+  const lineages = new Map<Step | string, Lineage>(graph.inputs.map((tensor) => [tensor, []]))
+  const writtenBy = (step: Step) => {
+    const read = lineages.get(step)
+    return read && models.get(step)!.decoupled ? [...read, step] : read
+  }
+  const withLineage = ({ tensor, path }: Place) => ({ tensor, path, lineage: lineages.get(tensor) })
 
-  const describe = (tensor: string) => {
-    const starter = starters[streams.get(tensor)! - 1]
-    return `tensor '${tensor}' ${starter ? `is streamed by ${starter.label}` : 'comes once for each request'}`
+  /** The longest lineage, if all the others lead to it. One behind an error is unknown, and so is the result. */
+  const join = (subject: (at: number) => string, values: readonly (Place & { lineage: Lineage | undefined })[]) => {
+    let latest: { tensor: string; lineage: Lineage } = { tensor: '', lineage: [] }
+    for (const [at, { tensor, path, lineage }] of values.entries()) {
+      if (!lineage) continue
+      if (lineage.some((step, depth) => step !== (latest.lineage[depth] ?? step))) {
+        const text = `${MIXED}: ${describe(latest.tensor, latest.lineage)}, but ${describe(tensor, lineage)}`
+        return void report.error(path, `${subject(at)} ${text}`, { tensor })
+      }
+      if (lineage.length > latest.lineage.length) latest = { tensor, lineage }
+    }
+    return values.every(({ lineage }) => lineage) ? latest.lineage : undefined
   }
-  const findMix = (tensors: readonly string[]) => {
-    const [first, ...rest] = tensors.filter((tensor) => streams.has(tensor))
-    const tensor = rest.find((other) => streams.get(other) !== streams.get(first!))
-    return tensor === undefined ? undefined : { tensor, text: `${MIXED}: ${describe(first!)}, but ${describe(tensor)}` }
+  const ofTensor = (tensor: string) => {
+    const written = graph.writers.get(tensor)!.map(({ step, path }) => ({ tensor, path, lineage: writtenBy(step) }))
+    const fallbacks = graph.fallbacksOf(tensor)
+    const links = [...graph.writers.get(tensor)!, ...fallbacks]
+    return join((at) => `the merge at ${links[at]!.step.label}`, [...written, ...fallbacks.map(withLineage)])
+  }
+  const ofStep = (step: Step) => {
+    const read = join(() => step.label, [...step.inputs, ...step.flags].map(withLineage))
+    return models.has(step) ? read : undefined
+  }
+  for (const node of graph.flow()) {
+    const lineage = typeof node === 'string' ? ofTensor(node) : ofStep(node)
+    if (lineage) lineages.set(node, lineage)
   }
 
-  for (const step of graph.runOrder()) {
-    const tensors = step.inputs.map(({ tensor }) => tensor)
-    const mix = findMix(tensors)
-    if (mix) report.error(step.inputs[tensors.indexOf(mix.tensor)]!.path, `${step.label} ${mix.text}`, mix)
-    const model = models.get(step)
-    if (mix || model === undefined || !tensors.every((tensor) => streams.has(tensor))) continue
-    const stream = model.decoupled ? starters.push(step) : streams.get(tensors[0]!)!
-    for (const { tensor } of step.outputs) streams.set(tensor, stream)
+  const outputs = graph.outputs.map((tensor, index) =>
+    withLineage({ tensor, path: graph.writers.get(tensor)?.[0]!.path ?? ['output', index] }),
+  )
+  const last = join(() => `the ensemble's response`, outputs) ?? []
+  for (const { tensor, path, lineage = [] } of outputs) {
+    if (lineage.length === 0 || lineage.length >= last.length) continue
+    const text = `an output comes once for each request or once for each response, but ${describe(tensor, lineage)}, and the responses by ${last.at(-1)!.label}`
+    report.error(['output', graph.outputs.indexOf(tensor)], text, { tensor, position: report.places.nearest(path) })
   }
+  return new Map([...lineages].map(([node, lineage]) => [node, lineage.length]))
+}
 
-  const mix = findMix(graph.outputs)
-  if (mix) {
-    const path = graph.writers.get(mix.tensor)?.path ?? ['output', graph.outputs.indexOf(mix.tensor)]
-    report.error(path, `the ensemble's response ${mix.text}`, mix)
-  }
-  return streams
+function describe(tensor: string, lineage: Lineage): string {
+  return `tensor '${tensor}' is streamed by ${lineage.at(-1)!.label}`
 }

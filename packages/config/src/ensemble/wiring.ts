@@ -54,7 +54,7 @@ function checkCycles(graph: Graph, report: Report): void {
     const cycle = cleared.has(step) ? undefined : cycleThrough(step, graph.needs)
     if (cycle === undefined) continue
     for (const member of cycle) cleared.add(member)
-    const { tensor, path } = step.inputs.find((link) => graph.writers.get(link.tensor)?.step === cycle[1])!
+    const { tensor, path } = step.reads.find((link) => graph.writersOf([link.tensor]).includes(cycle[1]!))!
     const loop = cycle.map(({ number }) => `step ${number}`).join(' needs ')
     const text = `${step.label} reads tensor '${tensor}' in a cycle (${loop}), so ${consequence(graph, step)}`
     report.error(path, text, { tensor })
@@ -67,7 +67,7 @@ function consequence(graph: Graph, stuck: Step): string {
 }
 
 function warnOfUnread({ writers, readers, outputs, live }: Graph, report: Report): void {
-  for (const [tensor, { step, path }] of writers) {
+  for (const { tensor, step, path } of [...writers.values()].flat()) {
     if (readers.has(tensor) || outputs.includes(tensor)) continue
     const pruned = live.has(step) ? 'it is pruned' : 'it is pruned with its step'
     const text = `tensor '${tensor}' of ${step.label} is unused in ensemble: nothing reads it, so ${pruned}`

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { compileEnsemble, type Plan, type StepLookup } from '@consort/config'
 import { Ensemble, type FindModel } from '@consort/scheduler'
 import { Holds } from '../holds.ts'
@@ -25,7 +26,7 @@ export function loadEnsemble(source: Source, isNew: boolean, context: LoadContex
   if (!isNew && serving.length > 0 && steps.every((step, at) => serving[0]!.steps[at] === step)) return serving
 
   const labels = config.outputs.map(
-    ({ name }, output) => source.labels?.get(name) ?? inheritedLabels(plan, output, steps),
+    ({ name }, output) => source.labels?.get(name) ?? inheritedLabels(plan, plan.outputSlots[output]!, steps),
   )
   if (isNew && plan.maxInflightRequests > 0) {
     const message = `Ensemble model '${name}' configured with max_inflight_requests: ${plan.maxInflightRequests}`
@@ -68,9 +69,14 @@ function lookupIn({ catalog, wantedNames, wasUnloaded }: LoadContext): StepLooku
   }
 }
 
-function inheritedLabels(plan: Plan, output: number, steps: readonly LoadedVersion[]): readonly string[] | undefined {
-  const slot = plan.outputSlots[output]!
-  const { writer } = plan.slots[slot]!
+/** A merged tensor has labels if all of its parts that have any have the same. */
+function inheritedLabels(plan: Plan, slot: number, steps: readonly LoadedVersion[]): readonly string[] | undefined {
+  const { writer, merge } = plan.slots[slot]!
+  if (merge !== -1) {
+    const lists = plan.merges[merge]!.sources.map((source) => inheritedLabels(plan, source.slot, steps))
+    const [first, ...rest] = lists.filter((labels) => labels !== undefined)
+    return rest.every((labels) => isDeepStrictEqual(labels, first)) ? first : undefined
+  }
   const port = plan.steps[writer]?.outputs.find((port) => port.slot === slot)
   if (!port) return undefined
   const { servable, labels } = steps[writer]!
