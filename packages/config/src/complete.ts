@@ -14,6 +14,7 @@ import { withDefaults } from './json.ts'
 import type { ConfigMessage } from './message.ts'
 import { autoComplete, checkAgainstFile, type FileSignature } from './model-file.ts'
 import type { InstanceGroup, ModelConfig } from './model.ts'
+import { withJsonPadValues } from './padding.ts'
 import { Report } from './report.ts'
 import { checkSequence } from './sequence/checks.ts'
 import { withSequenceDefaults } from './sequence/policy.ts'
@@ -97,7 +98,7 @@ function asReported(message: ConfigMessage, draft: ConfigDraft, facts: Setting):
     ...message,
     platform: message.platform || (facts.backend === 'onnxruntime' ? 'onnxruntime_onnx' : ''),
     default_model_filename: facts.modelFilename,
-    ...(batching && { dynamic_batching: withPreferredSize(batching, maxBatchSize) }),
+    ...(batching && { dynamic_batching: withPreferredSize(withJsonPadValues(batching), maxBatchSize) }),
     ...(sequence && { sequence_batching: withSequenceDefaults(sequence, maxBatchSize) }),
     optimization: withDefaults('ModelOptimizationPolicy', {
       input_pinned_memory: { enable: true },

@@ -29,7 +29,13 @@ export type QueueMessage = {
   readonly max_queue_size: number
 }
 
-export type PadMessage = { readonly input: string; readonly value?: number; readonly string_value?: string }
+export type PadMessage = {
+  readonly input: string
+  /** In a reported config, one that is not finite is a string. */
+  readonly value?: number | string
+  readonly string_value?: string
+}
+
 export type TrimMessage = { readonly output: string; readonly like: string }
 
 export type BatchingMessage = {

@@ -10,9 +10,9 @@ export function padElement({ value, string_value: text }: PadMessage, datatype: 
   }
   if (/^(FP|BF)/.test(datatype)) {
     if (text !== undefined) return `has a 'string_value', but a TYPE_${datatype} input takes a 'value'`
-    return floatElement(value ?? 0, datatype) ?? `has the 'value' ${value}, which TYPE_${datatype} cannot hold`
+    return floatElement(Number(value ?? 0), datatype) ?? `has the 'value' ${value}, which TYPE_${datatype} cannot hold`
   }
-  return integerElement(text ?? value ?? 0, datatype)
+  return integerElement(text ?? Number(value ?? 0), datatype)
 }
 
 function integerElement(written: number | string, datatype: NumericType): Uint8Array | string {

@@ -1,7 +1,7 @@
 // Padded batches: `pad`, `trim` and `max_padding`, with names turned into indices.
 import { innerDims } from './checks/tensors.ts'
 import { toDataType } from './datatype.ts'
-import type { ConfigMessage, TensorMessage } from './message.ts'
+import type { BatchingMessage, ConfigMessage, TensorMessage } from './message.ts'
 import type { Padding } from './model.ts'
 import { padElement } from './pad-value.ts'
 
@@ -25,6 +25,14 @@ export function toPadding({ dynamic_batching: batching, input, output }: ConfigM
   })
   const inputs = input.map((each, index) => elements[index] !== undefined || each.allow_ragged_batch === true)
   return { maxShare, inputs, elements, trims }
+}
+
+/** JSON has no infinity and no NaN. Protobuf spells them as strings, which a load request takes back. */
+export function withJsonPadValues(batching: BatchingMessage): BatchingMessage {
+  const pad = batching.pad?.map((entry) =>
+    Number.isFinite(entry.value ?? 0) ? entry : { ...entry, value: String(entry.value) },
+  )
+  return pad ? { ...batching, pad } : batching
 }
 
 /** As the model sees the tensor, counting the batch axis. */

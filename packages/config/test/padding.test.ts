@@ -1,3 +1,4 @@
+import { configTextOf } from '@consort/config'
 import t from 'tap'
 import { complete, expectDiagnostics, read, tensor } from './helpers.ts'
 
@@ -41,6 +42,13 @@ t.test('the reported config has only the fields that were written', async (t) =>
     ['trim', [{ output: 'y', like: 'x' }]],
     ['max_padding', 0],
   ])
+})
+
+t.test('the reported config is plain JSON, and loads again', async (t) => {
+  for (const value of ['-inf', 'nan', '0.5']) {
+    const { json, padding } = complete(config(`pad { input: "x" value: ${value} } ${TRIM}`)).config
+    t.strictSame(complete(configTextOf(JSON.stringify(json))).config.padding, padding, value)
+  }
 })
 
 t.test("a value becomes an element of its input's type, or an error", async (t) => {
