@@ -1,6 +1,8 @@
 import type { Sequence } from '@consort/protocol'
 import { releaseAll, type Failure, type TensorRef } from '@consort/tensor'
-import { carry, type Wire, type Wiring } from './wiring.ts'
+import type { Selection } from '../rows/selection.ts'
+import { carry, type Wire } from '../rows/wire.ts'
+import type { Layout } from './layout.ts'
 
 /**
  * The values that stem from one origin, the request or one item of a stream, slot by slot. A step takes all its inputs
@@ -13,26 +15,33 @@ export class Frame {
   isStarted = false
   /** It ends the request when this frame's turn comes. */
   failure: Failure | undefined
-  /** Steps whose inputs have all come, and that nobody has looked at since. */
+  /** Nodes whose inputs have all come, and that nobody has looked at since. */
   readonly ready: number[] = []
-  /** Of all that has been written to it. */
+  /** Of all that has been written to it. What it inherits is shared, and does not count. */
   byteLength = 0
-  readonly #wiring: Wiring
+  /** How many of its parent's heirlooms it has. */
+  inherited = 0
+  /** Those of its own that have come, in that order. */
+  heirlooms: number[] | undefined
+  readonly #layout: Layout
   readonly #values: (TensorRef | undefined)[]
   readonly #readsLeft: number[]
   readonly #missingInputs: number[]
   #missingOutputs: number
   /** By slot, where a step has put another sequence in place of the request's. */
   #sequences: Sequence[] | undefined
+  /** By scope. */
+  #selections: Selection[] | undefined
 
-  constructor(wiring: Wiring) {
-    this.#wiring = wiring
-    this.#values = new Array<undefined>(wiring.reads.length)
-    this.#readsLeft = wiring.reads.slice()
-    this.#missingInputs = wiring.steps.map(({ inputs }) => inputs.length)
-    this.#missingOutputs = wiring.outputs.length
+  constructor(layout: Layout) {
+    this.#layout = layout
+    this.#values = new Array<undefined>(layout.reads.length)
+    this.#readsLeft = layout.reads.slice()
+    this.#missingInputs = layout.needs.slice()
+    this.#missingOutputs = layout.exitCount
   }
 
+  /** Those of the ensemble, and what later stages read. Every node leads to one of those, or to the producer. */
   get hasAllOutputs(): boolean {
     return this.#missingOutputs === 0
   }
@@ -44,14 +53,35 @@ export class Frame {
   /** Takes over the tensor. An absent one counts as there. */
   write(slot: number, tensor: TensorRef | undefined, sequence?: Sequence): void {
     if (this.#readsLeft[slot] === 0) return tensor?.block.release()
+    const { exits, waiters, heirlooms } = this.#layout
     this.#values[slot] = tensor
     this.byteLength += tensor?.block.byteLength ?? 0
     if (sequence) (this.#sequences ??= [])[slot] = sequence
-    const { readers } = this.#wiring.plan.slots[slot]!
-    this.#missingOutputs -= this.#wiring.reads[slot]! - readers.length
-    for (const step of readers) {
-      if (--this.#missingInputs[step]! === 0) this.ready.push(step)
+    if (heirlooms.length > 0 && heirlooms.some((wire) => wire.slot === slot)) (this.heirlooms ??= []).push(slot)
+    this.#missingOutputs -= exits[slot]!
+    this.#countDown(waiters[slot]!)
+  }
+
+  /** Takes a reference to each heirloom that has come to `parent` since the last time. */
+  inherit(parent: Frame): void {
+    const { byteLength } = this
+    for (let slot; (slot = parent.heirlooms?.[this.inherited]) !== undefined; this.inherited++) {
+      const tensor = parent.#values[slot]
+      tensor?.block.retain()
+      this.write(slot, tensor, parent.#sequences?.[slot])
     }
+    this.byteLength = byteLength
+  }
+
+  select(scope: number, selection: Selection): void {
+    this.#selections ??= []
+    this.#selections[scope] = selection
+    this.#countDown(this.#layout.scopeWaiters[scope]!)
+  }
+
+  /** Undefined for scope 0, which is all rows. */
+  selectionOf(scope: number): Selection | undefined {
+    return this.#selections?.[scope]
   }
 
   /** Gives a reference to the value on each wire. The last reader gets the frame's own, so memory is freed early. */
@@ -73,9 +103,20 @@ export class Frame {
     return sequences && wires.map(({ slot }) => sequences[slot]).find(Boolean)
   }
 
+  /** For when no further item will stem from it. */
+  dropHeirlooms(): void {
+    releaseAll(this.read(this.#layout.heirlooms))
+  }
+
   /** Frees what nobody has read. */
   clear(): void {
     releaseAll(this.#values)
     this.#values.fill(undefined)
+  }
+
+  #countDown(nodes: readonly number[]): void {
+    for (const node of nodes) {
+      if (--this.#missingInputs[node]! === 0) this.ready.push(node)
+    }
   }
 }

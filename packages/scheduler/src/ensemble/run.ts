@@ -6,7 +6,7 @@ import type { SchedulerContext } from '../context.ts'
 import { Credits } from '../credits.ts'
 import type { Breakable, Wait } from '../deadlock.ts'
 import type { ListNode } from '../list.ts'
-import { toInnerForm, toOuterForm } from '../reshape.ts'
+import { toInnerForm } from '../reshape.ts'
 import type { Tally } from '../response-statistics.ts'
 import { Rounds } from '../rounds.ts'
 import { Booking, type Guest } from '../sequence/booking.ts'
@@ -14,6 +14,7 @@ import { addTimes, NO_COMPUTE, reasonOf, type ComputeTimes, type Statistics } fr
 import { checkInputs, rowsOf } from '../validate.ts'
 import type { Entrance } from './entrance.ts'
 import { Frame } from './frame.ts'
+import { parametersOf, takeOutputs } from './outputs.ts'
 import { Stage } from './stage.ts'
 import type { StepCall } from './step-call.ts'
 import type { Wiring } from './wiring.ts'
@@ -61,6 +62,8 @@ export class Run implements Submitted, Guest, Breakable {
   #state = ARRIVED
   #permit: ListNode<Run> | undefined
   #stage: Stage | undefined
+  /** The request's own frame, while it has outputs for the first response of a stream. */
+  #oneShot: Frame | undefined
   #compute = NO_COMPUTE
   /** Steps that have not ended, and one more until the caller has heard the outcome. */
   #holds = 1
@@ -93,6 +96,10 @@ export class Run implements Submitted, Guest, Breakable {
 
   get hasUnread(): boolean {
     return this.credits?.isOwing ?? false
+  }
+
+  get mayRespond(): boolean {
+    return this.#oneShot?.hasAllOutputs ?? true
   }
 
   arrive(): void {
@@ -129,7 +136,8 @@ export class Run implements Submitted, Guest, Breakable {
     this.call.span?.wait(undefined)
     this.#become({ kind: 'running', startUs: this.context.clock.nowUs() })
     if (!this.booking && !this.#findSteps()) return
-    const frame = new Frame(this.wiring)
+    const frame = new Frame(this.wiring.stages[0]!)
+    if (this.wiring.oneShotOutputs.length > 0) this.#oneShot = frame
     this.wiring.plan.inputSlots.forEach((slot, index) => {
       const input = this.call.inputs[index]
       frame.write(slot, input && toInnerForm(config, config.inputs[index]!, input))
@@ -147,29 +155,28 @@ export class Run implements Submitted, Guest, Breakable {
     this.#rounds.run()
   }
 
-  /** With no frame, the final flag goes alone. */
+  /** With no frame, the final flag goes alone, or with the one-shot outputs if no response has taken them. */
   respond(frame: Frame | undefined, final: boolean): void {
+    const { config, statistics } = this.#host
+    const oneShot = this.#oneShot
     let outputs: TensorList
     try {
-      outputs = frame ? this.#outputsOf(frame) : []
+      outputs = takeOutputs(config, this.wiring, frame, oneShot)
     } catch (error) {
       return this.#stop(toFailure(error))
     }
-    const sequence = frame?.sequenceOn(this.wiring.outputs)
-    const parameters = sequence && {
-      sequence_id: sequence.id,
-      sequence_start: sequence.start,
-      sequence_end: sequence.end,
-    }
+    this.#oneShot = undefined
+    const parameters = parametersOf(this.wiring, frame, oneShot)
     const { caller } = this.call
-    const { config, statistics } = this.#host
     if (config.decoupled && !this.credits)
       statistics.observer?.firstResponse(this.context.clock.nowUs() - this.#arrivalUs)
     if (final) {
       const queueUs = this.#recordSuccess()
       const compute = this.#compute
       caller.respond(
-        frame ? { outputs, final, parameters, stepsAhead: 0, compute, queueUs } : { ...flagsOnly(compute), queueUs },
+        frame || oneShot
+          ? { outputs, final, parameters, stepsAhead: 0, compute, queueUs }
+          : { ...flagsOnly(compute), queueUs },
       )
       return this.#finish('succeeded')
     }
@@ -225,20 +232,6 @@ export class Run implements Submitted, Guest, Breakable {
     }
   }
 
-  #outputsOf(frame: Frame): TensorList {
-    const { config } = this.#host
-    const inner = frame.read(this.wiring.outputs)
-    try {
-      return inner.map((tensor, index) => {
-        const spec = config.outputs[index]!
-        return tensor && spec.reshape ? toOuterForm(config, spec, tensor) : tensor
-      })
-    } catch (error) {
-      releaseAll(inner)
-      throw error
-    }
-  }
-
   #onCredit(): void {
     if (this.isOver) return
     let last = this.#stage!
@@ -272,6 +265,7 @@ export class Run implements Submitted, Guest, Breakable {
 
   #finish(outcome: 'succeeded' | 'failed' | 'cancelled'): void {
     this.#stage?.clear()
+    this.#oneShot?.clear()
     this.credits?.writeOff()
     this.booking?.end(outcome)
     this.release()

@@ -1,12 +1,13 @@
 /*
- * Decoupled steps cut an ensemble into a line of stages, since all that a step reads comes from one stream:
+ * Decoupled steps cut an ensemble into a line of stages, each with the steps that run once for every item of its stream:
  *
  *   request ─► steps ─► producer ═► items ─► steps ─► producer ═► items ─► steps ─► responses
  *   └─────── stage 0 ───────────┘   └─────── stage 1 ─────────┘   └─────── stage 2 ─────────┘
  *
  * Stage 0 has one frame, and each later stage one for every item. Frames overlap freely on ordinary steps, and line up
  * again at gates: before a stateful step, and at the exit. A producer serves one frame at a time, since the items of a
- * later one could only pile up, or be paused while it holds what the earlier one needs.
+ * later one could only pile up, or be paused while it holds what the earlier one needs. Items inherit what they
+ * read of earlier streams, so a frame stays at the exit after its producer has started, until it has all of that.
  */
 import type { Sequence } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
@@ -14,25 +15,23 @@ import type { Response } from '../call.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import { List } from '../list.ts'
 import { Frame } from './frame.ts'
+import { Gate } from './gate.ts'
+import { Heritage } from './heritage.ts'
+import { resolve } from './junction.ts'
+import type { Layout } from './layout.ts'
 import { Pacer } from './pacer.ts'
 import type { Run } from './run.ts'
 import { StepCall } from './step-call.ts'
-import type { WiredStage } from './wiring.ts'
-
-interface Gate {
-  readonly step: number
-  next: Frame | undefined
-  /** Whether the sequence's next request has been let through. */
-  isPassed: boolean
-}
 
 export class Stage implements Dependent {
+  readonly layout: Layout
   readonly next: Stage | undefined
   /** How many of its calls wait for a step's permit. */
   permitWaits = 0
   readonly #run: Run
   readonly #previous: Stage | undefined
   readonly #pacer: Pacer | undefined
+  readonly #heritage: Heritage | undefined
   readonly #gates: readonly Gate[]
   /** Its step is the producer, or -1 in the last stage. Its next frame is the oldest. */
   readonly #exit: Gate
@@ -43,6 +42,8 @@ export class Stage implements Dependent {
   #count = 0
   /** Whether a producer may still send it items. */
   #isFed = false
+  /** Whether the frame at the exit has started its producer. */
+  #isFeeding = false
   #hasFailure = false
   /** What frames that are ready stand at a gate for: their sequence's turn, the next producer, or word of being last. */
   #awaitsTurn = false
@@ -50,13 +51,15 @@ export class Stage implements Dependent {
   #awaitsNextItem = false
 
   /** Makes the later stages too. */
-  constructor(run: Run, stages: readonly WiredStage[], at = 0, previous?: Stage) {
-    const gate = (step: number): Gate => ({ step, next: undefined, isPassed: false })
+  constructor(run: Run, stages: readonly Layout[], at = 0, previous?: Stage) {
+    const heirlooms = previous?.layout.heirlooms.length
+    this.layout = stages[at]!
     this.#run = run
     this.#previous = previous
     this.#pacer = previous && new Pacer(run.context.budget)
-    this.#gates = stages[at]!.statefulSteps.map(gate)
-    this.#exit = gate(stages[at]!.producer)
+    this.#heritage = heirlooms ? new Heritage(heirlooms) : undefined
+    this.#gates = this.layout.statefulSteps.map((step) => new Gate(step))
+    this.#exit = new Gate(this.layout.producer)
     this.next = at + 1 < stages.length ? new Stage(run, stages, at + 1, this) : undefined
   }
 
@@ -74,6 +77,7 @@ export class Stage implements Dependent {
     if (final) this.#isFed = false
     if (credit) this.#pacer!.withhold(credit)
     if (!frame) return
+    this.#heritage?.endow(frame)
     this.add(frame)
     this.#pacer!.grew(frame.byteLength)
     const overflow = this.#pacer!.arrived()
@@ -81,7 +85,7 @@ export class Stage implements Dependent {
   }
 
   receiveFailure(failure: Failure): void {
-    const frame = new Frame(this.#run.wiring)
+    const frame = new Frame(this.layout)
     this.add(frame)
     this.onFailed(frame, failure)
   }
@@ -117,6 +121,8 @@ export class Stage implements Dependent {
   /** Moves all that can move, in the later stages first, since that makes room. */
   advance(): void {
     const run = this.#run
+    if (this.#isFeeding) this.#bequeath(this.next!)
+    if (!this.#isFed) this.#heritage?.endIfShared()
     this.next?.advance()
     this.#awaitsTurn = this.#awaitsProducer = this.#awaitsNextItem = false
     for (let frame; (frame = this.#unstarted) && !run.isOver && (this.#pacer?.hasRoom(0) ?? true);) {
@@ -126,7 +132,7 @@ export class Stage implements Dependent {
       this.#launchReady(frame)
     }
     for (const gate of this.#gates) {
-      for (let frame; (frame = gate.next) && this.#mayPass(frame, gate.step);) {
+      for (let frame; (frame = gate.next) && this.#mayPass(gate);) {
         gate.next = frame.next
         this.#launch(frame, gate.step)
       }
@@ -148,16 +154,27 @@ export class Stage implements Dependent {
     // Youngest first, or each cancellation would let the next waiter start.
     this.#calls.forEach((calls) => calls.size > 0 && [...calls].reverse().forEach((call) => call.drop()))
     this.#pacer?.clear()
+    this.#heritage?.end()
     this.next?.clear()
   }
 
-  /** The oldest call of each step stands for the rest: while that can end, the stream moves. */
   waitsFor(): Wait {
-    const on: Dependent[] = this.#calls.flatMap(({ first }) => first?.value ?? [])
-    if (this.#awaitsTurn && !this.#run.isOver) on.push(this.#run.booking!)
+    const on = this.#ownWaits()
+    // Items wait for what they inherit, and the step that makes it may wait to hear whether its item is the last.
+    for (let stage = this.#previous, needsItem = false; stage; stage = stage.#previous) {
+      if (needsItem || stage.#isFeeding) on.push(...stage.#ownWaits(needsItem ? undefined : stage.#exit.step))
+      needsItem ||= stage.#isFeeding && stage.#awaitsNextItem
+    }
     if (this.next) on.push(this.next)
     else if (this.#run.hasUnread) on.push(this.#run.credits!)
     return { need: 'all', on }
+  }
+
+  /** The oldest call of each step stands for the rest: while that can end, the stream moves. */
+  #ownWaits(butStep?: number): Dependent[] {
+    const on: Dependent[] = this.#calls.flatMap(({ first }, step) => (first && step !== butStep ? first.value : []))
+    if (this.#awaitsTurn && !this.#run.isOver) on.push(this.#run.booking!)
+    return on
   }
 
   /** Whether no further frame will come. */
@@ -176,10 +193,19 @@ export class Stage implements Dependent {
   }
 
   #launchReady(frame: Frame): void {
-    const { steps } = this.#run.wiring
-    for (let step; !frame.failure && (step = frame.ready.shift()) !== undefined;) {
-      if (!steps[step]!.isProducer && steps[step]!.stateful.length === 0) this.#launch(frame, step)
+    const run = this.#run
+    for (let node; !frame.failure && !run.isOver && (node = frame.ready.shift()) !== undefined;) {
+      const step = run.wiring.steps[node]
+      if (!step) this.#resolve(frame, node)
+      else if (!step.isProducer && step.stateful.length === 0) this.#launch(frame, node)
     }
+  }
+
+  #resolve(frame: Frame, node: number): void {
+    const failure = resolve(this.layout.junctions[node]!, frame, this.#run.context.arena)
+    if (failure?.code === 'UNAVAILABLE') this.#run.fail(failure)
+    else if (failure) this.onFailed(frame, failure)
+    this.#pacer?.grew(frame.byteLength)
   }
 
   #launch(frame: Frame, step: number): void {
@@ -188,48 +214,56 @@ export class Stage implements Dependent {
       new StepCall(run, this, frame, run.wiring.steps[step]!, (this.#calls[step] ??= new List())).launch()
   }
 
-  #mayPass(frame: Frame, step: number): boolean {
-    const { isOver, wiring, booking, call } = this.#run
-    if (isOver || !frame.isStarted || frame.failure || !frame.hasInputsOf(step)) return false
-    const { stateful } = wiring.steps[step]!
-    if (stateful.length === 0) return true
-    if (booking && !booking.isDueAt(stateful)) this.#awaitsTurn = true
-    else if (call.options.sequence?.end && !frame.next && !this.#isClosed) this.#awaitsNextItem = true
-    else return true
-    return false
+  #mayPass(gate: Gate): boolean {
+    if (this.#run.isOver || !gate.isReached) return false
+    const hold = gate.holdIn(this.#run, this.#isClosed)
+    this.#awaitsTurn ||= hold === 'turn'
+    this.#awaitsNextItem ||= hold === 'next item'
+    return !hold
   }
 
-  /** Once a step has had all this request's calls, the next request of the sequence may send it its own. */
   #passTurn(gate: Gate): void {
-    const { booking, wiring, isOver } = this.#run
-    if (!booking || isOver || gate.isPassed || gate.next || this.permitWaits > 0 || !this.#isClosed) return
-    gate.isPassed = true
-    booking.pass(wiring.steps[gate.step]!.stateful)
+    if (this.permitWaits === 0 && this.#isClosed) gate.passTurn(this.#run)
   }
 
   #feed(next: Stage): void {
     const { step, next: frame } = this.#exit
+    if (this.#isFeeding) return void (this.#awaitsProducer = frame!.next !== undefined)
     if (frame?.failure) {
       if (next.#isFed || next.#hasFailure) return
       next.receiveFailure(frame.failure)
       this.#run.advance()
-    } else if (frame && this.#mayPass(frame, step)) {
+    } else if (frame && this.#mayPass(this.#exit)) {
       if (this.#calls[step]?.size || !next.#hasRoom) return void (this.#awaitsProducer = true)
-      next.#isFed = true
+      next.#isFed = this.#isFeeding = true
+      next.#heritage?.begin(frame)
       this.#launch(frame, step)
-      if (this.#run.isOver) return
-      this.#leave(frame)
-      this.onTaken()
       this.#run.advance()
     }
     this.#passTurn(this.#exit)
+  }
+
+  /** Passes on what the frame at the exit has got since its producer started. A failure takes its first item's place. */
+  #bequeath(next: Stage): void {
+    const frame = this.#exit.next!
+    if (frame.failure) {
+      if (!this.#previous) return this.#run.fail(frame.failure)
+      for (const item of next.#heritage!.waiting(next.#exit.next)) next.onFailed(item, frame.failure)
+      if (!next.#hasFailure) next.receiveFailure(frame.failure)
+      return
+    }
+    for (const item of next.#heritage?.catchUp(next.#exit.next) ?? []) if (item.isStarted) next.#launchReady(item)
+    if (!frame.hasAllOutputs || this.#run.isOver) return
+    this.#isFeeding = false
+    this.#leave(frame)
+    this.onTaken()
   }
 
   #emit(): void {
     const run = this.#run
     for (let frame; (frame = this.#exit.next) && !run.isOver;) {
       if (frame.failure) return run.fail(frame.failure)
-      if (!frame.isStarted || !frame.hasAllOutputs) return
+      if (!frame.isStarted || !frame.hasAllOutputs || !run.mayRespond) return
       this.#leave(frame)
       run.respond(frame, !this.#exit.next && this.#isClosed)
     }

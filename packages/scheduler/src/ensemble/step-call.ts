@@ -3,9 +3,9 @@ import type { Failure } from '@consort/tensor'
 import { CANCELLED, discard, type Call, type Caller, type CallFailure, type Response, type Submitted } from '../call.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import type { List, ListNode } from '../list.ts'
-import { submitSplit } from '../rows/split.ts'
 import { traced, type Span } from '../span.ts'
 import { rowsOf } from '../validate.ts'
+import { dispatch } from './dispatch.ts'
 import { Frame } from './frame.ts'
 import type { Run } from './run.ts'
 import type { Stage } from './stage.ts'
@@ -58,7 +58,9 @@ export class StepCall implements Caller, Dependent {
   }
 
   launch(): void {
-    const { permits } = this.#wired
+    const { step } = this.#wired
+    // A step that has no rows calls nobody.
+    const permits = this.#frame.selectionOf(step.scope)?.rows.length === 0 ? undefined : this.#wired.permits
     this.#run.hold()
     this.#permit = permits?.tryEnter(this)
     if (this.#permit || !permits) return this.#submit()
@@ -110,7 +112,10 @@ export class StepCall implements Caller, Dependent {
       this.#stage.onWritten(this.#frame)
     } else {
       const isItem = !response.final || response.outputs.some(Boolean)
-      this.#stage.next!.receive(isItem ? this.#write(new Frame(run.wiring), response) : undefined, response)
+      this.#stage.next!.receive(
+        isItem ? this.#write(new Frame(this.#stage.next!.layout), response) : undefined,
+        response,
+      )
     }
     run.advance()
   }
@@ -164,10 +169,10 @@ export class StepCall implements Caller, Dependent {
   }
 
   #send(call: Call): Submitted {
-    const { model, mostRows, stateful } = this.#wired
-    const rows = rowsOf(model.config, call.inputs)
-    const goesWhole = rows > 0 ? rows <= mostRows : stateful.length > 0
-    return goesWhole ? model.submit(call) : submitSplit(model, call, this.#run.context)
+    const wired = this.#wired
+    const rows = rowsOf(wired.model.config, call.inputs)
+    if (wired.isPlain && rows > 0 && rows <= wired.mostRows) return wired.model.submit(call)
+    return dispatch(wired, this.#frame, call, this.#run.context)
   }
 
   #write(frame: Frame, { outputs: tensors, parameters, stepsAhead }: Response): Frame {

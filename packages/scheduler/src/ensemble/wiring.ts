@@ -1,21 +1,13 @@
 // A plan tied to the model versions that will run it: names become indices, and chains are found.
 import type { Plan, PlanStep, Signature, TensorSpec } from '@consort/config'
-import { fitsDims, invalidArgument, isBlank, withShape, type Shape, type TensorRef } from '@consort/tensor'
+import { invalidArgument } from '@consort/tensor'
 import type { Link, Servable } from '../call.ts'
-import { fillInSizes } from '../rows/skip.ts'
+import { wireFrom, type Form, type Wire } from '../rows/wire.ts'
 import type { Sequences } from '../sequence/sequences.ts'
+import { withChain } from './chain.ts'
 import type { Entrance } from './entrance.ts'
+import { layOut, type Layout } from './layout.ts'
 import type { StepCall } from './step-call.ts'
-
-/** Carries a slot's value to one reader: an input of a step, or an output of the ensemble. */
-export interface Wire {
-  readonly slot: number
-  /** The reader's index in its config. */
-  readonly index: number
-  readonly dims: Shape
-  readonly writerBatches: boolean
-  readonly readerBatches: boolean
-}
 
 export interface WiredStep {
   readonly step: PlanStep
@@ -27,6 +19,10 @@ export interface WiredStep {
   /** Whether it starts a stream. */
   readonly isProducer: boolean
   readonly stateful: readonly Sequences[]
+  /** Whether it has neither a condition nor `for_each`. */
+  readonly isPlain: boolean
+  /** Whether it may run on some rows and not on others. */
+  readonly choosesRows: boolean
   /** With more rows than this, it is split. */
   readonly mostRows: number
   /** Only where a run can have several calls to the step. Elsewhere the entrance keeps the limit. */
@@ -36,23 +32,16 @@ export interface WiredStep {
   readonly onwardSteps: readonly number[]
 }
 
-/** The steps that read one stream. All are indices of the plan's. */
-export interface WiredStage {
-  /** The step that starts the next stream, or -1. */
-  readonly producer: number
-  /** Besides the producer. */
-  readonly statefulSteps: readonly number[]
-}
-
 export interface Wiring {
   readonly plan: Plan
   readonly steps: readonly WiredStep[]
+  /** Those of the last stream. */
   readonly outputs: readonly Wire[]
-  readonly stages: readonly WiredStage[]
+  /** Those that come once although others stream, and go with the first response. */
+  readonly oneShotOutputs: readonly Wire[]
+  readonly stages: readonly Layout[]
   /** Once for each step that reaches it. */
   readonly stateful: readonly Sequences[]
-  /** For each slot, how many wires leave it. */
-  readonly reads: readonly number[]
 }
 
 /** `models` holds one for each step of `plan`. Throws if one of them lacks a tensor that its step names. */
@@ -62,29 +51,37 @@ export function wire(
   models: readonly Servable[],
   permits: ReadonlyMap<number, Entrance<StepCall>>,
 ): Wiring {
-  const reads = plan.slots.map(() => 0)
-  const connect = (slot: number, index: number, dims: Shape, reader: Signature): Wire => {
-    reads[slot]!++
-    const writer = models[plan.slots[slot]!.writer]?.config ?? ensemble
-    return { slot, index, dims, writerBatches: writer.maxBatchSize > 0, readerBatches: reader.maxBatchSize > 0 }
+  const batches = ensemble.maxBatchSize > 0
+  const connect = (slot: number, index: number, reader: Form): Wire => {
+    const { writer } = plan.slots[slot]!
+    const isModels = writer !== -1 && !plan.steps[writer]!.forEach
+    return wireFrom(plan, slot, index, reader, isModels ? models[writer]!.config.maxBatchSize > 0 : undefined)
   }
 
   const outputs = ensemble.outputs.flatMap(({ dims, reshape }, index) => {
     const slot = plan.outputSlots[index]!
-    return slot === -1 ? [] : connect(slot, index, reshape ?? dims, ensemble)
+    return slot === -1 ? [] : connect(slot, index, { dims: reshape ?? dims, batches })
   })
   const steps = plan.steps.map((step, at): WiredStep => {
     const model = models[at]!
-    const inputs = step.inputs.map(({ name, slot }) => {
-      const index = indexOf(model.config.inputs, name, step)
-      return connect(slot, index, model.config.inputs[index]!.dims, model.config)
+    const { config } = model
+    const inputs = step.inputs.map(({ name, slot, each }) => {
+      const index = indexOf(config.inputs, name, step)
+      const reader = each
+        ? { ...each, batches }
+        : { dims: config.inputs[index]!.dims, batches: config.maxBatchSize > 0 }
+      return connect(slot, index, reader)
     })
-    const outputs = step.outputs.map(({ name }) => indexOf(model.config.outputs, name, step))
-    const isProducer = streamOn(step.outputs, plan) !== streamOn(step.inputs, plan)
-    if (isProducer !== model.config.decoupled) {
+    const outputs = step.outputs.map(({ name }) => indexOf(config.outputs, name, step))
+    const isProducer = plan.slots[step.outputs[0]!.slot]!.stream !== step.stream
+    if (isProducer !== config.decoupled) {
       throw invalidArgument(`${describeStep(step)} is ${isProducer ? 'not ' : ''}decoupled in the version now loaded`)
     }
     const stateful = model.statefulFor(outputs)
+    const isPlain = step.scope === 0 && !step.forEach
+    if (!isPlain && stateful.length > 0) {
+      throw invalidArgument(`${describeStep(step)} is stateful in the version now loaded`)
+    }
     return {
       step,
       model,
@@ -92,40 +89,34 @@ export function wire(
       outputs,
       isProducer,
       stateful,
-      mostRows: isProducer || stateful.length > 0 ? Infinity : model.config.maxBatchSize || 1,
-      permits: isProducer || streamOn(step.inputs, plan) === 0 ? undefined : permits.get(step.number),
-      readsOnlyRequest: inputs.every(({ slot }) => plan.slots[slot]!.writer === -1),
+      isPlain,
+      choosesRows: batches && step.scope !== 0,
+      mostRows: isProducer || stateful.length > 0 ? Infinity : config.maxBatchSize || 1,
+      permits: isProducer || step.stream === 0 ? undefined : permits.get(step.number),
+      readsOnlyRequest: step.stream === 0 && readsOnlyRequest(step, plan),
       onward: [],
       onwardSteps: [],
     }
   })
-  for (let at = steps.length - 1; at >= 0; at--) steps[at] = withChain(steps[at]!, steps, plan)
-  const stateful = steps.flatMap((step) => step.stateful)
-  return { plan, steps, outputs, reads, stages: stagesOf(steps, plan), stateful }
-}
-
-function streamOn(ports: PlanStep['inputs'], plan: Plan): number {
-  return plan.slots[ports[0]!.slot]!.stream
-}
-
-function stagesOf(steps: readonly WiredStep[], plan: Plan): WiredStage[] {
-  const stages: WiredStage[] = []
-  for (let stream = 0; ;) {
-    const readers = [...steps.keys()].filter((at) => streamOn(steps[at]!.step.inputs, plan) === stream)
-    const producer = readers.find((at) => steps[at]!.isProducer) ?? -1
-    stages.push({ producer, statefulSteps: readers.filter((at) => at !== producer && steps[at]!.stateful.length > 0) })
-    if (producer === -1) return stages
-    stream = streamOn(steps[producer]!.step.outputs, plan)
+  const stages = layOut(plan, steps, outputs, batches)
+  for (let at = steps.length - 1; at >= 0; at--) {
+    steps[at] = withChain(steps[at]!, steps, plan, stages[steps[at]!.step.stream]!)
+  }
+  const isStreamed = ({ slot }: Wire): boolean => plan.slots[slot]!.stream === stages.length - 1
+  return {
+    plan,
+    steps,
+    outputs: outputs.filter(isStreamed),
+    oneShotOutputs: outputs.filter((output) => !isStreamed(output)),
+    stages,
+    stateful: steps.flatMap((step) => step.stateful),
   }
 }
 
-/** Adds or drops the batch axis where only one end of the wire has one, and the shape then fits. */
-export function carry(tensor: TensorRef, { dims, writerBatches, readerBatches }: Wire): TensorRef {
-  if (isBlank(tensor)) tensor = fillInSizes(tensor, dims)
-  if (writerBatches === readerBatches) return tensor
-  const { shape } = tensor
-  if (readerBatches) return fitsDims(shape, dims) ? withShape(tensor, [1, ...shape]) : tensor
-  return !fitsDims(shape, dims) && shape[0] === 1 ? withShape(tensor, shape.slice(1)) : tensor
+function readsOnlyRequest({ inputs, scope }: PlanStep, { inputSlots, scopes }: Plan): boolean {
+  const slots = inputs.map(({ slot }) => slot)
+  for (; scope > 0; scope = scopes[scope]!.parent) slots.push(scopes[scope]!.flag)
+  return slots.every((slot) => inputSlots.includes(slot))
 }
 
 function indexOf(specs: readonly TensorSpec[], name: string, step: PlanStep): number {
@@ -136,22 +127,4 @@ function indexOf(specs: readonly TensorSpec[], name: string, step: PlanStep): nu
 
 export function describeStep({ number, modelName }: PlanStep): string {
   return `step ${number} ('${modelName}')`
-}
-
-/** Two steps chain if all that the first gives goes to the second, which reads nothing else: no one waits the longer. */
-function withChain(from: WiredStep, steps: readonly WiredStep[], plan: Plan): WiredStep {
-  const slots = from.step.outputs.map(({ slot }) => slot)
-  const nextAt = plan.slots[slots[0]!]!.readers[0] ?? -1
-  const next = steps[nextAt]
-  if (!next?.model.chainable || !from.model.chainable || next.permits) return from
-  const isPipe =
-    slots.every((slot) => !plan.outputSlots.includes(slot) && plan.slots[slot]!.readers.every((at) => at === nextAt)) &&
-    next.inputs.length === next.model.config.inputs.length &&
-    next.inputs.every((input) => slots.includes(input.slot) && input.writerBatches === input.readerBatches)
-  if (!isPipe) return from
-
-  const sources: number[] = []
-  for (const { index, slot } of next.inputs) sources[index] = from.outputs[slots.indexOf(slot)]!
-  const link = { model: next.model, sources, outputs: next.outputs }
-  return { ...from, onward: [link, ...next.onward], onwardSteps: [nextAt, ...next.onwardSteps] }
 }

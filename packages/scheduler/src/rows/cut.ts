@@ -12,3 +12,6 @@ export interface Cut {
   /** For messages. */
   describe(from: number, to: number): string
 }
+
+/** The number that a row of a step's inputs has in the request, which differs under a condition. */
+export type NumberOf = (row: number) => number
