@@ -142,7 +142,7 @@ export class World {
   call(name, inputs, { outputs, ...options } = {}) {
     const model = this.models.get(name)
     const ticket = this.budget.open({ cancel: () => submitted.cancel(), waitsFor: () => submitted.waitsFor() })
-    const record = { events: [], outputs: undefined, failure: undefined }
+    const record = { events: [], responses: [], outputs: undefined, failure: undefined }
     const submitted = model.submit({
       ticket,
       options: { ...OPTIONS, ...options },
@@ -152,10 +152,12 @@ export class World {
       isFromScript: false,
       onward: [],
       caller: {
-        respond({ outputs }) {
+        respond({ outputs, final, flagsOnly, credit }) {
           record.events.push('respond')
           record.outputs = Array.from(outputs, (output) => output && { shape: output.shape, data: numbersOf(output) })
+          record.responses.push({ outputs: record.outputs, final, flagsOnly })
           releaseAll(outputs)
+          credit?.()
         },
         fail(failure) {
           record.events.push('fail')
