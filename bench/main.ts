@@ -1,6 +1,8 @@
 import { Command, InvalidArgumentError, Option } from 'commander'
 import os from 'node:os'
+import { EMBEDDERS } from './embed/models.ts'
 import { benchBackpressure } from './sections/backpressure.ts'
+import { benchEmbed } from './sections/embed.ts'
 import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
 import { benchGrpc, GRPC_WORKLOADS } from './sections/grpc.ts'
 import { benchMemory } from './sections/memory.ts'
@@ -13,8 +15,8 @@ import { getTriton, type Triton } from './triton.ts'
 import { WORKLOADS } from './workloads.ts'
 import { requireWrk } from './wrk.ts'
 
-const SECTIONS = ['ensembles', 'throughput', 'grpc', 'stream', 'scripts', 'memory', 'backpressure', 'reloads']
-const NAMES = [...new Set([...WORKLOADS.map(({ name }) => name), STREAM.name, ...ENSEMBLES])]
+const SECTIONS = ['ensembles', 'throughput', 'embed', 'grpc', 'stream', 'scripts', 'memory', 'backpressure', 'reloads']
+const NAMES = [...new Set([...[...WORKLOADS, ...EMBEDDERS].map(({ name }) => name), STREAM.name, ...ENSEMBLES])]
 
 const command = new Command('bench')
   .description('Measure Consort on this machine. Any wrong answer or failed request ends the run.')
@@ -41,6 +43,7 @@ const options = command.opts<{
 
 const ensembles = ENSEMBLES.filter((name) => wants('ensembles', name))
 const workloads = WORKLOADS.filter(({ name }) => wants('throughput', name))
+const embedders = EMBEDDERS.filter(({ name }) => wants('embed', name))
 const overGrpc = GRPC_WORKLOADS.filter(({ name }) => wants('grpc', name))
 const stream = wants('stream', STREAM.name)
 const chains = SCRIPTED_CHAINS.filter(({ name }) => wants('scripts', name))
@@ -54,7 +57,7 @@ for (const signal of ['SIGINT', 'SIGTERM'] as const) {
 }
 
 try {
-  if (workloads.length > 0 || chains.length > 0 || memory) requireWrk()
+  if (workloads.length > 0 || embedders.length > 0 || chains.length > 0 || memory) requireWrk()
   else if (ensembles.length === 0 && overGrpc.length === 0 && !stream && !backpressure && !reloads) {
     throw new Error('those sections run none of those workloads')
   }
@@ -64,6 +67,7 @@ try {
   const triton = options.triton && needsTriton ? tryTriton() : undefined
   if (ensembles.length > 0) await benchEnsembles(ensembles, options)
   if (workloads.length > 0) await benchThroughput(workloads, options, triton)
+  if (embedders.length > 0) await benchEmbed(embedders, options)
   if (overGrpc.length > 0) await benchGrpc(overGrpc, options, triton)
   if (stream) await benchStream(options, triton)
   if (chains.length > 0) await benchScripts(chains, options)

@@ -1,13 +1,26 @@
--- Posts one body over and over, and prints the figures as a line of JSON.
--- Its arguments are the body's file and the length of the JSON at the body's start.
+-- Posts some bodies in turn, over and over, and prints the figures as a line of JSON.
+-- Its argument is a file in which each body follows a line with two lengths: that of the JSON at its start, and its own.
 
 function init(args)
   local file = assert(io.open(args[1], "rb"))
-  wrk.body = file:read("*a")
-  file:close()
+  local requests = {}
   wrk.method = "POST"
   wrk.headers["Content-Type"] = "application/octet-stream"
-  wrk.headers["Inference-Header-Content-Length"] = args[2]
+  for line in file:lines() do
+    local json_length, length = line:match("(%d+) (%d+)")
+    wrk.headers["Inference-Header-Content-Length"] = json_length
+    wrk.body = file:read(tonumber(length))
+    requests[#requests + 1] = wrk.format()
+  end
+  file:close()
+
+  -- Without a function of this name, wrk sends the last request and spends no time in Lua on it.
+  if #requests == 1 then return end
+  local last = 0
+  function request()
+    last = last % #requests + 1
+    return requests[last]
+  end
 end
 
 -- By itself, wrk counts only statuses from 400 up.

@@ -4,11 +4,11 @@ import { execFile, spawnSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { checkAnswer } from './answers.ts'
+import { bytesOf, encodeStrings } from '../packages/tensor/dist/index.js'
+import { checkAnswer, type Tensors } from './answers.ts'
 import type { Contender, Load, Sample } from './measure.ts'
 import { scratchFolder } from './scratch.ts'
 import { fromRoot } from './servers.ts'
-import type { Workload } from './workloads.ts'
 
 const JSON_LENGTH = 'inference-header-content-length'
 
@@ -19,34 +19,39 @@ export function requireWrk(): void {
   )
 }
 
-/** A workload's request, with binary tensors both ways. */
-export class WrkRequest {
-  readonly #workload: Workload
-  readonly #path: string
-  readonly #body: Buffer
-  readonly #jsonLength: string
-  readonly #file = join(scratchFolder(), 'body')
+export interface Exchange {
+  readonly inputs: Tensors
+  readonly expected: Tensors
+}
 
-  constructor(workload: Workload) {
-    const tensors = Object.entries(workload.inputs)
-    const inputs = tensors.map(([name, { datatype, shape, data }]) => {
-      return { name, datatype, shape, parameters: { binary_data_size: data.byteLength } }
-    })
-    const json = Buffer.from(JSON.stringify({ inputs, parameters: { binary_data_output: true } }))
-    this.#workload = workload
-    this.#path = `/v2/models/${workload.name}/infer`
-    this.#body = Buffer.concat([json, ...tensors.map(([, { data }]) => Buffer.from(data.buffer))])
-    this.#jsonLength = String(json.length)
-    writeFileSync(this.#file, this.#body)
+/** A model with its one request, or with several that are sent in turn. */
+export type Traffic = { readonly name: string } & (Exchange | { readonly exchanges: readonly Exchange[] })
+
+/** A workload's requests, with binary tensors both ways. */
+export class WrkRequest {
+  readonly #name: string
+  readonly #path: string
+  readonly #posts: readonly Post[]
+  readonly #file = join(scratchFolder(), 'bodies')
+
+  constructor(traffic: Traffic) {
+    this.#name = traffic.name
+    this.#path = `/v2/models/${traffic.name}/infer`
+    this.#posts = ('exchanges' in traffic ? traffic.exchanges : [traffic]).map(toPost)
+    const parts = this.#posts.flatMap(({ body, jsonLength }) => [Buffer.from(`${jsonLength} ${body.length}\n`), body])
+    writeFileSync(this.#file, Buffer.concat(parts))
   }
 
-  /** Sends the very bytes that wrk does, once, and checks the answer. */
+  /** Sends the very bytes that wrk does, once each and together, and checks the answers. */
   async check(url: string): Promise<void> {
-    const { name, expected } = this.#workload
-    const headers = { [JSON_LENGTH]: this.#jsonLength }
-    const response = await fetch(url + this.#path, { method: 'POST', headers, body: this.#body })
-    if (response.status !== 200) throw new Error(`${name} answered ${response.status}: ${await response.text()}`)
-    checkAnswer(name, decodeFloats(await response.arrayBuffer(), Number(response.headers.get(JSON_LENGTH))), expected)
+    const name = this.#name
+    const checkOne = async ({ body, jsonLength, expected }: Post) => {
+      const headers = { [JSON_LENGTH]: String(jsonLength) }
+      const response = await fetch(url + this.#path, { method: 'POST', headers, body })
+      if (response.status !== 200) throw new Error(`${name} answered ${response.status}: ${await response.text()}`)
+      checkAnswer(name, decodeFloats(await response.arrayBuffer(), Number(response.headers.get(JSON_LENGTH))), expected)
+    }
+    await Promise.all(this.#posts.map(checkOne))
   }
 
   /** Runs with the answer checked before and after. */
@@ -62,15 +67,31 @@ export class WrkRequest {
   /** Fails on any status but 200, and on any socket error. wrk counts in whole seconds. */
   async run(url: string, { connections, seconds }: Load): Promise<Sample & { requests: number }> {
     const load = ['--threads=1', `--connections=${connections}`, `--duration=${Math.ceil(seconds)}s`, '--timeout=30s']
-    const script = [`--script=${fromRoot('bench/wrk.lua')}`, url + this.#path, '--', this.#file, this.#jsonLength]
+    const script = [`--script=${fromRoot('bench/wrk.lua')}`, url + this.#path, '--', this.#file]
     const { stdout } = await promisify(execFile)('wrk', [...load, ...script])
     const { requests, durationUs, p50Us, p99Us, refused, socketErrors } = JSON.parse(stdout.slice(stdout.indexOf('{')))
     if (requests === 0 || refused > 0 || socketErrors > 0) {
       const counts = `${requests} answers, ${refused} with a status other than 200, and ${socketErrors} socket errors`
-      throw new Error(`${this.#workload.name} failed under load: ${counts}`)
+      throw new Error(`${this.#name} failed under load: ${counts}`)
     }
     return { requests, perSecond: (1e6 * requests) / durationUs, p50Ms: p50Us / 1000, p99Ms: p99Us / 1000 }
   }
+}
+
+interface Post {
+  readonly body: Buffer
+  readonly jsonLength: number
+  readonly expected: Tensors
+}
+
+function toPost({ inputs, expected }: Exchange): Post {
+  const tensors = Object.entries(inputs)
+  const parts = tensors.map(([, { data }]) => (Array.isArray(data) ? encodeStrings(data) : bytesOf(data)))
+  const described = tensors.map(([name, { datatype, shape }], at) => {
+    return { name, datatype, shape, parameters: { binary_data_size: parts[at]!.length } }
+  })
+  const json = Buffer.from(JSON.stringify({ inputs: described, parameters: { binary_data_output: true } }))
+  return { body: Buffer.concat([json, ...parts]), jsonLength: json.length, expected }
 }
 
 function decodeFloats(body: ArrayBuffer, jsonLength: number): Record<string, Tensor> {

@@ -4,6 +4,9 @@ import { createServer } from 'node:http'
 import { join } from 'node:path'
 import t from 'tap'
 import { checkAnswer } from '../answers.ts'
+import { openBareModel } from '../embed/bare.ts'
+import { EMBEDDERS } from '../embed/models.ts'
+import { sentences } from '../embed/sentences.ts'
 import { closedLoop, compare } from '../measure.ts'
 import { repositoryOf, scratchFolder } from '../scratch.ts'
 import { driversOf } from '../sections/scripts.ts'
@@ -60,6 +63,33 @@ t.test('every workload gives its expected answer, and another would be noticed',
     for (const workload of workloads) await t.resolves(new WrkRequest(workload).check(url), workload.name)
     await t.rejects(new WrkRequest({ ...TINY, name: 'deep' }).check(url), /wrong answer: Y has 10 at 0, not 3/)
   })
+})
+
+t.test('both embedding workloads give the answers of the bare model', async (t) => {
+  const { exchanges, close } = await openBareModel(sentences().slice(0, 8))
+  t.teardown(close)
+  await withServer(startConsort(repositoryOf(...EMBEDDERS)), async ({ url }) => {
+    for (const { name } of EMBEDDERS) await t.resolves(new WrkRequest({ name, exchanges }).check(url), name)
+    const swapped = { name: 'embed', inputs: exchanges[0].inputs, expected: exchanges[1].expected }
+    await t.rejects(new WrkRequest(swapped).check(url), /wrong answer/)
+  })
+})
+
+t.test('wrk sends several requests in turn', needsWrk, async (t) => {
+  const texts = []
+  const server = createServer((request, response) => {
+    const chunks = []
+    const textAt = Number(request.headers['inference-header-content-length']) + 4
+    request.on('data', (chunk) => chunks.push(chunk))
+    request.on('end', () => (texts.push(Buffer.concat(chunks).subarray(textAt).toString()), response.end('ok')))
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  t.teardown(() => server.close())
+  const sent = ['a', 'two\nlines', 'a text of over ten bytes']
+  const exchanges = sent.map((text) => ({ inputs: { text: { datatype: 'BYTES', shape: [1], data: [text] } } }))
+  const url = `http://127.0.0.1:${server.address().port}`
+  await new WrkRequest({ name: 'm', exchanges }).run(url, { connections: 1, seconds: 1 })
+  t.strictSame(texts.slice(0, 3).sort(), sent.sort())
 })
 
 t.test('a server that does not start is reported with its log', async (t) => {
