@@ -5,6 +5,9 @@
  * each job as it ends, so that a finished job never waits for the rest of its bundle. Jobs and reports are flat arrays,
  * which cross several times faster than nested objects, and hold descriptors, never tensor bytes.
  *
+ * A thread that runs no users' code lingers in its task after the last job. Meanwhile, and until the next task is announced,
+ * bundles and reports go through a pair of rings in shared memory instead. What a ring cannot carry goes the ordinary way.
+ *
  * A job has a slot in the thread's `claims`, which counts the steps that may still start. The worker counts it down
  * before each step, and the coordinator takes back the rest by swapping in zero, so exactly one of them gets each step.
  *
@@ -25,6 +28,14 @@ export interface Attachment {
   readonly owner: number
   readonly claims: Int32Array
   readonly port: MessagePort
+  readonly shortcut: ShortcutMemory | undefined
+}
+
+export interface ShortcutMemory {
+  readonly jobs: SharedArrayBuffer
+  readonly reports: SharedArrayBuffer
+  /** Counts the tasks after `attach`. */
+  readonly tasksSent: Int32Array
 }
 
 /** Control calls. `model` is a number that the coordinator gives each model version. */

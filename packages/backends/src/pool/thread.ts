@@ -3,9 +3,10 @@ import { isFailure, type Execution } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import { Piscina } from 'piscina'
 import { isItem, readItem, readReport, type Flat } from './codec.ts'
-import type { Control, FromThread, ThreadCall, ToThread } from './messages.ts'
+import type { Attachment, Control, FromThread, ThreadCall, ToThread } from './messages.ts'
 import type { Environment, JobStep, Opened, Runner, RunnerKind, RunnerListener, Start } from './runner.ts'
 import { ScriptCalls } from './script-calls.ts'
+import { Shortcut } from './shortcut.ts'
 import { ThreadJobs } from './thread-jobs.ts'
 
 /**
@@ -32,10 +33,13 @@ class Thread implements Runner {
   readonly #port: MessagePort
   readonly #jobs: ThreadJobs
   readonly #calls: ScriptCalls
+  readonly #shortcut: Shortcut | undefined
   readonly #attached: Promise<void>
   readonly #exited: Promise<void>
   /** An ONNX thread takes tasks in order, so once the last has ended all have. */
   #lastTask: Promise<unknown> | undefined
+  /** Whether that task is one of jobs, and has not ended. */
+  #isLingering = false
   #unsent: Flat = []
   #cause: string | undefined
 
@@ -66,7 +70,9 @@ class Thread implements Runner {
     port1.unref()
     const owner = arena.addOwner()
     const { claims } = this.#jobs
-    this.#attached = this.#control('attach', { arena: arena.memory, owner, claims, port: port2 }, [port2])
+    this.#shortcut = runsUserCode ? undefined : new Shortcut((report) => this.#onFlat(report))
+    const attachment: Attachment = { arena: arena.memory, owner, claims, port: port2, shortcut: this.#shortcut?.memory }
+    this.#attached = this.#track(this.#pool.run(attachment, { name: 'attach', transferList: [port2] as never }))
     // It may be stopped before anything is opened on it.
     this.#attached.catch(() => {})
 
@@ -78,6 +84,7 @@ class Thread implements Runner {
         this.#cause ??= `it exited with code ${code}`
         this.receivePending()
         this.#port.close()
+        this.#shortcut?.close()
         arena.removeOwner(owner)
         listener.onExit(this.#cause)
         this.#calls.end()
@@ -108,8 +115,9 @@ class Thread implements Runner {
   }
 
   flush(): void {
-    if (!this.#cause) void this.#track(this.#pool.run(this.#unsent))
+    const bundle = this.#unsent
     this.#unsent = []
+    if (!this.#cause && !(this.#isLingering && this.#shortcut!.jobs.push(bundle))) this.#run(bundle)
   }
 
   takeBack(slot: number): number {
@@ -121,11 +129,13 @@ class Thread implements Runner {
   }
 
   receivePending(): void {
+    this.#shortcut?.receivePending()
     for (let next; (next = receiveMessageOnPort(this.#port));) this.#receive(next.message as FromThread)
   }
 
   async stop(cause: string): Promise<void> {
     this.#cause ??= cause
+    this.#shortcut?.announceTask()
     if (!this.#runsUserCode) await this.#lastTask
     await this.#pool.destroy()
     await this.#exited
@@ -134,16 +144,30 @@ class Thread implements Runner {
   async #control<Name extends keyof Control>(
     name: Name,
     argument: Parameters<Control[Name]>[0],
-    transferList: MessagePort[] = [],
   ): Promise<Awaited<ReturnType<Control[Name]>>> {
     if (this.#cause) throw new Error(`its worker has ended: ${this.#cause}`)
-    return this.#track(this.#pool.run(argument, { name, transferList: transferList as never }))
+    this.#shortcut?.announceTask()
+    return this.#track(this.#pool.run(argument, { name }))
+  }
+
+  #run(bundle: Flat): void {
+    this.#shortcut?.announceTask()
+    void this.#track(this.#pool.run(bundle))
+    this.#isLingering = this.#shortcut !== undefined
   }
 
   /** Only Piscina's tasks keep the process alive, so their reports are read before each is let go. */
   #track<T>(task: Promise<T>): Promise<T> {
-    const settled = (): void => this.receivePending()
-    this.#lastTask = task.then(settled, settled)
+    const settled = (): void => {
+      if (this.#lastTask === tracked && this.#isLingering) {
+        this.#isLingering = false
+        // A bundle may have been put in the ring just as the thread gave up on it.
+        if (!this.#shortcut!.jobs.isEmpty && !this.#cause) this.#run([])
+      }
+      this.receivePending()
+    }
+    const tracked: Promise<void> = (this.#lastTask = task.then(settled, settled))
+    this.#isLingering = false
     return task
   }
 

@@ -5,6 +5,7 @@ import { readJobs, writeReport, type Flat } from '../pool/codec.ts'
 import type { Control, LogMessage } from '../pool/messages.ts'
 import type { Instance, OpenInstance } from './instance.ts'
 import { runJob, type JobContext } from './job.ts'
+import { Lingerer } from './lingerer.ts'
 import type { MergerClass } from './merger.ts'
 import { ScriptLink } from './script-link.ts'
 import type { Started } from './step.ts'
@@ -20,14 +21,31 @@ export function host<Source>(
   let port: MessagePort
   let context: JobContext
   let script: ScriptLink | undefined
+  let lingerer: Lingerer | undefined
   let overlaps = false
   let previous: Promise<unknown> = Promise.resolve()
 
   /** Piscina starts a task as soon as it arrives, but a worker does one thing at a time. */
   function inTurn<T>(task: () => Promise<T>): Promise<T> {
-    const result = previous.then(task)
+    const result = previous.then(async () => {
+      // These came just too late for the task before.
+      for (let bundle; (bundle = lingerer?.jobs.shift());) await runAll(bundle).catch(crash)
+      lingerer?.taskStarted()
+      return task()
+    })
     previous = result.catch(() => {})
     return result
+  }
+
+  async function runAll(bundle: Flat): Promise<void> {
+    for (const job of readJobs(bundle)) {
+      const report = writeReport(await (script ? script.run(job) : runJob(job, context)))
+      if (!lingerer?.reports.push(report)) port.postMessage(report)
+    }
+  }
+
+  async function runAndLinger(first: Flat): Promise<void> {
+    for (let bundle: Flat | undefined = first; bundle; bundle = lingerer?.next()) await runAll(bundle)
   }
 
   const logAt = (level: LogLevel) => (fields: object, message: string) => {
@@ -37,8 +55,9 @@ export function host<Source>(
   const merger = Merger && new Merger(models, log)
 
   return {
-    async attach({ arena, owner, claims, port: reports }) {
+    async attach({ arena, owner, claims, port: reports, shortcut }) {
       port = reports
+      lingerer = shortcut && new Lingerer(shortcut)
       context = { allocator: new Allocator(arena, owner), claims, models, merger }
     },
 
@@ -67,14 +86,7 @@ export function host<Source>(
         await instance?.close()
       }),
 
-    run(jobs) {
-      const runAll = async (): Promise<void> => {
-        for (const job of readJobs(jobs)) {
-          port.postMessage(writeReport(await (script ? script.run(job) : runJob(job, context))))
-        }
-      }
-      return (overlaps ? runAll() : inTurn(runAll)).catch(crash)
-    },
+    run: (bundle) => (overlaps ? runAll(bundle) : inTurn(() => runAndLinger(bundle))).catch(crash),
   }
 }
 
