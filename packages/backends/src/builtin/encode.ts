@@ -2,11 +2,12 @@
 import { isUtf8 } from 'node:buffer'
 import type { EncodeSettings } from '@consort/config'
 import { decodeStrings, invalidArgument, messageOf, type EncodedTensor } from '@consort/tensor'
-import type { Tokenizer, TruncationStrategy } from 'tokenizers'
+import type { Tokenizer } from 'tokenizers'
 import { allocate, checkAligned, numbersOf, setIntegers, type Step } from './step.ts'
 import { mapRows, readTokenizer } from './tokenizer-file.ts'
+import { keptTokens } from './truncation.ts'
 
-const STRATEGIES = { longest_first: 'LongestFirst', only_first: 'OnlyFirst', only_second: 'OnlySecond' }
+const STRATEGIES = { LongestFirst: 'longest_first', OnlyFirst: 'only_first', OnlySecond: 'only_second' } as const
 /** For a file that does not pad. A language model has no token for it, and is padded with its end of text. */
 const PAD_TOKENS = ['[PAD]', '<pad>', '<|pad|>', '<|padding|>', '<|endoftext|>', '<|end_of_text|>', '</s>']
 
@@ -26,22 +27,25 @@ export async function openEncoder(path: string, settings: EncodeSettings): Promi
   if (maxLength === 0 && (settings.truncation ?? settings.truncationSide)) {
     throw new Error(`parameter '${settings.truncation ? 'truncation' : 'truncation_side'}' needs a 'max_length'`)
   }
-  if (maxLength > 0 && settings.truncation !== 'refuse') {
-    const strategy = settings.truncation ? STRATEGIES[settings.truncation] : (truncation?.strategy ?? 'LongestFirst')
-    const direction = settings.truncationSide ?? truncation?.direction?.toLowerCase() ?? 'right'
-    tokenizer.setTruncation(maxLength, { strategy: strategy as TruncationStrategy, direction })
-  }
+  const strategy = settings.truncation ?? STRATEGIES[truncation?.strategy ?? 'LongestFirst']
+  const side = settings.truncationSide ?? (truncation?.direction === 'Left' ? 'left' : 'right')
 
   async function encode(row: number, text: Buffer, pair: Buffer | undefined) {
     const texts = [toText('text', row, text, maxTextBytes), pair && toText('text_pair', row, pair, maxTextBytes)]
     const encoding = await tokenizer.encode(texts[0]!, texts[1], { addSpecialTokens }).catch((error: unknown) => {
       throw invalidArgument(`text ${row} cannot be tokenized: ${messageOf(error)}`)
     })
-    const ids = encoding.getIds()
+    let [ids, types] = [encoding.getIds(), encoding.getTypeIds()]
     if (maxLength > 0 && ids.length > maxLength) {
-      throw invalidArgument(`text ${row} has ${ids.length} tokens, but 'max_length' is ${maxLength}`)
+      const kept = keptTokens(encoding.getSequenceIds(), { maxLength, strategy, side })
+      if (!kept) {
+        const limit = `'max_length' is ${maxLength}, and 'truncation' is '${strategy}'`
+        throw invalidArgument(`text ${row} has ${ids.length} tokens, but ${limit}`)
+      }
+      ids = ids.filter((_, at) => kept[at])
+      types = types.filter((_, at) => kept[at])
     }
-    return { input_ids: ids, attention_mask: ids.map(() => 1), token_type_ids: encoding.getTypeIds() }
+    return { input_ids: ids, attention_mask: ids.map(() => 1), token_type_ids: types }
   }
 
   return {
@@ -81,7 +85,7 @@ function padIdOf(tokenizer: Tokenizer, padToken: string | undefined, fileId: num
 }
 
 function toText(input: string, row: number, bytes: Buffer, maxBytes: number): string {
-  // A text may be tokenized whole before it is cut, so `max_length` does not bound the work.
+  // A text is tokenized whole before it is cut, so `max_length` does not bound the work.
   if (bytes.length > maxBytes) {
     throw invalidArgument(`${input} ${row} is longer than 'max_text_bytes': ${bytes.length} against ${maxBytes}`)
   }

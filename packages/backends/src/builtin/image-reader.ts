@@ -63,7 +63,9 @@ export class ImageReader {
       throw invalidArgument(`file ${row} has ${width} by ${height} pixels, but 'max_pixels' is ${this.#maxPixels}`)
     }
 
-    const opaque = () => source().flatten({ background: this.#resize.background })
+    // Grey has to become colour before it meets the background. For the others that would cost shrinking on load.
+    const coloured = () => (header.channels < 3 ? source().pipelineColourspace('srgb') : source())
+    const opaque = () => coloured().flatten({ background: this.#resize.background })
     const decoded = () => toPicture(opaque()).catch(unreadable)
     const resized = async (): Promise<Picture> => {
       const resize = this.#resize

@@ -5,7 +5,11 @@ import { loadLibrary } from './step.ts'
 
 /** The settings in a tokenizer.json that the library has no getter for. */
 export interface FileSettings {
-  readonly truncation?: { readonly max_length: number; readonly strategy: string; readonly direction?: string } | null
+  readonly truncation?: {
+    readonly max_length: number
+    readonly strategy: 'LongestFirst' | 'OnlyFirst' | 'OnlySecond'
+    readonly direction?: string
+  } | null
   readonly padding?: { readonly pad_id: number; readonly pad_type_id: number; readonly direction: string } | null
 }
 
