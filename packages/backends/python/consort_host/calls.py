@@ -53,10 +53,11 @@ class Calls:
         self._channel.wait_until(lambda: call in self._leases)
         return self._leases.pop(call)
 
-    def infer(self, job: int, model: str, version: int, request: Wire, recipient: Recipient) -> None:
+    def expect(self, recipient: Recipient) -> int:
+        """Gives the number for a call to a model, whose answers are to go to `recipient`."""
         call = recipient.call = next(self._numbers)
         self._recipients[call] = recipient
-        self._channel.send("infer", call, job, model, version, request)
+        return call
 
     def _on_answer(self, call: int, wire: Wire) -> None:
         recipient = self._recipients.pop(call) if protocol.is_last(wire) else self._recipients[call]

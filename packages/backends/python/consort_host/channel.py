@@ -45,7 +45,18 @@ class Channel:
         self._poller.register(FD, select.POLLIN)
 
     def send(self, *message: object) -> None:
-        self._write(encode(message))
+        self.send_line(encode(message))
+
+    def send_line(self, line: bytes) -> None:
+        with self._sending:
+            data, self._deferred = self._deferred + line, b""
+            if self.preface and (first := self.preface()):
+                data = encode(first) + data
+            try:
+                while data:
+                    data = data[os.write(FD, data) :]
+            except ConnectionError:
+                lifetime.abandon()
 
     def defer_line(self, line: bytes) -> None:
         """Sends it with the next message, or before the next wait."""
@@ -54,7 +65,7 @@ class Channel:
 
     def flush(self) -> None:
         if self._deferred or self.preface:
-            self._write(b"")
+            self.send_line(b"")
 
     def wait_until(self, is_done: Callable[[], object]) -> None:
         """If anything but a handler makes `is_done` true, it must call `rouse`."""
@@ -156,14 +167,3 @@ class Channel:
         self._partial_line = [rest]
         for message in messages:
             self.handlers[message.pop(0)](*message)
-
-    def _write(self, line: bytes) -> None:
-        with self._sending:
-            data, self._deferred = self._deferred + line, b""
-            if self.preface and (first := self.preface()):
-                data = encode(first) + data
-            try:
-                while data:
-                    data = data[os.write(FD, data) :]
-            except ConnectionError:
-                lifetime.abandon()

@@ -64,6 +64,12 @@ class Job:
             if outbox.has_ended:
                 return False
             self._has_called = True
+            calls = self._services.calls
+            is_plain = not (streams or is_unowned or request._trace._sender or protocol.has_options(request))
+            if is_plain and (text := outbox.lease.put_plainly(request._inputs)) is not None:
+                line = plain.INFER % (calls.expect(recipient), self.number, plain.call_head(request), text)
+                self._services.channel.send_line(line)
+                return True
             inputs = outbox.lease.put(request._inputs)
             if isinstance(inputs, TritonError):
                 recipient.receive(protocol.wire_failure(inputs))
@@ -75,7 +81,8 @@ class Job:
                 wire["unowned"] = True
             if streams:
                 wire["streams"] = True
-            self._services.calls.infer(self.number, request._model_name, request._model_version, wire, recipient)
+            model = request._model_name, request._model_version
+            self._services.channel.send("infer", calls.expect(recipient), self.number, *model, wire)
             return True
 
     def finish_plainly(self, returned: object) -> bytes | None:
@@ -84,7 +91,7 @@ class Job:
         with _opening:
             if self._outbox or self._services.is_decoupled:
                 return None
-            outcomes = plain.write(returned, self._requests, self._extent)
+            outcomes = plain.write_outcomes(returned, self._requests, self._extent)
             if outcomes is None:
                 return None
             self._has_returned = True

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from triton_python_backend_utils import Tensor, TritonError
 
-from . import protocol, region
+from . import plain, protocol, region
 from .calls import Calls
 from .region import WireTensor
 
@@ -19,6 +19,16 @@ class Lease:
 
     def put(self, tensors: list[Tensor]) -> list[WireTensor] | TritonError:
         return self.reserve(region.footprint(tensors)) or self.write(tensors)
+
+    def put_plainly(self, tensors: list[Tensor]) -> bytes | None:
+        """Gives their descriptions as JSON, or None if they need `put`."""
+        limit = self._offset + self._room
+        written = plain.write_tensors(tensors, self._offset, limit)
+        if written is None:
+            return None
+        text, self._offset = written
+        self._room = limit - self._offset
+        return text
 
     def reserve(self, byte_length: int) -> TritonError | None:
         if byte_length <= self._room:

@@ -9,7 +9,7 @@ from triton_python_backend_utils._model import dropped
 from triton_python_backend_utils._sender import closed
 from triton_python_backend_utils._waking import Wake
 
-from . import protocol
+from . import plain, protocol
 from .lease import Lease
 from .protocol import Wire
 from .services import Services
@@ -105,11 +105,15 @@ class Outbox:
 
     def _write(self, index: int, stream: Stream, response: InferenceResponse, is_final: bool) -> None:
         tensors = protocol.requested(response, self._requests[index])
+        is_plain = not (is_final or response._error or response._parameters)
+        if is_plain and (text := self.lease.put_plainly(tensors)) is not None:
+            stream.debit(tensors)
+            return self._channel.send_line(plain.SEND % (self._job, index, text))
         written = self.lease.put(tensors)
         if isinstance(written, TritonError):
             return self.give_up(index, written)
         wire = protocol.wire_outcome(response, response._error or written)
-        stream.debit(sum([tensor[4] for tensor in written]))
+        stream.debit(tensors)
         self._channel.send("send", self._job, index, wire, is_final)
         if is_final:
             self._close(stream)

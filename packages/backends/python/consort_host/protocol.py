@@ -43,9 +43,13 @@ def _read_options(wire: Wire, request: InferenceRequest) -> None:
     request._carrier = wire.get("trace")
 
 
+def has_options(request: InferenceRequest) -> object:
+    return request._id or request._parameters or request._correlation_id or request._flags or request._timeout
+
+
 def wire_request(request: InferenceRequest, inputs: list[WireTensor]) -> Wire:
     wire: Wire = {"inputs": inputs, "outputs": list(dict.fromkeys(request._outputs))}
-    if request._id or request._parameters or request._correlation_id or request._flags or request._timeout:
+    if has_options(request):
         wire.update(id=request._id, parameters=request._parameters, timeout=request._timeout)
         wire.update(correlation_id=request._correlation_id, flags=request._flags)
     return wire

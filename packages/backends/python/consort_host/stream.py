@@ -3,6 +3,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 
+from triton_python_backend_utils import Tensor
 from triton_python_backend_utils._waking import Waiters
 
 
@@ -24,7 +25,10 @@ class Stream:
         is_full = len(self._sizes) >= self._most_items or self._sent_bytes - self._credited_bytes > self._most_bytes
         return not (is_full and self.is_open and self.is_wanted)
 
-    def debit(self, byte_length: int) -> None:
+    def debit(self, tensors: list[Tensor]) -> None:
+        byte_length = 0
+        for tensor in tensors:
+            byte_length += tensor._binary.nbytes
         self._sent_bytes += byte_length
         self._sizes.append(byte_length)
 

@@ -286,3 +286,50 @@ def test_a_send_that_holds_up_the_loop_is_warned_of(start):
         process.send(["credit", [[2, 0, 1]]])
     assert message[:2] == ["log", "warn"]
     assert "async_send" in message[2]
+
+
+ODD_TENSORS = """
+def tensors(self):
+    arrays = [np.float32(1.5).reshape(()), np.zeros((0, 3), np.int64), np.array([b"a", b""]), np.ones((5, 7), bool).T]
+    return [pb.Tensor(name, np.asarray(array)) for name, array in zip(["Y", '%d "\\\\', "é", "Z"], arrays)]
+"""
+USES = {
+    "result": "return [pb.InferenceResponse(self.tensors()) for _ in requests]",
+    "send": "[requests[0].get_response_sender().send(pb.InferenceResponse(self.tensors())) for _ in 'ab']",
+    "infer": "pb.InferenceRequest(inputs=self.tensors(), model_name='%b', requested_output_names=['A', 'A']).exec()",
+}
+
+
+@pytest.mark.parametrize("kind", USES)
+def test_the_short_way_writes_what_the_general_way_does(spawn, kind):
+    def first_message(mapped_bytes):
+        process = spawn()
+        process.folder /= str(mapped_bytes)
+        process.region.truncate(4096)
+        process.open(f"{ODD_TENSORS}def execute(self, requests):\n    {USES[kind]}")
+        process.send(["initialize", 1, ARGS, 1, kind == "send", mapped_bytes])
+        process.receive()
+        process.send(["execute", 2, [64, 1024], [{"inputs": [], "outputs": ["Y", '%d "\\', "é"]}] * 2])
+        message = process.receive()
+        assert message[0] == kind
+        return message[-1] if kind == "result" else message, os.pread(process.region.fileno(), 4096, 0)
+
+    assert first_message(4096) == first_message(0)
+
+
+def test_a_sender_that_is_first_asked_for_after_the_answer_is_closed(spawn):
+    process = spawn()
+    process.region.truncate(4096)
+    process.open("""
+        kept = []
+        def execute(self, requests):
+            for request in self.kept:
+                request.get_response_sender().send(pb.InferenceResponse())
+            self.kept += requests
+            return [pb.InferenceResponse()]
+    """)
+    process.send(["initialize", 1, ARGS, 1, False, 4096])
+    process.receive()
+    process.send(execute(2, ""), execute(3, ""))
+    assert process.receive()[3] == [{"outputs": []}]
+    assert "sender has been closed" in process.receive()[2]

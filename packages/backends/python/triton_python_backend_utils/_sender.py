@@ -65,9 +65,9 @@ class ResponseSender:
 
     def _pass_on(self, response: InferenceResponse | None, flags: int) -> bool:
         """Says whether more responses may follow."""
-        if response is not None:
+        if response is not None and type(response) is not InferenceResponse:
             _arguments.instance("response", response, InferenceResponse)
-        is_final = _is_final(flags)
+        is_final = (flags != 0 or type(flags) is not int) and _is_final(flags)
         if self._is_closed:
             raise closed()
         if response is None and not is_final:
