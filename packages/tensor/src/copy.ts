@@ -22,9 +22,8 @@ export function totalLength(parts: readonly Uint8Array[]): number {
   return length
 }
 
-/** Copies `parts` end to end into `target`. */
-export function copyParts(target: Buffer, parts: readonly Uint8Array[]): void {
-  let offset = 0
+/** Copies `parts` end to end into `target`, from `offset` on. */
+export function copyParts(target: Buffer, parts: readonly Uint8Array[], offset = 0): void {
   for (const part of parts) {
     copyBytes(target, offset, part)
     offset += part.length

@@ -1,38 +1,68 @@
-import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Socket } from 'node:net'
 import { Exchange } from './exchange.ts'
 import type { Context } from './options.ts'
+import { Parser, type ParserListener } from './parser.ts'
+import { Request } from './request.ts'
+import { Response } from './response.ts'
 import { route } from './routes.ts'
+import { watchSocket } from './watchdog.ts'
 
+const HEAD_TIMEOUT_MS = 60_000
 /** Long, because Triton's Python client fails a call rather than retry it when its pooled connection has gone. */
 const IDLE_TIMEOUT_MS = 3_600_000
+/** With so many unanswered, the socket is not read. */
+const MAX_PIPELINED = 128
+
+/** Stands for a request whose head could not be read. */
+const UNREAD = new Request('', '', true, false, [])
 
 /** One client's socket, and the requests on it that are not yet fully answered. */
-export class Connection {
+export class Connection implements ParserListener {
   readonly #context: Context
   readonly #socket: Socket
+  readonly #parser: Parser
   /** Oldest first, which is the order in which they finish. There are several only if the client pipelines. */
   readonly #exchanges: Exchange[] = []
-  #idle = false
+  /** The newest, while its body is arriving. */
+  #receiving: Exchange | undefined
+  /** The oldest has been answered, and waits for the rest of its body. */
+  #isAnsweredEarly = false
+  /** How long a head has been awaited, if one is. A new connection owes one. */
+  #headMs: number | undefined = 0
+  /** It takes no more requests, since they would be behind the response that ends it. */
   #closing = false
 
   constructor(context: Context, socket: Socket) {
     this.#context = context
     this.#socket = socket
-    socket.setTimeout(context.options.stallTimeoutMs)
-    // Node tells only the oldest response that its socket has closed, so pipelined ones have to hear it from here.
+    this.#parser = new Parser(socket, this)
+    watchSocket(socket, context.options.stallTimeoutMs, (silentMs, periodMs) => this.#checkTimes(silentMs, periodMs))
+    socket.on('end', () => {
+      if (this.#receiving || (this.#headMs !== undefined && socket.bytesRead > 0)) this.onMalformed(400, 'it is cut short')
+      // A client that has only stopped sending cannot be told from one that has left.
+      socket.end()
+    })
+    // The close that follows says all.
+    socket.on('error', () => {})
     socket.on('close', () => {
       for (const exchange of this.#exchanges.splice(0)) exchange.end()
     })
   }
 
-  serve(request: IncomingMessage, response: ServerResponse): void {
-    // It is behind the response that ends the connection, so it could never be answered.
+  onStart(): void {
+    this.#headMs = 0
+  }
+
+  onHead(request: Request): void {
+    this.#headMs = undefined
     if (this.#closing) return
-    if (this.#idle) this.#setIdle(false)
-    const exchange = new Exchange(this.#context, request, response)
-    this.#exchanges.push(exchange)
-    response.on('finish', this.#onFinish)
+    const exchange = (this.#receiving = this.#open(request))
+    if (request.method === 'CONNECT') return this.#refuse(501, 'CONNECT is not supported')
+    if (request.isHttp11) {
+      if (request.hostCount !== 1) return this.onMalformed(400, 'it must have one Host header')
+      if (request.expect?.toLowerCase() === '100-continue') exchange.response.sendContinue()
+      else if (request.expect) return exchange.sendJson({ error: 'only 100-continue can be expected' }, 417)
+    }
     try {
       route(exchange)
     } catch (error) {
@@ -40,35 +70,92 @@ export class Connection {
     }
   }
 
-  readonly #onFinish = (): void => {
-    this.#exchanges.shift()?.end()
-    if (this.#closing && this.#exchanges.length === 0) this.#socket.destroySoon()
+  onChunk(chunk: Buffer): void {
+    this.#receiving?.receiver?.onChunk(chunk)
   }
 
-  /** No byte has moved for the socket's timeout. The next one that does starts it again. */
-  onSilence(): void {
-    const oldest = this.#exchanges[0]
-    if (!oldest) {
-      if (this.#idle) this.#socket.destroy()
-      else this.#setIdle(true)
-    } else if (!oldest.request.complete || this.#socket.writableLength > 0) {
-      const fields = { peer: this.#socket.remoteAddress, url: oldest.request.url }
-      this.#context.options.log.warn(fields, 'disconnected a client that had stalled')
-      this.#socket.destroy()
-    }
+  onEnd(): void {
+    const receiver = this.#receiving?.receiver
+    this.#stopReceiving()
+    receiver?.onEnd()
+  }
+
+  onMalformed(status: number, reason: string): void {
+    this.#refuse(status, `failed to read the HTTP request: ${reason}`)
   }
 
   /** Ends the connection once the requests that it has now are answered. */
   close(): Promise<void> {
     this.#closing = true
     const newest = this.#exchanges.at(-1)
-    if (newest) newest.response.shouldKeepAlive = false
+    if (newest) newest.response.keepAlive = false
     else this.#socket.destroy()
     return new Promise((resolve) => this.#socket.once('close', () => resolve()))
   }
 
-  #setIdle(idle: boolean): void {
-    this.#idle = idle
-    this.#socket.setTimeout(idle ? IDLE_TIMEOUT_MS : this.#context.options.stallTimeoutMs)
+  #open(request: Request): Exchange {
+    const response = new Response(this.#socket, request, this.#exchanges.length === 0, this.#onWritten)
+    const exchange = new Exchange(this.#context, request, response)
+    this.#exchanges.push(exchange)
+    if (!request.keepAlive) this.#closing = true
+    return exchange
+  }
+
+  /** Gives the connection's last answer, after those that it still owes. */
+  #refuse(status: number, error: string): void {
+    const exchange = this.#receiving ?? (this.#closing ? undefined : this.#open(UNREAD))
+    if (!exchange) return
+    this.#closing = true
+    exchange.response.keepAlive = false
+    exchange.sendJson({ error }, status)
+    this.#stopReceiving()
+  }
+
+  #stopReceiving(): void {
+    this.#receiving = undefined
+    if (this.#isAnsweredEarly) this.#finishOldest()
+    else this.#pace()
+  }
+
+  readonly #onWritten = (error?: Error | null): void => {
+    if (error || this.#socket.destroyed) return
+    // Finishing may close the socket, and that would reset a client that is still sending before it reads the answer.
+    if (this.#exchanges[0] === this.#receiving) this.#isAnsweredEarly = true
+    else this.#finishOldest()
+  }
+
+  #finishOldest(): void {
+    this.#isAnsweredEarly = false
+    const oldest = this.#exchanges.shift()!
+    oldest.end()
+    if (oldest.response.keepAlive) {
+      this.#exchanges[0]?.response.takeTurn()
+    } else {
+      this.#closing = true
+      this.#socket.destroySoon()
+    }
+    this.#pace()
+  }
+
+  /** A client that pipelines is not read while it is far ahead, or is behind with its own reading. */
+  #pace(): void {
+    const count = this.#exchanges.length
+    this.#parser.setPaused(count > 1 && (count >= MAX_PIPELINED || this.#socket.writableLength > 0))
+  }
+
+  #checkTimes(silentMs: number, periodMs: number): void {
+    const { stallTimeoutMs, log } = this.#context.options
+    const socket = this.#socket
+    const oldest = this.#exchanges[0]
+    const awaitsClient = socket.writableLength > 0 || (oldest !== undefined && oldest === this.#receiving)
+    if (awaitsClient && silentMs >= stallTimeoutMs) {
+      log.warn({ peer: socket.remoteAddress, url: oldest?.request.url }, 'disconnected a client that had stalled')
+      socket.destroy()
+    } else if (this.#headMs !== undefined && !this.#parser.isPaused) {
+      this.#headMs += periodMs
+      if (this.#headMs > HEAD_TIMEOUT_MS) this.onMalformed(408, `its headers took over ${HEAD_TIMEOUT_MS / 1000} s`)
+    } else if (!oldest && silentMs >= IDLE_TIMEOUT_MS) {
+      socket.destroy()
+    }
   }
 }

@@ -2,15 +2,14 @@ import { encodeEvent, encodeGenerateResponse, EVENT_STREAM } from '@consort/prot
 import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
 import { toFailure, type Failure } from '@consort/tensor'
 import type { Exchange } from './exchange.ts'
+import { NO_FIELDS, withField } from './head.ts'
 
 /** A write takes no further event once it has this many characters. */
 const WRITE_LENGTH = 16 * 1024
 
-const HEADERS = [
-  ...['Content-Type', `${EVENT_STREAM}; charset=utf-8`],
-  // These keep proxies from holding events back.
-  ...['Cache-Control', 'no-cache', 'X-Accel-Buffering', 'no'],
-]
+const STREAM_TYPE = withField(NO_FIELDS, 'Content-Type', `${EVENT_STREAM}; charset=utf-8`)
+/** The other two keep proxies from holding events back. */
+const HEADERS = withField(withField(STREAM_TYPE, 'Cache-Control', 'no-cache'), 'X-Accel-Buffering', 'no')
 
 /**
  * Writes a model's responses as server-sent events. One write is under way at a time, and its responses are released
@@ -31,8 +30,8 @@ export class EventStream implements InferListener {
 
   constructor(exchange: Exchange) {
     this.#exchange = exchange
-    // Its Connection does, unless it is pipelined behind another response and has no socket yet.
-    this.timesItsReader = exchange.response.socket !== null
+    // Its Connection does, unless it is pipelined behind another response.
+    this.timesItsReader = exchange.response.hasTurn
     exchange.onEnd = () => {
       this.#abandon()
       releaseEach(this.#writing ?? [])
@@ -80,7 +79,7 @@ export class EventStream implements InferListener {
 
     if (!this.#ended || this.#waiting.length > 0) {
       exchange.charge(text.length)
-      return void exchange.response.write(text, this.#onWritten)
+      return exchange.response.write(text, this.#onWritten)
     }
     if (this.#failure) addError(this.#failure)
     if (exchange.open) exchange.begin(undefined, HEADERS)
@@ -90,7 +89,7 @@ export class EventStream implements InferListener {
 
   readonly #onWritten = (error?: Error | null): void => {
     // The exchange ends with its socket, and that cleans up.
-    if (error || this.#exchange.request.socket.destroyed) return
+    if (error || this.#exchange.response.isLost) return
     this.#exchange.refund()
     // What the releases bring in waits, and goes out together.
     releaseEach(this.#writing!)

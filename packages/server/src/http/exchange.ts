@@ -1,7 +1,9 @@
-import type { IncomingMessage, ServerResponse } from 'node:http'
 import { stringifyJson } from '@consort/protocol'
-import { ConsortError, toFailure, totalLength, type ErrorCode, type Failure } from '@consort/tensor'
+import { ConsortError, toFailure, type ErrorCode, type Failure } from '@consort/tensor'
+import { JSON_TYPE, NO_FIELDS, type Fields } from './head.ts'
 import type { Context } from './options.ts'
+import type { Request } from './request.ts'
+import type { Body, Response } from './response.ts'
 
 const STATUS: Readonly<Record<ErrorCode, number>> = {
   INVALID_ARG: 400,
@@ -14,21 +16,26 @@ const STATUS: Readonly<Record<ErrorCode, number>> = {
   UNKNOWN: 400,
 }
 
-/** Names and values in turn, which Node writes without building an object. */
-export type HeaderList = (string | number)[]
+/** Takes a request's body as it arrives. It never throws. */
+export interface Receiver {
+  onChunk(chunk: Buffer): void
+  onEnd(): void
+}
 
 /** One request and its response. It is answered at most once, and gives back all that it holds when it ends. */
 export class Exchange {
   readonly context: Context
-  readonly request: IncomingMessage
-  readonly response: ServerResponse
+  readonly request: Request
+  readonly response: Response
+  /** Without one, the body is dropped. */
+  receiver: Receiver | undefined
   /** What to stop or let go of when the exchange ends. */
   onEnd: (() => void) | undefined
   #open = true
   /** Counted against the memory budget. */
   #heldBytes = 0
 
-  constructor(context: Context, request: IncomingMessage, response: ServerResponse) {
+  constructor(context: Context, request: Request, response: Response) {
     this.context = context
     this.request = request
     this.response = response
@@ -58,32 +65,28 @@ export class Exchange {
     if (byteLength > 0) this.context.service.memory.refund(byteLength)
   }
 
-  /** The body is `head` and then `borrowed`: bytes that the budget already counts, and that stay valid until the end. */
-  send(status: number, headers: HeaderList, head: Buffer, borrowed?: readonly Uint8Array[]): void {
+  /** Bytes that are borrowed must be counted by the caller, and stay valid until the end. */
+  send(status: number, fields: Fields, body: Body): void {
     if (!this.#open) return
-    const { request, response } = this
-    headers.push('Content-Length', head.length + (borrowed ? totalLength(borrowed) : 0))
-    response.writeHead(status, headers as string[])
+    const unsent = this.response.send(status, fields, body)
     this.#open = false
+    this.receiver = undefined
     this.refund()
-    this.charge(head.length)
-    if (request.complete && !borrowed) return void response.end(head)
-
-    response.write(head)
-    for (const part of borrowed ?? []) response.write(part)
-    // Ending may close the socket, and that would reset a client that is still sending before it reads the answer.
-    if (request.complete) response.end()
-    else request.on('end', () => response.end()).resume()
+    if (unsent > 0) this.charge(unsent)
   }
 
   /** Starts an answer of unknown length to a whole request. The caller writes the body, and ends it. */
-  begin(failure: Failure | undefined, headers: string[]): void {
-    this.response.writeHead(failure ? STATUS[failure.code] : 200, headers)
+  begin(failure: Failure | undefined, fields: Fields): void {
+    this.response.begin(failure ? STATUS[failure.code] : 200, fields)
     this.#open = false
   }
 
-  sendJson(value: unknown, status = 200, headers: HeaderList = []): void {
-    this.send(status, [...headers, 'Content-Type', 'application/json'], Buffer.from(stringifyJson(value)))
+  sendText(status: number, fields = NO_FIELDS, text = ''): void {
+    this.send(status, fields, { text, textBytes: Buffer.byteLength(text), binary: [] })
+  }
+
+  sendJson(value: unknown, status = 200, fields = JSON_TYPE): void {
+    this.sendText(status, fields, stringifyJson(value))
   }
 
   fail({ code, message }: Failure): void {

@@ -1,13 +1,10 @@
 import { once } from 'node:events'
-import { createServer, type Server } from 'node:http'
-import type { Socket } from 'node:net'
+import { createServer, type Server, type Socket } from 'node:net'
 import type { InferenceService } from '@consort/runtime'
 import type { Front } from '../front.ts'
 import { addressOf, listenOnAll } from '../listen.ts'
 import { Connection } from './connection.ts'
 import type { Context, HttpOptions } from './options.ts'
-
-const HEADERS_TIMEOUT_MS = 60_000
 
 export async function startHttp(service: InferenceService, options: HttpOptions): Promise<Front> {
   const { hosts, port, log, reusePort } = options
@@ -36,15 +33,8 @@ export async function startHttp(service: InferenceService, options: HttpOptions)
 }
 
 function createHttpServer(context: Context, connections: Map<Socket, Connection>): Server {
-  // A Connection times its peer by progress, with no timer for each request.
-  const server = createServer({ requestTimeout: 0, keepAliveTimeout: 0, headersTimeout: HEADERS_TIMEOUT_MS })
-  // `close` calls this, and Node's own takes a response that has ended but is still being read for an idle one.
-  server.closeIdleConnections = () => {}
-  server.on('connection', (socket: Socket) => {
+  return createServer({ noDelay: true }, (socket) => {
     connections.set(socket, new Connection(context, socket))
     socket.on('close', () => connections.delete(socket))
   })
-  server.on('request', (request, response) => connections.get(request.socket)?.serve(request, response))
-  server.on('timeout', (socket: Socket) => connections.get(socket)?.onSilence())
-  return server
 }

@@ -5,6 +5,7 @@ import { ConsortError, type Failure } from '@consort/tensor'
 import { EventStream } from './event-stream.ts'
 import type { Exchange } from './exchange.ts'
 import { forwardHeaders } from './forwarding.ts'
+import { JSON_TYPE } from './head.ts'
 import { receiveJson, reserveFor } from './receive.ts'
 import type { Target } from './routes.ts'
 
@@ -27,7 +28,7 @@ function submit(exchange: Exchange, { name, version }: Target, Kind: new (exchan
     // From here the runtime counts its own copy.
     exchange.refund()
     const reply = new Kind(exchange)
-    reply.running = model.infer(request, reply, exchange.request.headers)
+    reply.running = model.infer(request, reply, exchange.request.trace)
   })
 }
 
@@ -35,7 +36,7 @@ function submit(exchange: Exchange, { name, version }: Target, Kind: new (exchan
 class OnlyReply implements Reply {
   running: Cancellable | undefined
   readonly #exchange: Exchange
-  #body: Buffer | undefined
+  #body: string | undefined
 
   constructor(exchange: Exchange) {
     this.#exchange = exchange
@@ -61,12 +62,12 @@ class OnlyReply implements Reply {
     if (response.error) throw new ConsortError(response.error.code, response.error.message)
     if (!response.flagsOnly) {
       if (this.#body) throw notExactlyOne(response, 'several')
-      this.#body = Buffer.from(encodeGenerateResponse(response))
+      this.#body = encodeGenerateResponse(response)
       this.#exchange.charge(this.#body.length)
     }
     if (!final) return
     if (!this.#body) throw notExactlyOne(response, 'none')
-    this.#exchange.send(200, ['Content-Type', 'application/json'], this.#body)
+    this.#exchange.sendText(200, JSON_TYPE, this.#body)
   }
 }
 

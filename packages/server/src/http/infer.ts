@@ -8,17 +8,18 @@ import {
   type IncomingBody,
 } from '@consort/protocol'
 import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
-import { totalLength, type Failure } from '@consort/tensor'
+import type { Failure } from '@consort/tensor'
 import { checkOneResponse } from '../answers.ts'
 import { inferWithRegions } from '../shared-memory/infer.ts'
 import { compress, responseCoding, type Coding } from './compression.ts'
-import type { Exchange, HeaderList } from './exchange.ts'
+import type { Exchange } from './exchange.ts'
 import { forwardHeaders } from './forwarding.ts'
+import { JSON_TYPE, NO_FIELDS, withField, type Fields } from './head.ts'
 import { receiveBody, reserveFor } from './receive.ts'
+import { isBorrowed } from './response.ts'
 import type { Target } from './routes.ts'
 
-/** Up to here a copy costs less than separate writes, and it frees the arena at once. */
-const COPY_UP_TO_BYTES = 16 * 1024
+const BINARY_TYPE = withField(NO_FIELDS, 'Content-Type', 'application/octet-stream')
 
 export function infer(exchange: Exchange, target: Target): void {
   receiveBody(exchange, (body) => submit(exchange, target, body))
@@ -31,7 +32,7 @@ function submit(exchange: Exchange, { name, version }: Target, body: IncomingBod
   // From here the runtime counts its own copy.
   exchange.refund()
   const reply = new Reply(exchange, request.binaryOutputs)
-  reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.headers)
+  reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.trace)
 }
 
 /** Answers an exchange with what its model says. The runtime calls it, so it never throws. */
@@ -67,27 +68,22 @@ class Reply implements InferListener {
   #send(response: HeldResponse): void {
     const exchange = this.#exchange
     const body = encodeInferResponse(response, this.#binaryOutputs)
-    const jsonLength = Buffer.byteLength(body.json)
-    const headers: HeaderList =
-      body.binary.length === 0
-        ? ['Content-Type', 'application/json']
-        : ['Content-Type', 'application/octet-stream', JSON_LENGTH_HEADER, jsonLength]
-    const coding = responseCoding(exchange.request.headers['accept-encoding'])
-    if (coding) {
-      sendCompressed(exchange, headers, coding, joinBody(body, jsonLength))
-    } else if (totalLength(body.binary) <= COPY_UP_TO_BYTES) {
-      exchange.send(200, headers, joinBody(body, jsonLength))
-    } else {
-      this.#held = response
-      exchange.send(200, headers, Buffer.from(body.json), body.binary)
-    }
+    const { json: text, binary } = body
+    const textBytes = Buffer.byteLength(text)
+    const fields = binary.length === 0 ? JSON_TYPE : withField(BINARY_TYPE, JSON_LENGTH_HEADER, textBytes)
+    const coding = responseCoding(exchange.request.acceptEncoding)
+    if (coding) return sendCompressed(exchange, fields, coding, joinBody(body, textBytes))
+    if (isBorrowed(binary)) this.#held = response
+    exchange.send(200, fields, { text, textBytes, binary })
   }
 }
 
-function sendCompressed(exchange: Exchange, headers: HeaderList, coding: Coding, bytes: Buffer): void {
+function sendCompressed(exchange: Exchange, fields: Fields, coding: Coding, bytes: Buffer): void {
   exchange.charge(bytes.length)
   compress(coding, bytes, (error, compressed) => {
-    if (error) exchange.failWith(error)
-    else exchange.send(200, [...headers, 'Content-Encoding', coding], compressed)
+    if (error) return exchange.failWith(error)
+    if (!exchange.open) return
+    exchange.send(200, withField(fields, 'Content-Encoding', coding), { text: '', textBytes: 0, binary: [compressed] })
+    if (isBorrowed([compressed])) exchange.charge(compressed.length)
   })
 }

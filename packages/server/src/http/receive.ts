@@ -1,11 +1,9 @@
 // Gathers a request's body, within the size limit and the memory budget.
-import type { Readable } from 'node:stream'
-import { JSON_LENGTH_HEADER, parseJsonLength, type IncomingBody, type Reserve } from '@consort/protocol'
+import { parseJsonLength, type IncomingBody, type Reserve } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
-import { createInflater, requestCoding } from './compression.ts'
-import type { Exchange } from './exchange.ts'
+import { createInflater, requestCoding, type Coding } from './compression.ts'
+import type { Exchange, Receiver } from './exchange.ts'
 
-const JSON_LENGTH = JSON_LENGTH_HEADER.toLowerCase()
 /** A chunk costs more than its bytes, and a client can make each of them one byte long. */
 const CHUNK_OVERHEAD_BYTES = 512
 
@@ -13,21 +11,16 @@ const CHUNK_OVERHEAD_BYTES = 512
 export function receiveBody(exchange: Exchange, then: (body: IncomingBody) => void): void {
   const { request } = exchange
   const { maxInputBytes } = exchange.context.options
-  const jsonLength = parseJsonLength(request.headers[JSON_LENGTH])
-  const coding = requestCoding(request.headers['content-encoding'])
+  const jsonLength = parseJsonLength(request.jsonLength)
+  const coding = requestCoding(request.contentEncoding)
   // Binary tensors need no decoding, so the budget alone bounds them.
   const limit = jsonLength && !coding ? Infinity : maxInputBytes
   checkSize("the request's JSON", jsonLength ?? 0, maxInputBytes)
-  checkSize('the request body', Number(request.headers['content-length'] ?? 0), limit)
+  checkSize('the request body', request.contentLength, limit)
 
-  gather(exchange, request, 'the request body', limit, (chunks) => {
-    if (!coding) return then({ chunks, jsonLength })
-    const inflater = createInflater(coding)
-    inflater.on('error', ({ message }) => exchange.fail(invalidArgument(`the body is not valid ${coding}: ${message}`)))
-    gather(exchange, inflater, 'the decompressed body', limit, (inflated) => then({ chunks: inflated, jsonLength }))
-    inflater.on('data', () => exchange.open || inflater.destroy())
-    for (const chunk of chunks) inflater.write(chunk)
-    inflater.end()
+  exchange.receiver = new Gatherer(exchange, 'the request body', limit, (chunks) => {
+    if (coding) inflate(exchange, coding, chunks, (inflated) => then({ chunks: inflated, jsonLength }))
+    else then({ chunks, jsonLength })
   })
 }
 
@@ -35,12 +28,12 @@ export function receiveBody(exchange: Exchange, then: (body: IncomingBody) => vo
 export function receiveJson(exchange: Exchange, then: (chunks: Buffer[]) => void): void {
   const { request } = exchange
   const { maxInputBytes } = exchange.context.options
-  const coding = request.headers['content-encoding']
+  const coding = request.contentEncoding
   if (coding && coding.toLowerCase() !== 'identity') {
     throw invalidArgument(`Content-Encoding '${coding}' is not supported on this route, which takes plain JSON`)
   }
-  checkSize('the request body', Number(request.headers['content-length'] ?? 0), maxInputBytes)
-  gather(exchange, request, 'the request body', maxInputBytes, then)
+  checkSize('the request body', request.contentLength, maxInputBytes)
+  exchange.receiver = new Gatherer(exchange, 'the request body', maxInputBytes, then)
 }
 
 /** Holds each tensor that is decoded from JSON to the size limit and the budget. */
@@ -56,34 +49,49 @@ function checkSize(subject: string, byteLength: number, limit: number): void {
   throw invalidArgument(`${subject} exceeds the maximum allowed size of ${limit} bytes; see --http-max-input-size`)
 }
 
-function gather(
-  exchange: Exchange,
-  source: Readable,
-  subject: string,
-  limit: number,
-  then: (chunks: Buffer[]) => void,
-) {
-  const chunks: Buffer[] = []
-  let byteLength = 0
-  source.on('data', (chunk: Buffer) => {
-    if (!exchange.open) return
+function inflate(exchange: Exchange, coding: Coding, chunks: Buffer[], then: (chunks: Buffer[]) => void): void {
+  const gatherer = new Gatherer(exchange, 'the decompressed body', exchange.context.options.maxInputBytes, then)
+  const inflater = createInflater(coding)
+  inflater.on('error', ({ message }) => exchange.fail(invalidArgument(`the body is not valid ${coding}: ${message}`)))
+  inflater.on('data', (chunk: Buffer) => (exchange.open ? gatherer.onChunk(chunk) : inflater.destroy()))
+  inflater.on('end', () => gatherer.onEnd())
+  for (const chunk of chunks) inflater.write(chunk)
+  inflater.end()
+}
+
+class Gatherer implements Receiver {
+  readonly #exchange: Exchange
+  readonly #subject: string
+  readonly #limit: number
+  readonly #then: (chunks: Buffer[]) => void
+  readonly #chunks: Buffer[] = []
+  #byteLength = 0
+
+  constructor(exchange: Exchange, subject: string, limit: number, then: (chunks: Buffer[]) => void) {
+    this.#exchange = exchange
+    this.#subject = subject
+    this.#limit = limit
+    this.#then = then
+  }
+
+  onChunk(chunk: Buffer): void {
     try {
-      byteLength += chunk.length
-      checkSize(subject, byteLength, limit)
-      exchange.admit(chunk.length + CHUNK_OVERHEAD_BYTES)
-      chunks.push(chunk)
+      this.#byteLength += chunk.length
+      checkSize(this.#subject, this.#byteLength, this.#limit)
+      this.#exchange.admit(chunk.length + CHUNK_OVERHEAD_BYTES)
+      this.#chunks.push(chunk)
     } catch (error) {
-      chunks.length = 0
-      exchange.failWith(error)
+      this.#exchange.failWith(error)
     }
-  })
-  source.on('end', () => {
+  }
+
+  onEnd(): void {
+    // The exchange lives until its response is written, and the budget will no longer count the chunks.
+    this.#exchange.receiver = undefined
     try {
-      if (exchange.open) then(chunks)
+      if (this.#exchange.open) this.#then(this.#chunks)
     } catch (error) {
-      exchange.failWith(error)
+      this.#exchange.failWith(error)
     }
-    // These listeners live until the response is written, and the budget no longer counts the chunks.
-    chunks.length = 0
-  })
+  }
 }

@@ -2,6 +2,7 @@ import { ConsortError, invalidArgument } from '@consort/tensor'
 import { isServerReady, modelMetadata, parseVersion, serverMetadata } from '../answers.ts'
 import type { Exchange } from './exchange.ts'
 import { generate, generateStream } from './generate.ts'
+import { JSON_TYPE, withField } from './head.ts'
 import { infer } from './infer.ts'
 import type { Context } from './options.ts'
 import { repositoryIndex, repositoryLoad, repositoryUnload } from './repository.ts'
@@ -52,7 +53,7 @@ function probe<Arguments>(holds: (context: Context, target: Arguments) => Promis
   return {
     method: 'GET',
     handle: (exchange, target) =>
-      void holds(exchange.context, target).then((isSo) => exchange.send(isSo ? 200 : 400, [], Buffer.alloc(0))),
+      void holds(exchange.context, target).then((isSo) => exchange.sendText(isSo ? 200 : 400)),
   }
 }
 
@@ -61,7 +62,7 @@ const CONTROL = /^\/v2\/repository\/models\/([^/]+)\/(load|unload)$/
 const VERSIONS = '/versions/'
 
 export function route(exchange: Exchange): void {
-  const url = exchange.request.url!
+  const url = exchange.request.url
   const path = url.slice(0, indexOrEnd(url, '?', 0))
   const serverRoute = SERVER_ROUTES.get(path)
   const [, model, action] = (!serverRoute && !path.startsWith(MODELS) && CONTROL.exec(path)) || []
@@ -89,8 +90,8 @@ export function route(exchange: Exchange): void {
 function follow<Arguments>(found: Route<Arguments> | undefined, exchange: Exchange, target: Arguments): void {
   const { method, url } = exchange.request
   if (!found) throw new ConsortError('NOT_FOUND', `there is no route ${url}`)
-  if (method === found.method || found.method.split(', ').includes(method!)) found.handle(exchange, target)
-  else exchange.sendJson({ error: `${url} takes ${found.method}, not ${method}` }, 405, ['Allow', found.method])
+  if (method === found.method || found.method.split(', ').includes(method)) found.handle(exchange, target)
+  else exchange.sendJson({ error: `${url} takes ${found.method}, not ${method}` }, 405, withField(JSON_TYPE, 'Allow', found.method))
 }
 
 function indexOrEnd(text: string, character: string, from: number): number {

@@ -19,7 +19,7 @@ export function sharedMemoryRoute(path: string): Route<undefined> | undefined {
     receiveJson(exchange, (chunks) => {
       if (action === 'register') calls.register(exchange.context, name, parseJson(Buffer.concat(chunks)))
       else calls.unregister(exchange.context, name)
-      exchange.send(200, [], Buffer.alloc(0))
+      exchange.sendText(200)
     })
   return { method: 'POST', handle }
 }

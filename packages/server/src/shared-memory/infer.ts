@@ -20,7 +20,7 @@ export function inferWithRegions(
   model: ServedModel,
   request: InferRequest,
   listener: InferListener,
-  headers: RequestHeaders,
+  headers: RequestHeaders | undefined,
 ): Cancellable {
   if (!request.inputs.some(isPlaced) && !request.outputs.some(isPlaced)) return model.infer(request, listener, headers)
   const memory = allowedMemory(context)
