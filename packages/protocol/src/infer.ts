@@ -72,3 +72,10 @@ export interface InferResponse {
   /** In the order asked for. An output that the model left out is absent. */
   readonly outputs: readonly ResponseOutput[]
 }
+
+/** Triton's ensembles answer with these even outside a sequence. */
+export const OUTSIDE_SEQUENCE: Parameters = Object.freeze({
+  sequence_id: 0,
+  sequence_start: false,
+  sequence_end: false,
+})

@@ -1,3 +1,4 @@
+import { OUTSIDE_SEQUENCE } from '@consort/protocol'
 import type { InferRequest, Parameters, RequestedOutput, RequestOptions, ResponseOutput } from '@consort/protocol'
 import { discard, StallWatch } from '@consort/scheduler'
 import type { Caller, Response, SchedulerContext, Servable, Span, Submitted, Ticket, Wait } from '@consort/scheduler'
@@ -179,9 +180,9 @@ export class Exchange implements Caller, Submitted, Cancellable {
     this.#gateway.log.debug({ model, tensor }, `Composing models did not output tensor ${tensor}`)
   }
 
-  /** Triton's ensembles answer with these even outside a sequence. */
   #sequenceParameters(): Parameters {
-    const { id = 0, start = false, end = false } = this.#options.sequence ?? {}
-    return { sequence_id: id, sequence_start: start, sequence_end: end }
+    const { sequence } = this.#options
+    if (!sequence) return OUTSIDE_SEQUENCE
+    return { sequence_id: sequence.id, sequence_start: sequence.start, sequence_end: sequence.end }
   }
 }

@@ -81,7 +81,8 @@ t.test('a connection is kept until the client says close, and nothing after that
 
 t.test('requests may arrive a byte at a time', async (t) => {
   const socket = connect().setNoDelay()
-  for (const byte of infer('a') + infer('b', CLOSE)) await new Promise((done) => socket.write(byte, done)).then(() => turn())
+  for (const byte of infer('a') + infer('b', CLOSE))
+    await new Promise((done) => socket.write(byte, done)).then(() => turn())
   t.same(ids(await responsesOn(socket)), ['a', 'b'])
 })
 
@@ -89,7 +90,9 @@ t.test('HTTP/1.0 needs no Host, closes unless asked, and gets no chunks', async 
   const old = (...fields) => head('GET /v2 HTTP/1.0', ...fields)
   t.match(await talk(old('Connection: keep-alive') + old() + old()), { length: 2, 1: { status: 200 } })
   const line = 'POST /v2/models/counter/generate_stream HTTP/1.0'
-  const [stream] = await talk(`${head(line, 'Connection: keep-alive', 'Content-Length: 7', 'Expect: 100-continue')}{"X":2}`)
+  const [stream] = await talk(
+    `${head(line, 'Connection: keep-alive', 'Content-Length: 7', 'Expect: 100-continue')}{"X":2}`,
+  )
   t.match(stream, { status: 200, headers: { Connection: 'close' }, body: /^(data: {.*}\n\n){2}$/ })
   const ambiguous = `${old('Connection: keep-alive', 'Transfer-Encoding: chunked')}0\r\n\r\n`
   t.same(statuses(await talk(ambiguous + old())), [200])
@@ -115,7 +118,9 @@ t.test('Expect is answered in its turn', async (t) => {
 })
 
 t.test('HEAD gets no body, and a method is called by its name', async (t) => {
-  const [first, second] = await talk(get('/v2').replace('GET', 'HEAD') + get('/v2', CLOSE).replace('GET', 'SOURCE'), { headOnly: 0 })
+  const [first, second] = await talk(get('/v2').replace('GET', 'HEAD') + get('/v2', CLOSE).replace('GET', 'SOURCE'), {
+    headOnly: 0,
+  })
   t.match(first, { status: 405, headers: { Allow: 'GET', 'Content-Length': /^[1-9]/ } })
   t.match(second, { status: 405, body: /not SOURCE/ })
 })
@@ -175,7 +180,8 @@ t.test('repeated headers are read as one list', async (t) => {
 t.test('nothing that a client sends can become a header of the response', async (t) => {
   const [response] = await talk(get('/v2/models/a%0d%0aSet-Cookie:%20b', CLOSE))
   t.same(Object.keys(response.headers), ['Content-Type', 'Content-Length', 'Date', 'Connection'])
-  for (const value of ['a\r\nb: c', 'a\n', '\0', 'é']) t.throws(() => withField(NO_FIELDS, 'Name', value), /cannot carry/)
+  for (const value of ['a\r\nb: c', 'a\n', '\0', 'é'])
+    t.throws(() => withField(NO_FIELDS, 'Name', value), /cannot carry/)
 })
 
 t.test('after an early answer the rest of the body is dropped, not read as a request', async (t) => {

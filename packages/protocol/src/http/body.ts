@@ -1,7 +1,7 @@
 // An infer body is JSON, followed by the binary tensors that it lists, end to end.
 import { copyParts, invalidArgument, totalLength } from '@consort/tensor'
-import { parseJson } from '../json/parse.ts'
 import { isRecord, mistyped } from '../values.ts'
+import { parseBodyJson } from './large-json.ts'
 
 /** The HTTP header that says where the JSON ends, in bytes before compression. Without it the body is all JSON. */
 export const JSON_LENGTH_HEADER = 'Inference-Header-Content-Length'
@@ -28,7 +28,7 @@ export function parseJsonLength(header: string | string[] | undefined): number |
 export function joinBody({ json, binary }: OutgoingBody, jsonLength: number): Buffer {
   const joined = Buffer.allocUnsafe(jsonLength + totalLength(binary))
   joined.write(json)
-  copyParts(joined.subarray(jsonLength), binary)
+  copyParts(joined, binary, jsonLength)
   return joined
 }
 
@@ -50,7 +50,7 @@ export class BodyReader {
     if (jsonLength !== undefined && jsonLength > this.#remaining) {
       throw invalidArgument(`${JSON_LENGTH_HEADER} is ${jsonLength}, but the body has only ${this.#remaining} bytes`)
     }
-    const json = parseJson(contiguous(this.#take(jsonLength ?? this.#remaining)))
+    const json = parseBodyJson(contiguous(this.#take(jsonLength ?? this.#remaining)))
     if (!isRecord(json)) throw mistyped('the body', 'a JSON object', json)
     this.json = json
   }

@@ -1,19 +1,24 @@
 // The body of an infer response: the server encodes it, and the client decodes it.
 import { countStrings, elementBytes, elementCount, formatShape, invalidArgument } from '@consort/tensor'
-import type { InferResponse, Parameters } from '../infer.ts'
+import { OUTSIDE_SEQUENCE, type InferResponse, type Parameters } from '../infer.ts'
 import { stringifyJson } from '../json/stringify.ts'
+import { memoize } from '../memo.ts'
 import { isParameterValue, mistyped } from '../values.ts'
 import { BodyReader, contiguous, type IncomingBody, type OutgoingBody } from './body.ts'
 import type { BinaryOutputs } from './request.ts'
 import { readParameters, readTensors, writeBinaryTensor, writeHead, writeJsonTensor } from './tensor.ts'
+
+const writeModel = memoize((name) => ['"model_name":', JSON.stringify(name), ',"model_version":"'].join(''))
+const writeParameters = (parameters: Parameters): string => ['"parameters":', stringifyJson(parameters), ','].join('')
+const OUTSIDE_SEQUENCE_JSON = writeParameters(OUTSIDE_SEQUENCE)
 
 /** Throws INVALID_ARG for an output that was asked for as JSON and that JSON cannot carry. */
 export function encodeInferResponse(response: InferResponse, binaryOutputs: BinaryOutputs): OutgoingBody {
   const { id, modelName, modelVersion, parameters } = response
   const binary: Uint8Array[] = []
   let json = id === '' ? '{' : `{"id":${JSON.stringify(id)},`
-  json += `"model_name":${JSON.stringify(modelName)},"model_version":"${modelVersion}",`
-  if (parameters) json += `"parameters":${stringifyJson(parameters)},`
+  json += `${writeModel(modelName)}${modelVersion}",`
+  if (parameters) json += parameters === OUTSIDE_SEQUENCE ? OUTSIDE_SEQUENCE_JSON : writeParameters(parameters)
   json += '"outputs":['
   let separator = ''
   for (const { name, datatype, shape, bytes, isInRegion } of response.outputs) {

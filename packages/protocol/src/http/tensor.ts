@@ -1,6 +1,7 @@
 // One entry of a request's `inputs` or a response's `outputs`. The two have the same form.
-import { formatShape, invalidArgument, type DataType, type Shape } from '@consort/tensor'
+import { formatShape, invalidArgument, sameShape, type DataType, type Shape } from '@consort/tensor'
 import type { RegionPlace } from '../infer.ts'
+import { memoize } from '../memo.ts'
 import { readPlace } from '../shared-memory.ts'
 import { checkCount, checkDataType, checkShape, isRecord, mistyped } from '../values.ts'
 import { contiguous, type BodyReader } from './body.ts'
@@ -79,6 +80,21 @@ export function writeBinaryTensor(tensor: WireTensor<Uint8Array>, binary: Uint8A
   return `{${writeHead(tensor)},"parameters":{"binary_data_size":${size}}}`
 }
 
+/** What was last written for a name, which is nearly always what is written next. */
+const lastHead = memoize(() => ({ datatype: '', shape: [] as Shape, text: '' }))
+
 export function writeHead({ name, datatype, shape }: WireTensor<Uint8Array>): string {
-  return `"name":${JSON.stringify(name)},"datatype":"${datatype}","shape":${formatShape(shape)}`
+  const last = lastHead(name)
+  if (last.datatype === datatype && sameShape(last.shape, shape)) return last.text
+  last.datatype = datatype
+  last.shape = [...shape]
+  // Joined, since a sum of strings would be walked piece by piece each time that it is sent.
+  return (last.text = [
+    '"name":',
+    JSON.stringify(name),
+    ',"datatype":"',
+    datatype,
+    '","shape":',
+    formatShape(shape),
+  ].join(''))
 }

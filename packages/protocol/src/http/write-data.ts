@@ -29,10 +29,10 @@ export function writeData(subject: string, { datatype, shape, bytes }: EncodedTe
 }
 
 function writeFloats(array: Float32Array | Float64Array): string {
-  const values: number[] = []
+  const values = new Array<number>(array.length)
   let standard = true
-  for (const value of array) {
-    values.push(value)
+  for (let index = 0; index < array.length; index++) {
+    const value = (values[index] = array[index]!)
     if (!Number.isFinite(value) || Object.is(value, -0)) standard = false
   }
   return standard ? JSON.stringify(values) : `[${values.map(stringifyNumber).join(',')}]`

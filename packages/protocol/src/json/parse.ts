@@ -49,7 +49,15 @@ function isExact(value: unknown, depth: number): boolean {
   if (typeof value === 'number') return Math.abs(value) <= Number.MAX_SAFE_INTEGER
   if (typeof value !== 'object' || value === null) return true
   if (depth === MAX_DEPTH) return false
-  if (Array.isArray(value)) return value.every((member) => isExact(member, depth + 1))
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) {
+      const member: unknown = value[index]
+      // Passing a number on would box it.
+      if (typeof member === 'number' ? Math.abs(member) > Number.MAX_SAFE_INTEGER : !isExact(member, depth + 1))
+        return false
+    }
+    return true
+  }
   for (const key in value) {
     if (!isExact((value as Record<string, unknown>)[key], depth + 1)) return false
   }

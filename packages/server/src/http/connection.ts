@@ -38,7 +38,8 @@ export class Connection implements ParserListener {
     this.#parser = new Parser(socket, this)
     watchSocket(socket, context.options.stallTimeoutMs, (silentMs, periodMs) => this.#checkTimes(silentMs, periodMs))
     socket.on('end', () => {
-      if (this.#receiving || (this.#headMs !== undefined && socket.bytesRead > 0)) this.onMalformed(400, 'it is cut short')
+      if (this.#receiving || (this.#headMs !== undefined && socket.bytesRead > 0))
+        this.onMalformed(400, 'it is cut short')
       // A client that has only stopped sending cannot be told from one that has left.
       socket.end()
     })

@@ -1,3 +1,4 @@
+import { memoize } from '@consort/protocol'
 import { ConsortError, invalidArgument } from '@consort/tensor'
 import { isServerReady, modelMetadata, parseVersion, serverMetadata } from '../answers.ts'
 import type { Exchange } from './exchange.ts'
@@ -62,20 +63,28 @@ const CONTROL = /^\/v2\/repository\/models\/([^/]+)\/(load|unload)$/
 const VERSIONS = '/versions/'
 
 export function route(exchange: Exchange): void {
-  const url = exchange.request.url
-  const path = url.slice(0, indexOrEnd(url, '?', 0))
-  const serverRoute = SERVER_ROUTES.get(path)
-  const [, model, action] = (!serverRoute && !path.startsWith(MODELS) && CONTROL.exec(path)) || []
-  if (model) {
-    return follow(
-      { method: 'POST', handle: action === 'load' ? repositoryLoad : repositoryUnload },
-      exchange,
-      decodeName(model),
-    )
-  }
-  if (serverRoute || !path.startsWith(MODELS))
-    return follow(serverRoute ?? sharedMemoryRoute(path), exchange, undefined)
+  const { method, url } = exchange.request
+  const found = endpointOf(url)
+  if (method === found.method || found.method.split(', ').includes(method)) return found.handle(exchange, undefined)
+  const error = `${url} takes ${found.method}, not ${method}`
+  exchange.sendJson({ error }, 405, withField(JSON_TYPE, 'Allow', found.method))
+}
 
+const endpointOf = memoize((url) => {
+  const found = find(url.slice(0, indexOrEnd(url, '?', 0)))
+  if (found) return found
+  throw new ConsortError('NOT_FOUND', `there is no route ${url}`)
+})
+
+/** Goes by the path alone, so its answer holds whatever is loaded. */
+function find(path: string): Route<undefined> | undefined {
+  return (
+    SERVER_ROUTES.get(path) ??
+    (path.startsWith(MODELS) ? modelRoute(path) : (controlRoute(path) ?? sharedMemoryRoute(path)))
+  )
+}
+
+function modelRoute(path: string): Route<undefined> | undefined {
   let end = indexOrEnd(path, '/', MODELS.length)
   const name = decodeName(path.slice(MODELS.length, end))
   let version: number | undefined
@@ -84,14 +93,19 @@ export function route(exchange: Exchange): void {
     end = indexOrEnd(path, '/', start)
     version = parseVersion(path.slice(start, end))
   }
-  follow(MODEL_ROUTES.get(path.slice(end)), exchange, { name, version })
+  const found = MODEL_ROUTES.get(path.slice(end))
+  const target = { name, version }
+  return found && { method: found.method, handle: (exchange) => found.handle(exchange, target) }
 }
 
-function follow<Arguments>(found: Route<Arguments> | undefined, exchange: Exchange, target: Arguments): void {
-  const { method, url } = exchange.request
-  if (!found) throw new ConsortError('NOT_FOUND', `there is no route ${url}`)
-  if (method === found.method || found.method.split(', ').includes(method)) found.handle(exchange, target)
-  else exchange.sendJson({ error: `${url} takes ${found.method}, not ${method}` }, 405, withField(JSON_TYPE, 'Allow', found.method))
+function controlRoute(path: string): Route<undefined> | undefined {
+  const [, segment, action] = CONTROL.exec(path) ?? []
+  if (!segment) return undefined
+  const name = decodeName(segment)
+  return {
+    method: 'POST',
+    handle: (exchange) => (action === 'load' ? repositoryLoad : repositoryUnload)(exchange, name),
+  }
 }
 
 function indexOrEnd(text: string, character: string, from: number): number {
