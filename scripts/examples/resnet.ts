@@ -1,7 +1,6 @@
 // ResNet-18 as ONNX graphs, whole or in two parts, from weights under timm's names.
 import { Graph, type Tensor, type Value } from '../onnx/graph.ts'
-
-type Weights = (name: string) => Tensor
+import type { Weights } from './safetensors.ts'
 
 const FEATURES = 512
 const CLASSES = 1000

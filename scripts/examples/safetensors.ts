@@ -1,5 +1,7 @@
 import type { Tensor } from '../onnx/graph.ts'
 
+export type Weights = (name: string) => Tensor
+
 interface Entry {
   dtype: string
   shape: number[]
@@ -7,7 +9,7 @@ interface Entry {
 }
 
 /** Looks up FP32 tensors by name. The file is an 8-byte length, a JSON index of that length, and then the data. */
-export function readSafetensors(file: Buffer): (name: string) => Tensor {
+export function readSafetensors(file: Buffer): Weights {
   const dataStart = 8 + Number(file.readBigUInt64LE(0))
   const index: Record<string, Entry> = JSON.parse(file.toString('utf8', 8, dataStart))
   return (name) => {
