@@ -2,6 +2,7 @@
 // dependencies, because it is what installs them.
 //
 //   (no flag)   dependencies, the build, and the example models with their Python environment
+//   --large     also the examples whose downloads are large
 //   --tests     also what the tests need: more Python packages, and every example
 //   --package   only what goes into the published package
 import { readdirSync } from 'node:fs'
@@ -38,13 +39,13 @@ function build() {
   })
 }
 
-/** @param {boolean} requireAll */
-function prepareExamples(requireAll) {
-  const flags = requireAll ? ['--require-all'] : []
+/** @param {{ tests?: boolean, large?: boolean }} wanted */
+function prepareExamples({ tests, large }) {
+  const flags = tests ? ['--require-all', '--large'] : large ? ['--large'] : []
   try {
     preparePythonForExamples()
   } catch (error) {
-    if (requireAll) throw error
+    if (tests) throw error
     flags.push('--without-python', /** @type {Error} */ (error).message)
   }
   runNode('--import=tsx', 'scripts/examples.ts', ...flags)
@@ -59,11 +60,12 @@ function prepareTests() {
 }
 
 try {
-  const { values } = parseArgs({ options: { tests: { type: 'boolean' }, package: { type: 'boolean' } } })
+  const flag = /** @type {const} */ ({ type: 'boolean' })
+  const { values } = parseArgs({ options: { large: flag, tests: flag, package: flag } })
   checkNode()
   installDependencies()
   build()
-  if (!values.package) prepareExamples(values.tests ?? false)
+  if (!values.package) prepareExamples(values)
   if (values.tests) prepareTests()
 } catch (error) {
   console.error(`Set-up failed: ${error instanceof Error ? error.message : error}`)

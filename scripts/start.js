@@ -4,9 +4,12 @@ import { VENV_PYTHON } from './setup/python.js'
 
 /** Set-up makes this only while some examples are missing. It links to the other folders of models/. */
 const AVAILABLE = '.cache/available-models'
+/** And this once the large examples are ready. */
+const LARGE_MARK = '.cache/large-examples'
 
 const flags = [
   `--model-repository=${existsSync(AVAILABLE) ? AVAILABLE : 'models'}`,
+  ...(existsSync(LARGE_MARK) ? ['--model-repository=models/.large'] : []),
   ...(existsSync(VENV_PYTHON) ? [`--python=${VENV_PYTHON}`] : []),
   '--exit-on-error=false',
   '--strict-readiness=false',

@@ -10,6 +10,7 @@ export function linkAvailable(repository: string, missing: readonly string[], fo
   if (missing.length === 0) return
   mkdirSync(folder, { recursive: true })
   for (const name of readdirSync(repository)) {
-    if (!missing.includes(name)) symlinkSync(resolve(repository, name), join(folder, name), 'junction')
+    if (name.startsWith('.') || missing.includes(name)) continue
+    symlinkSync(resolve(repository, name), join(folder, name), 'junction')
   }
 }

@@ -67,13 +67,20 @@ export const EXAMPLES: readonly Example[] = [
     },
   },
   {
-    pipelines: ['quick_label', 'careful_label', 'label_router'],
-    steps: ['thumbnail', 'small_resnet', 'best_label'],
-    needsPython: true,
+    pipelines: ['region_labels'],
+    steps: ['small_crops', 'large_crops', 'region_label', 'small_resnet', 'likeliest', 'is_unsure'],
+    needs: ['image_classifier_ensemble'],
     build: async (hub) => ({
-      'best_label/1/labels.txt': labelLines(await hub.read(SOURCES.imagenetLabels)),
+      'likeliest/labels.txt': labelLines(await hub.read(SOURCES.imagenetLabels)),
       'small_resnet/1/model.onnx': wholeResnet(readSafetensors(await hub.read(SOURCES.resnet)), 128),
     }),
+  },
+  {
+    pipelines: ['quick_label', 'careful_label', 'label_router'],
+    steps: ['thumbnail', 'best_label'],
+    needs: ['small_resnet'],
+    needsPython: true,
+    build: async (hub) => ({ 'best_label/1/labels.txt': labelLines(await hub.read(SOURCES.imagenetLabels)) }),
   },
   {
     pipelines: ['text_embedding'],

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import { existsSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Files } from '../generate/folder.ts'
@@ -10,7 +11,11 @@ export interface Example {
   readonly pipelines: readonly [string, ...string[]]
   /** The models that are there for these pipelines. */
   readonly steps: readonly string[]
+  /** Models of earlier examples that these use too. */
+  readonly needs?: readonly string[]
   readonly needsPython?: boolean
+  /** Anything but code and downloads that the files are made from. They are built again when it changes. */
+  readonly madeFrom?: string
   /** Gives the files by their paths in the model repository. */
   build(hub: Hub): Promise<Files>
 }
@@ -33,9 +38,13 @@ interface Stamp {
 
 /** Builds `example`, unless this recipe has already and its files are untouched. */
 export async function prepare(example: Example, workspace: Workspace): Promise<Outcome> {
-  const { repository, hub, recipe } = workspace
+  const { repository, hub } = workspace
+  const recipe = createHash('sha256')
+    .update(workspace.recipe)
+    .update(example.madeFrom ?? '')
+    .digest('hex')
   const stampPath = join(workspace.stampDirectory, `${example.pipelines[0]}.json`)
-  if (isFresh(stampPath, workspace)) return { state: 'fresh' }
+  if (isFresh(stampPath, repository, recipe)) return { state: 'fresh' }
 
   let files: Files
   try {
@@ -53,7 +62,7 @@ export async function prepare(example: Example, workspace: Workspace): Promise<O
   return { state: 'built' }
 }
 
-function isFresh(stampPath: string, { repository, recipe }: Workspace): boolean {
+function isFresh(stampPath: string, repository: string, recipe: string): boolean {
   if (!existsSync(stampPath)) return false
   const stamp: Stamp = JSON.parse(readFileSync(stampPath, 'utf8'))
   return (

@@ -49,6 +49,8 @@ t.test('a file is downloaded once, and built again only when it or the recipe ch
   writeFileSync(built, 'cut')
   t.equal(await state(), 'built')
   t.equal(await state('two'), 'built')
+  const made = async (madeFrom) => (await prepare({ ...EXAMPLE, madeFrom }, workspace)).state
+  t.strictSame([await made('a page'), await made('a page'), await made('an edit')], ['built', 'fresh', 'built'])
   t.strictSame(requests, ['/owner/model/resolve/main/a/weights', '/storage'])
 
   writeFileSync(join(folder, 'cache', SHA256), 'some weightz')
@@ -116,6 +118,21 @@ t.test('offline, the command builds add/sub and names what is missing', async (t
   const strict = await runScript('scripts/examples.ts', [...flags, '--require-all'], { HF_ENDPOINT: endpoint })
   t.equal(strict.status, 1)
   t.notMatch(strict.output, /Built/)
+})
+
+t.test('the large downloads are asked for only with --large, or after it has succeeded', async (t) => {
+  const { endpoint, requests, folder } = await setUp(t, (_, response) => response.writeHead(404).end())
+  const mark = join(folder, 'large-examples')
+  async function run(...more) {
+    const flags = ['--models', join(folder, 'models'), '--cache', folder, ...more]
+    const { status, output } = await runScript('scripts/examples.ts', flags, { HF_ENDPOINT: endpoint })
+    const asked = requests.splice(0).some((path) => /cross-encoder|gpt2/.test(path))
+    return [status, asked, existsSync(mark), output.trim().split('\n').at(-1)]
+  }
+  t.match(await run(), [0, false, false, /search and answer \(446 MB\), run `npm run setup -- --large`/])
+  t.match(await run('--large'), [1, true, false, /Missing search and answer: .* status 404/])
+  writeFileSync(mark, '')
+  t.match(await run(), [0, true, false, /Missing search and answer/])
 })
 
 t.test('what can be served is linked, without the examples that are missing', async (t) => {

@@ -5,12 +5,11 @@ import sharp from 'sharp'
 import t from 'tap'
 import { SOURCES } from '../examples/catalog.ts'
 import { PYTHON } from '../python.ts'
-import { fromRoot, python } from './support.ts'
+import { downloaded, fromRoot, python } from './support.ts'
 
 const consort = await Consort.open({ modelRepository: fromRoot('models'), python: PYTHON })
 t.teardown(() => consort.close())
 
-const downloaded = ({ sha256 }) => fromRoot(`.cache/downloads/${sha256}`)
 const column = (elements) => ({ shape: [elements.length, 1], data: elements })
 const text = (bytes) => Buffer.from(bytes).toString()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 from tokenizers import Tokenizer
 
 
@@ -48,6 +49,10 @@ def resnet18(weights, image):
     return odds / odds.sum()
 
 
+def planes(rgb):
+    return ((np.asarray(rgb) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1).astype("f4")
+
+
 def classify(job):
     """Each image is a file of raw RGB, which is cropped to the middle `side` and not scaled."""
     weights = read_weights(job["weights"])
@@ -57,11 +62,25 @@ def classify(job):
         rgb = np.fromfile(image["path"], np.uint8).reshape(image["height"], image["width"], 3)
         side = image.get("side", 224)
         top, left = (image["height"] - side) // 2, (image["width"] - side) // 2
-        scaled = (rgb[top : top + side, left : left + side] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-        pixels = scaled.transpose(2, 0, 1).astype(np.float32)
+        pixels = planes(rgb[top : top + side, left : left + side])
         probabilities = resnet18(weights, pixels)
         best = [[int(index), names[str(index)].split(",")[0]] for index in np.argsort(-probabilities)[:5]]
         results.append({"pixels": pixels.ravel().tolist(), "probabilities": probabilities.tolist(), "best": best})
+    return results
+
+
+def cascade(job):
+    """Each square box of an image file at 128 pixels and, if that leaves doubt, at 224."""
+    weights = read_weights(job["weights"])
+    names = json.loads(Path(job["labels"]).read_text())["id2label"]
+    results = []
+    for region in map(Image.open(job["path"]).crop, job["boxes"]):
+        probabilities = resnet18(weights, planes(region.resize((128, 128))))
+        careful = bool(probabilities.max() <= 0.8)
+        if careful:
+            probabilities = resnet18(weights, planes(region.resize((224, 224))))
+        label = names[str(probabilities.argmax())].split(",")[0]
+        results.append({"label": label, "confidence": float(probabilities.max()), "careful": careful})
     return results
 
 
@@ -80,4 +99,6 @@ def embed(job):
     return results
 
 
-json.dump({"classify": classify, "embed": embed}[sys.argv[1]](json.load(sys.stdin.buffer)), sys.stdout)
+if __name__ == "__main__":
+    jobs = {"classify": classify, "cascade": cascade, "embed": embed}
+    json.dump(jobs[sys.argv[1]](json.load(sys.stdin.buffer)), sys.stdout)
