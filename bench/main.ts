@@ -8,6 +8,7 @@ import { benchGrpc, GRPC_WORKLOADS } from './sections/grpc.ts'
 import { benchMemory } from './sections/memory.ts'
 import { benchReloads } from './sections/reloads.ts'
 import { benchScripts, SCRIPTED_CHAINS } from './sections/scripts.ts'
+import { benchSearch } from './sections/search.ts'
 import { benchStream } from './sections/stream.ts'
 import { benchThroughput } from './sections/throughput.ts'
 import { STREAM } from './streams.ts'
@@ -15,8 +16,21 @@ import { getTriton, type Triton } from './triton.ts'
 import { WORKLOADS } from './workloads.ts'
 import { requireWrk } from './wrk.ts'
 
-const SECTIONS = ['ensembles', 'throughput', 'embed', 'grpc', 'stream', 'scripts', 'memory', 'backpressure', 'reloads']
-const NAMES = [...new Set([...[...WORKLOADS, ...EMBEDDERS].map(({ name }) => name), STREAM.name, ...ENSEMBLES])]
+const SECTIONS = [
+  'ensembles',
+  'throughput',
+  'embed',
+  'grpc',
+  'stream',
+  'scripts',
+  'search',
+  'memory',
+  'backpressure',
+  'reloads',
+]
+const NAMES = [
+  ...new Set([...[...WORKLOADS, ...EMBEDDERS].map(({ name }) => name), STREAM.name, ...ENSEMBLES, 'search']),
+]
 
 const command = new Command('bench')
   .description('Measure Consort on this machine. Any wrong answer or failed request ends the run.')
@@ -47,6 +61,7 @@ const embedders = EMBEDDERS.filter(({ name }) => wants('embed', name))
 const overGrpc = GRPC_WORKLOADS.filter(({ name }) => wants('grpc', name))
 const stream = wants('stream', STREAM.name)
 const chains = SCRIPTED_CHAINS.filter(({ name }) => wants('scripts', name))
+const search = wants('search', 'search')
 const memory = options.sections.includes('memory')
 const backpressure = options.sections.includes('backpressure')
 const reloads = options.sections.includes('reloads')
@@ -58,7 +73,7 @@ for (const signal of ['SIGINT', 'SIGTERM'] as const) {
 
 try {
   if (workloads.length > 0 || embedders.length > 0 || chains.length > 0 || memory) requireWrk()
-  else if (ensembles.length === 0 && overGrpc.length === 0 && !stream && !backpressure && !reloads) {
+  else if (ensembles.length === 0 && overGrpc.length === 0 && !stream && !search && !backpressure && !reloads) {
     throw new Error('those sections run none of those workloads')
   }
   console.log(describeMachine())
@@ -71,6 +86,7 @@ try {
   if (overGrpc.length > 0) await benchGrpc(overGrpc, options, triton)
   if (stream) await benchStream(options, triton)
   if (chains.length > 0) await benchScripts(chains, options)
+  if (search) await benchSearch(options)
   if (memory) await benchMemory(options.requests)
   if (backpressure) await benchBackpressure(options.items)
   if (reloads) await benchReloads(options.reloads)
