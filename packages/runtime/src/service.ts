@@ -17,7 +17,8 @@ export interface ServedModel {
   metadata(): ModelMetadata
   /**
    * Checks the request, copies its inputs and starts it. It never throws: a refusal goes to the listener, perhaps
-   * before this returns. The request's bytes are not read afterwards.
+   * before this returns, as may the answer of an ensemble that skips all its steps. The request's bytes are not read
+   * afterwards.
    */
   infer(request: InferRequest, listener: InferListener, headers?: RequestHeaders): Cancellable
 }

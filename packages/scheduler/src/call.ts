@@ -24,7 +24,7 @@ export interface Servable {
   stepModels?(): readonly (Servable | undefined)[]
   /** How many calls of so many rows it takes at once to keep its instances' batches full. Absent means one. */
   callsToFill?(rows: number): number
-  /** Never throws. A call that is refused has failed and ended by the time this returns. */
+  /** Never throws. A call that is refused, or whose steps are all skipped, has ended by the time this returns. */
   submit(call: Call): Submitted
 }
 

@@ -50,7 +50,7 @@ function restore({ outputs }: CachedResponse, { arena, budget }: SchedulerContex
   }
 }
 
-/** No model answers from within `submit`, and a loop of hits must not keep the event loop from turning. */
+/** A loop of hits must not keep the event loop from turning. */
 function answerSoon(
   { statistics }: Servable,
   caller: Caller,

@@ -13,15 +13,14 @@ import type { Sequence } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
 import type { Response } from '../call.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
-import { List } from '../list.ts'
 import { Frame } from './frame.ts'
 import { Gate } from './gate.ts'
 import { Heritage } from './heritage.ts'
-import { resolve } from './junction.ts'
+import { Launcher } from './launcher.ts'
 import type { Layout } from './layout.ts'
 import { Pacer } from './pacer.ts'
 import type { Run } from './run.ts'
-import { StepCall } from './step-call.ts'
+import type { StepCall } from './step-call.ts'
 
 export class Stage implements Dependent {
   readonly layout: Layout
@@ -35,8 +34,7 @@ export class Stage implements Dependent {
   readonly #gates: readonly Gate[]
   /** Its step is the producer, or -1 in the last stage. Its next frame is the oldest. */
   readonly #exit: Gate
-  /** By step, oldest first. */
-  readonly #calls: List<StepCall>[] = []
+  readonly #launcher: Launcher
   #unstarted: Frame | undefined
   #newest: Frame | undefined
   #count = 0
@@ -56,6 +54,7 @@ export class Stage implements Dependent {
     this.layout = stages[at]!
     this.#run = run
     this.#previous = previous
+    this.#launcher = new Launcher(run, this)
     this.#pacer = previous && new Pacer(run.context.budget)
     this.#heritage = heirlooms ? new Heritage(heirlooms) : undefined
     this.#gates = this.layout.statefulSteps.map((step) => new Gate(step))
@@ -90,9 +89,13 @@ export class Stage implements Dependent {
     this.onFailed(frame, failure)
   }
 
-  onWritten(frame: Frame): void {
+  onGrown(frame: Frame): void {
     this.#pacer?.grew(frame.byteLength)
-    this.#launchReady(frame)
+  }
+
+  onWritten(frame: Frame): void {
+    this.onGrown(frame)
+    this.#launcher.launchReady(frame)
   }
 
   onFailed(frame: Frame, failure: Failure): void {
@@ -129,12 +132,12 @@ export class Stage implements Dependent {
       this.#unstarted = frame.next
       frame.isStarted = true
       this.#pacer?.started()
-      this.#launchReady(frame)
+      this.#launcher.launchReady(frame)
     }
     for (const gate of this.#gates) {
       for (let frame; (frame = gate.next) && this.#mayPass(gate);) {
         gate.next = frame.next
-        this.#launch(frame, gate.step)
+        this.#launcher.launch(frame, gate.step)
       }
       this.#passTurn(gate)
     }
@@ -145,14 +148,13 @@ export class Stage implements Dependent {
 
   /** Those that have not ended, in the later stages too. */
   calls(): StepCall[] {
-    return [...this.#calls.flatMap((calls) => [...calls]), ...(this.next?.calls() ?? [])]
+    return [...this.#launcher.calls(), ...(this.next?.calls() ?? [])]
   }
 
   /** For when the run is over. */
   clear(): void {
     for (let frame = this.#exit.next; frame; frame = frame.next) frame.clear()
-    // Youngest first, or each cancellation would let the next waiter start.
-    this.#calls.forEach((calls) => calls.size > 0 && [...calls].reverse().forEach((call) => call.drop()))
+    this.#launcher.dropAll()
     this.#pacer?.clear()
     this.#heritage?.end()
     this.next?.clear()
@@ -170,9 +172,8 @@ export class Stage implements Dependent {
     return { need: 'all', on }
   }
 
-  /** The oldest call of each step stands for the rest: while that can end, the stream moves. */
   #ownWaits(butStep?: number): Dependent[] {
-    const on: Dependent[] = this.#calls.flatMap(({ first }, step) => (first && step !== butStep ? first.value : []))
+    const on = this.#launcher.oldest(butStep)
     if (this.#awaitsTurn && !this.#run.isOver) on.push(this.#run.booking!)
     return on
   }
@@ -190,28 +191,6 @@ export class Stage implements Dependent {
     const outerIsFull = call.isPaced && hasUnread && !this.next
     if (this.#hasFailure || isBackedUp || standsAtGate || outerIsFull) return false
     return this.#pacer!.hasRoom(this.#awaitsNextItem ? 1 : 0)
-  }
-
-  #launchReady(frame: Frame): void {
-    const run = this.#run
-    for (let node; !frame.failure && !run.isOver && (node = frame.ready.shift()) !== undefined;) {
-      const step = run.wiring.steps[node]
-      if (!step) this.#resolve(frame, node)
-      else if (!step.isProducer && step.stateful.length === 0) this.#launch(frame, node)
-    }
-  }
-
-  #resolve(frame: Frame, node: number): void {
-    const failure = resolve(this.layout.junctions[node]!, frame, this.#run.context.arena)
-    if (failure?.code === 'UNAVAILABLE') this.#run.fail(failure)
-    else if (failure) this.onFailed(frame, failure)
-    this.#pacer?.grew(frame.byteLength)
-  }
-
-  #launch(frame: Frame, step: number): void {
-    const run = this.#run
-    if (!run.isOver)
-      new StepCall(run, this, frame, run.wiring.steps[step]!, (this.#calls[step] ??= new List())).launch()
   }
 
   #mayPass(gate: Gate): boolean {
@@ -234,10 +213,10 @@ export class Stage implements Dependent {
       next.receiveFailure(frame.failure)
       this.#run.advance()
     } else if (frame && this.#mayPass(this.#exit)) {
-      if (this.#calls[step]?.size || !next.#hasRoom) return void (this.#awaitsProducer = true)
+      if (this.#launcher.isCalling(step) || !next.#hasRoom) return void (this.#awaitsProducer = true)
       next.#isFed = this.#isFeeding = true
       next.#heritage?.begin(frame)
-      this.#launch(frame, step)
+      this.#launcher.launch(frame, step)
       this.#run.advance()
     }
     this.#passTurn(this.#exit)
@@ -252,7 +231,8 @@ export class Stage implements Dependent {
       if (!next.#hasFailure) next.receiveFailure(frame.failure)
       return
     }
-    for (const item of next.#heritage?.catchUp(next.#exit.next) ?? []) if (item.isStarted) next.#launchReady(item)
+    for (const item of next.#heritage?.catchUp(next.#exit.next) ?? [])
+      if (item.isStarted) next.#launcher.launchReady(item)
     if (!frame.hasAllOutputs || this.#run.isOver) return
     this.#isFeeding = false
     this.#leave(frame)
