@@ -83,6 +83,15 @@ export class Lanes<T extends Waiter<T>> {
     waiter.place = undefined
   }
 
+  /** The first of `inOrder`. */
+  get first(): T | undefined {
+    for (const { onTime, delayed } of this.#lanes) {
+      const node = onTime.first ?? delayed.first
+      if (node) return node.value
+    }
+    return undefined
+  }
+
   *inOrder(): Generator<T, void> {
     for (const { onTime, delayed } of this.#lanes) {
       for (let node = onTime.first; node; node = node.next) yield node.value

@@ -210,12 +210,12 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
 
   #choose(): Entry[] | undefined {
     const { budget } = this.#context
-    const waiting = budget.isShort ? this.#unpaused(budget.youngestToStart()) : this.#lanes.inOrder()
+    const unpaused = budget.isShort ? this.#unpaused(budget.youngestToStart()) : undefined
     if (!this.#batcher) {
-      const { value } = waiting.next()
-      return value ? [value] : undefined
+      const first = unpaused ? unpaused.next().value : this.#lanes.first
+      return first ? [first] : undefined
     }
-    const decision = this.#batcher(waiting, this.#context.clock.nowUs())
+    const decision = this.#batcher(unpaused ?? this.#lanes.inOrder(), this.#context.clock.nowUs())
     this.#wakeAt(decision.kind === 'wait' ? decision.untilUs : undefined)
     if (decision.kind !== 'run') return undefined
     return decision.members.map((member) => (member instanceof Entry ? member : Entry.filler(this, member)))
