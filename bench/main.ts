@@ -1,5 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander'
+import { writeFileSync } from 'node:fs'
 import os from 'node:os'
+import { drawChart } from './chart.ts'
 import { EMBEDDERS } from './embed/models.ts'
 import { benchBackpressure } from './sections/backpressure.ts'
 import { benchEmbed } from './sections/embed.ts'
@@ -7,11 +9,15 @@ import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
 import { benchGrpc, GRPC_WORKLOADS } from './sections/grpc.ts'
 import { benchMemory } from './sections/memory.ts'
 import { benchReloads } from './sections/reloads.ts'
+import { benchScaling } from './sections/scaling.ts'
 import { benchScripts, SCRIPTED_CHAINS } from './sections/scripts.ts'
 import { benchSearch } from './sections/search.ts'
+import { benchStartup, STARTUP_WORKLOADS } from './sections/startup.ts'
 import { benchStream } from './sections/stream.ts'
 import { benchThroughput } from './sections/throughput.ts'
+import { fromRoot } from './servers.ts'
 import { STREAM } from './streams.ts'
+import { Scores } from './targets.ts'
 import { getTriton, type Triton } from './triton.ts'
 import { WORKLOADS } from './workloads.ts'
 import { requireWrk } from './wrk.ts'
@@ -24,10 +30,13 @@ const SECTIONS = [
   'stream',
   'scripts',
   'search',
+  'startup',
+  'scaling',
   'memory',
   'backpressure',
   'reloads',
 ]
+const CHART = 'docs/performance.svg'
 const NAMES = [
   ...new Set([...[...WORKLOADS, ...EMBEDDERS].map(({ name }) => name), STREAM.name, ...ENSEMBLES, 'search']),
 ]
@@ -38,6 +47,8 @@ const command = new Command('bench')
   .addOption(new Option('--workloads <names...>', 'what to run').choices(NAMES).default(NAMES, 'all'))
   .option('--seconds <n>', 'of each measurement', positiveInteger, 2)
   .option('--rounds <n>', 'measurements to take the median of', positiveInteger, 3)
+  .option('--warm-up <n>', 'the most seconds of warm-up for each contender', positiveInteger, 10)
+  .option('--chart <file>', `where to draw what was measured; without it, only a run with every bar draws ${CHART}`)
   .option('--requests <n>', 'in the memory section', positiveInteger, 1_000_000)
   .option('--items <n>', 'in the backpressure section', positiveInteger, 1_000_000)
   .option('--reloads <n>', 'in the reloads section', positiveInteger, 1000)
@@ -49,6 +60,8 @@ const options = command.opts<{
   workloads: string[]
   seconds: number
   rounds: number
+  warmUp: number
+  chart?: string
   requests: number
   items: number
   reloads: number
@@ -62,9 +75,15 @@ const overGrpc = GRPC_WORKLOADS.filter(({ name }) => wants('grpc', name))
 const stream = wants('stream', STREAM.name)
 const chains = SCRIPTED_CHAINS.filter(({ name }) => wants('scripts', name))
 const search = wants('search', 'search')
+const startups = STARTUP_WORKLOADS.filter(({ name }) => wants('startup', name))
+const scaling = options.sections.includes('scaling')
 const memory = options.sections.includes('memory')
 const backpressure = options.sections.includes('backpressure')
 const reloads = options.sections.includes('reloads')
+
+// Either would be measured as the server's own start-up: Node reads the certificates, and Python compiles afresh.
+delete process.env.NODE_EXTRA_CA_CERTS
+delete process.env.PYTHONDONTWRITEBYTECODE
 
 // Exit handlers stop the servers and remove the scratch files, and a signal would skip them.
 for (const signal of ['SIGINT', 'SIGTERM'] as const) {
@@ -72,21 +91,26 @@ for (const signal of ['SIGINT', 'SIGTERM'] as const) {
 }
 
 try {
-  if (workloads.length > 0 || embedders.length > 0 || chains.length > 0 || memory) requireWrk()
+  if ([...workloads, ...embedders, ...chains, ...startups].length > 0 || scaling || memory) requireWrk()
   else if (ensembles.length === 0 && overGrpc.length === 0 && !stream && !search && !backpressure && !reloads) {
     throw new Error('those sections run none of those workloads')
   }
   console.log(describeMachine())
-  console.log(`Each figure is the median of ${options.rounds} x ${options.seconds} s. The load shares those cores.`)
-  const needsTriton = stream || overGrpc.length > 0 || workloads.some(({ isPython }) => isPython)
+  console.log(`Rates are the median of ${options.rounds} x ${options.seconds} s. The load shares those cores.`)
+  console.log(`Each contender first runs until its rate stops rising, for at most ${options.warmUp} s.`)
+  const needsTriton = stream || overGrpc.length > 0 || [...workloads, ...startups].some(({ isPython }) => isPython)
   const triton = options.triton && needsTriton ? tryTriton() : undefined
+  const scores = new Scores()
   if (ensembles.length > 0) await benchEnsembles(ensembles, options)
-  if (workloads.length > 0) await benchThroughput(workloads, options, triton)
-  if (embedders.length > 0) await benchEmbed(embedders, options)
-  if (overGrpc.length > 0) await benchGrpc(overGrpc, options, triton)
-  if (stream) await benchStream(options, triton)
+  if (workloads.length > 0) await benchThroughput(workloads, options, scores, triton)
+  if (embedders.length > 0) await benchEmbed(embedders, options, scores)
+  if (overGrpc.length > 0) await benchGrpc(overGrpc, options, scores, triton)
+  if (stream) await benchStream(options, scores, triton)
+  saveChart(scores)
   if (chains.length > 0) await benchScripts(chains, options)
   if (search) await benchSearch(options)
+  if (startups.length > 0) await benchStartup(startups, options, triton)
+  if (scaling) await benchScaling(options)
   if (memory) await benchMemory(options.requests)
   if (backpressure) await benchBackpressure(options.items)
   if (reloads) await benchReloads(options.reloads)
@@ -96,6 +120,14 @@ try {
 
 function wants(section: string, workload: string): boolean {
   return options.sections.includes(section) && options.workloads.includes(workload)
+}
+
+function saveChart(scores: Scores): void {
+  const file = options.chart ?? (scores.isComplete ? fromRoot(CHART) : undefined)
+  if (file === undefined) return
+  if (scores.list().length === 0) return console.log('\nNo chart is drawn: nothing that has a target was measured.')
+  writeFileSync(file, drawChart(scores.list()))
+  console.log(`\nThe chart is in ${file}`)
 }
 
 function tryTriton(): Triton | undefined {

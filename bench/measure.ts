@@ -13,6 +13,8 @@ export interface Sample {
 export interface Schedule {
   readonly seconds: number
   readonly rounds: number
+  /** The most seconds that a warm-up takes. */
+  readonly warmUp: number
 }
 
 export type Contender = (load: Load) => Promise<Sample>
@@ -20,21 +22,38 @@ export type Contender = (load: Load) => Promise<Sample>
 /** One for latency, many for throughput. */
 export const CONNECTIONS = [1, 32] as const
 
+const RISE = 1.05
+const LEVEL_RUNS = 2
+
+/**
+ * Runs of a second, until two in a row fail to beat the best by 5%. V8 is still compiling after thousands of requests,
+ * while a contender that needs no warm-up is done in three.
+ */
+export async function warmUp(run: Contender, connections: number, schedule: Schedule): Promise<void> {
+  let best = 0
+  for (let seconds = 0, level = 0; seconds < schedule.warmUp && level < LEVEL_RUNS; seconds++) {
+    const { perSecond } = await run({ connections, seconds: 1 })
+    level = perSecond > RISE * best ? 0 : level + 1
+    best = Math.max(best, perSecond)
+  }
+}
+
 /**
  * Gives each contender's median figures, for each number of connections. A machine's speed drifts, so the contenders
  * take turns within every round, and only their ratios mean much.
  */
 export async function compare(
   contenders: readonly Contender[],
-  { seconds, rounds }: Schedule,
+  schedule: Schedule,
   connectionCounts: readonly number[] = CONNECTIONS,
 ) {
-  // V8 is still compiling after thousands of requests, which for the slower workloads is several seconds.
-  for (const warmUp of contenders) await warmUp({ connections: Math.max(...connectionCounts), seconds: 2 * seconds })
+  for (const run of contenders) await warmUp(run, Math.max(...connectionCounts), schedule)
   const results: { connections: number; samples: Sample[] }[] = []
   for (const connections of connectionCounts) {
     const taken = contenders.map((): Sample[] => [])
-    for (let round = 0; round < rounds; round++) {
+    // A latency needs fewer requests than a rate does.
+    const seconds = connections < Math.max(...connectionCounts) ? Math.ceil(schedule.seconds / 2) : schedule.seconds
+    for (let round = 0; round < schedule.rounds; round++) {
       for (const [index, run] of contenders.entries()) taken[index]!.push(await run({ connections, seconds }))
     }
     results.push({ connections, samples: taken.map(medianSample) })
@@ -72,8 +91,8 @@ function medianSample(samples: readonly Sample[]): Sample {
   return { perSecond: median('perSecond'), p50Ms: median('p50Ms'), p99Ms: median('p99Ms') }
 }
 
-/** Between two values, it interpolates. */
-function quantile(values: readonly number[], share: number): number {
+/** Between two values, it interpolates. NaN if there are none. */
+export function quantile(values: readonly number[], share: number): number {
   const sorted = Float64Array.from(values).sort()
   const position = share * (sorted.length - 1)
   const below = sorted[Math.floor(position)]!

@@ -1,4 +1,4 @@
-// How much memory a process and its descendants hold.
+// The memory and CPU time of a process and its descendants.
 import { execFileSync } from 'node:child_process'
 import { readdirSync, readFileSync } from 'node:fs'
 
@@ -18,6 +18,30 @@ export function residentBytes(pid: number): Resident {
   return { own: own(pid), tree: tree(pid) }
 }
 
+/** Each page counts as its share among the processes that map it. NaN where there is no /proc. */
+export function proportionalBytes(pid: number): number {
+  const kibibytes = (member: number) => Number(/^Pss:\s*(\d+)/m.exec(readProc(`${member}/smaps_rollup`))?.[1] ?? 0)
+  return process.platform === 'linux' ? 1024 * treeOf(pid).reduce((sum, member) => sum + kibibytes(member), 0) : NaN
+}
+
+/** So far, of the threads that are alive. */
+export interface Cpu {
+  readonly mainUs: number
+  readonly treeUs: number
+  /** How often any of them has been put on a core. */
+  readonly wakeUps: number
+}
+
+/** NaN where there is no /proc. */
+export function cpuOf(pid: number): Cpu {
+  const scheduled = (thread: number) => readProc(`${thread}/task/${thread}/schedstat`).split(' ').map(Number)
+  const [mainNs] = scheduled(pid)
+  if (!mainNs) return { mainUs: NaN, treeUs: NaN, wakeUps: NaN }
+  const threads = treeOf(pid).flatMap(threadsOf).map(scheduled)
+  const total = (field: number) => threads.reduce((sum, fields) => sum + (fields[field] ?? 0), 0)
+  return { mainUs: mainNs / 1000, treeUs: total(0) / 1000, wakeUps: total(2) }
+}
+
 export interface Handles {
   readonly threads: number
   readonly descriptors: number
@@ -32,16 +56,32 @@ export function handlesOf(pid: number): Handles {
 /** Slim containers have no `ps`. */
 function fromProc(): Row[] {
   const pids = readdirSync('/proc').filter((name) => /^\d+$/.test(name))
-  return pids.flatMap((pid): Row[] => {
-    try {
-      const status = readFileSync(`/proc/${pid}/status`, 'utf8')
-      const field = (pattern: RegExp) => Number(pattern.exec(status)?.[1] ?? 0)
-      return [[Number(pid), field(/^PPid:\s*(\d+)/m), field(/^VmRSS:\s*(\d+)/m)]]
-    } catch {
-      // It has ended since it was listed.
-      return []
-    }
+  return pids.map((pid): Row => {
+    const status = readProc(`${pid}/status`)
+    const field = (pattern: RegExp) => Number(pattern.exec(status)?.[1] ?? 0)
+    return [Number(pid), field(/^PPid:\s*(\d+)/m), field(/^VmRSS:\s*(\d+)/m)]
   })
+}
+
+function treeOf(root: number, rows = fromProc()): number[] {
+  return [root, ...rows.flatMap(([pid, parent]) => (parent === root ? treeOf(pid, rows) : []))]
+}
+
+function threadsOf(pid: number): number[] {
+  try {
+    return readdirSync(`/proc/${pid}/task`).map(Number)
+  } catch {
+    return []
+  }
+}
+
+/** Empty for a process that has ended since it was listed. */
+function readProc(path: string): string {
+  try {
+    return readFileSync(`/proc/${path}`, 'utf8')
+  } catch {
+    return ''
+  }
 }
 
 function fromPs(): Row[] {

@@ -4,7 +4,15 @@ import { existsSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
 import { PYTHON } from '../scripts/python.ts'
-import { handlesOf, residentBytes, type Handles, type Resident } from './processes.ts'
+import {
+  cpuOf,
+  handlesOf,
+  proportionalBytes,
+  residentBytes,
+  type Cpu,
+  type Handles,
+  type Resident,
+} from './processes.ts'
 
 export interface Server {
   readonly name: string
@@ -12,7 +20,11 @@ export interface Server {
   /** Host and port. The floor has neither this nor metrics. */
   readonly grpcAddress: string
   readonly metricsUrl: string
+  /** From its spawn until it said that it listens, which it does once its models are loaded. */
+  readonly startMs: number
   residentBytes(): Resident
+  proportionalBytes(): number
+  cpu(): Cpu
   handles(): Handles
   stop(): Promise<void>
 }
@@ -78,6 +90,7 @@ export async function launch(
   portsIn: (line: string) => Ports | undefined,
   env = process.env,
 ): Promise<Server> {
+  const spawnedMs = performance.now()
   const child = spawn(command, args, { env, stdio: ['ignore', 'ignore', 'pipe'] })
   const kill = () => child.kill('SIGKILL')
   process.once('exit', kill)
@@ -103,6 +116,9 @@ export async function launch(
     grpcAddress: grpc === undefined ? '' : `127.0.0.1:${grpc}`,
     handles: () => handlesOf(child.pid!),
     metricsUrl: metrics === undefined ? '' : `http://127.0.0.1:${metrics}/metrics`,
+    startMs: performance.now() - spawnedMs,
+    proportionalBytes: () => proportionalBytes(child.pid!),
+    cpu: () => cpuOf(child.pid!),
     residentBytes: () => residentBytes(child.pid!),
     async stop() {
       const wasRunning = child.kill()

@@ -20,11 +20,16 @@ export function ratioCell(sample: Sample, other: Sample | undefined): string {
 }
 
 export function mebibytes(bytes: number): string {
-  return (bytes / 2 ** 20).toFixed(1)
+  return fixed(bytes / 2 ** 20, 1)
+}
+
+/** Like `whole`, it gives a dash for what could not be measured. */
+export function fixed(value: number, digits: number): string {
+  return Number.isNaN(value) ? '-' : value.toFixed(digits)
 }
 
 export function whole(count: number): string {
-  return Math.round(count).toLocaleString('en-US')
+  return Number.isNaN(count) ? '-' : Math.round(count).toLocaleString('en-US')
 }
 
 /** Prints the head of a table. The function returned prints a row, so that each appears as soon as it is measured. */

@@ -4,6 +4,7 @@ import type { Files } from '../scripts/generate/folder.ts'
 import { Graph, type Shape, type Value } from '../scripts/onnx/graph.ts'
 import { elementCount } from '../scripts/onnx/tensor.ts'
 import { javascriptScript, pythonScript, pythonStep } from './sources.ts'
+import type { Traffic } from './wrk.ts'
 
 export interface Floats {
   readonly datatype: 'FP32'
@@ -70,8 +71,8 @@ function onnxLink(dims: Shape, outputDims: Shape, build: (graph: Graph, x: Value
   }
 }
 
-function pythonLink(dims: Shape, outputDims: Shape, expression: string): Omit<Link, 'compute'> {
-  const config = modelConfig({ ...signature(dims, outputDims), backend: 'python' })
+function pythonLink(dims: Shape, outputDims: Shape, expression: string, extra = ''): Omit<Link, 'compute'> {
+  const config = modelConfig({ ...signature(dims, outputDims), backend: 'python', extra })
   return {
     outputDims,
     isPython: true,
@@ -88,10 +89,12 @@ const means = (count: number) => (x: Float32Array) => {
   return Float32Array.from({ length: count }, (_, part) => sum(part) / size)
 }
 
-const addOne = (dims: Shape): Link => ({
-  ...onnxLink(dims, dims, (graph, x) => graph.node('Add', [x, graph.constant('FP32', [], [1])])),
-  compute: plusOne,
+const add = (dims: Shape, amount: number): Link => ({
+  ...onnxLink(dims, dims, (graph, x) => graph.node('Add', [x, graph.constant('FP32', [], [amount])])),
+  compute: (x) => x.map((value) => value + amount),
 })
+
+const addOne = (dims: Shape): Link => add(dims, 1)
 
 const channelMeans: Link = {
   ...onnxLink(IMAGE, [3], (graph, x) => graph.node('ReduceMean', [x], { axes: [2, 3], keepdims: 0 })),
@@ -159,12 +162,40 @@ export function scripted(
   }
 }
 
-export const TINY = chain('tiny', VECTOR, Array(3).fill(addOne(VECTOR)))
+/** ONNX steps that each add 1 to `width` floats. */
+export function adders(name: string, steps: number, width = VECTOR[0]!): Chain {
+  return chain(name, [width], Array(steps).fill(addOne([width])))
+}
+
+/** One step by itself, in no ensemble. */
+function single(name: string, link: Link): Workload {
+  const { inputs, expected, isPython } = chain(name, VECTOR, [link])
+  return { name, inputs, expected, isPython, write: (repository) => link.write(repository, name) }
+}
+
+/** ONNX models that are called in turn. Each adds its own number, so an answer from another would be noticed. */
+export function manyModels(count: number): Models & Traffic {
+  const models = Array.from({ length: count }, (_, at) => single(`add_${at + 1}`, add(VECTOR, at + 1)))
+  return {
+    name: `${count} models`,
+    exchanges: models.map(({ name, inputs, expected }) => ({ model: name, inputs, expected })),
+    write: (repository) => models.forEach((model) => model.write(repository)),
+  }
+}
+
+/** A Python model that sleeps for each request, and refuses those that find `queueSize` waiting. */
+export function queued(serviceMs: number, queueSize: number): Workload {
+  const batching = `dynamic_batching { default_queue_policy { max_queue_size: ${queueSize} } }`
+  const link = pythonLink(VECTOR, VECTOR, `time.sleep(${serviceMs}e-3) or x + 1`, batching)
+  return single('queued', { ...link, compute: plusOne })
+}
+
+export const TINY = adders('tiny', 3)
 export const PYTHON_CHAIN = chain('python', VECTOR, Array(3).fill(pythonAddOne(VECTOR)))
 
 export const WORKLOADS: readonly Workload[] = [
   TINY,
-  chain('deep', VECTOR, Array(10).fill(addOne(VECTOR))),
+  adders('deep', 10),
   chain('image', IMAGE, [addOne(IMAGE), addOne(IMAGE), channelMeans]),
   PYTHON_CHAIN,
   chain('python-image', IMAGE, [pythonAddOne(IMAGE), pythonAddOne(IMAGE), pythonMeans]),

@@ -1,5 +1,5 @@
 -- Posts some bodies in turn, over and over, and prints the figures as a line of JSON.
--- Its argument is a file in which each body follows a line with two lengths: that of the JSON at its start, and its own.
+-- Its argument is a file in which each body follows a line with the length of the JSON at its start, its own, and its path.
 
 function init(args)
   local file = assert(io.open(args[1], "rb"))
@@ -7,7 +7,8 @@ function init(args)
   wrk.method = "POST"
   wrk.headers["Content-Type"] = "application/octet-stream"
   for line in file:lines() do
-    local json_length, length = line:match("(%d+) (%d+)")
+    local json_length, length, path = line:match("(%d+) (%d+) (%S+)")
+    wrk.path = path
     wrk.headers["Inference-Header-Content-Length"] = json_length
     wrk.body = file:read(tonumber(length))
     requests[#requests + 1] = wrk.format()

@@ -22,6 +22,8 @@ export function requireWrk(): void {
 export interface Exchange {
   readonly inputs: Tensors
   readonly expected: Tensors
+  /** By default, the one that the traffic is named after. */
+  readonly model?: string
 }
 
 /** A model with its one request, or with several that are sent in turn. */
@@ -30,24 +32,25 @@ export type Traffic = { readonly name: string } & (Exchange | { readonly exchang
 /** A workload's requests, with binary tensors both ways. */
 export class WrkRequest {
   readonly #name: string
-  readonly #path: string
   readonly #posts: readonly Post[]
   readonly #file = join(scratchFolder(), 'bodies')
 
   constructor(traffic: Traffic) {
     this.#name = traffic.name
-    this.#path = `/v2/models/${traffic.name}/infer`
-    this.#posts = ('exchanges' in traffic ? traffic.exchanges : [traffic]).map(toPost)
-    const parts = this.#posts.flatMap(({ body, jsonLength }) => [Buffer.from(`${jsonLength} ${body.length}\n`), body])
+    this.#posts = ('exchanges' in traffic ? traffic.exchanges : [traffic]).map((one) => toPost(one, traffic.name))
+    const parts = this.#posts.flatMap(({ path, body, jsonLength }) => [
+      Buffer.from(`${jsonLength} ${body.length} ${path}\n`),
+      body,
+    ])
     writeFileSync(this.#file, Buffer.concat(parts))
   }
 
   /** Sends the very bytes that wrk does, once each and together, and checks the answers. */
   async check(url: string): Promise<void> {
     const name = this.#name
-    const checkOne = async ({ body, jsonLength, expected }: Post) => {
+    const checkOne = async ({ path, body, jsonLength, expected }: Post) => {
       const headers = { [JSON_LENGTH]: String(jsonLength) }
-      const response = await fetch(url + this.#path, { method: 'POST', headers, body })
+      const response = await fetch(url + path, { method: 'POST', headers, body })
       if (response.status !== 200) throw new Error(`${name} answered ${response.status}: ${await response.text()}`)
       checkAnswer(name, decodeFloats(await response.arrayBuffer(), Number(response.headers.get(JSON_LENGTH))), expected)
     }
@@ -67,7 +70,7 @@ export class WrkRequest {
   /** Fails on any status but 200, and on any socket error. wrk counts in whole seconds. */
   async run(url: string, { connections, seconds }: Load): Promise<Sample & { requests: number }> {
     const load = ['--threads=1', `--connections=${connections}`, `--duration=${Math.ceil(seconds)}s`, '--timeout=30s']
-    const script = [`--script=${fromRoot('bench/wrk.lua')}`, url + this.#path, '--', this.#file]
+    const script = [`--script=${fromRoot('bench/wrk.lua')}`, url, '--', this.#file]
     const { stdout } = await promisify(execFile)('wrk', [...load, ...script])
     const { requests, durationUs, p50Us, p99Us, refused, socketErrors } = JSON.parse(stdout.slice(stdout.indexOf('{')))
     if (requests === 0 || refused > 0 || socketErrors > 0) {
@@ -79,19 +82,25 @@ export class WrkRequest {
 }
 
 interface Post {
+  readonly path: string
   readonly body: Buffer
   readonly jsonLength: number
   readonly expected: Tensors
 }
 
-function toPost({ inputs, expected }: Exchange): Post {
+function toPost({ inputs, expected, model }: Exchange, name: string): Post {
   const tensors = Object.entries(inputs)
   const parts = tensors.map(([, { data }]) => (Array.isArray(data) ? encodeStrings(data) : bytesOf(data)))
   const described = tensors.map(([name, { datatype, shape }], at) => {
     return { name, datatype, shape, parameters: { binary_data_size: parts[at]!.length } }
   })
   const json = Buffer.from(JSON.stringify({ inputs: described, parameters: { binary_data_output: true } }))
-  return { body: Buffer.concat([json, ...parts]), jsonLength: json.length, expected }
+  return {
+    path: `/v2/models/${model ?? name}/infer`,
+    body: Buffer.concat([json, ...parts]),
+    jsonLength: json.length,
+    expected,
+  }
 }
 
 function decodeFloats(body: ArrayBuffer, jsonLength: number): Record<string, Tensor> {

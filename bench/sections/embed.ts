@@ -2,19 +2,21 @@
 import { openBareModel } from '../embed/bare.ts'
 import type { Embedder } from '../embed/models.ts'
 import { sentences } from '../embed/sentences.ts'
-import { compare, type Contender, type Schedule } from '../measure.ts'
+import { compare, CONNECTIONS, type Contender, type Schedule } from '../measure.ts'
 import { repositoryOf } from '../scratch.ts'
 import { startConsort, withServer } from '../servers.ts'
 import { ratioCell, SAMPLE_COLUMNS, sampleCells, startTable } from '../table.ts'
+import { TARGET_COLUMN, type Scores } from '../targets.ts'
 import { WrkRequest } from '../wrk.ts'
 
-export async function benchEmbed(embedders: readonly Embedder[], schedule: Schedule): Promise<void> {
+export async function benchEmbed(embedders: readonly Embedder[], schedule: Schedule, scores: Scores): Promise<void> {
   const printRow = startTable('Sentences of 4 to 32 words under wrk, against the floor: a bare ONNX Runtime loop', [
     ['workload', -10],
     ['connections', 11],
     ['run by', -20],
     ...SAMPLE_COLUMNS,
     ['share of floor', 14],
+    TARGET_COLUMN,
   ])
   const bare = await openBareModel(sentences())
   try {
@@ -27,7 +29,15 @@ export async function benchEmbed(embedders: readonly Embedder[], schedule: Sched
         const served = new WrkRequest({ name, exchanges: bare.exchanges }).checkedOn(url)
         for (const { connections, samples } of await compare([served, floor], schedule)) {
           const loop = isBatched(connections) ? `loop, sorted by ${floorBatchSize}` : 'loop, one by one'
-          printRow(name, connections, 'consort', ...sampleCells(samples[0]!), ratioCell(samples[0]!, samples[1]))
+          const target = connections === CONNECTIONS[1] ? scores.record(name, 'floor', samples[0]!, samples[1]) : ''
+          printRow(
+            name,
+            connections,
+            'consort',
+            ...sampleCells(samples[0]!),
+            ratioCell(samples[0]!, samples[1]),
+            target,
+          )
           printRow(name, connections, loop, ...sampleCells(samples[1]!))
         }
       })

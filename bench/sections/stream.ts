@@ -4,11 +4,12 @@ import { repositoryOf } from '../scratch.ts'
 import { startConsort, withServers } from '../servers.ts'
 import { readStream, STREAM } from '../streams.ts'
 import { ratioCell, sampleCells, startTable, whole } from '../table.ts'
+import { TARGET_COLUMN, type Scores } from '../targets.ts'
 import { TIMES_TRITON, type Triton } from '../triton.ts'
 
 const ITEMS = 2000
 
-export function benchStream(schedule: Schedule, triton?: Triton): Promise<void> {
+export function benchStream(schedule: Schedule, scores: Scores, triton?: Triton): Promise<void> {
   const printRow = startTable(`Streams of ${whole(ITEMS)} items, one at a time, read by a gRPC client on node:http2`, [
     ['workload', -12],
     ['server', -8],
@@ -16,7 +17,7 @@ export function benchStream(schedule: Schedule, triton?: Triton): Promise<void> 
     ['stream p50 ms', 13],
     ['stream p99 ms', 13],
     ['client, % of a core', 19],
-    ...(triton ? [TIMES_TRITON] : []),
+    ...(triton ? [TIMES_TRITON, TARGET_COLUMN] : []),
   ])
   const starts = triton ? [startConsort, triton.start] : [startConsort]
   return withServers(starts, repositoryOf(STREAM), async (servers) => {
@@ -32,7 +33,15 @@ export function benchStream(schedule: Schedule, triton?: Triton): Promise<void> 
     const { samples } = (await compare(contenders, schedule, [1]))[0]!
     for (const [index, sample] of samples.entries()) {
       const ratio = index === 0 ? ratioCell(sample, samples[1]) : ''
-      printRow(STREAM.name, servers[index]!.name, ...sampleCells(sample), whole(100 * clientShares[index]!), ratio)
+      const target = index === 0 ? scores.record(STREAM.name, 'triton', sample, samples[1]) : ''
+      printRow(
+        STREAM.name,
+        servers[index]!.name,
+        ...sampleCells(sample),
+        whole(100 * clientShares[index]!),
+        ratio,
+        target,
+      )
     }
   })
 }

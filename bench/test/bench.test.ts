@@ -1,5 +1,7 @@
+import { Client } from 'consort/client'
 import { spawnSync } from 'node:child_process'
 import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import t from 'tap'
@@ -7,17 +9,18 @@ import { checkAnswer } from '../answers.ts'
 import { openBareModel } from '../embed/bare.ts'
 import { EMBEDDERS } from '../embed/models.ts'
 import { sentences } from '../embed/sentences.ts'
-import { closedLoop, compare } from '../measure.ts'
+import { closedLoop, compare, warmUp } from '../measure.ts'
 import { repositoryOf, scratchFolder } from '../scratch.ts'
+import { openLoop } from '../sections/overload.ts'
 import { driversOf } from '../sections/scripts.ts'
 import { fromRoot, startConsort, withServer } from '../servers.ts'
-import { TINY, WORKLOADS } from '../workloads.ts'
+import { manyModels, queued, TINY, WORKLOADS } from '../workloads.ts'
 import { WrkRequest } from '../wrk.ts'
 
 const needsWrk = { skip: spawnSync('wrk', ['--version']).error ? 'wrk is not installed' : false }
 
 function bench(flags: string, env = {}) {
-  const args = ['--import=tsx', 'bench/main.ts', ...flags.split(' ')]
+  const args = ['--import=tsx', 'bench/main.ts', '--warm-up=1', ...flags.split(' ')]
   return spawnSync(process.execPath, args, { cwd: fromRoot(''), env: { ...process.env, ...env }, encoding: 'utf8' })
 }
 
@@ -31,12 +34,15 @@ t.test('the ensembles section prints both ways and their ratio', async (t) => {
   }
 })
 
-t.test('the sections under wrk print the share of the floor and an empty arena', needsWrk, async (t) => {
+t.test('the sections under wrk print the share of the floor, the start-up and an empty arena', needsWrk, async (t) => {
+  const chart = join(scratchFolder(), 'chart.svg')
   const { status, stdout, stderr } = bench(
-    '--sections throughput memory --workloads tiny --seconds 1 --rounds 1 --requests 1',
+    `--sections throughput startup memory --workloads tiny --seconds 1 --rounds 1 --requests 1 --chart ${chart}`,
   )
   t.equal(status, 0, stderr)
-  t.match(stdout, /^tiny +32 +consort( +[\d,.]+){4}$/m)
+  t.match(stdout, /^tiny +32 +consort( +[\d,.]+){4} +0\.55$/m)
+  t.match(stdout, /^tiny +consort +\d+\.\d\d( +[\d.-]+){5} +0\.5 s, 130 MiB$/m)
+  t.match(readFileSync(chart, 'utf8'), />tiny<[^]*target 0\.55 m/)
   t.match(stdout, /^tiny +32 +floor( +[\d,.]+){3}$/m)
   t.match(stdout, /^ +0 +\d+\.\d\n +[\d,]+ +\d+\.\d\nAfterwards: .*"arena_bytes":0/m)
 })
@@ -47,6 +53,7 @@ t.test('the stream sections run without Triton, and the grpc section says that i
   )
   t.equal(status, 0, stderr)
   t.match(stdout, /The grpc section is skipped/)
+  t.notMatch(stdout, /chart/)
   t.match(stdout, /^stream +consort( +[\d,.]+){4}$/m)
   t.match(stdout, /^ +900( +[\d,.]+){4}\n +995( +[\d,.]+){4}\nAfterwards: .*"used_bytes":0/m)
 })
@@ -58,7 +65,7 @@ t.test('without wrk it says so before measuring anything', async (t) => {
 })
 
 t.test('every workload gives its expected answer, and another would be noticed', async (t) => {
-  const workloads = new Set([...WORKLOADS, ...driversOf(TINY).values()])
+  const workloads = new Set([...WORKLOADS, ...driversOf(TINY).values(), manyModels(3)])
   await withServer(startConsort(repositoryOf(...workloads)), async ({ url }) => {
     for (const workload of workloads) await t.resolves(new WrkRequest(workload).check(url), workload.name)
     await t.rejects(new WrkRequest({ ...TINY, name: 'deep' }).check(url), /wrong answer: Y has 10 at 0, not 3/)
@@ -129,11 +136,34 @@ t.test('contenders take turns, and the median leaves out the warm-up', async (t)
   }
   const contenders = [contender('a', [99, 9, 1, 2, 30, 10, 20]), contender('b', [99, 5, 4, 6, 7, 7, 100])]
   const sample = (figure) => ({ perSecond: figure, p50Ms: 2 * figure, p99Ms: 3 * figure })
-  t.strictSame(await compare(contenders, { seconds: 1, rounds: 3 }), [
+  t.strictSame(await compare(contenders, { seconds: 1, rounds: 3, warmUp: 1 }), [
     { connections: 1, samples: [sample(2), sample(5)] },
     { connections: 32, samples: [sample(20), sample(7)] },
   ])
   t.equal(order, 'ab'.repeat(7))
+})
+
+t.test('a warm-up ends when the rate has stopped rising, or at its limit', async (t) => {
+  const runsOf = async (rates) => {
+    let runs = 0
+    await warmUp(async () => ({ perSecond: rates[runs++] }), 32, { warmUp: 6 })
+    return runs
+  }
+  t.equal(await runsOf([100, 101, 99, 200]), 3)
+  t.equal(await runsOf([100, 90, 200, 190, 205, 400]), 5)
+  t.equal(await runsOf([1, 2, 3, 4, 5, 6, 7]), 6)
+})
+
+t.test('an open loop tells the refused from the accepted, and fails on anything else', async (t) => {
+  const workload = queued(200, 1)
+  await withServer(startConsort(repositoryOf(workload)), async ({ url }) => {
+    const client = new Client(url, { connections: 20 })
+    const { accepted, refused } = await openLoop(client, workload, 1000, 0.02)
+    t.equal(accepted.length + refused.length, 20)
+    t.ok(accepted.length > 0 && refused.length > 0)
+    await t.rejects(openLoop(client, { ...workload, expected: TINY.expected }, 1, 1), /wrong answer/)
+    await client.close()
+  })
 })
 
 t.test('a failed request ends the load', async (t) => {

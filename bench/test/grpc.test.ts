@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import t from 'tap'
 import { checkOverGrpc } from '../grpc.ts'
 import { underPerfAnalyzer } from '../perf-analyzer.ts'
-import { residentBytes } from '../processes.ts'
+import { cpuOf, proportionalBytes, residentBytes } from '../processes.ts'
 import { repositoryOf, scratchFolder } from '../scratch.ts'
 import { startConsort } from '../servers.ts'
 import { pipeline, readStream, STREAM } from '../streams.ts'
@@ -69,4 +69,8 @@ t.test("a tree's memory takes in its grandchildren", async (t) => {
   await once(shell.stdout, 'data')
   const { own, tree } = residentBytes(shell.pid)
   t.ok(own > 0 && own < bytes && tree > bytes, `${own} of ${tree}`)
+  if (process.platform !== 'linux') return
+  t.ok(proportionalBytes(shell.pid) > bytes)
+  const { mainUs, treeUs } = cpuOf(shell.pid)
+  t.ok(mainUs > 0 && treeUs > 2 * mainUs, `${mainUs} of ${treeUs}`)
 })
