@@ -49,6 +49,7 @@ export class Catalog {
 
   /** No END can reach a version that nothing leads to, so its idle sequences would keep their slots from waiting ones. */
   endStrandedSequences(): void {
+    if (this.#retired.size === 0) return
     const reachable = new Set(this.all().map(({ loaded }) => loaded))
     for (const { steps } of reachable) for (const step of steps) reachable.add(step)
     for (const old of this.#retired) {

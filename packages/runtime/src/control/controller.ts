@@ -54,7 +54,8 @@ export class Controller implements ModelControl {
     await this.#poller?.remember(models)
     const collected = (this.#ledger.collected = [...strays])
     const sources = await this.#withSteps(await this.#read(names))
-    for (const model of names.filter((name) => !sources.some((source) => source.name === name))) {
+    const found = new Set(sources.map(({ name }) => name))
+    for (const model of names.filter((name) => !found.has(name))) {
       collected.push({ severity: 'error', model, file: '--load-model', message: 'no repository has it' })
     }
     await this.#bring(sources, names, false)
@@ -164,16 +165,17 @@ export class Controller implements ModelControl {
   #begin(sources: readonly Source[], named: readonly string[], isFromScript: boolean) {
     const { order, diagnostics: cycles } = loadOrder(sources.flatMap(({ model }) => model?.draft ?? []))
     const done = new Map<string, Promise<string | undefined>>()
+    const byName = new Map(sources.map((source) => [source.name, source]))
+    const asked = new Set(named)
     for (const source of sources) {
-      this.#ledger.want(source).isNamed ||= named.includes(source.name)
+      this.#ledger.want(source).isNamed ||= asked.has(source.name)
       const cycle = cycles.filter(({ model }) => model === source.name)
       const checked = cycle.length > 0 ? { ...source, model: undefined, diagnostics: cycle } : source
       if (checked.model?.draft.backend !== 'ensemble') done.set(source.name, this.#loader.load(checked, isFromScript))
     }
     for (const { name, stepModels } of order.filter(({ backend }) => backend === 'ensemble')) {
-      const source = sources.find((source) => source.name === name)!
       const steps = stepModels.map((step) => done.get(step) ?? this.#loader.settled(step))
-      done.set(name, this.#bringEnsemble(source, steps))
+      done.set(name, this.#bringEnsemble(byName.get(name)!, steps))
     }
     return done
   }

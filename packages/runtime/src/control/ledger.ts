@@ -16,6 +16,7 @@ export class Ledger {
   readonly #catalog: Catalog
   readonly #log: Logger
   readonly #entries = new Map<string, Entry>()
+  readonly #ensembles = new Map<string, Entry>()
 
   constructor(catalog: Catalog, log: Logger) {
     this.#catalog = catalog
@@ -31,9 +32,15 @@ export class Ledger {
     return [...this.#entries.values()].filter(({ state }) => state.kind !== 'unloaded')
   }
 
+  /** Those of the wanted that have been offered an ensemble's config. No other has steps. */
+  get ensembles(): ReadonlyMap<string, Entry> {
+    return this.#ensembles
+  }
+
   want({ name, model }: Source): Entry {
     const entry = this.#entries.get(name) ?? new Entry(name)
     this.#entries.set(name, entry)
+    if (model?.draft.backend === 'ensemble') this.#ensembles.set(name, entry)
     const isFresh = entry.state.kind === 'unloaded' || entry.state.kind === 'loading'
     if (isFresh) entry.state = { kind: 'loading', versions: model?.versions ?? [] }
     return entry
@@ -66,6 +73,7 @@ export class Ledger {
     this.#catalog.set(name, [])
     // A new entry, so that a load that is still under way for an ensemble can tell.
     this.#entries.delete(name)
+    this.#ensembles.delete(name)
     this.#entries.set(name, Object.assign(new Entry(name), { state: { kind: 'unloaded' }, versions: old.versions }))
     const unloaded = [...this.#entries.values()].filter(({ state }) => state.kind === 'unloaded')
     if (unloaded.length > MOST_UNLOADED) this.#entries.delete(unloaded[0]!.name)

@@ -26,7 +26,7 @@ export class Linker {
    * One whose steps are loading is left as it is, unless it is `due`.
    */
   relink(name: string, due?: Entry): void {
-    const ensembles = new Map(this.#ledger.wanted().map((entry) => [entry.name, entry]))
+    const ensembles = new Map(this.#ledger.ensembles)
     const changed = new Set([name])
     const visit = (name: string): void => {
       const entry = ensembles.get(name)
