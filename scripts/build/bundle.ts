@@ -1,5 +1,6 @@
 import { chmodSync, readFileSync } from 'node:fs'
 import { build, type BuildOptions, type Plugin } from 'esbuild'
+import { required } from './required.ts'
 
 const ownOnnxRuntime: Plugin = {
   name: 'own-onnxruntime',
@@ -20,7 +21,7 @@ export async function bundle(outdir: string): Promise<void> {
     platform: 'node',
     target: 'node20',
     external: Object.keys(dependencies),
-    plugins: [ownOnnxRuntime],
+    plugins: [ownOnnxRuntime, required],
     metafile: true,
   } satisfies BuildOptions
 
