@@ -1,11 +1,15 @@
+import { dirname } from 'node:path'
 import { isBuiltIn, type ModelConfig } from '@consort/config'
-import type { Backend } from '@consort/scheduler'
+import type { Backend, Link, Servable } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
-import { CPU, type Device } from './devices/device.ts'
+import { formatDevice, type Device } from './devices/device.ts'
 import { DeviceUsages, type DeviceUsage } from './devices/usage.ts'
+import { Merges, type Merge } from './merges.ts'
+import type { OnnxSource } from './onnx/instance.ts'
+import { stampFiles } from './onnx/stamps.ts'
 import { executionSettings, ONE_AT_A_TIME, ParameterError } from './parameters.ts'
 import { allSettled, Crew } from './pool/crew.ts'
-import { HostedModel } from './pool/hosted-model.ts'
+import { HostedModel, type OnnxOrigin } from './pool/hosted-model.ts'
 import type { Environment, Opened, RunnerKind, Warmup } from './pool/runner.ts'
 import type { Worker, WorkerStatus } from './pool/worker.ts'
 import { CustomMetrics } from './python/custom-metrics.ts'
@@ -15,12 +19,14 @@ import { JAVASCRIPT, ONNX, PYTHON_SCRIPT, SMALL_MODEL_BYTES, sourceOf, type Mode
 
 /** The region is handed out from the front, so small tensors and their leases nearly always lie within this. */
 const MAPPED_REGION_BYTES = 2 ** 20
+/** Each has a session of every small model on its GPU, and those take GPU memory, however many cores there are. */
+const MOST_SHARED_GPU_WORKERS = 4
 /** Python parameters that steer tensors between GPU and host memory on Triton. */
 const MEMORY_PARAMETERS = ['FORCE_CPU_ONLY_INPUT_TENSORS', 'force_gpu_memory_type']
 
 export interface BackendOptions {
   readonly cores: number
-  /** How many workers the small ONNX models and built-in steps share. */
+  /** How many workers the small ONNX models and built-in steps share on the CPU. */
   readonly sharedWorkers: number
   readonly mergeSteps: boolean
   /** The interpreter for Python models that name no environment of their own. */
@@ -35,9 +41,9 @@ export interface OpenModel extends Opened {
 }
 
 /**
- * All the workers. Small stateless ONNX models and built-in steps on the CPU share one crew, so that any free worker can
- * run any of them, and chains of them. Every other instance has a worker to itself: its weights are held once, and no
- * other model can hold it up.
+ * All the workers. Small stateless ONNX models and built-in steps that are on one device share its crew, so that any free
+ * worker can run any of them, and chains of them. Every other instance has a worker to itself: its weights are held once,
+ * and no other model can hold it up.
  */
 export class Backends {
   readonly customMetrics = new CustomMetrics()
@@ -45,13 +51,28 @@ export class Backends {
   readonly #options: BackendOptions
   readonly #pythons: PythonEnvironments
   readonly #crews = new Set<Crew>()
-  #shared: Crew | undefined
+  /** By device. */
+  readonly #shared = new Map<string, Crew>()
+  readonly #merges: Merges
   #lastModel = 0
 
   constructor(environment: Omit<Environment, 'usages' | 'customMetrics'>, options: BackendOptions) {
     this.#environment = { ...environment, usages: new DeviceUsages(), customMetrics: this.customMetrics }
     this.#options = options
     this.#pythons = new PythonEnvironments(options.python, environment.log)
+    this.#merges = new Merges(
+      { start: (devices) => this.#newCrew(ONNX, devices), stop: (crew) => this.#stop(crew) },
+      environment.log,
+    )
+  }
+
+  get mayMerge(): boolean {
+    return this.#options.mergeSteps
+  }
+
+  /** For a chain whose ensemble asks for it to be merged. */
+  merge(first: Servable, onward: readonly Link[], onRefusal: (reason: string) => void): Merge[] {
+    return this.#merges.request(first, onward, onRefusal)
   }
 
   async open(model: ModelSource): Promise<OpenModel> {
@@ -60,10 +81,13 @@ export class Backends {
     const isShared = this.#mayShare(model)
     const settings = runsUserCode(model) ? executionSettings(model.parameters) : ONE_AT_A_TIME
     const sources = model.instances.map((instance) => sourceOf(model, instance, cores, mergeSteps && isShared))
-    const crews = isShared ? [this.#sharedCrew()] : await this.#ownCrews(model)
+    const devices = model.instances.map(({ device }) => device)
+    const stamps = mergeSteps && model.backend === 'onnxruntime' ? await stampFiles(dirname(model.path)) : undefined
+    const crews = isShared ? [this.#sharedCrew(devices[0]!)] : await this.#ownCrews(model)
     const workers = crews.flatMap((crew) => crew.workers)
     const label = `${model.name}:${model.version}`
     let isAsyncPython = false
+    let onnx: OnnxOrigin | undefined
 
     const stopOwn = () => Promise.all(isShared ? [] : crews.map((crew) => this.#stop(crew)))
     const onEach = <T>(task: (worker: Worker, at: number) => Promise<T>): Promise<T[]> =>
@@ -78,7 +102,7 @@ export class Backends {
       // Triton does not await a decoupled model's `async def execute`.
       const used = isAsyncPython && config.decoupled ? executionSettings(model.parameters, true) : settings
       await onEach((worker) => worker.start(id, { config, warmups, concurrency: used.concurrency }))
-      return crews.map((crew) => new HostedModel(id, config, crew, model.instances.length / crews.length, used))
+      return crews.map((crew) => new HostedModel(id, config, crew, model.instances.length / crews.length, used, onnx))
     }
     try {
       model.signal?.throwIfAborted()
@@ -87,6 +111,10 @@ export class Backends {
         throw new ParameterError('max_concurrent_executions', 'is above 1, which takes an `async def execute`')
       }
       isAsyncPython = model.backend === 'python' && !opened!.isBlocking
+      if (stamps) {
+        const options = sources.map((source) => (source as OnnxSource).options)
+        onnx = { label, path: model.path, stamps, file: opened!.file!, devices, options }
+      }
       return { ...opened, start, close }
     } catch (error) {
       await close()
@@ -110,18 +138,20 @@ export class Backends {
 
   /** Waits for ONNX runs that are under way, since ending their threads would abort the process. */
   async stop(): Promise<void> {
+    this.#merges.end()
     await Promise.all([...this.#crews].map((crew) => this.#stop(crew)))
     await this.#pythons.close()
   }
 
   #mayShare(model: ModelSource): boolean {
     const { sizeBytes, instances, isStateful } = model
+    const home = instances[0]!.device
     const isSmall = !runsUserCode(model) && sizeBytes <= SMALL_MODEL_BYTES
     return (
       isSmall &&
       !isStateful &&
-      instances.length <= this.#options.sharedWorkers &&
-      instances.every(({ device }) => device.kind === 'cpu')
+      instances.length <= this.#sharedWorkersOn(home) &&
+      instances.every(({ device }) => formatDevice(device) === formatDevice(home))
     )
   }
 
@@ -153,8 +183,15 @@ export class Backends {
     return model.isStateful ? devices.map((device) => this.#newCrew(kind, [device])) : [this.#newCrew(kind, devices)]
   }
 
-  #sharedCrew(): Crew {
-    return (this.#shared ??= this.#newCrew(ONNX, new Array<Device>(this.#options.sharedWorkers).fill(CPU)))
+  #sharedWorkersOn({ kind }: Device): number {
+    return Math.min(this.#options.sharedWorkers, kind === 'gpu' ? MOST_SHARED_GPU_WORKERS : Infinity)
+  }
+
+  #sharedCrew(device: Device): Crew {
+    const name = formatDevice(device)
+    const crew = this.#shared.get(name) ?? this.#newCrew(ONNX, new Array<Device>(this.#sharedWorkersOn(device)).fill(device))
+    this.#shared.set(name, crew)
+    return crew
   }
 
   #newCrew(kind: RunnerKind, devices: readonly Device[]): Crew {

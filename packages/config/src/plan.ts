@@ -101,4 +101,6 @@ export interface Plan {
   readonly outputSlots: readonly number[]
   /** 0 is no limit. */
   readonly maxInflightRequests: number
+  /** Its parameter `merge_steps`, if that is set. */
+  readonly mergeSteps?: boolean | undefined
 }

@@ -159,13 +159,8 @@ t.test('a merged chain has the errors and the counts of its steps', async (t) =>
   })
   const { infer, statistics } = server
   t.equal(await heat(server, 'e', ['a', 'b', 'c'], { X: row(0, 1) }), 'merged a, b, c into one session')
-  // Only in a merged run does a middle step spend no time on its inputs.
-  const inputNs = () => statistics('b').inference_stats.compute_input.ns
   let calls = 0
-  for (let earlier = -1; earlier !== inputNs() && calls < 5000; calls++) {
-    earlier = inputNs()
-    await infer('e', { X: row(0, 1) })
-  }
+  for (; !statistics('b').estimated_execution_count && calls < 5000; calls++) await infer('e', { X: row(0, 1) })
   t.ok(calls < 5000, 'the merged session is used')
 
   const stats = () => ['a', 'b', 'c'].map((name) => statistics(name))

@@ -8,7 +8,7 @@ export type Flat = unknown[]
 /** Starts an item, where a report has its slot. */
 const ITEM = -1
 
-export function writeJob(flat: Flat, { slot, serial, model, calls, windows, onward }: JobMessage): void {
+export function writeJob(flat: Flat, { slot, serial, model, calls, windows, mayMerge, onward }: JobMessage): void {
   flat.push(slot, serial, model, calls.length)
   for (const { inputs, outputs, options } of calls) {
     writeTensors(flat, inputs)
@@ -16,7 +16,7 @@ export function writeJob(flat: Flat, { slot, serial, model, calls, windows, onwa
   }
   flat.push(windows.length)
   for (const { items, bytes } of windows) flat.push(items, bytes)
-  flat.push(onward.length)
+  flat.push(Number(mayMerge), onward.length)
   for (const { model, sources, outputs } of onward) {
     flat.push(model, sources.length, ...sources, outputs.length, ...outputs)
   }
@@ -32,6 +32,7 @@ export function readJobs(flat: Flat): JobMessage[] {
       model: reader.next(),
       calls: reader.list(() => ({ inputs: reader.tensors(), outputs: reader.numbers(), options: reader.next() })),
       windows: reader.list(() => ({ items: reader.next(), bytes: reader.next() })),
+      mayMerge: reader.next() === 1,
       onward: reader.list(() => ({ model: reader.next(), sources: reader.numbers(), outputs: reader.numbers() })),
     })
   }
@@ -39,7 +40,7 @@ export function readJobs(flat: Flat): JobMessage[] {
 }
 
 export function writeReport({ slot, steps, outcomes }: Report): Flat {
-  const flat: Flat = [slot, steps.length]
+  const flat: Flat = [slot, steps[0]?.isEstimate ? 1 : 0, steps.length]
   for (const { inputUs, inferUs, outputUs } of steps) flat.push(inputUs, inferUs, outputUs)
   flat.push(outcomes.length)
   for (const outcome of outcomes) writeOutcome(flat, outcome)
@@ -48,9 +49,11 @@ export function writeReport({ slot, steps, outcomes }: Report): Flat {
 
 export function readReport(flat: Flat): Report {
   const reader = new Reader(flat)
+  const slot = reader.next()
+  const isEstimate = reader.next() === 1
   return {
-    slot: reader.next(),
-    steps: reader.list(() => ({ inputUs: reader.next(), inferUs: reader.next(), outputUs: reader.next() })),
+    slot,
+    steps: reader.list(() => ({ inputUs: reader.next(), inferUs: reader.next(), outputUs: reader.next(), isEstimate })),
     outcomes: reader.list(() => reader.outcome()),
   }
 }

@@ -88,6 +88,7 @@ export class Crew {
       if (!agenda) return served > 0 ? 'served some' : 'no room'
       const execution = model.source!.take()
       if (!execution) return 'served all'
+      if (model.merges.length > 0 && model.merges.some((merge) => merge.tryRun(execution))) continue
       agenda.add(execution, this.#chain(model, execution, agenda))
       if (agenda.linedUp) this.#watch()
     }
@@ -114,6 +115,8 @@ export class Crew {
     for (const link of onward) {
       const next = link.model.chainable
       if (!(next instanceof HostedModel) || next.crew !== this || !next.mayRunOn(agenda)) break
+      // It has to come from its own queue to run merged with the steps after it.
+      if (link.mergeSteps && next.merges.length > 0) break
       costUs += next.costUs
       if (!model.cheap || !next.cheap || costUs > LINE_UP_US) break
       steps.push(next)

@@ -1,11 +1,26 @@
-import type { ModelConfig } from '@consort/config'
+import type { FileSignature, ModelConfig } from '@consort/config'
 import { allReady, type Backend, type Execution, type WorkSource } from '@consort/scheduler'
+import type { Device } from '../devices/device.ts'
+import type { SessionOptions } from '../onnx/options.ts'
+import type { Stamps } from '../onnx/stamps.ts'
 import type { ExecutionSettings } from '../parameters.ts'
 import type { Agenda } from './agenda.ts'
 import type { Crew } from './crew.ts'
+import type { MergedChain } from './merged-chain.ts'
 
 /** Below this, a hop between threads is a large part of what an execution costs. */
 const CHEAP_US = 2000
+
+/** What it takes to load an ONNX model again, as a part of a merged session. */
+export interface OnnxOrigin {
+  readonly label: string
+  readonly path: string
+  readonly stamps: Stamps
+  readonly file: FileSignature
+  /** Both are by instance. */
+  readonly devices: readonly Device[]
+  readonly options: readonly SessionOptions[]
+}
 
 /** A model version that is loaded on every worker of a crew, of which at most `instances` may run it at once. */
 export class HostedModel implements Backend {
@@ -13,6 +28,9 @@ export class HostedModel implements Backend {
   readonly config: ModelConfig
   readonly crew: Crew
   readonly settings: ExecutionSettings
+  readonly onnx: OnnxOrigin | undefined
+  /** The chains that start with it, and that an ensemble has asked to merge. */
+  readonly merges: MergedChain[] = []
   source: WorkSource | undefined
   /** A moving average of its executions' times. It is not cheap until it has been measured. */
   costUs = Infinity
@@ -24,11 +42,12 @@ export class HostedModel implements Backend {
   readonly #jobsOn = new Map<Agenda, number>()
   #instancesInUse = 0
 
-  constructor(id: number, config: ModelConfig, crew: Crew, instances: number, settings: ExecutionSettings) {
+  constructor(id: number, config: ModelConfig, crew: Crew, instances: number, settings: ExecutionSettings, onnx?: OnnxOrigin) {
     this.id = id
     this.config = config
     this.crew = crew
     this.settings = settings
+    this.onnx = onnx
     this.#instances = instances
     // A batcher's queue stays exact, a time limit counts from the start of an execution, and a producer may pause.
     const isScheduled = config.batching || config.sequence || config.decoupled
@@ -86,6 +105,16 @@ export class HostedModel implements Backend {
     const jobs = this.#jobsOn.get(agenda)! - 1
     if (jobs === 0) this.#instancesInUse--
     this.#jobsOn.set(agenda, jobs)
+  }
+
+  /** For an execution that a worker of another crew runs. */
+  lendInstance(): void {
+    this.#instancesInUse++
+  }
+
+  returnInstance(): void {
+    this.#instancesInUse--
+    this.crew.dispatch()
   }
 
   measured(us: number): void {

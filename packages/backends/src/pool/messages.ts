@@ -76,6 +76,8 @@ export interface JobMessage {
   }[]
   /** One for each call if the model is decoupled, and otherwise none. */
   readonly windows: readonly Window[]
+  /** False for a job of one step, and where the ensemble forbids it. */
+  readonly mayMerge: boolean
   readonly onward: readonly {
     readonly model: number
     readonly sources: readonly number[]

@@ -43,6 +43,7 @@ export class ThreadJobs {
         return { inputs, outputs, options: this.#runsUserCode ? options : undefined }
       }),
       windows: decoupled ? execution.calls.map((_, call) => execution.windowOf(call)) : NO_WINDOWS,
+      mayMerge: steps.length > 1 && execution.onward[0]!.mergeSteps !== false,
       onward: steps.slice(1).map(({ id }, index) => {
         const { sources, outputs } = execution.onward[index]!
         return { model: id, sources, outputs }

@@ -26,7 +26,7 @@ export async function runJob(
 ): Promise<Report> {
   const { slot } = job
   const stepCount = 1 + job.onward.length
-  const chain = stepCount > 1 ? merger?.chainOf(job) : undefined
+  const chain = job.mayMerge ? merger?.chainOf(job) : undefined
   // A merged run cannot stop halfway, so it claims all of its steps or none.
   const isMerged =
     chain?.isMergedFor(job.calls[0]!.inputs) && Atomics.compareExchange(claims, slot, stepCount, 0) === stepCount

@@ -26,3 +26,14 @@ export interface Merger {
 }
 
 export type MergerClass = new (models: ReadonlyMap<number, Started>, log: Logger) => Merger
+
+/** Parts a merged run's times among its steps, by what each `costs` alone. */
+export function shareOut({ inputUs, inferUs, outputUs }: ComputeTimes, costs: readonly number[]): ComputeTimes[] {
+  const total = costs.reduce((sum, cost) => sum + cost)
+  return costs.map((cost, at) => ({
+    inputUs: at === 0 ? inputUs : 0,
+    inferUs: (inferUs * cost) / total,
+    outputUs: at === costs.length - 1 ? outputUs : 0,
+    isEstimate: true,
+  }))
+}

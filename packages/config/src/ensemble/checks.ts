@@ -4,6 +4,7 @@ import type { Source } from '../draft.ts'
 import { quoteAll, type Report } from '../report.ts'
 import { didYouMean } from '../suggest.ts'
 import { Graph, type Step } from './graph.ts'
+import { checkParameters } from './parameters.ts'
 import { checkWiring } from './wiring.ts'
 
 export function checkEnsemble(source: Source, report: Report): void {
@@ -13,6 +14,7 @@ export function checkEnsemble(source: Source, report: Report): void {
     checkKind(source, report)
   }
   if (message.ensemble_scheduling === undefined) return
+  checkParameters(message, report)
 
   const graph = new Graph(source)
   const errorsBefore = report.errorCount

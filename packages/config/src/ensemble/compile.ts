@@ -13,6 +13,7 @@ import { checkPorts, checkUndivided } from './fit.ts'
 import { Graph, type Step } from './graph.ts'
 import { batchSizeOf, inferInputs, inferOutputs } from './infer.ts'
 import { toPlan } from './lower.ts'
+import { mergeStepsIn } from './parameters.ts'
 import { Rows } from './rows.ts'
 import { assignStreams } from './streams.ts'
 
@@ -53,7 +54,8 @@ export function compileEnsemble(
   const streams = assignStreams(graph, models, report)
   if (report.errorCount > 0) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
 
-  const plan = toPlan({ graph, ends, rows, streams }, message.ensemble_scheduling!.max_inflight_requests)
+  const limit = message.ensemble_scheduling!.max_inflight_requests
+  const plan = { ...toPlan({ graph, ends, rows, streams }, limit), mergeSteps: mergeStepsIn(message) }
   const running = plan.steps.map(({ number }) => models.get(graph.steps[number - 1]!)!)
   const decoupled = running.some((model) => model.decoupled)
   const stateful = running.some((model) => model.stateful)

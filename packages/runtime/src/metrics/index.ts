@@ -1,7 +1,7 @@
 import type { Backends } from '@consort/backends'
 import type { MetricFamily } from '@consort/protocol'
 import type { ModelVersion } from '../model-version.ts'
-import { deviceFamilies, ensembleFamilies, memoryFamilies, sequenceFamilies, type Memory } from './consort.ts'
+import { deviceFamilies, ensembleFamilies, memoryFamilies, mergeFamilies, sequenceFamilies, type Memory } from './consort.ts'
 import type { LatencySettings } from './latencies.ts'
 import { tritonFamilies } from './triton.ts'
 
@@ -15,6 +15,7 @@ export function readMetrics(
   return [
     ...tritonFamilies(models, latencies),
     ...ensembleFamilies(models),
+    ...mergeFamilies(models),
     ...sequenceFamilies(models),
     ...memoryFamilies(memory),
     ...deviceFamilies(backends),

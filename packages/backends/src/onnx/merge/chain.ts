@@ -1,7 +1,7 @@
 import { isFailure, type ComputeTimes } from '@consort/scheduler'
 import { messageOf, type Failure, type Logger, type Shape } from '@consort/tensor'
 import { Stopwatch, type Results, type Values } from '../../thread/instance.ts'
-import type { Chain, Shaped } from '../../thread/merger.ts'
+import { shareOut, type Chain, type Shaped } from '../../thread/merger.ts'
 import { runStep, type Started } from '../../thread/step.ts'
 import { buildMerged, type Step } from './build.ts'
 
@@ -17,7 +17,6 @@ export class OnnxChain implements Chain {
   readonly #log: Logger
   /** What each step's model has taken so far, in runs step by step. */
   readonly #spentUs: number[]
-  #totalUs = 0
   #runs = 0
   #merged: Started | undefined
   #proved: (Shape | undefined)[][] = []
@@ -39,20 +38,13 @@ export class OnnxChain implements Chain {
     return (runStep(this.#merged!, [{ inputs, outputs: this.#outputs, options: undefined }], stopwatch) as Results)[0]!
   }
 
-  shareOut({ inputUs, inferUs, outputUs }: ComputeTimes): ComputeTimes[] {
-    return this.#spentUs.map((spentUs, at, all) => ({
-      inputUs: at === 0 ? inputUs : 0,
-      inferUs: (inferUs * spentUs) / this.#totalUs,
-      outputUs: at === all.length - 1 ? outputUs : 0,
-    }))
+  shareOut(times: ComputeTimes): ComputeTimes[] {
+    return shareOut(times, this.#spentUs)
   }
 
   learn(inputs: Values, outputs: Values, times: readonly ComputeTimes[]): Promise<void> | undefined {
     if (this.#isClosed || this.#proved.length === MOST_SHAPES) return undefined
-    times.forEach(({ inferUs }, at) => {
-      this.#spentUs[at]! += inferUs
-      this.#totalUs += inferUs
-    })
+    times.forEach(({ inferUs }, at) => (this.#spentUs[at]! += inferUs))
     return ++this.#runs < RUNS_BEFORE_MERGING ? undefined : this.#prove(inputs, outputs)
   }
 
@@ -87,6 +79,6 @@ export function sameNumbers(a: Numbers, b: Numbers): boolean {
   return a && b ? a.length === b.length && a.every((number, at) => number === b[at]) : a === b
 }
 
-function sameBits(a: NonNullable<Values[number]>, b: NonNullable<Values[number]>): boolean {
+export function sameBits(a: NonNullable<Values[number]>, b: NonNullable<Values[number]>): boolean {
   return sameNumbers(a.shape, b.shape) && Buffer.compare(a.bytes, b.bytes) === 0
 }

@@ -28,14 +28,24 @@ const SCHEMA = `
     repeated Attribute attributes = 5;
     optional string domain = 7;
   }
-  message Attribute { optional Tensor tensor = 5; optional bytes sparseTensor = 22; }
+  message Attribute {
+    optional Tensor tensor = 5;
+    optional Graph graph = 6;
+    optional bytes sparseTensor = 22;
+  }
   message Tensor {
     repeated int64 shape = 1;
     optional int32 elementType = 2;
     optional string name = 8;
+    repeated Entry externalData = 13;
     optional bool isExternal = 14;
   }
-  message Value { optional string name = 1; optional bytes type = 2; }
+  message Entry { optional string key = 1; optional string value = 2; }
+  message Value { optional string name = 1; optional Type type = 2; }
+  message Type { optional TensorType tensor = 1; }
+  message TensorType { optional int32 elementType = 1; optional Shape shape = 2; }
+  message Shape { repeated Axis axes = 1; }
+  message Axis { optional string name = 2; }
 `
 
 export interface Model {
@@ -63,7 +73,7 @@ export interface Node {
   /** An empty name skips an optional operand or result. */
   inputs: string[]
   outputs: string[]
-  attributes: { tensor: Tensor | null; sparseTensor: Uint8Array }[]
+  attributes: { tensor: Tensor | null; graph: Graph | null; sparseTensor: Uint8Array }[]
 }
 
 export interface Tensor {
@@ -71,11 +81,23 @@ export interface Tensor {
   shape: unknown[]
   elementType: number
   isExternal?: boolean
+  externalData?: { key: string; value: string }[]
 }
 
 export interface Value {
   name: string
-  type: Uint8Array
+  /** An axis of a fixed size has no name. */
+  type: { tensor: { elementType: number; shape: { axes: { name?: string }[] } | null } | null } | null
+}
+
+/** A graph, and the bodies of its loops and branches at any depth. */
+export function graphsIn(graph: Graph): Graph[] {
+  const bodies = graph.nodes.flatMap(({ attributes }) => attributes.flatMap(({ graph }) => graph ?? []))
+  return [graph, ...bodies.flatMap(graphsIn)]
+}
+
+export function tensorsIn({ initializers, nodes }: Graph): Tensor[] {
+  return [...initializers, ...nodes.flatMap(({ attributes }) => attributes.flatMap(({ tensor }) => tensor ?? []))]
 }
 
 // Loaded on first use, since most workers never merge anything.
@@ -90,5 +112,5 @@ export function decodeModel(bytes: Uint8Array): Model {
 }
 
 export function encodeModel(model: Model): Uint8Array<ArrayBuffer> {
-  return new Uint8Array(schema().encode(model).finish())
+  return schema().encode(model).finish() as Uint8Array<ArrayBuffer>
 }

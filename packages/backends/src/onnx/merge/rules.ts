@@ -1,6 +1,7 @@
-// Which graphs may be merged: those that are deterministic, and whose output shapes follow from their input shapes.
-// For these, one good run step by step shows that the checks between the steps pass for all inputs of those shapes.
-import type { Model } from './format.ts'
+// Which graphs may be merged. By default: those that are deterministic, and whose output shapes follow from their input
+// shapes. For these, one good run step by step shows that the checks between the steps pass for all inputs of those
+// shapes. A chain that is merged on request makes those checks in every run, and so need only be deterministic.
+import { graphsIn, tensorsIn, type Model } from './format.ts'
 
 const names = (list: string): string[] => list.trim().split(/\s+/)
 
@@ -22,20 +23,32 @@ const SHAPED_BY_OPERANDS = new Set(
 )
 
 /** Before this, an initializer could not be an input's default, as the one at a seam is. */
-const OLDEST_IR_VERSION = 4
+export const OLDEST_IR_VERSION = 4
+const RANDOM = /^(Random|Bernoulli$|Multinomial$)/
+
+/** Starts the error of a merge that could not be compared with its steps, because they fail on that request. */
+export const BAD_SAMPLE = 'the steps failed on the request that it tried'
 
 export const isStandard = ({ domain }: { domain: string }): boolean => domain === '' || domain === 'ai.onnx'
 
-/** What keeps a model from being merged, if anything does. `fed` names the inputs that callers give it. */
-export function obstacleIn({ irVersion, graph, functions }: Model, fed: readonly string[]): string | undefined {
-  if (irVersion < OLDEST_IR_VERSION) return `has IR version ${irVersion}`
+/** What keeps a model from being merged even if an ensemble asks for it. */
+export function obstacleOnRequest({ graph, functions }: Model): string | undefined {
   if (functions.length > 0) return 'has functions'
-  const attributes = graph.nodes.flatMap((node) => node.attributes)
-  if (graph.sparseInitializers.length > 0 || attributes.some(({ sparseTensor }) => sparseTensor.length > 0)) {
-    return 'has sparse tensors'
-  }
-  const tensors = [...graph.initializers, ...attributes.map(({ tensor }) => tensor)]
-  if (tensors.some((tensor) => tensor?.isExternal)) return 'has external data'
+  const graphs = graphsIn(graph)
+  const nodes = graphs.flatMap(({ nodes }) => nodes)
+  const isSparse =
+    graphs.some(({ sparseInitializers }) => sparseInitializers.length > 0) ||
+    nodes.some(({ attributes }) => attributes.some(({ sparseTensor }) => sparseTensor.length > 0))
+  if (isSparse) return 'has sparse tensors'
+  const random = nodes.find(({ operator }) => RANDOM.test(operator))
+  return random && `uses the operator ${random.operator}`
+}
+
+/** What keeps a model from being merged by default. `fed` names the inputs that callers give it. */
+export function obstacleIn(model: Model, fed: readonly string[]): string | undefined {
+  const { irVersion, graph } = model
+  if (irVersion < OLDEST_IR_VERSION) return `has IR version ${irVersion}`
+  if (tensorsIn(graph).some(({ isExternal }) => isExternal)) return 'has external data'
 
   /** Values that are the same for all inputs of the same shapes. */
   const fixed = new Set(['', ...graph.initializers.map(({ name }) => name).filter((name) => !fed.includes(name))])
@@ -48,5 +61,5 @@ export function obstacleIn({ irVersion, graph, functions }: Model, fed: readonly
     if (operator === 'Shape' || operator === 'Size' || inputs.every(isFixed))
       for (const name of outputs) fixed.add(name)
   }
-  return undefined
+  return obstacleOnRequest(model)
 }
