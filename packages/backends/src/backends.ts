@@ -189,7 +189,8 @@ export class Backends {
 
   #sharedCrew(device: Device): Crew {
     const name = formatDevice(device)
-    const crew = this.#shared.get(name) ?? this.#newCrew(ONNX, new Array<Device>(this.#sharedWorkersOn(device)).fill(device))
+    const crew =
+      this.#shared.get(name) ?? this.#newCrew(ONNX, new Array<Device>(this.#sharedWorkersOn(device)).fill(device))
     this.#shared.set(name, crew)
     return crew
   }

@@ -42,7 +42,14 @@ export class HostedModel implements Backend {
   readonly #jobsOn = new Map<Agenda, number>()
   #instancesInUse = 0
 
-  constructor(id: number, config: ModelConfig, crew: Crew, instances: number, settings: ExecutionSettings, onnx?: OnnxOrigin) {
+  constructor(
+    id: number,
+    config: ModelConfig,
+    crew: Crew,
+    instances: number,
+    settings: ExecutionSettings,
+    onnx?: OnnxOrigin,
+  ) {
     this.id = id
     this.config = config
     this.crew = crew

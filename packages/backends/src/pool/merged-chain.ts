@@ -108,7 +108,8 @@ export class MergedChain {
       await allSettled(workers.map((worker, at) => worker.open(MODEL, this.#label, { ...this.#sources[at], sample })))
       await allSettled(workers.map((worker) => worker.start(MODEL, { config, warmups: [], concurrency: 1 })))
       const model = new HostedModel(MODEL, config, this.#crew, workers.length, ONE_AT_A_TIME)
-      if (this.#become({ kind: 'ready', model })) this.#log.info({ models }, `merged ${models.join(', ')} into one session`)
+      if (this.#become({ kind: 'ready', model }))
+        this.#log.info({ models }, `merged ${models.join(', ')} into one session`)
     } catch (error) {
       if (!messageOf(error).startsWith(BAD_SAMPLE)) return this.#giveUp(error)
       await Promise.all(workers.map((worker) => worker.close(MODEL)))

@@ -31,7 +31,9 @@ export function ensembleFamilies(models: readonly ModelVersion[]): MetricFamily[
 }
 
 export function mergeFamilies(models: readonly ModelVersion[]): MetricFamily[] {
-  const each = familiesOver(models.map((model) => ({ labels: labelsOf(model), count: model.loaded.servable.statistics.estimated })))
+  const each = familiesOver(
+    models.map((model) => ({ labels: labelsOf(model), count: model.loaded.servable.statistics.estimated })),
+  )
   const help = 'Executions that ran merged with other steps, and whose compute times are estimates'
   return [each('counter', 'consort_estimated_executions_total', help, ({ count }) => count || undefined)]
 }

@@ -1,7 +1,14 @@
 import type { Backends } from '@consort/backends'
 import type { MetricFamily } from '@consort/protocol'
 import type { ModelVersion } from '../model-version.ts'
-import { deviceFamilies, ensembleFamilies, memoryFamilies, mergeFamilies, sequenceFamilies, type Memory } from './consort.ts'
+import {
+  deviceFamilies,
+  ensembleFamilies,
+  memoryFamilies,
+  mergeFamilies,
+  sequenceFamilies,
+  type Memory,
+} from './consort.ts'
 import type { LatencySettings } from './latencies.ts'
 import { tritonFamilies } from './triton.ts'
 
