@@ -2,9 +2,8 @@
 import assert from 'node:assert/strict'
 import { releaseAll } from '@consort/tensor'
 import { Signal } from './actors.ts'
-import { mix, times } from './chance.ts'
-import { answerOf, calleeInputs, callsOf, digest } from './reference.ts'
-import { valueOf } from './world.ts'
+import { answerOf, calleeInputs, callsOf, digest, digestAfter } from './leaf.ts'
+import { NUMBER, read, TOKENS } from './tensors.ts'
 
 const FAILED = { code: 'INTERNAL', message: 'the model failed' }
 const DIED = { code: 'INTERNAL', message: 'the worker died' }
@@ -84,15 +83,16 @@ export class SimulatedBackend {
     const model = this.#model
     if (execution.abandoned && chance.oneIn(2)) return this.#free(job, () => execution.giveBack())
     job.hasStarted = true
-    const hashes = execution.calls.map((call, row) => this.#read(call, row))
+    this.#checkBatch(execution.calls)
+    const readings = execution.calls.map((call, place) => this.#read(call, place))
     yield* actors.dawdle(model.slowness)
 
     const answers = []
-    for (const hash of hashes)
-      answers.push(hash === undefined ? { items: [], fails: true } : yield* this.#think(execution, hash))
+    for (const reading of readings)
+      answers.push(reading ? yield* this.#think(execution, reading) : { items: [], fails: true })
     if (!model.decoupled) {
       const outcomes = answers.map(({ items, fails }, row) =>
-        fails ? (fails.code ? fails : FAILED) : this.#store(items[0], execution.calls[row], hashes[row]),
+        fails ? (fails.code ? fails : FAILED) : this.#store(items[0], execution.calls[row], readings[row].hashes[0]),
       )
       return this.#free(job, () => execution.finish(outcomes, TIMES))
     }
@@ -117,34 +117,71 @@ export class SimulatedBackend {
     this.wake(this.#source)
   }
 
-  /** The digest of a call's inputs and its sequence's state. Undefined for a filler. */
-  #read({ inputs, options }, row) {
+  /** Padding is the worker's to add, so here it is only measured. */
+  #checkBatch(calls) {
+    const { name, maxBatchSize, maxPadding, inputs } = this.#model
+    if (maxBatchSize === 0) return assert(calls.length === 1, `${name} does not batch, but got a batch`)
+    const sizes = calls.map((call) => call.inputs[0].shape[0])
+    const rows = sizes.reduce((a, b) => a + b)
+    assert(!sizes.includes(0), `${name} runs on zero rows`)
+    assert(rows <= maxBatchSize, `${name} runs on ${rows} rows, but takes ${maxBatchSize}`)
+    if (calls.some(({ isLaterPiece }) => isLaterPiece) && calls.some(({ ticket }) => ticket !== calls[0].ticket))
+      this.#world.count('pieces batched with other traffic')
+
+    let [real, padded] = [0, 0]
+    for (const [at, type] of inputs.entries()) {
+      const shapes = calls.map((call) => call.inputs[at].shape.slice(1))
+      if (maxPadding && type === TOKENS) {
+        real += shapes.reduce((sum, [length], call) => sum + length * sizes[call], 0)
+        padded += rows * Math.max(...shapes.flat())
+      } else assert(new Set(shapes.map(String)).size === 1, `a batch of ${name} has different shapes`)
+    }
+    if (padded === real) return
+    this.#world.count('padded batches')
+    assert((padded - real) / padded <= maxPadding, `a batch of ${name} has too much padding: ${real} in ${padded}`)
+  }
+
+  /** A call's first row, and the digest of each with its sequence's state. Undefined for a filler. */
+  #read({ inputs, options }, place) {
     const model = this.#model
-    const values = inputs.map(valueOf)
-    const own = values.slice(0, model.inputs)
-    if (!model.isStateful) return digest(model, own, 0)
-    const [start, ready, id, implicit] = values.slice(model.inputs)
+    const values = inputs.map((input) => read(input, model.maxBatchSize > 0))
+    const rows = values[0].map((_, row) => values.slice(0, model.inputs.length).map((input) => input[row]))
+    const hashes = model.isStateful
+      ? this.#remember(rows[0], values.slice(model.inputs.length), options, place)
+      : rows.map((row) => digest(model, row, 0))
+    if (hashes) this.#world.runs.get(options.id)?.push(...hashes)
+    return hashes && { hashes, row: rows[0] }
+  }
+
+  #remember(own, controls, options, place) {
+    const model = this.#model
+    const [start, ready, id, implicit] = controls.map(([{ data }]) => data[0])
+    const values = [start, id, implicit, ...own.flatMap(({ data }) => data)]
     if (!ready) return void assert(!values.some(Boolean), 'a filler holds data')
     this.#world.checkOrder(model, options.id)
-    const key = model.strategy === 'direct' ? row : id
+    const key = model.strategy === 'direct' ? place : id
     const state = model.memory === 'implicit' ? implicit : model.memory === 'none' || start ? 0 : this.#memory.get(key)
     const hash = digest(model, own, state ?? -1)
     this.#memory.set(key, hash)
-    return hash
+    return [hash]
   }
 
-  *#think(execution, hash) {
+  *#think(execution, { hashes, row }) {
     const model = this.#model
-    const calls = callsOf(model)
-      .toReversed()
-      .map((number) => this.#call(execution, calleeInputs(model, hash, number)))
-    const read = []
-    let failure
-    for (const call of calls.toReversed()) {
-      if (!failure) failure = yield* call.readInto(read)
-      call.abandon()
+    const digests = []
+    for (let hash of hashes) {
+      const calls = callsOf(model)
+        .toReversed()
+        .map((number) => this.#call(execution, calleeInputs(model, hash, number)))
+      let failure
+      for (const call of calls.toReversed()) {
+        if (!failure) failure = yield* call.readAll((outputs) => (hash = digestAfter(model, hash, outputs)))
+        call.abandon()
+      }
+      if (failure) return { items: [], fails: failure }
+      digests.push(hash)
     }
-    return failure ? { items: [], fails: failure } : answerOf(model, mix(hash, ...read))
+    return answerOf(model, digests, row)
   }
 
   #call(execution, values) {
@@ -154,13 +191,14 @@ export class SimulatedBackend {
     let failure, running
     const letGo = ({ outputs, credit }) => (releaseAll(outputs), credit?.())
     const call = {
-      *readInto(read) {
+      *readAll(take) {
         for (let isLast = false; !isLast;) {
           yield* changed.until(() => unread.length > 0 || failure)
           if (unread.length === 0) return failure
           const response = unread.shift()
           isLast = response.final
-          read.push(...response.outputs.map(valueOf))
+          if (!response.flagsOnly)
+            take(response.outputs.map((output) => output && read(output, callee.maxBatchSize > 0)))
           letGo(response)
           world.budget.recheck()
           yield
@@ -174,10 +212,10 @@ export class SimulatedBackend {
       },
     }
     this.#calls.add(call)
-    const inputs = world.store(values, 1)
+    const inputs = world.store(values, callee.inputs, callee)
     const request = {
       inputs,
-      outputs: times(callee.outputs, (at) => at),
+      outputs: [...callee.outputs.keys()],
       options: world.options('script'),
       isUnowned: false,
     }
@@ -211,7 +249,7 @@ export class SimulatedBackend {
     for (const [at, item] of items.entries()) {
       if (stream.isCancelled && at % 4 === 3) break
       const outputs = this.#store(item, call)
-      uncredited.push(this.#model.width * 4 * call.outputs.length)
+      uncredited.push(outputs.code ? 0 : outputs.reduce((sum, { block }) => sum + block.byteLength, 0))
       outlet.send(outputs, Boolean(outputs.code) || (rides && at === items.length - 1))
       yield* changed.until(hasRoom)
       yield
@@ -234,7 +272,8 @@ export class SimulatedBackend {
   }
 
   #store(values, { outputs }, state) {
-    const wanted = [...values, state].map((value, at) => (outputs.includes(at) ? value : undefined))
-    return this.#world.store(wanted, this.#model.width)
+    const all = [...values, [{ shape: [1], data: [state] }]]
+    const wanted = all.map((rows, at) => (outputs.includes(at) ? rows : undefined))
+    return this.#world.store(wanted, [...this.#model.outputs, NUMBER], this.#model)
   }
 }

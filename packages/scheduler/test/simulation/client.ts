@@ -1,10 +1,11 @@
 // A client sends a few requests, perhaps as a sequence, and afterwards holds what it got against the reference.
 import assert from 'node:assert/strict'
-import { releaseAll } from '@consort/tensor'
+import { fitsDims, releaseAll } from '@consort/tensor'
 import { Signal } from './actors.ts'
 import { times } from './chance.ts'
-import { expected } from './reference.ts'
-import { valueOf } from './world.ts'
+import { judge, mayOverflow } from './judge.ts'
+import { Reference } from './reference.ts'
+import { read, rowOf } from './tensors.ts'
 
 /** The most that a reader which has stopped is sent: a stream's items, and a window. */
 const mostUnread = (budget) => Math.min(1024, budget.limitBytes / 16 / 1024) + 1
@@ -30,10 +31,12 @@ export class Client {
     const { chance, actors, repository } = this.#world
     const choose = () => {
       const model = chance.pick(chance.oneIn(5) ? repository.models : repository.models.filter(({ steps }) => steps))
-      return { model, wanted: chance.oneIn(3) ? [chance.below(model.outputs)] : times(model.outputs, (at) => at) }
+      const all = [...model.outputs.keys()]
+      return { model, wanted: chance.oneIn(3) ? [chance.pick(all)] : all }
     }
     const target = choose()
-    const pipelines = chance.oneIn(2)
+    const { solitude } = repository.has
+    const pipelines = !solitude && chance.oneIn(2)
     let isOpen = false
     for (let left = chance.between(1, 6); left > 0; left--) {
       yield* actors.dawdle(pipelines ? 2 : 20)
@@ -42,7 +45,7 @@ export class Client {
       isOpen = !end
       const { model, wanted } = this.#isWild ? choose() : target
       const request = this.#send(model, wanted, model.isStateful ? { id: this.#name, start, end } : undefined)
-      if (!pipelines) yield* this.#changed.until(() => request.isAnswered)
+      if (!pipelines) yield* this.#changed.until(() => (solitude ? request.hasEnded : request.isAnswered))
     }
     yield* this.#changed.until(() => this.requests.every(({ hasEnded, unread }) => hasEnded && unread.length === 0))
     this.isDone = true
@@ -52,28 +55,22 @@ export class Client {
   check() {
     const states = new Map()
     for (const request of this.requests) {
-      const { id, model, inputs, wanted, sequence, items, failure, ticket } = request
+      const { id, model, inputs, wanted, sequence, failure, ticket } = request
       assert.equal(ticket?.waits ?? 0, 0, `request ${id} still counts as waiting`)
       if (sequence && (this.#isWild || (request.mayHaveIdled && !sequence.start))) return
       if (sequence?.start) states.clear()
-      const reference = expected(model, inputs, wanted, states)
-      const isExcused = failure && this.#isExcused(request)
-      const got = JSON.stringify({ items, fails: Boolean(failure) })
-      const due = JSON.stringify(isExcused ? { items: reference.items.slice(0, items.length), fails: true } : reference)
-      assert(got === due, `request ${id} to ${model.name} got ${got} (${failure?.message}), and not ${due}`)
-      if (failure && !isExcused)
-        assert.match(failure.message, model.steps ? /^in ensemble 'm\d+', step \d.*model failed$/ : /model failed$/)
+      judge(this.#world, request, new Reference(model, inputs, wanted, states), failure && this.#isExcused(request))
       if (failure && sequence) return
     }
   }
 
-  #isExcused({ failure: { code, message }, isCancelled, sequence, timeoutUs }) {
+  #isExcused({ failure: { code, message }, isCancelled, model, sequence, timeoutUs }) {
     const { has } = this.#world.repository
     if (code === 'CANCELLED')
       return (
         isCancelled || (sequence && (this.#hasCancelled || this.requests.some((other) => other.failure?.code !== code)))
       )
-    if (/Exceeds maximum queue size/.test(message)) return has.queueLimits
+    if (/Exceeds maximum queue size/.test(message)) return has.solitude ? mayOverflow(model, message) : has.queueLimits
     if (/--memory-budget/.test(message)) return has.tightBudget
     if (/timeout/.test(message)) return timeoutUs > 0 || (sequence && has.timeouts)
     return /must specify the START/.test(message) ? this.#world.hasLostState : / died$/.test(message) && has.deaths
@@ -83,12 +80,13 @@ export class Client {
     const world = this.#world
     const { chance, budget, actors, clock, repository } = world
     const id = `${this.#name}.${this.requests.length}`
-    const inputs = times(model.inputs, () => chance.below(2 ** 24))
+    const inputs = this.#inputsFor(model)
     const timeoutUs = repository.has.timeouts && chance.oneIn(4) ? 500 : 0
     const request = { id, model, wanted, sequence, inputs, timeoutUs, items: [], unread: [] }
     request.mayHaveIdled =
       this.requests.every(({ isAnswered }) => isAnswered) && clock.nowUs() - this.#restingSinceUs >= repository.idleUs
     this.requests.push(request)
+    world.runs.set(id, [])
 
     const caller = this.#caller(request)
     const refusal = budget.refusal(8192)
@@ -97,7 +95,7 @@ export class Client {
     const submitted = world.servables.get(model).submit({
       ticket: request.ticket,
       options: world.options(id, { sequence, timeoutUs }),
-      inputs: world.store(inputs, 1),
+      inputs: world.store(inputs, model.inputs, model),
       outputs: wanted,
       isFirstStep: true,
       isFromScript: false,
@@ -110,7 +108,21 @@ export class Client {
     return request
   }
 
+  /** Many rows or long lists, but not both, and neither if each is costly. Only an ensemble skips zero rows. */
+  #inputsFor({ inputs, maxBatchSize, isStateful, steps, cost }) {
+    const { chance, repository } = this.#world
+    const many = cost <= 40 && chance.oneIn(4) ? 24 : 0
+    let [rows, length] = [chance.pick([steps ? 0 : 1, 1, 1, 1, 2, 3, 5]), chance.below(7)]
+    if (many && chance.oneIn(2)) [rows, length] = [many, length % 3]
+    else if (many) [rows, length] = [Math.min(rows, 1), many]
+    rows =
+      isStateful || maxBatchSize === 0 || !repository.has.rows ? 1 : Math.min(rows, maxBatchSize, cost > 150 ? 2 : rows)
+    const lengths = [length, chance.below(3)]
+    return inputs.map((type) => times(rows, () => rowOf(type, chance.below(2 ** 24), lengths)))
+  }
+
   #caller(request) {
+    const { model, wanted } = request
     const { budget, clock } = this.#world
     const hear = (isLast) => {
       assert(!request.isAnswered, `request ${request.id} was answered twice`)
@@ -123,7 +135,8 @@ export class Client {
         hear(response.final)
         if (response.flagsOnly)
           assert(request.lastItemAt !== this.#world.moment, 'the final flag could have ridden on the last item')
-        else request.items.push(request.wanted.map((at) => valueOf(response.outputs[at])))
+        else
+          request.items.push(wanted.map((at) => response.outputs[at] && this.#rowsOf(response.outputs[at], model, at)))
         request.lastItemAt = this.#world.moment
         assert(
           request.unread.push(response) <= mostUnread(budget),
@@ -141,6 +154,12 @@ export class Client {
         this.#changed.fire()
       },
     }
+  }
+
+  #rowsOf(tensor, { name, maxBatchSize, outputs }, at) {
+    const fits = fitsDims(tensor.shape, outputs[at].dims, maxBatchSize > 0 ? 1 : 0)
+    assert(fits && tensor.datatype === outputs[at].datatype, `${name} gave ${tensor.datatype} [${tensor.shape}]`)
+    return read(tensor, maxBatchSize > 0)
   }
 
   *#read(request) {

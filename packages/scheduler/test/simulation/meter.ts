@@ -1,60 +1,95 @@
 import assert from 'node:assert/strict'
-import { stepsFor } from './repository.ts'
+import { stepsFor } from './graph.ts'
 
-/** Stands between an ensemble and its steps' models, and checks what passes against the limit and against promise 4. */
+/** Enough rows to fill a batch for every instance behind `model`, and as many again. */
+function mostPieces({ steps, count, maxBatchSize }) {
+  return steps ? steps.reduce((sum, { model }) => sum + mostPieces(model), 0) : 2 * count * Math.max(maxBatchSize, 1)
+}
+
+function withSubmit(servable, submit) {
+  return {
+    config: servable.config,
+    statistics: servable.statistics,
+    isReady: () => servable.isReady(),
+    statefulFor: (outputs) => servable.statefulFor(outputs),
+    callsToFill: (rows) => servable.callsToFill?.(rows),
+    submit,
+  }
+}
+
+/** Stands between an ensemble and its steps' models, and checks what passes against the limits and against promise 4. */
 export class StepMeter {
   ensemble
+  /** By step. */
   #outstanding = []
-  #byTicket = new Map()
-  /** By request id, how often each step has been called and has answered. */
-  #counts = new Map()
+  #running = new Set()
+  /** By request id, the last call that it has made to the ensemble. */
+  #runs = new Map()
 
   constructor(ensemble, servables) {
     this.ensemble = ensemble
-    this.steps = servables.map((servable, at) => ({
-      config: servable.config,
-      statistics: servable.statistics,
-      isReady: () => servable.isReady(),
-      statefulFor: (outputs) => servable.statefulFor(outputs),
-      submit: (call) => servable.submit({ ...call, caller: this.#watch(at, call) }),
-    }))
+    this.steps = servables.map((servable, at) =>
+      withSubmit(servable, (call) => servable.submit({ ...call, caller: this.#watch(at, call) })),
+    )
+  }
+
+  /** Gives each call to the ensemble a record of its steps, which travels in its options. */
+  around(servable) {
+    return withSubmit(servable, (call) => {
+      const rows = this.ensemble.maxBatchSize > 0 ? call.inputs[0].shape[0] : 1
+      const run = { rows, counts: this.ensemble.steps.map(() => ({ called: 0, answered: 0, outstanding: 0 })) }
+      this.#runs.set(call.options.id, run)
+      return servable.submit({ ...call, options: { ...call.options, run } })
+    })
   }
 
   /** For a request that has not failed, with memory to spare: every step has been called for all that it can be. */
   checkEager(id, wanted) {
     const { steps, outputNames, limit } = this.ensemble
-    const counts = this.#counts.get(id)
-    if (!counts || counts.some(({ hasFailed }) => hasFailed)) return
+    const run = this.#runs.get(id)
+    if (!run?.hasStarted || run.hasFailed || run.counts.some(({ answered }) => answered >= 64)) return
     const needed = stepsFor(
       steps,
       wanted.map((at) => outputNames[at]),
     )
-    const writerOf = (name) => steps.findIndex(({ outputs }) => outputs.includes(name))
-    let isStreamed = false
-    for (const { model, inputs, outputs } of needed) {
-      const answered = inputs.map((name) => counts[writerOf(name)]?.answered ?? 1)
-      const isKnown = !isStreamed || (!limit && new Set(inputs.map(writerOf)).size === 1)
-      const isFree = !model.isStateful && !(isStreamed && model.decoupled)
-      if (isKnown && isFree && counts.every(({ answered }) => answered < 64)) {
-        assert.equal(counts[writerOf(outputs[0])].called, Math.min(...answered), `${model.name} waits for nothing`)
+    const isOneCall = (step) => run.rows > 0 && step.conditions.length === 0 && !this.#isCut(step, run)
+    for (const step of needed.filter(isOneCall)) {
+      const { number, model, inputs, stream } = step
+      const writers = inputs.map(({ name }) => steps.find(({ outputs }) => outputs.includes(name)))
+      if (!writers.every((writer) => !writer || isOneCall(writer))) continue
+      const answered = writers.map((writer) => (writer ? run.counts[writer.number - 1].answered : 1))
+      const isKnown = stream === 0 || (!limit && new Set(writers).size === 1)
+      const isFree = !model.isStateful && !(stream > 0 && model.decoupled)
+      if (isKnown && isFree) {
+        assert.equal(run.counts[number - 1].called, Math.min(...answered), `${model.name} waits for nothing`)
       }
-      isStreamed ||= model.decoupled
     }
   }
 
-  #watch(at, { caller, ticket, options }) {
+  #isCut({ mode, model }, { rows }) {
+    return mode !== 'whole' || rows > Math.max(model.maxBatchSize, 1)
+  }
+
+  #watch(at, { caller, options: { run } }) {
     const { name, limit, steps } = this.ensemble
-    if (!this.#counts.has(options.id))
-      this.#counts.set(
-        options.id,
-        steps.map(() => ({ called: 0, answered: 0 })),
-      )
-    const count = this.#counts.get(options.id)[at]
+    const [step, count] = [steps[at], run.counts[at]]
+    const move = (by) => {
+      count.outstanding += by
+      this.#outstanding[at] = (this.#outstanding[at] ?? 0) + by * (this.#isCut(step, run) ? 1 / pieces : 1)
+      if (run.counts.some(({ outstanding }) => outstanding > 0)) this.#running.add(run)
+      else this.#running.delete(run)
+    }
+    // All the pieces of a step share one permit.
+    const pieces = mostPieces(step.model)
+    run.hasStarted = true
     count.called++
-    this.#outstanding[at] = (this.#outstanding[at] ?? 0) + 1
-    this.#byTicket.set(ticket, (this.#byTicket.get(ticket) ?? 0) + 1)
-    assert(!limit || this.#outstanding[at] <= limit, `step ${at + 1} of ${name} has more than ${limit} outstanding`)
-    assert(!limit || this.#byTicket.size <= limit, `${name} runs more than ${limit} requests`)
+    move(1)
+    assert(step.stream > 0 || count.outstanding <= pieces, `step ${at + 1} of ${name} has over ${pieces} pieces out`)
+    assert(
+      !limit || this.#outstanding[at] < limit + 1e-6,
+      `step ${at + 1} of ${name} has more than ${limit} outstanding`,
+    )
+    assert(!limit || this.#running.size <= limit, `${name} runs more than ${limit} requests`)
     return {
       reader: caller.reader,
       canWait: () => caller.canWait(),
@@ -63,14 +98,11 @@ export class StepMeter {
         caller.respond(response)
       },
       fail(failure) {
-        count.hasFailed = true
+        run.hasFailed = true
         caller.fail(failure)
       },
-      end: () => {
-        this.#outstanding[at]--
-        const left = this.#byTicket.get(ticket) - 1
-        if (left === 0) this.#byTicket.delete(ticket)
-        else this.#byTicket.set(ticket, left)
+      end() {
+        move(-1)
         caller.end()
       },
     }

@@ -11,12 +11,12 @@ const HANG_US = 5e6
 export function simulate(scheduler, seed, tally = {}) {
   try {
     const chance = new Chance(seed)
-    const world = new World(scheduler, randomRepository(chance), chance)
-    const clients = times(chance.between(5, 50), (at) => new Client(world, at + 1))
+    const world = new World(scheduler, randomRepository(chance), chance, tally)
+    const clients = times(chance.between(5, world.repository.has.rows ? 20 : 50), (at) => new Client(world, at + 1))
     run(world, clients)
     for (const client of clients) client.check()
     checkIdle(world)
-    for (const request of clients.flatMap(({ requests }) => requests)) count(request, tally)
+    for (const request of clients.flatMap(({ requests }) => requests)) count(request, world)
     return tally
   } catch (error) {
     throw new Error(`seed ${seed} (npm run simulate -- --seed ${seed} --requests 1): ${error.message}`, {
@@ -27,7 +27,8 @@ export function simulate(scheduler, seed, tally = {}) {
 
 function run(world, clients) {
   const { actors, chance, clock, backends, repository } = world
-  for (const client of clients) actors.spawn(client.run())
+  if (repository.has.solitude) actors.spawn(inTurn(clients))
+  else for (const client of clients) actors.spawn(client.run())
   let quietSinceUs = 0
   for (world.moment = 0; ; world.moment++) {
     if (actors.step()) {
@@ -51,6 +52,10 @@ function run(world, clients) {
   }
 }
 
+function* inTurn(clients) {
+  for (const client of clients) yield* client.run()
+}
+
 function checkMoving({ chance, backends, meters, repository }, clients) {
   for (const backend of backends) backend.checkAwake()
   const request = chance.pick(chance.pick(clients).requests)
@@ -71,14 +76,12 @@ function checkIdle({ clock, budget, arena, actors }) {
   assert(!Object.values(left).some(Boolean), `an idle server holds ${JSON.stringify(left)}`)
 }
 
-function count({ items, failure, sequence, model }, tally) {
-  const add = (name, count = 1) => (tally[name] = (tally[name] ?? 0) + count)
-  add('requests')
-  add('responses', items.length)
-  if (sequence) add('in sequences')
-  if (model.decoupled) add('streams')
-  if (failure)
-    add(
-      /cancelled|died|queue size|budget|timeout|START|deadlock|model failed/.exec(failure.message)?.[0] ?? failure.code,
-    )
+function count({ items, failure, sequence, model }, world) {
+  world.count('requests')
+  world.count('responses', items.length)
+  if (sequence) world.count('in sequences')
+  if (model.decoupled) world.count('streams')
+  if (!failure) return
+  const cause = /cancelled|died|queue size|budget|timeout|START|deadlock|model failed/.exec(failure.message)
+  world.count(cause?.[0] ?? failure.code)
 }

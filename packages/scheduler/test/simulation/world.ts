@@ -1,27 +1,18 @@
 // The real scheduler, loaded with a random repository.
 import assert from 'node:assert/strict'
 import { compileEnsemble, completeModel, readConfig } from '@consort/config'
-import { Arena, bytesOf, releaseAll, toFailure } from '@consort/tensor'
-import { ensembleConfig, modelConfig } from '../../../../scripts/generate.ts'
-import { checked, FakeClock, OPTIONS, tensor } from '../support.ts'
+import { Arena, releaseAll, toFailure } from '@consort/tensor'
+import { checked, FakeClock, OPTIONS } from '../support.ts'
 import { Actors } from './actors.ts'
 import { SimulatedBackend } from './backend.ts'
 import { times } from './chance.ts'
+import { ensembleText, leafText } from './configs.ts'
 import { StepMeter } from './meter.ts'
+import { write } from './tensors.ts'
 
-const CONTROLS = [
-  { kind: 'START', name: 'START', datatype: 'FP32' },
-  { kind: 'READY', name: 'READY', datatype: 'FP32' },
-  { kind: 'CORRID', name: 'CORRID', datatype: 'UINT32' },
-]
-const STATE = { inputName: 'BEFORE', outputName: 'AFTER', datatype: 'FP32', dims: [-1] }
 const ZERO = { datatype: 'FP32', shape: [1, 1], bytes: new Uint8Array(4) }
 /** A finished simulation leaves its arena empty, and fresh shared memory is slow. */
 const arenas = new Map()
-
-export function valueOf({ datatype, block }) {
-  return datatype === 'FP32' ? block.bytes().readFloatLE() : block.bytes().readUInt32LE()
-}
 
 export class World {
   clock = new FakeClock()
@@ -29,35 +20,39 @@ export class World {
   servables = new Map()
   backends = []
   meters = []
+  /** By request id, the digest of each row that a model has run on. */
+  runs = new Map()
   #scheduler
+  #tally
   #lastSeen = new Map()
 
   /** `scheduler` is the package, or a copy of it with a bug. */
-  constructor(scheduler, repository, chance) {
+  constructor(scheduler, repository, chance, tally) {
     const { budgetBytes, models } = repository
     Object.assign(this, { repository, chance, actors: new Actors(chance) })
     if (arenas.get(budgetBytes)?.liveBytes !== 0) arenas.set(budgetBytes, new Arena(budgetBytes))
     this.#scheduler = scheduler
+    this.#tally = tally
     this.arena = arenas.get(budgetBytes)
     this.deadlocks = new scheduler.DeadlockWatch(this.clock)
     this.budget = new scheduler.Budget(budgetBytes, [this.arena], this.deadlocks)
     for (const model of models) this.servables.set(model, model.steps ? this.#ensemble(model) : this.#leaf(model))
   }
 
+  count(event, count = 1) {
+    this.#tally[event] = (this.#tally[event] ?? 0) + count
+  }
+
   options(id, more) {
     return { ...OPTIONS, id, ...more }
   }
 
-  /** A tensor for each value, or the failure of a worker that found no room. */
-  store(values, width) {
+  /** A tensor for each list of rows, or the failure of a worker that found no room. */
+  store(values, types, { maxBatchSize }) {
     const tensors = []
     try {
-      for (const [at, value] of values.entries()) {
-        if (value === undefined) continue
-        const data = new Float32Array(width)
-        data[0] = value
-        tensors[at] = { datatype: 'FP32', shape: [1, width], block: this.arena.write([bytesOf(data)]) }
-      }
+      for (const [at, rows] of values.entries())
+        if (rows) tensors[at] = write(this.arena, rows, types[at], maxBatchSize > 0)
       return tensors
     } catch (error) {
       releaseAll(tensors)
@@ -74,23 +69,8 @@ export class World {
   }
 
   #leaf(model) {
-    const { name, decoupled, isStateful, memory, strategy, slots, delayUs, queueSize, count } = model
-    const queue = `max_queue_delay_microseconds: ${delayUs} default_queue_policy { max_queue_size: ${queueSize} }`
-    const sequenceBatching = {
-      [strategy]: { maxQueueDelayUs: delayUs, maxCandidateSequences: slots, minimumSlotUtilization: 1 },
-      idleUs: this.repository.idleUs,
-      controls: CONTROLS,
-      states: memory === 'implicit' ? [STATE] : [],
-    }
-    const text = modelConfig({
-      backend: 'fake',
-      decoupled,
-      maxBatchSize: isStateful ? slots : 4,
-      inputs: times(model.inputs, (at) => tensor(`X${at}`)),
-      outputs: times(model.outputs, (at) => tensor(`Y${at}`)),
-      ...(isStateful ? { sequenceBatching } : model.batches && { extra: `dynamic_batching { ${queue} }` }),
-    })
-    const { draft } = checked(readConfig({ model: name, file: name, text }))
+    const { name, isStateful, memory, count } = model
+    const { draft } = checked(readConfig({ model: name, file: name, text: leafText(model, this.repository.idleUs) }))
     const { config } = checked(completeModel(draft, { backend: 'fake', modelFilename: '', placedGroups: [] }))
     const backends = times(isStateful ? count : 1, () => new SimulatedBackend(this, model, isStateful ? 1 : count))
     this.backends.push(...backends)
@@ -99,31 +79,14 @@ export class World {
     return new SequenceQueue(config, backends, memory === 'implicit' ? [ZERO] : [], this)
   }
 
-  /** Each step asks for a version of its own, so that its calls can be told from those of the others. */
   #ensemble(ensemble) {
-    const { name, steps, inputNames, outputNames, limit } = ensemble
-    const configOf = (model) => this.servables.get(model).config
-    const map = (specs, names) => Object.fromEntries(specs.map(({ name }, at) => [name, names[at]]))
-    const text = ensembleConfig({
-      maxBatchSize: 1,
-      maxInflightRequests: limit,
-      inputs: inputNames.map((name) => tensor(name)),
-      outputs: outputNames.map((name) => tensor(name)),
-      steps: steps.map(({ model, inputs, outputs }, at) => ({
-        model: model.name,
-        version: at + 1,
-        inputs: map(configOf(model).inputs, inputs),
-        outputs: map(configOf(model).outputs, outputs),
-      })),
-    })
-    const { draft } = checked(readConfig({ model: name, file: name, text }))
-    const lookup = (_, version) => ({ found: true, signature: configOf(steps[version - 1].model) })
+    const { name, steps } = ensemble
+    const servables = steps.map(({ model }) => this.servables.get(model))
+    const { draft } = checked(readConfig({ model: name, file: name, text: ensembleText(ensemble) }))
+    const lookup = (_, version) => ({ found: true, signature: servables[version - 1].config })
     const { config, plan } = checked(compileEnsemble(draft, lookup))
-    const meter = new StepMeter(
-      ensemble,
-      steps.map(({ model }) => this.servables.get(model)),
-    )
+    const meter = new StepMeter(ensemble, servables)
     this.meters.push(meter)
-    return new this.#scheduler.Ensemble(config, plan, (_, version) => meter.steps[version - 1], this)
+    return meter.around(new this.#scheduler.Ensemble(config, plan, (_, version) => meter.steps[version - 1], this))
   }
 }
