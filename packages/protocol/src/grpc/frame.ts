@@ -6,14 +6,16 @@ export const FRAME_HEADER_BYTES = 5
 
 /** Enums may be given by name, and 64-bit integers as numbers or bigints. */
 export function encodeFrame(type: protobuf.Type, fields: object): Buffer {
-  return encodeExactFrame(type, type.fromObject(fields))
-}
-
-/** For fields that need no conversion. */
-export function encodeExactFrame(type: protobuf.Type, fields: object): Buffer {
   // Leaving room for the header saves a copy of the message.
   const writer = protobufjs().Writer.create().bool(false).fixed32(0)
-  return withLength(type.encode(fields, writer).finish() as Buffer)
+  return withLength(type.encode(type.fromObject(fields), writer).finish() as Buffer)
+}
+
+/** The caller must fill all that follows the header. */
+export function allocateFrame(messageBytes: number): Buffer {
+  const frame = Buffer.allocUnsafe(FRAME_HEADER_BYTES + messageBytes)
+  frame[0] = 0
+  return withLength(frame)
 }
 
 export function toCompressedFrame(compressed: Buffer): Buffer {

@@ -2,6 +2,7 @@
 import { ConsortError, invalidArgument, messageOf } from '@consort/tensor'
 import type protobuf from 'protobufjs'
 import { protobufjs } from '../schema.ts'
+import { LENGTH_DELIMITED } from './wire.ts'
 
 /** A 64-bit integer as protobufjs decodes it. */
 export interface Long {
@@ -14,7 +15,6 @@ const MOST_DECODED_BYTES = 256 * 2 ** 20
 const OBJECT_BYTES = 256
 const LONG_BYTES = 64
 const NUMBER_BYTES = 8
-const LENGTH_DELIMITED = 2
 
 /** Fields of bytes are views of `bytes`. Throws INVALID_ARG. */
 export function decodeMessage<Message>(type: protobuf.Type, bytes: Buffer): Message {

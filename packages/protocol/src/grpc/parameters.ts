@@ -1,6 +1,8 @@
 // A map of InferParameter messages, from plain values and to them.
-import type { Parameters, ParameterValue } from '../infer.ts'
+import type protobuf from 'protobufjs'
+import type { ParameterValue } from '../infer.ts'
 import { fromLong, type Long } from './message.ts'
+import { delimitedTag, doubleTag, varintTag } from './wire.ts'
 
 interface Choices {
   readonly bool_param: boolean
@@ -12,8 +14,19 @@ interface Choices {
 
 export type ParameterMessages = Readonly<Record<string, Choices & { readonly parameter_choice?: keyof Choices }>>
 
+/** The fields of a map's entry, and of InferParameter. */
+const ENTRY = { key: delimitedTag(1), value: delimitedTag(2) }
+const CHOICE = {
+  bool: varintTag(1),
+  int64: varintTag(2),
+  string: delimitedTag(3),
+  double: doubleTag(4),
+  uint64: varintTag(5),
+}
+
 /** A parameter that has no value is undefined. */
 export function readParameters(messages: ParameterMessages): Record<string, ParameterValue | undefined> {
+  if (isEmpty(messages)) return {}
   return Object.fromEntries(
     Object.entries(messages).map(([name, message]) => {
       const value = message.parameter_choice && message[message.parameter_choice]
@@ -22,15 +35,26 @@ export function readParameters(messages: ParameterMessages): Record<string, Para
   )
 }
 
-export function writeParameters(parameters: Parameters): object {
-  return Object.fromEntries(Object.entries(parameters).map(([name, value]) => [name, writeParameter(value)]))
+export function isEmpty(messages: ParameterMessages): boolean {
+  for (const _ in messages) return false
+  return true
 }
 
-function writeParameter(value: ParameterValue): Partial<Record<keyof Choices, unknown>> {
-  if (typeof value === 'string') return { string_param: value }
-  if (typeof value === 'boolean') return { bool_param: value }
-  if (typeof value === 'number') return Number.isSafeInteger(value) ? { int64_param: value } : { double_param: value }
-  // protobufjs writes a 64-bit integer exactly from its digits.
-  if (BigInt.asIntN(64, value) === value) return { int64_param: String(value) }
-  return BigInt.asUintN(64, value) === value ? { uint64_param: String(value) } : { double_param: Number(value) }
+/** One entry of the map, after its tag. */
+export function writeParameter(writer: protobuf.Writer, name: string, value: ParameterValue): void {
+  writer.fork().uint32(ENTRY.key).string(name).uint32(ENTRY.value).fork()
+  writeChoice(writer, value).ldelim().ldelim()
+}
+
+function writeChoice(writer: protobuf.Writer, value: ParameterValue): protobuf.Writer {
+  if (typeof value === 'string') return writer.uint32(CHOICE.string).string(value)
+  if (typeof value === 'boolean') return writer.uint32(CHOICE.bool).bool(value)
+  if (typeof value === 'number') {
+    if (Number.isSafeInteger(value)) return writer.uint32(CHOICE.int64).int64(value)
+  } else {
+    // protobufjs writes a 64-bit integer exactly from its digits.
+    if (BigInt.asIntN(64, value) === value) return writer.uint32(CHOICE.int64).int64(String(value))
+    if (BigInt.asUintN(64, value) === value) return writer.uint32(CHOICE.uint64).uint64(String(value))
+  }
+  return writer.uint32(CHOICE.double).double(Number(value))
 }

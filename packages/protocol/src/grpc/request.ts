@@ -6,7 +6,7 @@ import { readPlace, readRequestedOutput } from '../shared-memory.ts'
 import { checkDataType, checkShape } from '../values.ts'
 import { filledFields, readContents, type ContentsMessage } from './contents.ts'
 import { fromLong, type Long } from './message.ts'
-import { readParameters, type ParameterMessages } from './parameters.ts'
+import { isEmpty, readParameters, type ParameterMessages } from './parameters.ts'
 
 interface OutputMessage {
   readonly name: string
@@ -73,5 +73,5 @@ function readInput(input: InputMessage, place: RegionPlace | undefined, raw: Uin
 }
 
 function placeOf({ name, parameters }: InputMessage): RegionPlace | undefined {
-  return Object.keys(parameters).length === 0 ? undefined : readPlace(`input '${name}'`, readParameters(parameters))
+  return isEmpty(parameters) ? undefined : readPlace(`input '${name}'`, readParameters(parameters))
 }
