@@ -8,9 +8,6 @@ importers:
 
   .:
     dependencies:
-      '@grpc/grpc-js':
-        specifier: 1.14.7
-        version: 1.14.7
       '@opentelemetry/api':
         specifier: ~1.9.0
         version: 1.9.1
@@ -250,9 +247,6 @@ importers:
       '@consort/tensor':
         specifier: workspace:*
         version: link:../tensor
-      '@grpc/grpc-js':
-        specifier: 1.14.7
-        version: 1.14.7
       re2js:
         specifier: ^2.10.0
         version: 2.10.0
@@ -260,6 +254,9 @@ importers:
       '@consort/client':
         specifier: workspace:*
         version: link:../client
+      '@grpc/grpc-js':
+        specifier: ^1.14.7
+        version: 1.14.7
 
   packages/tensor: {}
 

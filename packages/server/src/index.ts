@@ -11,7 +11,7 @@ export { LOG_FORMATS, type LogControl, type LogSettings } from './settings/log.t
 export { startMetrics } from './metrics/front.ts'
 export { SharedMemory } from './shared-memory/registry.ts'
 
-/** Imported here, so that only a server with a gRPC port loads grpc-js. */
+/** Imported here, so that only a server with a gRPC port loads HTTP/2 and the schema. */
 export async function startGrpc(service: InferenceService, options: GrpcOptions): Promise<Front> {
   return (await import('./grpc/front.ts')).startGrpc(service, options)
 }

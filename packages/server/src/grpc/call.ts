@@ -1,16 +1,16 @@
-import { constants, type Http2Session, type IncomingHttpHeaders } from 'node:http2'
-import { ConsortError, invalidArgument, toFailure, type Failure } from '@consort/tensor'
-import type { Metadata } from '@grpc/grpc-js'
+import { constants, type Http2Session, type IncomingHttpHeaders, type ServerHttp2Stream } from 'node:http2'
+import { ConsortError, toFailure, type Failure } from '@consort/tensor'
+import { setDeadline } from './deadline.ts'
+import { Inbox, type Recipient } from './inbox.ts'
 import type { Context } from './options.ts'
-import { Outbox } from './outbox.ts'
-import type { Transport } from './server.ts'
+import { Outbox, type Sender } from './outbox.ts'
+import type { Status } from './status.ts'
 
-/** So much of a message may arrive uncounted, so that probes are answered while the memory budget is full. */
-const FREE_BYTES = 64 * 1024
+const TOO_LATE: Status = { code: 'DEADLINE_EXCEEDED', message: 'Deadline exceeded' }
 
 /** Serves one call. If either of the first two throws, the call ends with that error. */
 export interface Handler {
-  /** Comes once for each `read`, as does `onHalfClose`. */
+  /** Comes for the first message, and then once for each `read`, as does `onHalfClose`. */
   onMessage(bytes: Buffer): void
   onHalfClose(): void
   /** The memory budget has no room for a message that is arriving, and no more can be read. By default the call ends. */
@@ -23,32 +23,38 @@ export interface Handler {
   onEnd?(): void
 }
 
-export type Method = (call: Call, metadata: Metadata) => Handler
+/** If it throws, the call ends with that error. */
+export type Method = (call: Call) => Handler
 
 /** One gRPC call, whose messages are bytes. It ends once, and gives back all that it holds when it does. */
-export class Call {
+export class Call implements Recipient, Sender {
   readonly context: Context
+  readonly headers: IncomingHttpHeaders
   /** Whether the client may keep it waiting between messages. */
   isPatient = true
-  readonly #transport: Transport
+  readonly #stream: ServerHttp2Stream
+  readonly #inbox: Inbox
   readonly #outbox: Outbox
+  readonly #onEnd: (call: Call) => void
   #handler: Handler | undefined
-  #open = true
-  #reading = false
-  #receivedBytes = 0
-  /** Of the message that is on its way. */
-  #arrivedBytes = 0
-  #admittedBytes = 0
+  #deadline: NodeJS.Timeout | undefined
+  #state: 'open' | 'finishing' | 'over' = 'open'
 
-  constructor(context: Context, transport: Transport) {
+  constructor(context: Context, stream: ServerHttp2Stream, headers: IncomingHttpHeaders, onEnd: (call: Call) => void) {
+    const { memory } = context.service
     this.context = context
-    this.#transport = transport
-    this.#outbox = new Outbox(transport, context.service.memory, () => this.#open && this.#handler!.onWritten?.())
+    this.headers = headers
+    this.#stream = stream
+    this.#onEnd = onEnd
+    this.#inbox = new Inbox(stream, headers['grpc-encoding'], memory, this)
+    this.#outbox = new Outbox(stream, memory, this)
+    // A stream that is reset with no error closes only once it has been read to its end.
+    stream.on('aborted', this.#end).on('close', this.#end)
   }
 
   /** False once it has been given its status, or its client has left. */
   get open(): boolean {
-    return this.#open
+    return this.#state === 'open'
   }
 
   get hasRoom(): boolean {
@@ -56,72 +62,64 @@ export class Call {
   }
 
   get session(): Http2Session | undefined {
-    return this.#transport.stream.session
-  }
-
-  get headers(): IncomingHttpHeaders {
-    return this.#transport.headers
+    return this.#stream.session
   }
 
   get peer(): string {
-    return this.#transport.wire.getPeer()
+    const socket = this.session?.socket
+    return socket?.remoteAddress ? `${socket.remoteAddress}:${socket.remotePort}` : 'unknown'
   }
 
   /** What it needs of its client, if anything. This changes whenever the client gets further with it. */
   get wait(): string | undefined {
     if (this.#outbox.writing) return `write ${this.#outbox.writes}`
-    return this.#reading && (this.#arrivedBytes > 0 || !this.isPatient) ? `byte ${this.#receivedBytes}` : undefined
+    const { isReading, isWithinMessage, receivedBytes } = this.#inbox
+    return isReading && (isWithinMessage || !this.isPatient) ? `byte ${receivedBytes}` : undefined
   }
 
-  start(method: Method, onEnd: () => void): void {
-    this.#transport.stream.on('data', (chunk: Buffer) => this.#arrive(chunk.length))
-    this.#transport.wire.start({
-      onReceiveMetadata: (metadata) => {
-        this.#handler = method(this, metadata)
-        this.read()
-      },
-      onReceiveMessage: (bytes: Buffer) => this.#deliver(bytes),
-      onReceiveHalfClose: () => this.#deliver(undefined),
-      // Despite its name, this comes at the end of every call.
-      onCancel: () => {
-        this.#open = false
-        this.#handler?.onEnd?.()
-        this.#outbox.discard()
-        this.#refund()
-        onEnd()
-      },
-    })
+  start(method: Method): void {
+    try {
+      const timeout = this.headers['grpc-timeout']
+      if (timeout !== undefined) this.#deadline = setDeadline(String(timeout), () => this.#expire())
+      this.#handler = method(this)
+    } catch (error) {
+      this.finish(this.failureOf(error))
+    }
   }
 
   /** Asks for the next message. Until then, HTTP/2's flow control holds the client back. */
   read(): void {
-    if (this.#reading) return
-    this.#reading = true
-    // A message that is waiting would be delivered at once, and a run of them would overflow the stack.
-    queueMicrotask(() => this.#transport.wire.startRead())
+    this.#inbox.read()
   }
 
   /** Compresses what it sends, if the server is set to. */
   compress(): void {
     const { compressionLevel } = this.context.options
-    if (compressionLevel !== undefined) this.#outbox.compress(compressionLevel)
+    if (compressionLevel !== undefined) this.#outbox.compress(this.headers['grpc-accept-encoding'], compressionLevel)
   }
 
   send(frame: Buffer): void {
-    if (this.#open) this.#outbox.send(frame)
+    if (this.open) this.#outbox.send(frame)
+  }
+
+  /** Sends a last message, and OK. */
+  reply(frame: Buffer): void {
+    if (this.open) this.#outbox.add(frame)
+    this.finish()
   }
 
   /** The status follows the messages that have been sent. */
-  finish(failure?: Failure): void {
-    if (!this.#open) return
-    this.#open = false
-    this.#outbox.finish(failure)
+  finish(status?: Status): void {
+    if (!this.open) return
+    this.#state = 'finishing'
+    this.#outbox.finish(status)
+    this.#inbox.close()
   }
 
   /** Ends it without waiting for the client, which sees CANCELLED. The connection's other calls go on. */
   reset(): void {
-    this.#transport.stream.close(constants.NGHTTP2_CANCEL)
-    this.#transport.stream.destroy()
+    this.#stream.close(constants.NGHTTP2_CANCEL)
+    this.#stream.destroy()
   }
 
   /** Logs what was not thrown on purpose. */
@@ -131,30 +129,12 @@ export class Call {
   }
 
   shutDown(): void {
-    if (this.#open) this.#handler?.onShutdown?.()
+    if (this.open) this.#handler?.onShutdown?.()
   }
 
-  #arrive(byteLength: number): void {
-    this.#receivedBytes += byteLength
-    this.#arrivedBytes += byteLength
-    if (!this.#open || this.#arrivedBytes <= FREE_BYTES) return
-    const refusal = this.context.service.memory.admit(byteLength)
-    if (!refusal) return void (this.#admittedBytes += byteLength)
-    this.#reading = false
-    this.#transport.stream.pause()
-    if (this.#handler!.onOverflow) this.#handler!.onOverflow(refusal)
-    else this.finish(refusal)
-  }
-
-  #deliver(message: Buffer | undefined): void {
-    const isCutShort = !message && this.#arrivedBytes > 0
-    this.#reading = false
-    this.#arrivedBytes = 0
-    // From here the runtime counts its own copy.
-    this.#refund()
-    if (!this.#open) return
+  receive(message: Buffer | undefined): void {
+    if (!this.open) return
     try {
-      if (isCutShort) throw invalidArgument('the call ended in the middle of a message')
       if (message) this.#handler!.onMessage(message)
       else this.#handler!.onHalfClose()
     } catch (error) {
@@ -162,9 +142,40 @@ export class Call {
     }
   }
 
-  #refund(): void {
-    const byteLength = this.#admittedBytes
-    this.#admittedBytes = 0
-    if (byteLength > 0) this.context.service.memory.refund(byteLength)
+  overflow(failure: Failure): void {
+    if (this.#handler?.onOverflow) this.#handler.onOverflow(failure)
+    else this.finish(failure)
+  }
+
+  written(): void {
+    if (this.open) this.#handler!.onWritten?.()
+  }
+
+  /** The stream stays for as long as its client leaves its own side open, and the call need not. */
+  statusSent(): void {
+    // The runtime may be on the stack, and must not be cancelled from within.
+    process.nextTick(this.#end)
+  }
+
+  /** Its work stops now, even if the status has to wait for a client that is not reading. */
+  #expire(): void {
+    this.finish(TOO_LATE)
+    this.#dismissHandler()
+  }
+
+  #dismissHandler(): void {
+    const handler = this.#handler
+    this.#handler = undefined
+    handler?.onEnd?.()
+  }
+
+  readonly #end = (): void => {
+    if (this.#state === 'over') return
+    this.#state = 'over'
+    clearTimeout(this.#deadline)
+    this.#dismissHandler()
+    this.#outbox.discard()
+    this.#inbox.close()
+    this.#onEnd(this)
   }
 }

@@ -1,18 +1,31 @@
-import type { Metadata } from '@grpc/grpc-js'
 import type { Header } from '../forwarding.ts'
-import type { Context } from './options.ts'
+import type { Call } from './call.ts'
 
 /** The metadata that is meant for the server. */
 export const FATAL_ERRORS_KEY = 'triton_grpc_error'
 
+/** It, and the headers that belong to the protocol. */
+const KEPT_BACK = new Set([
+  FATAL_ERRORS_KEY,
+  'accept-encoding',
+  'content-type',
+  'grpc-accept-encoding',
+  'grpc-encoding',
+  'grpc-timeout',
+  'te',
+])
 const NONE: readonly Header[] = []
 
-/** A parameter is text, so a binary value stays in the base64 in which it travelled. */
-export function headersToForward({ options: { forwardsHeader } }: Context, metadata: Metadata): readonly Header[] {
+export function headersToForward({ context, headers }: Call): readonly Header[] {
+  const { forwardsHeader } = context.options
   if (!forwardsHeader) return NONE
-  return Object.entries(metadata.toJSON())
-    .filter(([name]) => name !== FATAL_ERRORS_KEY && forwardsHeader(name))
-    .flatMap(([name, values]) =>
-      values.map((value): Header => [name, typeof value === 'string' ? value : value.toString('base64')]),
-    )
+  return Object.entries(headers)
+    .filter(([name]) => !name.startsWith(':') && !KEPT_BACK.has(name) && forwardsHeader(name))
+    .flatMap(([name, value = []]) => valuesOf(name, [value].flat()).map((text): Header => [name, text]))
+}
+
+/** A parameter is text, so a binary value stays in base64. It may travel without padding, and several in one header. */
+function valuesOf(name: string, texts: string[]): string[] {
+  if (!name.endsWith('-bin')) return texts
+  return texts.flatMap((text) => text.split(',')).map((text) => Buffer.from(text, 'base64').toString('base64'))
 }

@@ -4,7 +4,7 @@ import type { InferenceService } from '@consort/runtime'
 import type { Front } from '../front.ts'
 import { addressOf, listenOnAll } from '../listen.ts'
 import { Call } from './call.ts'
-import { METHODS } from './methods.ts'
+import { methodAt } from './methods.ts'
 import type { GrpcOptions } from './options.ts'
 import { createGrpcServer } from './server.ts'
 import { watchStalls } from './stalls.ts'
@@ -22,13 +22,14 @@ export async function startGrpc(service: InferenceService, options: GrpcOptions)
   const lingerIfIdle = () => {
     if (closed && calls.size === 0) setTimeout(hangUp, LINGER_MS).unref()
   }
-  const server = createGrpcServer(context, METHODS.keys(), (path, transport) => {
-    const call = new Call(context, transport)
+  const forget = (call: Call) => {
+    calls.delete(call)
+    lingerIfIdle()
+  }
+  const server = createGrpcServer(options, (stream, headers) => {
+    const call = new Call(context, stream, headers, forget)
     calls.add(call)
-    call.start(METHODS.get(path)!, () => {
-      calls.delete(call)
-      lingerIfIdle()
-    })
+    call.start(methodAt(headers[':path']))
     if (closed) call.shutDown()
   })
   // The sockets are ours, so that both fronts listen alike.

@@ -9,10 +9,10 @@ import type { Call } from './call.ts'
 import { headersToForward } from './forwarding.ts'
 import { oneRequest } from './unary.ts'
 
-export const modelInfer = oneRequest<InferRequestMessage>('inference.ModelInferRequest', (call, message, metadata) => {
+export const modelInfer = oneRequest<InferRequestMessage>('inference.ModelInferRequest', (call, message) => {
   const model = checkOneResponse(findModel(call.context, message.model_name, message.model_version), 'ModelInfer')
   call.compress()
-  const request = withHeaders(fromRequestMessage(message), headersToForward(call.context, metadata))
+  const request = withHeaders(fromRequestMessage(message), headersToForward(call))
   const running = inferWithRegions(call.context, model, request, replyTo(call), call.headers)
   return { onEnd: () => running.cancel() }
 })
@@ -31,8 +31,7 @@ function replyTo(call: Call): InferListener {
     onFailure: (failure) => call.finish(failure),
     onResponse(response) {
       try {
-        if (call.open) call.send(encodeResponseMessage(response))
-        call.finish()
+        if (call.open) call.reply(encodeResponseMessage(response))
       } catch (error) {
         call.finish(call.failureOf(error))
       }

@@ -48,13 +48,20 @@ const QUERIES: Readonly<Record<string, Query<never>>> = {
 
 const INFERENCE = '/inference.GRPCInferenceService/'
 
-/** By path. grpc-js answers any other with UNIMPLEMENTED. */
-export const METHODS: ReadonlyMap<string, Method> = new Map<string, Method>([
+const METHODS: ReadonlyMap<string, Method> = new Map<string, Method>([
   ...Object.entries(QUERIES).map(([name, read]) => [INFERENCE + name, query(`inference.${name}`, read)] as const),
   [`${INFERENCE}ModelInfer`, modelInfer],
-  [`${INFERENCE}ModelStreamInfer`, (call, metadata) => new InferStream(call, metadata)],
+  [`${INFERENCE}ModelStreamInfer`, (call) => new InferStream(call)],
   ['/grpc.health.v1.Health/Check', checkHealth],
   ['/grpc.health.v1.Health/Watch', watchHealth],
   ['/grpc.reflection.v1.ServerReflection/ServerReflectionInfo', reflect],
   ['/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo', reflect],
 ])
+
+const unimplemented: Method = ({ headers }) => {
+  throw new ConsortError('UNSUPPORTED', `The server does not implement the method ${headers[':path']}`)
+}
+
+export function methodAt(path = ''): Method {
+  return METHODS.get(path) ?? unimplemented
+}

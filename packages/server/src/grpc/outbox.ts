@@ -1,18 +1,25 @@
 // The messages of a call on their way out, and then its status.
-import { deflate, gzip } from 'node:zlib'
+import type { OutgoingHttpHeaders, ServerHttp2Stream } from 'node:http2'
 import { FRAME_HEADER_BYTES, toCompressedFrame } from '@consort/protocol'
 import type { MemoryAccount } from '@consort/runtime'
-import type { Failure } from '@consort/tensor'
-import { Metadata } from '@grpc/grpc-js'
-import type { Transport } from './server.ts'
-import { toStatus } from './status.ts'
+import { ACCEPTED_CODINGS, CODINGS, type Coding } from './codings.ts'
+import { CONTENT_TYPE, toTrailers, type Status } from './status.ts'
 
 /** Small messages share a write. A large one takes several, which shows whether its reader is moving. */
 const WRITE_BYTES = 128 * 1024
 const ROOM_BYTES = 32 * 1024
 /** A trip to zlib's threads costs more than it saves on less. */
 const COMPRESS_FROM_BYTES = 1024
-const CODINGS = { gzip, deflate }
+
+const HEADERS = { ':status': 200, 'content-type': CONTENT_TYPE }
+const BEFORE_MESSAGES = { waitForTrailers: true, sendDate: false }
+const ALONE = { endStream: true, sendDate: false }
+
+export interface Sender {
+  /** The client has taken some of what was sent. */
+  written(): void
+  statusSent(): void
+}
 
 /** A message, or what is left of one. It has no bytes while it is being compressed. */
 interface Entry {
@@ -24,20 +31,21 @@ export class Outbox {
   writes = 0
   /** Whether one waits for the client. */
   writing = false
-  readonly #transport: Transport
+  readonly #stream: ServerHttp2Stream
   readonly #memory: MemoryAccount
-  readonly #onWritten: () => void
+  readonly #sender: Sender
   readonly #entries: Entry[] = []
   /** Counted against the memory budget. */
   #unsentBytes = 0
-  #compression: { readonly coding: keyof typeof CODINGS; readonly level: number } | undefined
-  #ending: { readonly failure: Failure | undefined } | undefined
+  #compression: { readonly coding: Coding; readonly level: number } | undefined
+  #trailers: OutgoingHttpHeaders | undefined
+  #isWriteDue = false
   #discarded = false
 
-  constructor(transport: Transport, memory: MemoryAccount, onWritten: () => void) {
-    this.#transport = transport
+  constructor(stream: ServerHttp2Stream, memory: MemoryAccount, sender: Sender) {
+    this.#stream = stream
     this.#memory = memory
-    this.#onWritten = onWritten
+    this.#sender = sender
   }
 
   /** A message may be sent regardless, but one that can wait should. */
@@ -46,20 +54,32 @@ export class Outbox {
   }
 
   /** Before the first message. It does nothing for a client that accepts neither coding. */
-  compress(level: number): void {
-    const accepted = String(this.#transport.headers['grpc-accept-encoding']).split(/\s*,\s*/)
-    const coding = (['gzip', 'deflate'] as const).find((name) => accepted.includes(name))
+  compress(acceptEncoding: unknown, level: number): void {
+    const accepted = String(acceptEncoding).split(/\s*,\s*/)
+    const coding = CODINGS.find(({ name }) => accepted.includes(name))
     this.#compression = coding && { coding, level }
   }
 
+  /** The message waits for the code that is running, so that all which that sends can share a write. */
   send(frame: Buffer): void {
+    this.add(frame)
+    if (this.writing || this.#isWriteDue) return
+    this.#isWriteDue = true
+    process.nextTick(() => {
+      this.#isWriteDue = false
+      this.#write()
+    })
+  }
+
+  /** For a message that `finish` is about to follow. */
+  add(frame: Buffer): void {
     const entry: Entry = { bytes: frame }
     this.#entries.push(entry)
     this.#count(frame.length)
-    if (!this.#compression || frame.length < COMPRESS_FROM_BYTES) return this.#write()
+    if (!this.#compression || frame.length < COMPRESS_FROM_BYTES) return
     const { coding, level } = this.#compression
     entry.bytes = undefined
-    CODINGS[coding](frame.subarray(FRAME_HEADER_BYTES), { level }, (error, compressed) => {
+    coding.compress(frame.subarray(FRAME_HEADER_BYTES), { level }, (error, compressed) => {
       if (this.#discarded) return
       // Each message says for itself whether it is compressed.
       entry.bytes = error || compressed.length >= frame.length ? frame : toCompressedFrame(compressed)
@@ -69,8 +89,8 @@ export class Outbox {
   }
 
   /** The status follows the messages. */
-  finish(failure: Failure | undefined): void {
-    this.#ending = { failure }
+  finish(status: Status | undefined): void {
+    this.#trailers = toTrailers(status)
     this.#write()
   }
 
@@ -82,16 +102,28 @@ export class Outbox {
   }
 
   #write(): void {
-    const { stream, wire } = this.#transport
-    // grpc-js ends the stream by itself at the deadline.
+    const stream = this.#stream
     if (this.#discarded || !stream.writable || stream.closed) return
     if (!this.writing && this.#entries[0]?.bytes) {
-      if (!stream.headersSent) wire.sendMetadata(this.#metadata())
+      if (!stream.headersSent) stream.respond(this.#headers(), BEFORE_MESSAGES)
       const bytes = this.#take()
       this.writing = true
       stream.write(bytes, (error) => error || this.#written(bytes.length))
     }
-    if (this.#ending && this.#entries.length === 0) wire.sendStatus(toStatus(this.#ending.failure))
+    if (this.#trailers && this.#entries.length === 0) this.#end(this.#trailers)
+  }
+
+  #end(trailers: OutgoingHttpHeaders): void {
+    const stream = this.#stream
+    if (!stream.headersSent) {
+      stream.respond({ ...HEADERS, 'grpc-accept-encoding': ACCEPTED_CODINGS, ...trailers }, ALONE)
+      return this.#sender.statusSent()
+    }
+    stream.on('wantTrailers', () => {
+      stream.sendTrailers(trailers)
+      this.#sender.statusSent()
+    })
+    stream.end()
   }
 
   #written(byteLength: number): void {
@@ -100,7 +132,7 @@ export class Outbox {
     this.writes++
     this.#write()
     this.#count(-byteLength)
-    this.#onWritten()
+    this.#sender.written()
   }
 
   #take(): Buffer {
@@ -123,10 +155,8 @@ export class Outbox {
     return pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces)
   }
 
-  #metadata(): Metadata {
-    const metadata = new Metadata()
-    if (this.#compression) metadata.set('grpc-encoding', this.#compression.coding)
-    return metadata
+  #headers(): OutgoingHttpHeaders {
+    return this.#compression ? { ...HEADERS, 'grpc-encoding': this.#compression.coding.name } : HEADERS
   }
 
   /** A refund can start work that sends here, so the state must be whole by then. */

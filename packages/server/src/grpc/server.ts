@@ -1,82 +1,65 @@
-// grpc-js, set up to hand over each call as it begins.
-import assert from 'node:assert/strict'
-import type { Http2Server, IncomingHttpHeaders, ServerHttp2Stream } from 'node:http2'
+// gRPC's use of HTTP/2: connections, and which of their streams are calls.
+import { constants, createServer } from 'node:http2'
+import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerHttp2Session, ServerHttp2Stream } from 'node:http2'
 import type { Socket } from 'node:net'
-import { Server, ServerCredentials, ServerInterceptingCall, type ServerInterceptingCallInterface } from '@grpc/grpc-js'
-import { keepAlive } from './keepalive.ts'
-import type { Context } from './options.ts'
+import { keepAlive, limitAge } from './lifetime.ts'
+import type { GrpcOptions } from './options.ts'
+import { CONTENT_TYPE } from './status.ts'
 
-const PROTOBUF_LIMIT_BYTES = 2 ** 31 - 1
 /** With HTTP/2's default of 64 KiB, a large tensor would wait for many round trips. */
 const STREAM_WINDOW_BYTES = 2 ** 20
 const CONNECTION_WINDOW_BYTES = 4 * STREAM_WINDOW_BYTES
-const LONGEST_TIMER_MS = 2 ** 31 - 1
-const UNIT_MS: Readonly<Record<string, number>> = { H: 3_600_000, M: 60_000, S: 1000 }
-
-/** One call, as grpc-js and as Node see it. */
-export interface Transport {
-  readonly wire: ServerInterceptingCallInterface
-  readonly stream: ServerHttp2Stream
-  readonly headers: IncomingHttpHeaders
-}
 
 export interface GrpcServer {
+  /** Takes a plain socket, or a TLS one that has finished its handshake. */
   accept(socket: Socket): void
   /** Tells clients to start no more calls. */
   goAway(): void
 }
 
-/**
- * Calls are served from an interceptor, and never reach the handlers of grpc-js. Those read sixteen messages ahead,
- * whatever their size, and see a unary call only once all of it has arrived.
- */
 export function createGrpcServer(
-  { service, options }: Context,
-  paths: Iterable<string>,
-  serve: (path: string, transport: Transport) => void,
+  options: GrpcOptions,
+  serve: (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => void,
 ): GrpcServer {
-  let arriving: Omit<Transport, 'wire'> | undefined
-  const server = new Server({
-    // Requests may fill half of the budget.
-    'grpc.max_receive_message_length': Math.min(service.memory.limitBytes / 2, PROTOBUF_LIMIT_BYTES),
-    'grpc.enable_channelz': 0,
-    'grpc.max_connection_age_ms': options.maxConnectionAgeMs,
-    'grpc.max_connection_age_grace_ms': options.maxConnectionAgeGraceMs,
-    interceptors: [
-      ({ path }, wire) => new ServerInterceptingCall(wire, { start: () => serve(path, { wire, ...arriving! }) }),
-    ],
+  const sessions = new Set<ServerHttp2Session>()
+  let isGoingAway = false
+  // Past its own limit on memory Node refuses a connection's calls. Here the memory budget decides.
+  const server = createServer({
+    maxSessionMemory: Number.MAX_SAFE_INTEGER,
+    settings: { initialWindowSize: STREAM_WINDOW_BYTES },
   })
-  const asIs = (bytes: Buffer) => bytes
-  for (const path of paths) server.register(path, () => {}, asIs, asIs, 'bidi')
-  const injector = server.createConnectionInjector(ServerCredentials.createInsecure())
-
-  const http2 = http2ServerOf(server)
-  http2.updateSettings({ initialWindowSize: STREAM_WINDOW_BYTES })
-  http2.on('session', (session) => {
+  server.on('session', (session) => {
+    if (isGoingAway) return session.close()
+    sessions.add(session.on('close', () => sessions.delete(session)))
     session.setLocalWindowSize(CONNECTION_WINDOW_BYTES)
     keepAlive(session, options)
+    limitAge(session, options)
   })
-  // grpc-js starts the call within the same event.
-  http2.prependListener('stream', (stream, headers) => {
-    dropDistantDeadline(headers)
-    arriving = { stream, headers }
+  server.on('sessionError', (err) => options.log.debug({ err }, 'a gRPC connection failed'))
+  server.on('stream', (stream, headers) => {
+    // A stream that fails also closes, which is what ends its call.
+    stream.on('error', ignore)
+    if (stream.closed) return
+    const refusal = refusalOf(headers)
+    if (refusal) stream.respond(refusal, { endStream: true })
+    else serve(stream, headers)
   })
-  return { accept: injector.injectConnection, goAway: () => server.tryShutdown(() => {}) }
+  return {
+    accept: (socket) => void server.emit('connection', socket),
+    goAway() {
+      isGoingAway = true
+      for (const session of sessions) session.close()
+    },
+  }
 }
 
-/**
- * grpc-js cannot compress a response, size a window, reset one call or say how far a message has got, and Node's
- * streams can. This private field is the way to them, and the reason why the version of grpc-js is pinned.
- */
-function http2ServerOf(server: Server): Http2Server {
-  const [http2] = (server as unknown as { http2Servers: Map<Http2Server, unknown> }).http2Servers.keys()
-  assert(http2)
-  return http2
+/** What is not gRPC gets an HTTP error, since it would take any gRPC status for a success. */
+function refusalOf(headers: IncomingHttpHeaders): OutgoingHttpHeaders | undefined {
+  if (!headers['content-type']?.startsWith(CONTENT_TYPE)) {
+    return { ':status': constants.HTTP_STATUS_UNSUPPORTED_MEDIA_TYPE }
+  }
+  if (headers[':method'] !== 'POST') return { ':status': constants.HTTP_STATUS_METHOD_NOT_ALLOWED, allow: 'POST' }
+  return undefined
 }
 
-/** grpc-js keeps a deadline in 32 bits, so one that is 25 days away would expire at once. */
-function dropDistantDeadline(headers: IncomingHttpHeaders): void {
-  const timeout = headers['grpc-timeout']
-  if (typeof timeout !== 'string') return
-  if (parseInt(timeout) * (UNIT_MS[timeout.slice(-1)] ?? 0) > LONGEST_TIMER_MS) delete headers['grpc-timeout']
-}
+function ignore(): void {}

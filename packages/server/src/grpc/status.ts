@@ -1,24 +1,38 @@
+// How a call ends, and the headers that say so.
+import type { OutgoingHttpHeaders } from 'node:http2'
 import type { ErrorCode, Failure } from '@consort/tensor'
-import { status } from '@grpc/grpc-js'
 
-export const STATUS: Readonly<Record<ErrorCode, status>> = {
-  INVALID_ARG: status.INVALID_ARGUMENT,
-  NOT_FOUND: status.NOT_FOUND,
-  UNAVAILABLE: status.UNAVAILABLE,
-  INTERNAL: status.INTERNAL,
-  UNSUPPORTED: status.UNIMPLEMENTED,
-  ALREADY_EXISTS: status.ALREADY_EXISTS,
-  CANCELLED: status.CANCELLED,
-  UNKNOWN: status.UNKNOWN,
+/** Any failure, or one of the two that only gRPC has. */
+export interface Status {
+  readonly code: ErrorCode | 'DEADLINE_EXCEEDED' | 'RESOURCE_EXHAUSTED'
+  readonly message: string
 }
+
+export const STATUS: Readonly<Record<Status['code'], number>> = {
+  CANCELLED: 1,
+  UNKNOWN: 2,
+  INVALID_ARG: 3,
+  DEADLINE_EXCEEDED: 4,
+  NOT_FOUND: 5,
+  ALREADY_EXISTS: 6,
+  RESOURCE_EXHAUSTED: 8,
+  UNSUPPORTED: 12,
+  INTERNAL: 13,
+  UNAVAILABLE: 14,
+}
+
+export const CONTENT_TYPE = 'application/grpc'
 
 export const SHUTTING_DOWN: Failure = { code: 'UNAVAILABLE', message: 'the server is shutting down' }
 
 /** Clients refuse trailers of more than 8 KiB, and percent-encoding can triple a message. */
 const MOST_DETAIL_BYTES = 2400
+const OK: OutgoingHttpHeaders = { 'grpc-status': '0' }
 
-export function toStatus(failure: Failure | undefined): { code: status; details: string } {
-  if (!failure) return { code: status.OK, details: 'OK' }
-  // Going through UTF-8 also replaces lone surrogates, on which grpc-js would throw.
-  return { code: STATUS[failure.code], details: Buffer.from(failure.message).toString('utf8', 0, MOST_DETAIL_BYTES) }
+/** Undefined is OK. */
+export function toTrailers(status: Status | undefined): OutgoingHttpHeaders {
+  if (!status) return OK
+  // Going through UTF-8 also replaces lone surrogates, on which `encodeURI` would throw.
+  const details = Buffer.from(status.message).toString('utf8', 0, MOST_DETAIL_BYTES)
+  return { 'grpc-status': STATUS[status.code], 'grpc-message': encodeURI(details) }
 }

@@ -1,7 +1,6 @@
 // ModelStreamInfer: many requests on one call.
 import { decodeMessage, fromRequestMessage, grpcSchema, type InferRequestMessage } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
-import type { Metadata } from '@grpc/grpc-js'
 import { withHeaders, type Header } from '../forwarding.ts'
 import { inferWithRegions } from '../shared-memory/infer.ts'
 import type { Call, Handler } from './call.ts'
@@ -44,10 +43,10 @@ export class InferStream implements Handler {
   /** Starting a request or releasing a response can bring answers at once. They wait for the loop that is running. */
   #busy = false
 
-  constructor(call: Call, metadata: Metadata) {
+  constructor(call: Call) {
     this.#call = call
-    this.#errorsAreFatal = metadata.get(FATAL_ERRORS_KEY)[0] === 'true'
-    this.#headers = headersToForward(call.context, metadata)
+    this.#errorsAreFatal = call.headers[FATAL_ERRORS_KEY] === 'true'
+    this.#headers = headersToForward(call)
     call.compress()
   }
 

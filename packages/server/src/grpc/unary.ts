@@ -1,7 +1,6 @@
 // Calls that bring one request.
 import { decodeMessage, encodeFrame, grpcSchema } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
-import type { Metadata } from '@grpc/grpc-js'
 import type { Call, Handler, Method } from './call.ts'
 import type { Context } from './options.ts'
 
@@ -9,12 +8,9 @@ import type { Context } from './options.ts'
 type Answering = Pick<Handler, 'onShutdown' | 'onEnd'>
 
 /** `answer` gets the decoded request, once the client has said that it is the only one. */
-export function oneRequest<Request>(
-  typeName: string,
-  answer: (call: Call, request: Request, metadata: Metadata) => Answering,
-): Method {
+export function oneRequest<Request>(typeName: string, answer: (call: Call, request: Request) => Answering): Method {
   const type = grpcSchema().lookupType(typeName)
-  return (call, metadata) => {
+  return (call) => {
     const { memory } = call.context.service
     let message: Buffer | undefined
     let answering: Answering | undefined
@@ -35,7 +31,7 @@ export function oneRequest<Request>(
       onHalfClose() {
         const bytes = take()
         if (!bytes) throw invalidArgument('the call takes one request, and got none')
-        answering = answer(call, decodeMessage<Request>(type, bytes), metadata)
+        answering = answer(call, decodeMessage<Request>(type, bytes))
       },
       onShutdown: () => answering?.onShutdown?.(),
       onEnd() {
@@ -52,8 +48,7 @@ export type Query<Request> = (context: Context, request: Request) => object | Pr
 export function query<Request>(stem: string, read: Query<Request>): Method {
   const responseType = grpcSchema().lookupType(`${stem}Response`)
   const respond = async (call: Call, request: Request) => {
-    call.send(encodeFrame(responseType, await read(call.context, request)))
-    call.finish()
+    call.reply(encodeFrame(responseType, await read(call.context, request)))
   }
   return oneRequest<Request>(`${stem}Request`, (call, request) => {
     respond(call, request).catch((error: unknown) => call.finish(call.failureOf(error)))

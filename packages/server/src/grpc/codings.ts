@@ -1,0 +1,11 @@
+// The ways in which a message may be compressed, the preferred one first.
+import { createGunzip, createInflate, deflate, gzip } from 'node:zlib'
+
+export const CODINGS = [
+  { name: 'gzip', compress: gzip, createInflater: createGunzip },
+  { name: 'deflate', compress: deflate, createInflater: createInflate },
+] as const
+
+export type Coding = (typeof CODINGS)[number]
+
+export const ACCEPTED_CODINGS = ['identity', ...CODINGS.map(({ name }) => name)].join()
