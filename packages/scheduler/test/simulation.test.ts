@@ -21,7 +21,8 @@ const EVENTS = [
 
 t.test('random servers keep the promises', async (t) => {
   const tally = {}
-  for (let seed = 0; seed < SEEDS; seed++) simulate(scheduler, seed, tally)
+  // The last is rare: the oldest request needs something from one that is paused for memory.
+  for (const seed of [...Array(SEEDS).keys(), 10342]) simulate(scheduler, seed, tally)
   for (const event of EVENTS) t.ok(tally[event] >= 10, `they meet ${event}: ${tally[event]} times`)
 })
 

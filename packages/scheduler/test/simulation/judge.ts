@@ -25,7 +25,8 @@ export function judge(world, request, reference, isExcused) {
 /** The message leads, through steps and slices, to a place that fails. */
 function checkBlame(world, { id, model, failure: { message } }, { failures }) {
   const named = message.match(/(step|slice) \d+/g)?.join(', ') ?? ''
-  const row = /^in ensemble '\w+', step \d+ \('\w+'\): slice \d+ of row (\d+)/.exec(message)?.[1]
+  // Further in, rows are counted within a piece or a script's call.
+  const row = model.steps && /^in ensemble '\w+', step \d+ \('\w+'\): slice \d+ of row (\d+)/.exec(message)?.[1]
   const isNamed = failures.some(
     ({ place, cause, row: own }) =>
       place === named && CAUSES[cause].test(message) && (row === undefined || Number(row) === own),
