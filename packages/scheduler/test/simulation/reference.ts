@@ -79,7 +79,7 @@ export class Reference {
     }
     if (!isMixed || this.failures.length > failed) return
     this.met.add(count === 0 ? 'one-shot outputs with no item' : 'one-shot outputs')
-    if (count === 0) yield responseOf(values, true)
+    if (count === 0) yield responseOf(values, true).map((rows, at) => (outputStreams[at] ? undefined : rows))
   }
 
   *#stream(steps, stream, values, count, place) {
