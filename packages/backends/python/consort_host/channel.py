@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 import select
 import threading
-import time
 from collections.abc import Callable
 
 from triton_python_backend_utils import TritonModelException
@@ -99,11 +98,6 @@ class Channel:
     def refuse_fork(self, feature: str) -> None:
         if self.is_fork:
             raise TritonModelException(f"{feature} is not supported in a process that the model forked")
-
-    def stay_awake(self, until: float) -> None:
-        """Returns when there is something to read, or at `until` by `perf_counter`. It gives way to other work."""
-        while not self._is_reading and not select.select((FD,), (), (), 0)[0] and time.perf_counter() < until:
-            os.sched_yield()
 
     def read_steadily(self) -> None:
         """For messages that nobody blocks on. From now on, most messages cost a change of thread."""

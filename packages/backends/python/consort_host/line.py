@@ -7,7 +7,7 @@ from .jobs import Jobs
 from .shelf import Shelf
 
 # How long quick jobs may follow one another before the server hears of them, and is heard.
-_STRETCH_SECONDS = 0.0005
+_STRETCH_SECONDS = 0.00025
 
 
 def run_line(jobs: Jobs, channel: Channel, shelf: Shelf) -> None:

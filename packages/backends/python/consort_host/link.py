@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Callable, Mapping
 
 from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseIterator, TritonModelException
@@ -15,10 +14,6 @@ from .metrics import SharedRegistry
 from .services import Services
 from .tracebacks import shortened
 
-# While answers come this fast, falling asleep and waking again is a large part of each call.
-_QUICK_CALL_SECONDS = 0.002
-_AWAKE_SECONDS = 0.001
-
 
 class Link(Server):
     """The server, as the model's API sees it."""
@@ -29,7 +24,6 @@ class Link(Server):
         self._jobs = jobs
         self.metrics = SharedRegistry(services.channel)
         self._control = Control(services.channel)
-        self._was_quick = False
 
     def log(self, level: LogLevel, message: str) -> None:
         if self._channel.is_fork:
@@ -43,11 +37,7 @@ class Link(Server):
             raise TritonModelException("exec() would block every overlapping execution: use `await async_exec()`")
         responses: list[InferenceResponse] = []
         self._send(request, Reply(self._channel, responses.append), streams=False)
-        sent = time.perf_counter()
-        if self._was_quick and not responses:
-            self._channel.stay_awake(sent + _AWAKE_SECONDS)
         self._channel.wait_until(lambda: responses)
-        self._was_quick = time.perf_counter() - sent < _QUICK_CALL_SECONDS
         return responses[0]
 
     def start_call(self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None]) -> None:

@@ -12,6 +12,7 @@ const KEPT_OUTPUT_LINES = 10
 const KEPT_OUTPUT_CHARACTERS = 2000
 /** A child of the model may keep its pipes open for ever, so its last words are awaited only this long. */
 const LAST_WORDS_MS = 250
+const IDLE_MS = 50
 
 /** By default glibc hands each freed array back to the kernel, and the next request pays a fault for every page. */
 const KEEP_FREED_MEMORY = { MALLOC_MMAP_THRESHOLD_: String(32 * 2 ** 20), MALLOC_TRIM_THRESHOLD_: String(64 * 2 ** 20) }
@@ -36,6 +37,8 @@ export class PythonProcess {
   #killedBecause: string | undefined
   #gone = false
   #keepsAlive = true
+  #isBusy = true
+  #letGoTimer: NodeJS.Timeout | undefined
 
   constructor({ command, env }: Interpreter, script: string, regionFile: number, listener: ProcessListener) {
     const child = (this.#child = trySpawn(command, ['-u', script], {
@@ -85,11 +88,12 @@ export class PythonProcess {
     this.#unsent = ''
   }
 
-  /** An idle process does not keep Node running, and ends with it. */
+  /** An idle process does not keep Node running, and ends with it. A pause between two jobs is not worth telling of. */
   keepAlive(isBusy: boolean): void {
-    const keepsAlive = isBusy || !this.isListening
-    if (keepsAlive !== this.#keepsAlive) this.#child[keepsAlive ? 'ref' : 'unref']()
-    this.#keepsAlive = keepsAlive
+    this.#isBusy = isBusy
+    if (!isBusy) this.#letGoTimer ??= setTimeout(this.#letGoIfIdle, IDLE_MS).unref()
+    else if (!this.#keepsAlive) this.#child.ref()
+    this.#keepsAlive ||= isBusy
   }
 
   kill(cause: string): void {
@@ -102,6 +106,13 @@ export class PythonProcess {
   /** For a message that makes no sense. Those after it are not heard. */
   reject(error: unknown): void {
     this.kill((this.#killedBecause ??= `it sent a bad message: ${messageOf(error)}`))
+  }
+
+  readonly #letGoIfIdle = (): void => {
+    this.#letGoTimer = undefined
+    if (this.#isBusy || !this.isListening) return
+    this.#keepsAlive = false
+    this.#child.unref()
   }
 
   #listen(channel: Socket, listener: ProcessListener): void {

@@ -34,7 +34,7 @@ export function pythonKind(interpreter: Interpreter, script: string): RunnerKind
     backend: 'python',
     chains: false,
     takesBackAtOnce: false,
-    wakeUs: 400,
+    wakeUs: 150,
     spawn: (environment, listener) => new PythonRunner(interpreter, script, environment, listener),
   }
 }
