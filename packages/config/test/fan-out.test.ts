@@ -110,7 +110,7 @@ t.test('load rules', async (t) => {
       [by('three', 'x', 'l'), by('five', 'x', 'r'), step('join', 'a=l b=r', 'o=y', each('l', 'r'))],
       at(3, 'r', "'l' has 3 slices and 'r' has 5"),
     ],
-    [[by('stream', 'x', 'y', each('x'))], at(1, undefined, "is decoupled, so it cannot have 'for_each'")],
+    [[by('stream', 'x', 'y', each('x'))], at(1, undefined, "cannot have 'for_each'; loop in the steps that read")],
     [[by('session', 'x', 'y', each('x'))], at(1, undefined, "is stateful, so it cannot have 'for_each'")],
     [[by('session', 'x', 'y')], at(1, undefined, 'cannot be split since it is stateful'), 'max_batch_size: 3'],
     [[by('stream', 'x', 'y', when('a') + otherwise('x'))], at(1, undefined, "must run on all rows, but its 'when'")],

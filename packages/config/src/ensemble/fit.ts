@@ -16,8 +16,13 @@ export function checkUndivided(
 ): void {
   if (!model.decoupled && !model.stateful) return
   const kind = model.decoupled ? 'is decoupled' : 'is stateful'
+  const advise = (verb: string) =>
+    model.decoupled
+      ? `; ${verb} in the steps that read its stream, or give the model the tensor and let its own code do so`
+      : `; give the model the tensor, and let its own code ${verb}`
   if (step.sliced.length > 0) {
-    report.error([...step.path, 'for_each'], `${step.label} ${kind}, so it cannot have 'for_each'`)
+    const text = `${step.label} ${kind}, so it cannot have 'for_each'${advise('loop')}`
+    report.error([...step.path, 'for_each'], text)
   } else if (model.maxBatchSize > 0 && model.maxBatchSize < maxBatchSize) {
     const text = `the ensemble allows batches of ${maxBatchSize}, but has ${step.label}, which only allows maximum batch size ${model.maxBatchSize}, and cannot be split since it ${kind}`
     report.error([...step.path, 'model_name'], text)
@@ -25,7 +30,8 @@ export function checkUndivided(
   if (rows && rows.size > 0) {
     const [flag] = step.flags
     const cause = flag ? `its '${flag.role}' leaves it` : 'its inputs have'
-    const text = `${step.label} ${kind}, so it must run on all rows, but ${cause} only ${describeRows(rows)}`
+    const advice = flag ? advise('choose rows') : "; fill the other rows first, with 'otherwise' or an opposite step"
+    const text = `${step.label} ${kind}, so it must run on all rows, but ${cause} only ${describeRows(rows)}${advice}`
     report.error(flag?.path ?? [...step.path, 'input_map'], text)
   }
 }
