@@ -28,10 +28,15 @@ export interface Servable {
   submit(call: Call): Submitted
 }
 
+export interface CallOptions extends RequestOptions {
+  /** The request's own timeout, where `timeoutUs` is only what is left of it. */
+  readonly wholeTimeoutUs?: number
+}
+
 export interface Call {
   /** The client's request that this call serves. */
   readonly ticket: Ticket
-  readonly options: RequestOptions
+  readonly options: CallOptions
   /** The callee takes over one reference to each. */
   readonly inputs: TensorList
   /** The wanted outputs, as indices of the config's. */
@@ -145,7 +150,9 @@ export interface Submitted extends Dependent {
 
 export const CANCELLED: Failure = { code: 'CANCELLED', message: 'the request was cancelled' }
 
-export function timedOut(place: string, timeoutUs: number): Failure {
+/** `waitedUs` is the call's timeout, or a queue's shorter one. */
+export function timedOut(place: string, waitedUs: number, options: CallOptions): Failure {
+  const timeoutUs = waitedUs === options.timeoutUs ? (options.wholeTimeoutUs ?? waitedUs) : waitedUs
   return { code: 'UNAVAILABLE', message: `Request timeout expired after ${timeoutUs} microseconds ${place}` }
 }
 

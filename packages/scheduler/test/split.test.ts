@@ -71,7 +71,7 @@ t.test("the request's timeout runs once for all pieces", async (t) => {
   world.clock.advance(80)
   a.finish()
   world.clock.advance(21)
-  t.match(big.failure, { code: 'UNAVAILABLE', message: /rows 4 to 7: Request timeout expired/ })
+  t.match(big.failure, { code: 'UNAVAILABLE', message: /rows 4 to 7: Request timeout expired after 100 micro/ })
   drain(a)
   t.ok(world.isClean)
 })

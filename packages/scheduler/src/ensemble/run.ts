@@ -119,8 +119,9 @@ export class Run implements Submitted, Guest, Breakable {
     const permit = entrance.tryEnter(this)
     if (permit) return this.start(permit)
 
-    const { timeoutUs } = this.call.options
-    const expire = (): void => this.#stop(timedOut(`at the entrance of ensemble '${config.name}'`, timeoutUs))
+    const { options } = this.call
+    const { timeoutUs } = options
+    const expire = (): void => this.#stop(timedOut(`at the entrance of ensemble '${config.name}'`, timeoutUs, options))
     const timer = timeoutUs > 0 ? this.context.clock.at(this.#arrivalUs + timeoutUs, expire) : undefined
     // Its sequence's earlier request may hold a permit until it hears from this one.
     const watched = this.booking && this.context.deadlocks.add(this)

@@ -200,11 +200,12 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
 
   #watchTimeout(entry: Entry): void {
     const policy = this.#lanes.policyOf(entry.level)
-    const timeoutUs = timeoutOf(policy, entry.call.options.timeoutUs)
+    const { options } = entry.call
+    const timeoutUs = timeoutOf(policy, options.timeoutUs)
     if (timeoutUs === 0) return
     entry.timer = this.#context.clock.at(entry.arrivalUs + timeoutUs, () => {
       if (policy.timeoutAction === 'DELAY') this.#lanes.delay(entry)
-      else this.evict(entry, timedOut(`in the queue of model '${this.config.name}'`, timeoutUs))
+      else this.evict(entry, timedOut(`in the queue of model '${this.config.name}'`, timeoutUs, options))
     })
   }
 

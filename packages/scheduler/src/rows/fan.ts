@@ -1,6 +1,7 @@
-import type { Parameters, RequestOptions } from '@consort/protocol'
+import type { Parameters } from '@consort/protocol'
 import { releaseAll, toFailure, type TensorList } from '@consort/tensor'
-import { CANCELLED, type Call, type CallFailure, type Response, type Servable, type Submitted } from '../call.ts'
+import { CANCELLED, type Call, type CallFailure, type CallOptions } from '../call.ts'
+import type { Response, Servable, Submitted } from '../call.ts'
 import type { Timer } from '../clock.ts'
 import type { SchedulerContext } from '../context.ts'
 import type { Wait } from '../deadlock.ts'
@@ -151,11 +152,11 @@ export class Fan implements Submitted, PieceOwner {
   }
 
   /** The request's timeout runs once for the whole step. A queue's own applies to each piece, as to any other call. */
-  #optionsNow(): RequestOptions {
+  #optionsNow(): CallOptions {
     const { options } = this.#call
     if (options.timeoutUs === 0) return options
     const leftUs = this.#startUs + options.timeoutUs - this.#context.clock.nowUs()
-    return { ...options, timeoutUs: Math.max(Math.ceil(leftUs), 1) }
+    return { wholeTimeoutUs: options.timeoutUs, ...options, timeoutUs: Math.max(Math.ceil(leftUs), 1) }
   }
 
   #succeed(): void {
