@@ -18,6 +18,8 @@ export interface InputSpec extends TensorSpec {
 export interface OutputSpec extends TensorSpec {
   /** Relative to the model's folder, and inside it. */
   readonly labelFilename: string | undefined
+  /** Set if a decoupled ensemble gives it once for each request, with its first response. */
+  readonly isOneShot?: boolean
 }
 
 export interface QueuePolicy {

@@ -7,6 +7,8 @@
 // Streams. They form a line: the one decoupled step whose `stream` is n starts n + 1. A step or merge runs once for each
 // item of its stream. It may read slots and flags of earlier streams, and then gets the values that its item stems from.
 //
+// A nested ensemble's one-shot outputs stay in the stream that its step reads. If only those are wanted, it starts none.
+//
 // A decoupled or stateful step is always in scope 0, and has no `for_each`.
 import type { Shape } from '@consort/tensor'
 

@@ -59,7 +59,11 @@ export function compileEnsemble(
   const running = plan.steps.map(({ number }) => models.get(graph.steps[number - 1]!)!)
   const decoupled = running.some((model) => model.decoupled)
   const stateful = running.some((model) => model.stateful)
-  const config = { ...toModelConfig({ ...message, model_transaction_policy: { decoupled } }, []), stateful }
+  const converted = toModelConfig({ ...message, model_transaction_policy: { decoupled } }, [])
+  const outputs = converted.outputs.map((spec) =>
+    decoupled && streams.get(spec.name) === 0 ? { ...spec, isOneShot: true } : spec,
+  )
+  const config = { ...converted, outputs, stateful }
   checkCacheable(config, report)
   if (report.errorCount > 0) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
   return { config, plan, diagnostics: report.diagnostics }

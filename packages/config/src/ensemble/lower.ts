@@ -6,6 +6,7 @@ import { isSliced, type Graph, type Link, type Step } from './graph.ts'
 import { prunePlan } from './prune.ts'
 import type { Rows } from './rows.ts'
 import type { End } from './shapes.ts'
+import { isStreamed } from './streams.ts'
 
 export interface Analysis {
   readonly graph: Graph
@@ -40,9 +41,11 @@ export function toPlan({ graph, ends, rows, streams }: Analysis, maxInflightRequ
   const addStep = (step: Step) => {
     const scope = scopeOf(rows.ofStep.get(step)!)
     const stream = streams.get(step)!
-    const written = ends.models.get(step)!.decoupled ? stream + 1 : stream
     const forEach = step.sliced.length > 0
-    for (const link of step.outputs) slotOf.set(link, addSlot(link.tensor, written, scope, ends.ofWriter(link)!))
+    for (const link of step.outputs) {
+      const written = isStreamed(ends.models.get(step)!, link.port) ? stream + 1 : stream
+      slotOf.set(link, addSlot(link.tensor, written, scope, ends.ofWriter(link)!))
+    }
     const inputs = step.inputs.map((link) => ({
       name: link.port,
       slot: slotOf.get(link.tensor)!,

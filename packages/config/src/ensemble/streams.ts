@@ -1,3 +1,4 @@
+import type { Signature } from '../model.ts'
 import type { Report } from '../report.ts'
 import type { StepModels } from './ends.ts'
 import type { Graph, Link, Step } from './graph.ts'
@@ -16,9 +17,9 @@ type Place = Pick<Link, 'tensor' | 'path'>
  */
 export function assignStreams(graph: Graph, models: StepModels, report: Report): Map<Step | string, number> {
   const lineages = new Map<Step | string, Lineage>(graph.inputs.map((tensor) => [tensor, []]))
-  const writtenBy = (step: Step) => {
+  const writtenBy = ({ step, port }: Link) => {
     const read = lineages.get(step)
-    return read && models.get(step)!.decoupled ? [...read, step] : read
+    return read && isStreamed(models.get(step)!, port) ? [...read, step] : read
   }
   const withLineage = ({ tensor, path }: Place) => ({ tensor, path, lineage: lineages.get(tensor) })
 
@@ -36,7 +37,7 @@ export function assignStreams(graph: Graph, models: StepModels, report: Report):
     return values.every(({ lineage }) => lineage) ? latest.lineage : undefined
   }
   const ofTensor = (tensor: string) => {
-    const written = graph.writers.get(tensor)!.map(({ step, path }) => ({ tensor, path, lineage: writtenBy(step) }))
+    const written = graph.writers.get(tensor)!.map((link) => ({ tensor, path: link.path, lineage: writtenBy(link) }))
     const fallbacks = graph.fallbacksOf(tensor)
     const links = [...graph.writers.get(tensor)!, ...fallbacks]
     return join((at) => `the merge at ${links[at]!.step.label}`, [...written, ...fallbacks.map(withLineage)])
@@ -60,6 +61,11 @@ export function assignStreams(graph: Graph, models: StepModels, report: Report):
     report.error(['output', graph.outputs.indexOf(tensor)], text, { tensor, position: report.places.nearest(path) })
   }
   return new Map([...lineages].map(([node, lineage]) => [node, lineage.length]))
+}
+
+/** Whether an output of a model comes with each item of a stream, and not once for each call. */
+export function isStreamed({ decoupled, outputs }: Signature, output: string): boolean {
+  return decoupled && !outputs.some(({ name, isOneShot }) => isOneShot && name === output)
 }
 
 function describe(tensor: string, lineage: Lineage): string {

@@ -28,6 +28,7 @@ export class StepCall implements Caller, Dependent {
   #permitWaitUs = 0
   /** What an earlier step has put in place of the request's sequence. */
   #override: Sequence | undefined
+  #hasReceived = false
 
   /** It is among `siblings` until it ends. */
   constructor(run: Run, stage: Stage, frame: Frame, wired: WiredStep, siblings: List<StepCall>) {
@@ -111,11 +112,7 @@ export class StepCall implements Caller, Dependent {
       this.#write(this.#frame, response)
       this.#stage.onWritten(this.#frame)
     } else {
-      const isItem = !response.final || response.outputs.some(Boolean)
-      this.#stage.next!.receive(
-        isItem ? this.#write(new Frame(this.#stage.next!.layout), response) : undefined,
-        response,
-      )
+      this.#receive(response)
     }
     run.advance()
   }
@@ -175,11 +172,27 @@ export class StepCall implements Caller, Dependent {
     return dispatch(wired, this.#frame, call, this.#run.context)
   }
 
+  /** The one-shot outputs of a nested ensemble go to the step's own frame, which passes them on as any other value. */
+  #receive(response: Response): void {
+    const { outputs, streamed } = this.#wired
+    const next = this.#stage.next!
+    const hasOneShots = !this.#hasReceived && streamed.includes(false)
+    this.#hasReceived = true
+    if (hasOneShots) this.#write(this.#frame, response)
+    const isItem = !response.final || outputs.some((index, port) => streamed[port] && response.outputs[index])
+    next.receive(isItem ? this.#write(new Frame(next.layout), response) : undefined, response)
+    if (hasOneShots) this.#stage.onWritten(this.#frame)
+  }
+
+  /** An item's frame gets the streamed outputs, and the step's own frame the others. */
   #write(frame: Frame, { outputs: tensors, parameters, stepsAhead }: Response): Frame {
-    const { step, outputs } = this.#lastToRun(stepsAhead)
+    const { step, outputs, streamed } = this.#lastToRun(stepsAhead)
     const sequence =
       (parameters && overrideIn(parameters, this.#override ?? this.#run.call.options.sequence)) ?? this.#override
-    step.outputs.forEach(({ slot }, port) => frame.write(slot, tensors[outputs[port]!], sequence))
+    const isItem = frame !== this.#frame
+    step.outputs.forEach(({ slot }, port) => {
+      if (streamed[port] === isItem) frame.write(slot, tensors[outputs[port]!], sequence)
+    })
     return frame
   }
 

@@ -18,6 +18,8 @@ export interface WiredStep {
   readonly readsOnlyRequest: boolean
   /** Whether it starts a stream. */
   readonly isProducer: boolean
+  /** For each port of `step.outputs`, whether it is of that stream. The rest come with the first response. */
+  readonly streamed: readonly boolean[]
   readonly stateful: readonly Sequences[]
   /** Whether it has neither a condition nor `for_each`. */
   readonly isPlain: boolean
@@ -73,9 +75,14 @@ export function wire(
       return connect(slot, index, reader)
     })
     const outputs = step.outputs.map(({ name }) => indexOf(config.outputs, name, step))
-    const isProducer = plan.slots[step.outputs[0]!.slot]!.stream !== step.stream
-    if (isProducer !== config.decoupled) {
-      throw invalidArgument(`${describeStep(step)} is ${isProducer ? 'not ' : ''}decoupled in the version now loaded`)
+    const streamed = step.outputs.map(({ slot }) => plan.slots[slot]!.stream !== step.stream)
+    const isProducer = streamed.includes(true)
+    const changed = outputs.findIndex(
+      (index, port) => streamed[port] !== (config.decoupled && !config.outputs[index]!.isOneShot),
+    )
+    if (changed !== -1) {
+      const not = streamed[changed] ? 'not ' : ''
+      throw invalidArgument(`${describeStep(step)} is ${not}decoupled in the version now loaded`)
     }
     const stateful = model.statefulFor(outputs)
     const isPlain = step.scope === 0 && !step.forEach
@@ -88,6 +95,7 @@ export function wire(
       inputs,
       outputs,
       isProducer,
+      streamed,
       stateful,
       isPlain,
       choosesRows: batches && step.scope !== 0,

@@ -12,11 +12,12 @@ export function skip(model: Signature, { inputs, outputs: wanted, caller }: Call
   releaseAll(inputs)
   const outputs: TensorRef[] = []
   for (const index of wanted) {
-    const { datatype, dims } = model.outputs[index]!
+    const { datatype, dims, isOneShot } = model.outputs[index]!
+    if (model.decoupled && !isOneShot) continue
     outputs[index] = blankTensor(datatype, [...leading, ...dims.map((size) => Math.max(size, 0))])
   }
   caller.respond(
-    model.decoupled
+    model.decoupled && outputs.length === 0
       ? flagsOnly(NO_COMPUTE)
       : { outputs, final: true, parameters: undefined, stepsAhead: 0, compute: NO_COMPUTE },
   )
