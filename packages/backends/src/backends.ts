@@ -51,7 +51,7 @@ export class Backends {
   readonly #options: BackendOptions
   readonly #pythons: PythonEnvironments
   readonly #crews = new Set<Crew>()
-  /** By device. */
+  /** By device, and one more for images. */
   readonly #shared = new Map<string, Crew>()
   readonly #merges: Merges
   #lastModel = 0
@@ -80,10 +80,11 @@ export class Backends {
     const { cores, mergeSteps } = this.#options
     const isShared = this.#mayShare(model)
     const settings = runsUserCode(model) ? executionSettings(model.parameters) : ONE_AT_A_TIME
-    const sources = model.instances.map((instance) => sourceOf(model, instance, cores, mergeSteps && isShared))
+    const facts = { cores, mayMerge: mergeSteps && isShared, budgetBytes: this.#environment.budget.limitBytes }
+    const sources = model.instances.map((instance) => sourceOf(model, instance, facts))
     const devices = model.instances.map(({ device }) => device)
     const stamps = mergeSteps && model.backend === 'onnxruntime' ? await stampFiles(dirname(model.path)) : undefined
-    const crews = isShared ? [this.#sharedCrew(devices[0]!)] : await this.#ownCrews(model)
+    const crews = isShared ? [this.#sharedCrew(devices[0]!, model)] : await this.#ownCrews(model)
     const workers = crews.flatMap((crew) => crew.workers)
     const label = `${model.name}:${model.version}`
     let isAsyncPython = false
@@ -187,8 +188,9 @@ export class Backends {
     return Math.min(this.#options.sharedWorkers, kind === 'gpu' ? MOST_SHARED_GPU_WORKERS : Infinity)
   }
 
-  #sharedCrew(device: Device): Crew {
-    const name = formatDevice(device)
+  /** An image step is slow, and mostly waits for sharp's threads, so it should hold no worker that others could use. */
+  #sharedCrew(device: Device, { backend }: ModelSource): Crew {
+    const name = backend === 'image' ? backend : formatDevice(device)
     const crew =
       this.#shared.get(name) ?? this.#newCrew(ONNX, new Array<Device>(this.#sharedWorkersOn(device)).fill(device))
     this.#shared.set(name, crew)

@@ -41,7 +41,7 @@ export interface ModelSource {
   readonly graphOptimizationLevel: number
   /** The config so far, for a model whose code may complete it. */
   readonly draft: ConfigJson | undefined
-  readonly builtIn?: BuiltInSource | undefined
+  readonly builtIn?: Omit<BuiltInSource, 'budgetBytes'> | undefined
 }
 
 // The bundle keeps these three at the same places relative to this file.
@@ -54,7 +54,11 @@ export const SMALL_MODEL_BYTES = 4 * 2 ** 20
 /** Merging keeps a model's file in memory and its weights a second time, to save microseconds. */
 const MERGED_MODEL_BYTES = 256 * 2 ** 10
 
-export function sourceOf(model: ModelSource, instance: PlacedInstance, cores: number, mayMerge: boolean): unknown {
+export function sourceOf(
+  model: ModelSource,
+  instance: PlacedInstance,
+  { cores, mayMerge, budgetBytes }: { cores: number; mayMerge: boolean; budgetBytes: number },
+): unknown {
   const { name, version, directory, path, sizeBytes, parameters, graphOptimizationLevel, draft } = model
   const { device } = instance
   switch (model.backend) {
@@ -68,6 +72,6 @@ export function sourceOf(model: ModelSource, instance: PlacedInstance, cores: nu
       return { path, options, mayMerge: mayMerge && sizeBytes <= MERGED_MODEL_BYTES } satisfies OnnxSource
     }
     default:
-      return model.builtIn
+      return { ...model.builtIn!, budgetBytes } satisfies BuiltInSource
   }
 }

@@ -28,32 +28,36 @@ function brightest(cropper, picker, maxBatchSize, forEach) {
 const DOT = { width: 1, height: 1, channels: 'L' }
 const PICK = 'input [{ name: "scores" dims: [-1, 1] }, { name: "candidates" data_type: TYPE_FP32 dims: [-1, 4] }]'
 
-const { infer, statistics } = await serve(t, {
-  cover: image({}, BYTES),
-  contain: image({ resize: 'contain' }, BYTES),
-  stretch: image({ resize: 'stretch' }, BYTES),
-  box: image({ resize: 'stretch', max_boxes: 4 }, `${BYTES} ${BOXES}`),
-  fractions: image({ resize: 'stretch', box_units: 'fraction' }, `max_batch_size: 0 ${BYTES} ${BOXES}`),
-  middle: image({ width: 20, height: 10, crop_fraction: 0.5 }, BYTES),
-  planes: image({ layout: 'CHW', channels: 'BGR', scale: '1/2', mean: '1, 2, 3', std: '4, 5, 6' }),
-  grey: image({ channels: 'L' }),
-  huge: image({ width: 8192, height: 8192 }, BOXES),
-  dots: image(DOT, BOXES),
-  dot_rows: image(DOT, `max_batch_size: 0 ${BOXES}`),
-  score: builtIn(
-    'pool',
-    { normalize: false },
-    'max_batch_size: 2 input { name: "token_vectors" dims: [1, 1, 1] reshape { shape: [1, 1] } }',
-  ),
-  pick: builtIn('top_k', { k: 2 }, PICK),
-  pick_rows: builtIn('top_k', { k: 2 }, `max_batch_size: 0 ${PICK}`),
-  by_slices: brightest('dots', 'pick', 4, 'for_each: "crops"'),
-  by_rows: brightest('dot_rows', 'pick_rows', 0, ''),
-  batched: image(
-    { max_pixels: 200 * 200 },
-    'max_batch_size: 64 dynamic_batching { preferred_batch_size: 16 max_queue_delay_microseconds: 60000000 }',
-  ),
-})
+const { infer, statistics, runtime } = await serve(
+  t,
+  {
+    cover: image({}, BYTES),
+    contain: image({ resize: 'contain' }, BYTES),
+    stretch: image({ resize: 'stretch' }, BYTES),
+    box: image({ resize: 'stretch', max_boxes: 4 }, `${BYTES} ${BOXES}`),
+    fractions: image({ resize: 'stretch', box_units: 'fraction' }, `max_batch_size: 0 ${BYTES} ${BOXES}`),
+    middle: image({ width: 20, height: 10, crop_fraction: 0.5 }, BYTES),
+    planes: image({ layout: 'CHW', channels: 'BGR', scale: '1/2', mean: '1, 2, 3', std: '4, 5, 6' }),
+    grey: image({ channels: 'L' }),
+    huge: image({ width: 8192, height: 8192 }, BOXES),
+    dots: image(DOT, BOXES),
+    dot_rows: image(DOT, `max_batch_size: 0 ${BOXES}`),
+    score: builtIn(
+      'pool',
+      { normalize: false },
+      'max_batch_size: 2 input { name: "token_vectors" dims: [1, 1, 1] reshape { shape: [1, 1] } }',
+    ),
+    pick: builtIn('top_k', { k: 2 }, PICK),
+    pick_rows: builtIn('top_k', { k: 2 }, `max_batch_size: 0 ${PICK}`),
+    by_slices: brightest('dots', 'pick', 4, 'for_each: "crops"'),
+    by_rows: brightest('dot_rows', 'pick_rows', 0, ''),
+    batched: image(
+      { max_pixels: 200 * 200 },
+      'max_batch_size: 64 dynamic_batching { preferred_batch_size: 16 max_queue_delay_microseconds: 60000000 }',
+    ),
+  },
+  { memoryBudget: 2 ** 26 },
+)
 
 const pixels = async (model, file, more) => (await infer(model, { file: column([file]), ...more })).outputs.pixels
 const boxes = (...list) => ({ boxes: { shape: [1, list.length, 4], data: list.flat() } })
@@ -123,6 +127,22 @@ t.test('boxes', async (t) => {
   await refused(crops([0, 91, 5, 95]), /outside its image of 120 by 90/)
   await refused(crops(BOX, BOX, BOX, BOX, BOX), /5 boxes for a file, but 'max_boxes' is 4/)
   await refused(pixels('huge', file, boxes(BOX, BOX)), /over 1 GiB/)
+  await t.rejects(pixels('huge', file, boxes(BOX)), { code: 'UNAVAILABLE', message: /would have .*--memory-budget/ })
+})
+
+t.test('of a strip of millions of pixels, the middle is kept', async (t) => {
+  const [length, middle] = [8_000_000, 4_000_000]
+  const levels = new Uint8Array(length).fill(200, middle - 10, middle + 10)
+  const file = await sharp(levels, { raw: { width: length, height: 1, channels: 1 } })
+    .png()
+    .toBuffer()
+  t.strictSame(new Set((await pixels('cover', file)).data), new Set([200]))
+})
+
+t.test('image steps hold none of the workers that small models share', async (t) => {
+  const holding = (name) => runtime.workers().filter(({ models }) => models.includes(`${name}:1`))
+  t.strictSame([holding('cover').length, holding('score').length, runtime.workers().length], [2, 2, 4])
+  t.notOk(holding('cover').some(({ models }) => models.includes('score:1')))
 })
 
 t.test('crops go through for_each or split rows, and top_k takes their scores', async (t) => {

@@ -67,6 +67,11 @@ const { infer, statistics, log } = await serve(
       { max_length: 12, truncation: 'refuse', max_text_bytes: 1000 },
       'dynamic_batching { preferred_batch_size: 5 max_queue_delay_microseconds: 60000000 }',
     ),
+    marked: builtIn('tokenizer', {}, 'max_batch_size: 2', { 'tokenizer.json': `\uFEFF${files.unigram}` }),
+    in_pieces: {
+      config: `max_batch_size: 4 ensemble { step { model_name: "marked"
+        input_map { key: "text" value: "text" } output_map { key: "input_ids" value: "input_ids" } } }`,
+    },
     no_file: builtIn('tokenizer'),
     not_json: builtIn('tokenizer', {}, '', { '1/tokenizer.json': '<html>' }),
     other_json: builtIn('tokenizer', {}, '', { '1/tokenizer.json': '{ "model": 1 }' }),
@@ -145,6 +150,17 @@ t.test("a pair that its strategy cannot cut is the caller's error", async (t) =>
 t.test('a long pair is cut without pairing all that overflows', async (t) => {
   const long = column(['[SEP]'.repeat(50_000)])
   t.strictSame((await infer('case2', { text: long, text_pair: long })).outputs.input_ids.shape, [1, 16])
+})
+
+t.test('a file may have a byte-order mark', async (t) => {
+  t.strictSame(numbers((await infer('marked', { text: column(['']) })).outputs.input_ids), [0, 2])
+})
+
+t.test('pieces of unequal lengths fail with the way that works', async (t) => {
+  await t.rejects(infer('in_pieces', { text: column([SHORT, SHORT, LONG]) }), {
+    code: 'INVALID_ARG',
+    message: /for row 2 and \[\d+\] for row 0\. A tokenizer pads each piece .* nested ensemble/,
+  })
 })
 
 t.test('what only the file can show fails the load', async (t) => {

@@ -1,7 +1,7 @@
 // Token ids to text, whole or as a stream's next piece.
 import type { DecodeSettings } from '@consort/config'
 import { elementCount, invalidArgument, type EncodedTensor, type Shape } from '@consort/tensor'
-import { allocate, checkAligned, numbersOf, textTensor, type Step } from './step.ts'
+import { checkAligned, numbersOf, textTensor, type Allocate, type Step } from './step.ts'
 import { mapRows, readTokenizer } from './tokenizer-file.ts'
 
 /** How many of the previous ids are read. */
@@ -43,11 +43,11 @@ export async function openDecoder(path: string, { skipSpecialTokens }: DecodeSet
   }
 
   return {
-    async run(inputs) {
+    async run(inputs, _wanted, allocate) {
       const { ids, previous_ids: previous } = inputs
       const shape = ids!.shape.with(-1, 1)
       if (previous) checkAligned(inputs, 'previous_ids', 'ids', shape.length - 1)
-      if (ids!.bytes.length === 0) return { text: emptyTexts(shape) }
+      if (ids!.bytes.length === 0) return { text: emptyTexts(shape, allocate) }
       const texts = await mapRows(elementCount(shape), async (row) => {
         const own = idsOf('ids', ids!, row)
         return previous ? addedBy(own, idsOf('previous_ids', previous, row, CONTEXT_TOKENS)) : decode(own)
@@ -58,7 +58,7 @@ export async function openDecoder(path: string, { skipSpecialTokens }: DecodeSet
 }
 
 /** An empty text is its length alone, which is a 32-bit zero. */
-function emptyTexts(shape: Shape): EncodedTensor {
+function emptyTexts(shape: Shape, allocate: Allocate): EncodedTensor {
   return { ...allocate('text', 'UINT32', shape), datatype: 'BYTES' }
 }
 

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer'
 import type { EncodeSettings } from '@consort/config'
 import { decodeStrings, invalidArgument, messageOf, type EncodedTensor } from '@consort/tensor'
 import type { Tokenizer } from 'tokenizers'
-import { allocate, checkAligned, numbersOf, setIntegers, type Step } from './step.ts'
+import { checkAligned, numbersOf, setIntegers, type Step } from './step.ts'
 import { mapRows, readTokenizer } from './tokenizer-file.ts'
 import { keptTokens } from './truncation.ts'
 
@@ -55,7 +55,7 @@ export async function openEncoder(path: string, settings: EncodeSettings): Promi
       throw new Error(`parameter 'max_length' must be above ${added}, the special tokens' share, but is ${maxLength}`)
     },
 
-    async run(inputs, wanted) {
+    async run(inputs, wanted, allocate) {
       const { text, text_pair: pair } = inputs
       if (pair) checkAligned(inputs, 'text_pair', 'text', pair.shape.length)
       const [texts, pairs] = [decodeStrings(text!.bytes), pair && decodeStrings(pair.bytes)]

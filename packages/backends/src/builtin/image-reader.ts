@@ -25,6 +25,8 @@ const SIGNATURES = { jpeg: /^ffd8ff/, png: /^89504e470d0a1a0a/, webp: /^52494646
 const FITS = { cover: 'cover', contain: 'contain', stretch: 'fill' } as const
 /** A strip that is thinner would be huge if all of it were scaled to cover the output. */
 const MOST_OVERHANG = 8
+/** How far interpolation reads around a pixel, on both sides together. */
+const KERNEL_PIXELS = 6
 
 /** The size that a picture is scaled to, before its middle is kept. */
 export function resizedSize({ width, height, cropFraction }: ImageSettings): Size {
@@ -83,8 +85,18 @@ export class ImageReader {
   /** A region, resized. */
   crop({ rgb, width, height }: Picture, region: Region): Promise<Picture> {
     const whole = this.#sharp(rgb, { raw: { width, height, channels: 3 }, limitInputPixels: false })
-    return toPicture(whole.extract(region).resize(this.#resize))
+    const resize = this.#resize
+    return toPicture(whole.extract(resize.fit === 'cover' ? shortened(region, resize) : region).resize(resize))
   }
+}
+
+/** Takes equal ends off a strip, since libvips cannot scale millions of pixels up. Only its middle is kept anyway. */
+function shortened({ left, top, width, height }: Region, output: Size): Region {
+  const endOf = (length: number, kept: number): number =>
+    Math.max((length - Math.ceil(kept * MOST_OVERHANG) - KERNEL_PIXELS) >> 1, 0)
+  const aspect = output.width / output.height
+  const [x, y] = [endOf(width, height * aspect), endOf(height, width / aspect)]
+  return { left: left + x, top: top + y, width: width - 2 * x, height: height - 2 * y }
 }
 
 async function toPicture(image: Sharp): Promise<Picture> {

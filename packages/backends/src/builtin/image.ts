@@ -4,7 +4,7 @@ import { decodeStrings, invalidArgument, type EncodedTensor } from '@consort/ten
 import { readBoxes, toRegion } from './boxes.ts'
 import { ImageReader } from './image-reader.ts'
 import { pixelWriter } from './pixels.ts'
-import { allocate, checkAligned, loadLibrary, numbersOf, type Step } from './step.ts'
+import { checkAligned, loadLibrary, numbersOf, type Step } from './step.ts'
 
 export async function openImage(settings: ImageSettings): Promise<Step> {
   const { default: sharp } = await loadLibrary('sharp', () => import('sharp'))
@@ -23,7 +23,7 @@ export async function openImage(settings: ImageSettings): Promise<Step> {
 
   return {
     // One picture at a time, so that an instance holds one decoded image and one of libuv's threads.
-    async run(inputs, wanted) {
+    async run(inputs, wanted, allocate) {
       const { file, boxes } = inputs
       const rowAxes = file!.shape.slice(0, -1)
       if (boxes) checkAligned(inputs, 'boxes', 'file', rowAxes.length)

@@ -5,7 +5,7 @@ import { openDecoder } from './decode.ts'
 import { openEncoder } from './encode.ts'
 import { openImage } from './image.ts'
 import { poolStep } from './pool.ts'
-import type { Step } from './step.ts'
+import { allocateWithin, type Allocate, type Step } from './step.ts'
 import { topKStep } from './top-k.ts'
 
 export interface BuiltInSource {
@@ -13,10 +13,11 @@ export interface BuiltInSource {
   /** Of a tokenizer's file. */
   readonly path: string
   readonly labels: readonly string[] | undefined
+  readonly budgetBytes: number
 }
 
 export async function openBuiltIn(source: BuiltInSource): Promise<Instance> {
-  return new BuiltInInstance(await openStep(source))
+  return new BuiltInInstance(await openStep(source), allocateWithin(source.budgetBytes))
 }
 
 function openStep({ settings, path, labels }: BuiltInSource): Step | Promise<Step> {
@@ -38,10 +39,12 @@ function openStep({ settings, path, labels }: BuiltInSource): Step | Promise<Ste
 class BuiltInInstance implements Instance {
   readonly file = undefined
   readonly #step: Step
+  readonly #allocate: Allocate
   #config!: ModelConfig
 
-  constructor(step: Step) {
+  constructor(step: Step, allocate: Allocate) {
     this.#step = step
+    this.#allocate = allocate
   }
 
   start(config: ModelConfig): void {
@@ -64,7 +67,7 @@ class BuiltInInstance implements Instance {
     const given = Object.fromEntries(inputs.map(({ name }, index) => [name, call.inputs[index]]))
     const wanted = Object.fromEntries(call.outputs.map((index) => [outputs[index]!.name, outputs[index]!.datatype]))
     try {
-      const tensors = await this.#step.run(given, wanted)
+      const tensors = await this.#step.run(given, wanted, this.#allocate)
       return outputs.map(({ name }) => wanted[name] && tensors[name])
     } catch (error) {
       const { code, message } = toFailure(error)

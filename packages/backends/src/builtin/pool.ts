@@ -1,10 +1,10 @@
 // A vector for each token to one for the text.
 import type { PoolSettings } from '@consort/config'
-import { allocate, checkAligned, numbersOf, type Step } from './step.ts'
+import { checkAligned, numbersOf, type Step } from './step.ts'
 
 export function poolStep({ mode, normalize }: PoolSettings): Step {
   return {
-    run(inputs, wanted) {
+    run(inputs, wanted, allocate) {
       const { shape, bytes } = inputs.token_vectors!
       if (inputs.attention_mask) checkAligned(inputs, 'attention_mask', 'token_vectors', shape.length - 1)
       const embedding = allocate('embedding', wanted.embedding ?? 'FP32', shape.toSpliced(-2, 1))

@@ -3,6 +3,7 @@ import type { ModelConfig } from '@consort/config'
 import {
   ARRAY_TYPES,
   bytesOf,
+  ConsortError,
   elementBytes,
   elementCount,
   encodeStrings,
@@ -23,28 +24,36 @@ export type Tensors = Readonly<Record<string, EncodedTensor | undefined>>
 /** The data type of each output that the request wants. */
 export type Wanted = Readonly<Record<string, DataType | undefined>>
 
+/** Makes an output of zeros, or throws if it would be too large. */
+export type Allocate = (name: string, datatype: DataType, shape: Shape) => EncodedTensor
+
 export interface Step {
   /** Throws if the step's files do not suit its config. */
   check?(config: ModelConfig): void
   /** Answers one request. A promise settles only when no native work is left, since the thread may then be ended. */
-  run(inputs: Tensors, wanted: Wanted): Tensors | Promise<Tensors>
+  run(inputs: Tensors, wanted: Wanted, allocate: Allocate): Tensors | Promise<Tensors>
 }
 
-/** An output is made before the budget sees it, and a small request can ask for a huge one. */
 const LARGEST_OUTPUT_BYTES = 2 ** 30
 
 export function numbersOf({ datatype, bytes }: EncodedTensor): NumericArray {
   return viewAs(datatype as NumericType, bytes)
 }
 
-/** A tensor of zeros. */
-export function allocate(name: string, datatype: DataType, shape: Shape): EncodedTensor {
-  const type = datatype as NumericType
-  const length = elementCount(shape)
-  if (length * elementBytes(type) > LARGEST_OUTPUT_BYTES) {
-    throw invalidArgument(`output '${name}' would have the shape ${formatShape(shape)}, which is over 1 GiB`)
+/** An output is made before the budget sees it, and a small request can ask for a huge one. */
+export function allocateWithin(budgetBytes: number): Allocate {
+  return (name, datatype, shape) => {
+    const type = datatype as NumericType
+    const length = elementCount(shape)
+    const byteLength = length * elementBytes(type)
+    const isOver = (limit: string) =>
+      `output '${name}' would have the shape ${formatShape(shape)}, which is over ${limit}`
+    if (byteLength > LARGEST_OUTPUT_BYTES) throw invalidArgument(isOver('1 GiB'))
+    if (byteLength > budgetBytes) {
+      throw new ConsortError('UNAVAILABLE', isOver(`the memory budget of ${budgetBytes} bytes (--memory-budget)`))
+    }
+    return { datatype, shape, bytes: bytesOf(new ARRAY_TYPES[type](length)) }
   }
-  return { datatype, shape, bytes: bytesOf(new ARRAY_TYPES[type](length)) }
 }
 
 /** Writes whole numbers into an array of any type. */

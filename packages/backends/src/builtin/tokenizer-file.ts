@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs'
+import { decodeText } from '@consort/protocol'
 import { messageOf } from '@consort/tensor'
 import type { Tokenizer } from 'tokenizers'
 import { loadLibrary } from './step.ts'
@@ -17,8 +18,9 @@ export interface FileSettings {
 export async function readTokenizer(path: string): Promise<FileSettings & { tokenizer: Tokenizer }> {
   const { Tokenizer } = await loadLibrary('tokenizers', () => import('tokenizers'))
   try {
-    const { truncation = null, padding = null } = JSON.parse(readFileSync(path, 'utf8')) as FileSettings
-    const tokenizer = Tokenizer.fromFile(path)
+    const text = decodeText(readFileSync(path))
+    const { truncation = null, padding = null } = JSON.parse(text) as FileSettings
+    const tokenizer = Tokenizer.fromString(text)
     tokenizer.disablePadding()
     tokenizer.disableTruncation()
     return { tokenizer, truncation, padding }

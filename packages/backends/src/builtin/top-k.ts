@@ -1,7 +1,7 @@
 // The highest scores of each row, and what goes with them.
 import type { TopKSettings } from '@consort/config'
 import { decodeStrings, elementCount, invalidArgument, type EncodedTensor, type Shape } from '@consort/tensor'
-import { allocate, checkAligned, numbersOf, setIntegers, textTensor, type Step } from './step.ts'
+import { checkAligned, numbersOf, setIntegers, textTensor, type Allocate, type Step } from './step.ts'
 
 type Scores = Float32Array | Float64Array
 
@@ -17,7 +17,7 @@ export function topKStep({ k, softmax, isColumn, labelsFile }: TopKSettings, lab
       if (labelsFile && count > labels.length) throw new Error(tooFewLabels(count))
     },
 
-    run(inputs, wanted) {
+    run(inputs, wanted, allocate) {
       const axis = axisIn(inputs.scores!.shape)
       const count = inputs.scores!.shape[axis]!
       if (inputs.candidates) checkAligned(inputs, 'candidates', 'scores', axis + 1)
@@ -43,7 +43,7 @@ export function topKStep({ k, softmax, isColumn, labelsFile }: TopKSettings, lab
         top_scores: topScores,
         top_indices: topIndices,
         top_labels: wanted.top_labels && textTensor(shape, indices.map(labelAt)),
-        top_candidates: wanted.top_candidates && gather(inputs.candidates!, places, shape),
+        top_candidates: wanted.top_candidates && gather(inputs.candidates!, places, shape, allocate),
       }
     },
   }
@@ -74,7 +74,12 @@ function softmaxOf(scores: Scores, top: number): (score: number) => number {
 }
 
 /** A candidate may be a whole slice, such as a box. */
-function gather({ datatype, shape, bytes }: EncodedTensor, places: readonly number[], kept: Shape): EncodedTensor {
+function gather(
+  { datatype, shape, bytes }: EncodedTensor,
+  places: readonly number[],
+  kept: Shape,
+  allocate: Allocate,
+): EncodedTensor {
   const sliceShape = shape.slice(kept.length)
   const keptShape = [...kept, ...sliceShape]
   if (datatype === 'BYTES') {

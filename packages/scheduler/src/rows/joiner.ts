@@ -1,4 +1,4 @@
-import type { Signature } from '@consort/config'
+import type { ModelConfig } from '@consort/config'
 import { ConsortError, formatShape, invalidArgument, joinTensor, releaseAll, sameShape } from '@consort/tensor'
 import type { Shape, TensorList, TensorRef } from '@consort/tensor'
 import type { SchedulerContext } from '../context.ts'
@@ -6,6 +6,10 @@ import type { Cut } from './cut.ts'
 
 /** What keeping a piece's outputs is charged besides their bytes, so that tiny ones cannot pile up without bound. */
 export const PART_COST_BYTES = 256
+
+const TOKENIZER_ADVICE =
+  '. A tokenizer pads each piece to its own longest text: put it in a nested ensemble with the steps that read its ' +
+  "tokens, and give that ensemble the rows or the 'for_each'"
 
 interface Part {
   readonly from: number
@@ -15,7 +19,7 @@ interface Part {
 
 /** Keeps the outputs of a fan's pieces, and joins them in order. */
 export class Joiner {
-  readonly #model: Signature
+  readonly #model: ModelConfig
   readonly #cut: Cut
   readonly #context: SchedulerContext
   /** Those that came before an earlier one, by their first unit. */
@@ -24,7 +28,7 @@ export class Joiner {
   #parts: Part[] = []
   #next = 0
 
-  constructor(model: Signature, cut: Cut, context: SchedulerContext) {
+  constructor(model: ModelConfig, cut: Cut, context: SchedulerContext) {
     this.#model = model
     this.#cut = cut
     this.#context = context
@@ -87,7 +91,8 @@ export class Joiner {
       const show = (shape: Shape | undefined): string => (shape ? formatShape(this.#unitOf(shape)) : 'absent')
       throw invalidArgument(
         `output '${name}' needs one shape throughout, but is ${show(shape)} for ${cut.describe(from, from + 1)} ` +
-          `and ${show(firstShape)} for ${cut.describe(0, 1)}`,
+          `and ${show(firstShape)} for ${cut.describe(0, 1)}` +
+          (this.#model.platform === 'tokenizer' ? TOKENIZER_ADVICE : ''),
       )
     })
   }
