@@ -2,6 +2,9 @@ import type { Plan } from '@consort/config'
 import type { Layout } from './layout.ts'
 import type { WiredStep } from './wiring.ts'
 
+/** A longer pipe is cut at fixed places. Cut by cost alone, its parts would keep changing, and none would be merged. */
+const MOST_STEPS = 16
+
 /**
  * Two steps chain if all that the first gives goes to the second, which reads nothing else: no one waits the longer.
  * They must have the same rows. A worker goes on only while those fit the next model, and pieces never chain.
@@ -11,6 +14,7 @@ export function withChain(from: WiredStep, steps: readonly WiredStep[], plan: Pl
   const nextAt = plan.slots[slots[0]!]!.readers[0] ?? -1
   const next = steps[nextAt]
   if (!next?.model.chainable || !from.model.chainable || next.permits) return from
+  if (next.onward.length + 1 === MOST_STEPS) return from
   const [a, b] = [from.step, next.step]
   if (a.forEach || b.forEach || a.scope !== b.scope || a.stream !== b.stream) return from
   const isPipe =
