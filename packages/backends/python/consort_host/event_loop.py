@@ -1,11 +1,12 @@
 from __future__ import annotations
 
-import asyncio
 import contextvars
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
+
+from triton_python_backend_utils._lazy import asyncio
 
 from . import lifetime
 

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import asyncio
 from collections import OrderedDict
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -8,6 +7,7 @@ from types import CoroutineType
 from typing import Any
 
 from triton_python_backend_utils import InferenceRequest, InferenceResponse
+from triton_python_backend_utils._lazy import asyncio
 from triton_python_backend_utils._model import failure
 from triton_python_backend_utils._server import outside_execute
 

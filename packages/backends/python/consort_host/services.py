@@ -1,7 +1,8 @@
 from __future__ import annotations
 
-import asyncio
 from typing import TYPE_CHECKING
+
+from triton_python_backend_utils._lazy import asyncio
 
 from .calls import Calls
 from .channel import Channel

@@ -100,6 +100,17 @@ def test_outputs_fill_the_lease_in_order(start):
     assert os.pread(process.region.fileno(), 10, 255) == b"\0\7\7\7"
 
 
+def test_a_synchronous_model_does_without_asyncio(start):
+    check = """
+def initialize(self, args):
+    import sys
+    assert "asyncio" not in sys.modules
+"""
+    process = start(FILLER + check)
+    process.send(execute(2, 3))
+    assert process.receive()[3] == [filled(0, 3)]
+
+
 def test_a_refused_lease_fails_only_the_largest(start):
     process = start(FILLER)
     process.send(execute(2, 10, 6400, 20))

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Collection, Sequence
 from typing import Any, Literal, overload
 
@@ -8,6 +7,7 @@ from . import _arguments, _server, _waking
 from ._arguments import INT64, NO_PARAMETERS, UINT32, UINT64, Parameters
 from ._errors import TritonModelException
 from ._iterator import ResponseIterator
+from ._lazy import asyncio
 from ._options import TRITONSERVER_REQUEST_RELEASE_ALL, InferenceTrace, PreferredMemory
 from ._response import InferenceResponse
 from ._sender import Origin, ResponseSender

@@ -1,10 +1,11 @@
 from __future__ import annotations
 
-import asyncio
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
+
+from ._lazy import asyncio
 
 T = TypeVar("T")
 

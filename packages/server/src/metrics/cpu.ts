@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises'
+import { readFileSync } from 'node:fs'
 import { freemem, totalmem } from 'node:os'
 import { gauge, type Sensor } from './sensor.ts'
 
@@ -7,8 +7,8 @@ export function cpuSensor(): Sensor {
   let before = { busy: 0, all: 0 }
   let utilization: number | undefined
   return {
-    async sample() {
-      const stat = await readFile('/proc/stat', 'latin1').catch(() => '')
+    sample() {
+      const stat = readStat()
       // User, nice, system, idle, waiting for I/O, interrupts, soft interrupts, stolen.
       const ticks = stat.split(/\s+/, 9).slice(1).map(Number)
       const all = ticks.reduce((sum, count) => sum + count, 0)
@@ -22,5 +22,14 @@ export function cpuSensor(): Sensor {
       gauge('nv_cpu_memory_total_bytes', "The machine's memory", totalmem()),
       gauge('nv_cpu_memory_used_bytes', "The machine's memory that is not available", totalmem() - freemem()),
     ],
+  }
+}
+
+/** It never blocks, and reading it through the thread pool would wake an idle server ten times as often. */
+function readStat(): string {
+  try {
+    return readFileSync('/proc/stat', 'latin1')
+  } catch {
+    return ''
   }
 }
