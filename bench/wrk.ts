@@ -6,7 +6,7 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { bytesOf, encodeStrings } from '../packages/tensor/dist/index.js'
 import { checkAnswer, type Tensors } from './answers.ts'
-import type { Contender, Load, Sample } from './measure.ts'
+import { closedLoop, type Contender, type Load, type Sample } from './measure.ts'
 import { scratchFolder } from './scratch.ts'
 import { fromRoot } from './servers.ts'
 
@@ -18,6 +18,8 @@ export function requireWrk(): void {
     'wrk is not on the PATH. Install it (apt install wrk, brew install wrk), or pass --sections ensembles.',
   )
 }
+
+export type CountedSample = Sample & { readonly requests: number }
 
 export interface Exchange {
   readonly inputs: Tensors
@@ -47,14 +49,22 @@ export class WrkRequest {
 
   /** Sends the very bytes that wrk does, once each and together, and checks the answers. */
   async check(url: string): Promise<void> {
-    const name = this.#name
-    const checkOne = async ({ path, body, jsonLength, expected }: Post) => {
-      const headers = { [JSON_LENGTH]: String(jsonLength) }
-      const response = await fetch(url + path, { method: 'POST', headers, body })
-      if (response.status !== 200) throw new Error(`${name} answered ${response.status}: ${await response.text()}`)
-      checkAnswer(name, decodeFloats(await response.arrayBuffer(), Number(response.headers.get(JSON_LENGTH))), expected)
+    const checkOne = async (post: Post) => {
+      const response = await this.#send(url, post)
+      const outputs = decodeFloats(await response.arrayBuffer(), Number(response.headers.get(JSON_LENGTH)))
+      checkAnswer(this.#name, outputs, post.expected)
     }
     await Promise.all(this.#posts.map(checkOne))
+  }
+
+  /** In place of `run`, for a request that takes much of a second: wrk would leave the last one half done. */
+  async runToTheEnd(url: string, load: Load): Promise<CountedSample> {
+    let requests = 0
+    const request = async () => {
+      const response = await this.#send(url, this.#posts[requests++ % this.#posts.length]!)
+      await response.body!.pipeTo(new WritableStream())
+    }
+    return { ...(await closedLoop(request, load)), requests }
   }
 
   /** Runs with the answer checked before and after. */
@@ -68,7 +78,7 @@ export class WrkRequest {
   }
 
   /** Fails on any status but 200, and on any socket error. wrk counts in whole seconds. */
-  async run(url: string, { connections, seconds }: Load): Promise<Sample & { requests: number }> {
+  async run(url: string, { connections, seconds }: Load): Promise<CountedSample> {
     const load = ['--threads=1', `--connections=${connections}`, `--duration=${Math.ceil(seconds)}s`, '--timeout=30s']
     const script = [`--script=${fromRoot('bench/wrk.lua')}`, url, '--', this.#file]
     const { stdout } = await promisify(execFile)('wrk', [...load, ...script])
@@ -78,6 +88,12 @@ export class WrkRequest {
       throw new Error(`${this.#name} failed under load: ${counts}`)
     }
     return { requests, perSecond: (1e6 * requests) / durationUs, p50Ms: p50Us / 1000, p99Ms: p99Us / 1000 }
+  }
+
+  async #send(url: string, { path, body, jsonLength }: Post): Promise<Response> {
+    const response = await fetch(url + path, { method: 'POST', headers: { [JSON_LENGTH]: String(jsonLength) }, body })
+    if (response.status !== 200) throw new Error(`${this.#name} answered ${response.status}: ${await response.text()}`)
+    return response
   }
 }
 

@@ -6,6 +6,7 @@ import { createServer } from 'node:http'
 import { join } from 'node:path'
 import t from 'tap'
 import { checkAnswer } from '../answers.ts'
+import { costsOf } from '../cost.ts'
 import { openBareModel } from '../embed/bare.ts'
 import { EMBEDDERS } from '../embed/models.ts'
 import { sentences } from '../embed/sentences.ts'
@@ -152,6 +153,13 @@ t.test('a warm-up ends when the rate has stopped rising, or at its limit', async
   t.equal(await runsOf([100, 101, 99, 200]), 3)
   t.equal(await runsOf([100, 90, 200, 190, 205, 400]), 5)
   t.equal(await runsOf([1, 2, 3, 4, 5, 6, 7]), 6)
+})
+
+const onLinux = { skip: process.platform === 'linux' ? needsWrk.skip : 'there is no /proc' }
+
+t.test('a cost is taken over many models, with the main thread as a part of it', onLinux, async (t) => {
+  const [cost] = await costsOf(manyModels(3), [4], { seconds: 1, warmUp: 0 })
+  t.ok(cost.mainUs > 0 && cost.treeUs > cost.mainUs && cost.readyBytes > 0 && cost.busyBytes > 0, JSON.stringify(cost))
 })
 
 t.test('an open loop tells the refused from the accepted, and fails on anything else', async (t) => {
