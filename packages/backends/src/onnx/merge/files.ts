@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs'
 import { dirname, join, parse, relative, resolve } from 'node:path'
 import { MessageChannel } from 'node:worker_threads'
 import type { FileSignature, ModelConfig } from '@consort/config'
+import { totalLength } from '@consort/tensor'
 import type { SessionOptions } from '../options.ts'
 import { hasChanged, type Stamps } from '../stamps.ts'
 import { decodeModel, graphsIn, tensorsIn, type Model } from './format.ts'
@@ -20,29 +21,30 @@ export interface FileStep {
   readonly outputs: readonly number[]
 }
 
+const LEAST_FREED_BYTES = 2 ** 20
+
 /** A session has one folder for external data, so the steps' is named from the root. */
 export const DATA_FOLDER = parse(process.cwd()).root
 
 /** Lends `use` the steps' graphs, whose memory is freed when it returns. Throws if one cannot be merged. */
-export function withModels<T>(steps: readonly FileStep[], use: (models: Model[]) => T): T {
+export function withModels<T>(steps: readonly FileStep[], use: (models: Model[], totalBytes: number) => T): T {
   const files: Uint8Array[] = []
   try {
-    return use(
-      steps.map((step) => {
-        checkUnchanged(step, step.path)
-        files.push(readFileSync(step.path))
-        return prepare(step, decodeModel(files.at(-1)!))
-      }),
-    )
+    const models = steps.map((step) => {
+      checkUnchanged(step, step.path)
+      files.push(readFileSync(step.path))
+      return prepare(step, decodeModel(files.at(-1)!))
+    })
+    return use(models, totalLength(files))
   } finally {
     files.forEach(free)
   }
 }
 
 /** A worker that only runs a session may not collect garbage for hours, and these are whole copies of the weights. */
-export function free({ buffer, byteLength }: Uint8Array): void {
-  // A small buffer is a part of a pool.
-  if (buffer.byteLength !== byteLength) return
+export function free({ buffer }: Uint8Array): void {
+  // A small one may be Node's pool, which others use too.
+  if (buffer.byteLength < LEAST_FREED_BYTES) return
   const { port1 } = new MessageChannel()
   port1.close()
   port1.postMessage(undefined, [buffer as ArrayBuffer])

@@ -111,6 +111,9 @@ export function decodeModel(bytes: Uint8Array): Model {
   return schema().decode(reader) as unknown as Model
 }
 
-export function encodeModel(model: Model): Uint8Array<ArrayBuffer> {
-  return schema().encode(model).finish() as Uint8Array<ArrayBuffer>
+/** With `roomBytes` enough, it leaves no outgrown buffers behind. Room that is not used takes no memory. */
+export function encodeModel(model: Model, roomBytes = 0): Uint8Array<ArrayBuffer> {
+  const writer = library().Writer.create()
+  writer.buf = Buffer.allocUnsafeSlow(roomBytes)
+  return schema().encode(model, writer).finish(true) as Uint8Array<ArrayBuffer>
 }

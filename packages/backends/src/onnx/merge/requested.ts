@@ -23,9 +23,9 @@ export interface ChainSource {
 export async function openChain({ steps, sample }: ChainSource): Promise<Instance> {
   const options = optionsFor(steps)
   const joined = () =>
-    withModels(steps, (models) => {
+    withModels(steps, (models, totalBytes) => {
       const { model, config } = joinSteps(steps, models, true)
-      return { config, bytes: sample && encodeModel(model) }
+      return { config, bytes: sample && encodeModel(model, 2 * totalBytes) }
     })
   if (!sample) {
     joined()
