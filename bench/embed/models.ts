@@ -91,7 +91,10 @@ function embedder(name: string, steps: 'python' | 'built-in', scheduling: string
   }
 }
 
-/** On a CPU a padded token costs as much as a real one, and cores do more apart than together. */
+/**
+ * On a CPU a padded token costs as much as a real one, and cores do more apart than together. On two cores, a
+ * `max_padding` of 0.04, 0.2 or 0.35 was slower.
+ */
 const BEST = `instance_group { count: ${availableParallelism()} kind: KIND_CPU }
 parameters { key: "intra_op_thread_count" value { string_value: "1" } }
 dynamic_batching {

@@ -67,11 +67,21 @@ export function sourceOf(
     case 'javascript':
       return { name, version, path, parameters, instanceName: instance.name, device } satisfies JavaScriptSource
     case 'onnxruntime': {
-      const defaultThreads = sizeBytes > SMALL_MODEL_BYTES && device.kind === 'cpu' ? cores : 1
+      const defaultThreads = threadsOf(model, instance, cores)
       const options = sessionOptions(device, { parameters, graphOptimizationLevel, defaultThreads })
       return { path, options, mayMerge: mayMerge && sizeBytes <= MERGED_MODEL_BYTES } satisfies OnnxSource
     }
     default:
       return { ...model.builtIn!, budgetBytes } satisfies BuiltInSource
   }
+}
+
+/**
+ * Pools that each have all the cores fight over them under load. A lone request goes to a model's first instance, so only
+ * that one needs them all. A sequence may have any instance.
+ */
+function threadsOf(model: ModelSource, instance: PlacedInstance, cores: number): number {
+  if (model.sizeBytes <= SMALL_MODEL_BYTES || instance.device.kind !== 'cpu') return 1
+  const onCpu = model.instances.filter(({ device }) => device.kind === 'cpu')
+  return model.isStateful || instance === onCpu[0] ? cores : Math.ceil(cores / onCpu.length)
 }

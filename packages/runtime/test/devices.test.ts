@@ -88,3 +88,21 @@ t.test('ONNX steps merge on the GPU that they share, and not across GPUs', async
   )
   t.match(Object.fromEntries(asked), { 'a:1': 1, 'b:1': 1, 'c:1': 2, 'wide:1+c:1': 2 })
 })
+
+t.test('a lone request to a large model goes to the instance that has every core', async (t) => {
+  const open = t.capture(Worker.prototype, 'open', Worker.prototype.open)
+  const { config, files } = onnx(addGraph(), { extra: 'instance_group { count: 3 }' })
+  const m = { config, files: { ...files, '1/ballast': Buffer.alloc(5 * 2 ** 20) } }
+  const { runtime, infer } = await serve(t, { m }, { machine: { cores: 6 } })
+  t.same(
+    open().map(({ args }) => args[2].options.intraOpNumThreads),
+    [6, 2, 2],
+  )
+  await Promise.all([1, 2, 3].map((x) => infer('m', { X: row(x) })))
+  const lone = infer('m', { X: row(1) })
+  t.same(
+    runtime.workers().map(({ state }) => state),
+    ['busy', 'idle', 'idle'],
+  )
+  await lone
+})

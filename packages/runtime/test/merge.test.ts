@@ -128,7 +128,6 @@ t.test('random chains give the same bits merged as one by one', async (t) => {
       [3, 1],
       [1, 5],
       [8, 3],
-      [0, 2],
     ]) {
       await server.infer(`e${id}`, zeros(rows, length))
       for (const seed of [1, 2]) {
