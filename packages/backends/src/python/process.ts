@@ -91,8 +91,8 @@ export class PythonProcess {
   /** An idle process does not keep Node running, and ends with it. A pause between two jobs is not worth telling of. */
   keepAlive(isBusy: boolean): void {
     this.#isBusy = isBusy
-    if (!isBusy) this.#letGoTimer ??= setTimeout(this.#letGoIfIdle, IDLE_MS).unref()
-    else if (!this.#keepsAlive) this.#child.ref()
+    if (isBusy && !this.#keepsAlive) this.#child.ref()
+    if (!isBusy && !this.#letGoTimer) this.#letGoTimer = setTimeout(this.#letGoIfIdle, IDLE_MS).unref()
     this.#keepsAlive ||= isBusy
   }
 
