@@ -16,7 +16,12 @@ const EVENTS = [
   ...['for_each over batches', 'for_each over single rows', 'for_each over ensembles', 'for_each on some rows'],
   ...['failing slices', 'unequal shapes', 'alone at a small queue', 'padded batches'],
   ...['when', 'unless', 'otherwise', 'some rows', 'inherited conditions', 'merges', 'cascades'],
-  ...['one-shot tensors in streams', 'one-shot outputs', 'one-shot outputs with no item'],
+  ...[
+    'one-shot tensors in streams',
+    'one-shot outputs',
+    'one-shot outputs of nested streams',
+    'one-shot outputs with no item',
+  ],
 ]
 
 t.test('random servers keep the promises', async (t) => {

@@ -29,7 +29,9 @@ export function stepsFor(steps, names) {
   return kept
 }
 
-function namesRead({ inputs, flag, otherwise, wanted }) {
+export const isStreamed = (model, output) => model.decoupled && model.outputStreams?.[output] !== 0
+
+export function namesRead({ inputs, flag, otherwise, wanted }) {
   return [...inputs.map(({ name }) => name), flag, ...wanted.map((at) => otherwise[at])].filter(Boolean)
 }
 
@@ -75,7 +77,7 @@ class Graph {
       inputNames: inputs.map(({ name }) => name),
       outputNames,
       outputStreams: outputs.map(({ stream }) => stream),
-      decoupled: last.stream > 0,
+      decoupled: steps.some(({ model }) => model.decoupled),
       isStateful: steps.some(({ model }) => model.isStateful),
       limit: this.#chance.pick([0, 0, 1, 2, 4]),
       memories: steps.flatMap(({ model }) => model.memories),
@@ -185,10 +187,8 @@ class Graph {
     const form = mode === 'rows' ? 'rows' : mode === 'whole' && model.maxBatchSize > 0 ? 'batch of one' : 'plain'
     const outputs = types.map((type, at) => {
       if (at === targetAt) return Object.assign(target, { type }).name
-      // A nested ensemble's one-shot output is absent from most items.
-      if (model.decoupled && model.outputStreams?.[at] === 0) return undefined
       const name = `t${this.#named++}`
-      this.#tensors.push({ name, type, conditions, stream: stream + Number(model.decoupled), origin, form })
+      this.#tensors.push({ name, type, conditions, stream: stream + Number(isStreamed(model, at)), origin, form })
       return name
     })
     const joinsStream = Math.min(...streams) < stream

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { stepsFor } from './graph.ts'
+import { isStreamed, stepsFor } from './graph.ts'
 
 /** Enough rows to fill a batch for every instance behind `model`, and as many again. */
 function mostPieces({ steps, count, maxBatchSize }) {
@@ -57,6 +57,10 @@ export class StepMeter {
       const { number, model, inputs, stream } = step
       const writers = inputs.map(({ name }) => steps.find(({ outputs }) => outputs.includes(name)))
       if (!writers.every((writer) => !writer || isOneCall(writer))) continue
+      // Such an output comes with only some of its writer's responses.
+      const comesOnce = (writer, at) =>
+        writer?.model.decoupled && !isStreamed(writer.model, writer.outputs.indexOf(inputs[at].name))
+      if (writers.some(comesOnce)) continue
       const answered = writers.map((writer) => (writer ? run.counts[writer.number - 1].answered : 1))
       const isKnown = stream === 0 || (!limit && new Set(writers).size === 1)
       const isFree = !model.isStateful && !(stream > 0 && model.decoupled)

@@ -1,6 +1,6 @@
 // A naive client that calls an ensemble's steps one by one, row by row and slice by slice.
 import { times } from './chance.ts'
-import { stepsFor } from './graph.ts'
+import { isStreamed, namesRead, stepsFor } from './graph.ts'
 import { answerOf, calleeInputs, callsOf, digest, digestAfter } from './leaf.ts'
 import { isEven, slicesOf, stack } from './tensors.ts'
 
@@ -84,17 +84,33 @@ export class Reference {
 
   *#stream(steps, stream, values, count, place) {
     const own = steps.filter((step) => step.stream === stream)
-    const producer = own.find(({ model }) => model.decoupled)
+    const producer = own.find(({ model, wanted }) => wanted.some((at) => isStreamed(model, at)))
+    const late = new Set(producer?.wanted.map((at) => producer.outputs[at]))
+    // Those that wait for a one-shot output of the producer.
+    const after = []
+    for (const step of own) {
+      if (!namesRead(step).some((name) => late.has(name))) continue
+      after.push(step)
+      for (const name of step.outputs) late.add(name)
+    }
+    const run = (step) => this.#step(step, values, count, [...place, `step ${step.number}`])
     if (count === 0) this.met.add('zero rows')
     for (const step of own) {
       if (step.joinsStream) this.met.add('one-shot tensors in streams')
-      if (step !== producer) this.#step(step, values, count, [...place, `step ${step.number}`])
+      if (step !== producer && !after.includes(step)) run(step)
     }
     if (!producer) return yield values
     const inputs = producer.inputs.map(({ name }) => values[name])
     if (!inputs.every((rows) => rows.filter(Boolean).length === count)) return
+    const streamed = producer.wanted.filter((at) => isStreamed(producer.model, at))
+    let once = producer.wanted.filter((at) => !streamed.includes(at))
     for (const item of this.#call(producer.model, inputs, producer.wanted, [...place, `step ${producer.number}`])) {
-      const written = Object.fromEntries(producer.wanted.map((at) => [producer.outputs[at], item[at]]))
+      for (const at of once) values[producer.outputs[at]] = item[at]
+      if (once.length > 0) this.met.add('one-shot outputs of nested streams')
+      if (once.length > 0) after.forEach(run)
+      once = []
+      if (!streamed.some((at) => item[at])) continue
+      const written = Object.fromEntries(streamed.map((at) => [producer.outputs[at], item[at]]))
       yield* this.#stream(steps, stream + 1, { ...values, ...written }, count, place)
     }
   }
