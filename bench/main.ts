@@ -47,7 +47,7 @@ const command = new Command('bench')
   .addOption(new Option('--workloads <names...>', 'what to run').choices(NAMES).default(NAMES, 'all'))
   .option('--seconds <n>', 'of each measurement', positiveInteger, 2)
   .option('--rounds <n>', 'measurements to take the median of', positiveInteger, 3)
-  .option('--warm-up <n>', 'the most seconds of warm-up for each contender', positiveInteger, 10)
+  .option('--warm-up <n>', 'the most seconds of warm-up for each contender', positiveInteger, 15)
   .option('--chart <file>', `where to draw what was measured; without it, only a run with every bar draws ${CHART}`)
   .option('--requests <n>', 'in the memory section', positiveInteger, 1_000_000)
   .option('--items <n>', 'in the backpressure section', positiveInteger, 1_000_000)
@@ -97,7 +97,7 @@ try {
   }
   console.log(describeMachine())
   console.log(`Rates are the median of ${options.rounds} x ${options.seconds} s. The load shares those cores.`)
-  console.log(`Each contender first runs until its rate stops rising, for at most ${options.warmUp} s.`)
+  console.log(`Each contender first runs until it is warm, for at most ${options.warmUp} s.`)
   const needsTriton = stream || overGrpc.length > 0 || [...workloads, ...startups].some(({ isPython }) => isPython)
   const triton = options.triton && needsTriton ? tryTriton() : undefined
   const scores = new Scores()

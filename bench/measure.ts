@@ -24,17 +24,20 @@ export const CONNECTIONS = [1, 32] as const
 
 const RISE = 1.05
 const LEVEL_RUNS = 2
+/** V8 goes on compiling for about this many requests, and noise can hide that the rate is still rising. */
+const WARM_AFTER_REQUESTS = 15_000
+/** Below this rate, the time goes to the models and not to the server's code. */
+const MODEL_BOUND_PER_SECOND = 200
 
-/**
- * Runs of a second, until two in a row fail to beat the best by 5%. V8 is still compiling after thousands of requests,
- * while a contender that needs no warm-up is done in three.
- */
+/** Runs of a second, until two in a row fail to beat the best by 5% and, if it is quick, it has served enough. */
 export async function warmUp(run: Contender, connections: number, schedule: Schedule): Promise<void> {
   let best = 0
-  for (let seconds = 0, level = 0; seconds < schedule.warmUp && level < LEVEL_RUNS; seconds++) {
+  for (let seconds = 0, level = 0, served = 0; seconds < schedule.warmUp; seconds++) {
     const { perSecond } = await run({ connections, seconds: 1 })
     level = perSecond > RISE * best ? 0 : level + 1
     best = Math.max(best, perSecond)
+    served += perSecond
+    if (level >= LEVEL_RUNS && (served >= WARM_AFTER_REQUESTS || best < MODEL_BOUND_PER_SECOND)) return
   }
 }
 

@@ -151,7 +151,8 @@ t.test('a warm-up ends when the rate has stopped rising, or at its limit', async
     return runs
   }
   t.equal(await runsOf([100, 101, 99, 200]), 3)
-  t.equal(await runsOf([100, 90, 200, 190, 205, 400]), 5)
+  t.equal(await runsOf([50, 45, 100, 95, 102, 200]), 5)
+  t.equal(await runsOf([4000, 4000, 4000, 4000, 4000, 4000]), 4, 'a quick one also has to serve enough')
   t.equal(await runsOf([1, 2, 3, 4, 5, 6, 7]), 6)
 })
 

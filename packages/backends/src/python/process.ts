@@ -117,6 +117,7 @@ export class PythonProcess {
 
   #listen(channel: Socket, listener: ProcessListener): void {
     channel.unref()
+    outliveFailedWrites(channel)
     this.#sockets[0]!.unref()
     const onMessage = (message: FromPython): void => {
       if (this.#killedBecause === undefined) listener.onMessage(message)
@@ -164,6 +165,13 @@ export class PythonProcess {
       })
     })
   }
+}
+
+/** Node destroys a socket when a write fails, and with it the results that a process sent just before it died. */
+function outliveFailedWrites(socket: Socket): void {
+  const [write, writev] = [socket._write.bind(socket), socket._writev!.bind(socket)]
+  socket._write = (chunk, encoding, done) => write(chunk, encoding, () => done())
+  socket._writev = (chunks, done) => writev(chunks, () => done())
 }
 
 /** Node throws some failures to start, such as ENOMEM, and emits others. This emits them all. */
