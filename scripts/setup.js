@@ -5,6 +5,7 @@
 //   --large     also the examples whose downloads are large
 //   --tests     also what the tests need: more Python packages, and every example
 //   --package   only what goes into the published package
+//   --python    only the Python environment, with what the tests need; it can run beside --package
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
@@ -61,12 +62,17 @@ function prepareTests() {
 
 try {
   const flag = /** @type {const} */ ({ type: 'boolean' })
-  const { values } = parseArgs({ options: { large: flag, tests: flag, package: flag } })
+  const { values } = parseArgs({ options: { large: flag, tests: flag, package: flag, python: flag } })
   checkNode()
-  installDependencies()
-  build()
-  if (!values.package) prepareExamples(values)
-  if (values.tests) prepareTests()
+  if (values.python) {
+    preparePythonForExamples()
+    preparePythonForTests()
+  } else {
+    installDependencies()
+    build()
+    if (!values.package) prepareExamples(values)
+    if (values.tests) prepareTests()
+  }
 } catch (error) {
   console.error(`Set-up failed: ${error instanceof Error ? error.message : error}`)
   process.exitCode = 1

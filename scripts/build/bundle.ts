@@ -2,12 +2,15 @@ import { chmodSync, readFileSync } from 'node:fs'
 import { build, type BuildOptions, type Plugin } from 'esbuild'
 import { required } from './required.ts'
 
-const ownOnnxRuntime: Plugin = {
-  name: 'own-onnxruntime',
+const ownFiles: Plugin = {
+  name: 'own-files',
   setup(builder) {
     builder.onLoad({ filter: /backends[\\/]dist[\\/]onnx[\\/]location\.js$/ }, () => ({
       contents: `import { fileURLToPath } from 'node:url'
         export const BINDING_PATH = fileURLToPath(new URL('../onnxruntime/dist/binding.js', import.meta.url))`,
+    }))
+    builder.onLoad({ filter: /backends[\\/]dist[\\/]worker-folder\.js$/ }, () => ({
+      contents: `export const WORKER_FOLDER = new URL('./', import.meta.url)`,
     }))
   },
 }
@@ -21,7 +24,7 @@ export async function bundle(outdir: string): Promise<void> {
     platform: 'node',
     target: 'node20',
     external: Object.keys(dependencies),
-    plugins: [ownOnnxRuntime, required],
+    plugins: [ownFiles, required],
     metafile: true,
   } satisfies BuildOptions
 

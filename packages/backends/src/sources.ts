@@ -9,6 +9,7 @@ import { sessionOptions } from './onnx/options.ts'
 import type { ConfigParameters } from './parameters.ts'
 import { threadKind } from './pool/thread.ts'
 import type { PythonSource } from './python/runner.ts'
+import { WORKER_FOLDER } from './worker-folder.ts'
 
 /** The files that each backend looks for in a version's folder, in order. */
 export const MODEL_FILES = {
@@ -44,9 +45,9 @@ export interface ModelSource {
   readonly builtIn?: Omit<BuiltInSource, 'budgetBytes'> | undefined
 }
 
-// The bundle keeps these three at the same places relative to this file.
-export const ONNX = threadKind('onnxruntime', new URL('./onnx-worker.js', import.meta.url), false)
-export const JAVASCRIPT = threadKind('javascript', new URL('./javascript-worker.js', import.meta.url), true)
+export const ONNX = threadKind('onnxruntime', new URL('onnx-worker.js', WORKER_FOLDER), false)
+export const JAVASCRIPT = threadKind('javascript', new URL('javascript-worker.js', WORKER_FOLDER), true)
+// The bundle keeps this at the same place relative to this file.
 export const PYTHON_SCRIPT = fileURLToPath(new URL('../python/consort_host/__main__.py', import.meta.url))
 
 /** Up to this size, a session on every shared worker costs little memory. */
