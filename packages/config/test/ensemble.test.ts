@@ -203,7 +203,7 @@ t.test('a plan', async (t) => {
     inputSlots: [0],
     outputSlots: [3],
     maxInflightRequests: 3,
-      mergeSteps: undefined,
+    mergeSteps: undefined,
   })
   t.equal(config.decoupled, true)
   t.equal(compile(long(ONE, `${HEAD} model_transaction_policy { decoupled: true }`), MODELS).config.decoupled, false)

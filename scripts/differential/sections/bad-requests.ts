@@ -117,7 +117,7 @@ const ON_EVERY_WIRE = [
   ['too many elements', mix({ A: { ...A, data: [1, 2, 3, 4, 5] } }), { json: MALFORMED }],
   ['too few strings', copy(tensor('BYTES', [2], ['a']))],
   ['a negative size', copy(tensor('FP32', [-1], [1])), MISTYPED],
-  ['a batch of no rows', mix({ A: rows(0) }), allowed('A batch of no rows')],
+  ['a batch of no rows', mix({ A: rows(0) }), allowed('A request of no rows')],
   [
     'an output that feeds one that is wanted',
     { model: 'tapped', inputs: { A }, outputs: ['Y'] },
