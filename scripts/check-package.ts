@@ -111,6 +111,9 @@ async function callBuiltIns(): Promise<void> {
   assert.match(run(folder, process.execPath, 'steps.js'), /package 'tokenizers', which.*package 'sharp', which.*\n1$/s)
 }
 
+// pnpm's launchers set this, and the installed package would find the checkout's modules through it.
+delete process.env.NODE_PATH
+
 try {
   writeProject()
   const tarball = run('.', 'npm', 'pack', '--silent', '--pack-destination', folder)
