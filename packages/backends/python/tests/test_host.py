@@ -344,3 +344,15 @@ def test_a_sender_that_is_first_asked_for_after_the_answer_is_closed(spawn):
     process.send(execute(2, ""), execute(3, ""))
     assert process.receive()[3] == [{"outputs": []}]
     assert "sender has been closed" in process.receive()[2]
+
+
+def test_a_copy_of_a_request_shares_its_sender(start):
+    methods = """
+        def execute(self, requests):
+            import copy
+            copied = copy.copy(requests[0])
+            pb.Logger.log_info(str(copied.get_response_sender() is requests[0].get_response_sender()))
+    """
+    process = start(methods, is_decoupled=True)
+    process.send(stream(2, 1, 0))
+    assert process.receive() == ["log", "info", "True"]

@@ -157,6 +157,11 @@ class InferenceRequest:
         source.when_ready(lambda: deliver(iterator))
         return future
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy shares the sender, so that the stream stays open for as long as either is held."""
+        sender = self._sender
+        return {**vars(self), "_origin": None, "_made_sender": sender} if sender else vars(self)
+
     def __repr__(self) -> str:
         return f"<InferenceRequest to {self._model_name!r} {self._inputs}>"
 
