@@ -5,8 +5,8 @@
  * each job as it ends, so that a finished job never waits for the rest of its bundle. Jobs and reports are flat arrays,
  * which cross several times faster than nested objects, and hold descriptors, never tensor bytes.
  *
- * A thread that runs no users' code lingers in its task after the last job. Meanwhile, and until the next task is announced,
- * bundles and reports go through a pair of rings in shared memory instead. What a ring cannot carry goes the ordinary way.
+ * For a thread that runs no users' code, bundles and reports go through a pair of rings in shared memory instead. An empty task
+ * wakes it, and it lingers in that until it is idle or the next is announced. What a ring cannot carry goes the ordinary way.
  *
  * A job has a slot in the thread's `claims`, which counts the steps that may still start. The worker counts it down
  * before each step, and the coordinator takes back the rest by swapping in zero, so exactly one of them gets each step.

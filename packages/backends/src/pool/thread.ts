@@ -117,7 +117,10 @@ class Thread implements Runner {
   flush(): void {
     const bundle = this.#unsent
     this.#unsent = []
-    if (!this.#cause && !(this.#isLingering && this.#shortcut!.jobs.push(bundle))) this.#run(bundle)
+    if (this.#cause) return
+    // Even the bundle that wakes the thread goes through the ring, or those after it would overtake it.
+    if (!this.#shortcut?.jobs.push(bundle)) this.#run(bundle)
+    else if (!this.#isLingering) this.#run([])
   }
 
   takeBack(slot: number): number {

@@ -28,9 +28,7 @@ export function host<Source>(
   /** Piscina starts a task as soon as it arrives, but a worker does one thing at a time. */
   function inTurn<T>(task: () => Promise<T>): Promise<T> {
     const result = previous.then(async () => {
-      // These came just too late for the task before.
-      for (let bundle; (bundle = lingerer?.jobs.shift());) await runAll(bundle).catch(crash)
-      lingerer?.taskStarted()
+      for (const bundle of lingerer?.startTask() ?? []) await runAll(bundle).catch(crash)
       return task()
     })
     previous = result.catch(() => {})
