@@ -1,11 +1,13 @@
 // HTTP/1.1 itself, byte by byte on raw sockets.
 import { once } from 'node:events'
+import { METHODS } from 'node:http'
 import { mock } from 'node:test'
 import { setImmediate as turn } from 'node:timers/promises'
 import { connect as connectTls, createServer as createTlsServer } from 'node:tls'
 import t from 'tap'
 import { counter } from '../../runtime/test/counter.ts'
 import { gate, javascript, recordingLog, until } from '../../runtime/test/support.ts'
+import { binding, checkBinding } from '../dist/http/binding.js'
 import { Connection } from '../dist/http/connection.js'
 import { NO_FIELDS, withField } from '../dist/http/head.js'
 import { binaryRequest, BUDGET_BYTES, echo, FRONT_OPTIONS, serveHttp } from './support.ts'
@@ -266,4 +268,25 @@ t.test('a connection works the same on TLS', async (t) => {
   t.same(statuses(responses), Array(303).fill(200))
   t.ok(responses[0].body.endsWith(first.slice(-(1 << 20))))
   await until(() => memory().used_bytes === 0)
+})
+
+t.test('every method that Node knows is told by its name', async (t) => {
+  const methods = METHODS.filter((method) => !['GET', 'HEAD', 'CONNECT'].includes(method))
+  const socket = await connect()
+  socket.write(methods.map((method) => head(`${method} /v2 HTTP/1.1`, 'Host: test')).join('') + LAST)
+  const text = String(Buffer.concat(await socket.toArray()))
+  t.same(text.match(/(?<=takes GET, not )[A-Z_-]+/g), methods)
+})
+
+t.test('a Node whose parser has changed is refused in plain words', async (t) => {
+  const { HTTPParser } = binding()
+  class Renamed extends HTTPParser {
+    static kOnBody = undefined
+  }
+  class Renumbered extends HTTPParser {
+    static kOnHeadersComplete = HTTPParser.kOnBody
+  }
+  t.throws(() => checkBinding(undefined), /cannot serve HTTP on Node v.*it cannot be found.*use Node 24/)
+  t.throws(() => checkBinding(Renamed), /it has no kOnBody/)
+  t.throws(() => checkBinding(Renumbered), /it reads a \w+ request as \[\]/)
 })

@@ -3,11 +3,14 @@ import { createServer, type Server, type Socket } from 'node:net'
 import type { InferenceService } from '@consort/runtime'
 import type { Front } from '../front.ts'
 import { addressOf, listenOnAll } from '../listen.ts'
+import { binding } from './binding.ts'
 import { Connection } from './connection.ts'
 import type { Context, HttpOptions } from './options.ts'
 
 export async function startHttp(service: InferenceService, options: HttpOptions): Promise<Front> {
   const { hosts, port, log, reusePort } = options
+  // A Node that will not do is refused now, and not at the first connection.
+  binding()
   const connections = new Map<Socket, Connection>()
   const servers = await listenOnAll(
     () => createHttpServer({ service, options }, connections),

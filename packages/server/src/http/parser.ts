@@ -1,10 +1,8 @@
 import type { Socket } from 'node:net'
-import { handleOf, HTTPParser, methods, type ParseError } from './binding.ts'
+import { binding, handleOf, type ParseError } from './binding.ts'
 import { Request } from './request.ts'
 
 const MAX_HEADERS = 1000
-/** `methods` is in the order of llhttp's numbers, but for this one. */
-const QUERY = 46
 const STATUS: Readonly<Record<string, number>> = { HPE_HEADER_OVERFLOW: 431, HPE_CHUNK_EXTENSIONS_OVERFLOW: 413 }
 
 /** For each request: a start, a head, any number of chunks, and an end. None of these may throw. */
@@ -20,7 +18,8 @@ export interface ParserListener {
 
 /** Reads the requests of one socket, plain or TLS. */
 export class Parser {
-  readonly #native = new HTTPParser()
+  readonly #binding = binding()
+  readonly #native = new this.#binding.HTTPParser()
   readonly #socket: Socket
   readonly #listener: ParserListener
   /** A long head comes in pieces, and so do trailers, which nothing reads. */
@@ -31,6 +30,7 @@ export class Parser {
   constructor(socket: Socket, listener: ParserListener) {
     this.#socket = socket
     this.#listener = listener
+    const { HTTPParser } = this.#binding
     const native = this.#native
     native.initialize(HTTPParser.REQUEST, this)
     native[HTTPParser.kOnMessageBegin] = this.#onStart
@@ -85,7 +85,7 @@ export class Parser {
     if (rawHeaders.length > 2 * MAX_HEADERS) {
       this.#listener.onMalformed(431, `it has more than ${MAX_HEADERS} headers`)
     } else {
-      const name = method === QUERY ? 'QUERY' : (methods[method] ?? 'an unknown method')
+      const name = this.#binding.methods[method] ?? 'an unknown method'
       this.#listener.onHead(new Request(name, url, major === 1 && minor === 1, keepAlive, rawHeaders))
     }
     // Go on to the body.
