@@ -12,7 +12,7 @@ export async function itself(t, { triton, consort, problemsOf }) {
   ])
   const paths = problemsOf([theirs, older]).map(({ path }) => path)
   t.same(paths.sort(), ['body.model_version', 'body.outputs.X.bytes'], 'a difference that is not allowed')
-  t.match(problemsOf([theirs, ours], { differs: statuses('A batch of no rows', 400, 200) }), [/no longer occurs/])
+  t.match(problemsOf([theirs, ours], { differs: statuses('A request of no rows', 400, 200) }), [/no longer occurs/])
   t.same(problemsOf([refused, refused]), ['Consort should succeed'])
   t.throws(() => difference('Not on the page', /./), /has no row/)
 }
