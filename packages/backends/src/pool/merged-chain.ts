@@ -6,6 +6,7 @@ import { ONE_AT_A_TIME } from '../parameters.ts'
 import { shareOut } from '../thread/merger.ts'
 import { allSettled, type Crew } from './crew.ts'
 import { HostedModel } from './hosted-model.ts'
+import { removeFrom } from './line.ts'
 import { MergedRun } from './merged-run.ts'
 
 /** Its crew has no other model. */
@@ -74,8 +75,7 @@ export class MergedChain {
   end(): void {
     if (this.#state.kind === 'ended') return
     this.#state = { kind: 'ended' }
-    const { merges } = this.#steps[0]!
-    merges.splice(merges.indexOf(this), 1)
+    removeFrom(this.#steps[0]!.merges, this)
   }
 
   #leadsThrough(onward: readonly Link[]): boolean {
@@ -135,5 +135,5 @@ export class MergedChain {
 }
 
 function copyOf({ datatype, shape, block }: TensorRef): EncodedTensor {
-  return { datatype, shape, bytes: new Uint8Array(block.store.view(block.offset, block.byteLength)) }
+  return { datatype, shape, bytes: new Uint8Array(block.bytes()) }
 }
