@@ -1,5 +1,6 @@
 // The one response type to a gRPC frame. Outputs always travel in raw_output_contents.
 // It is written field by field, since going through the schema takes an object for each, and copies every output twice more.
+import { copyBytes } from '@consort/tensor'
 import type protobuf from 'protobufjs'
 import type { InferResponse, ResponseOutput } from '../infer.ts'
 import { grpcSchema, protobufjs } from '../schema.ts'
@@ -74,7 +75,7 @@ function toFrame(head: Uint8Array, outputs: readonly ResponseOutput[], isStreame
   offset += head.length
   for (const { bytes } of outputs) {
     offset = openDelimited(frame, offset, RESPONSE.rawOutputContents, bytes.length)
-    frame.set(bytes, offset)
+    copyBytes(frame, offset, bytes)
     offset += bytes.length
   }
   return frame
