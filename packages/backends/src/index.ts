@@ -8,7 +8,6 @@ export { CUDA_PROVIDER_PATH, hasCudaProvider, installCudaProvider } from './onnx
 export { ONNX_PARAMETERS, sessionOptions } from './onnx/options.ts'
 export { ParameterError } from './parameters.ts'
 export type { Environment, NamedRef, Warmup } from './pool/runner.ts'
-export type { WorkerStatus } from './pool/worker.ts'
 export { PythonEnvironments, type Interpreter } from './python/environment.ts'
 export { MODEL_FILES, type BackendName, type ModelSource } from './sources.ts'
 export type { Script } from './pool/runner.ts'

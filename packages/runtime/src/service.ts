@@ -1,7 +1,13 @@
 // What a front sees of the runtime.
-import type { WorkerStatus } from '@consort/backends'
 import type { ModelConfig } from '@consort/config'
-import type { InferRequest, InferResponse, MetricFamily, ModelMetadata, ModelStatistics } from '@consort/protocol'
+import type {
+  InferRequest,
+  InferResponse,
+  MetricFamily,
+  ModelMetadata,
+  ModelStatistics,
+  WorkerStatus,
+} from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
 import type { TraceControl } from './tracing/settings.ts'
 

@@ -1,3 +1,4 @@
+import type { WorkerStatus } from '@consort/protocol'
 import type { Timer } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import { formatDevice, type Device } from '../devices/device.ts'
@@ -8,18 +9,6 @@ import type { Environment, Opened, Runner, RunnerKind, Start } from './runner.ts
 /** A replacement gets this long to start, and five times what the first start took. */
 const RESTART_TIMEOUT_US = 60_000_000
 const CLOSE_TIMEOUT_US = 10_000_000
-
-export interface WorkerStatus {
-  /** The thread's id, or the process's. A replacement has a new one. */
-  readonly id: number
-  /** `cpu`, or `gpu:N`. */
-  readonly device: string
-  readonly backend: string
-  /** The versions that it can run, as `name:version`. */
-  readonly models: readonly string[]
-  readonly state: 'starting' | 'idle' | 'busy' | 'dead'
-  readonly restarts: number
-}
 
 /** What a replacement needs in order to load a model again. */
 interface Resident {

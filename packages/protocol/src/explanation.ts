@@ -1,0 +1,30 @@
+// Where one request's time went. The response parameter `explain` holds it as JSON text, since parameters are scalars.
+
+export const EXPLAIN = 'explain'
+
+/** The request itself, a call that a step of it made, or one that a script made. */
+export interface ExplainedCall {
+  readonly model: string
+  readonly version: number
+  /** Its place in its ensemble's config, from 1. The request and a script's call have none. */
+  readonly step?: number
+  /** `cpu` or `gpu:N`. An ensemble has none, nor has a call that never ran. */
+  readonly device?: string
+  /** The rows of the execution that it was part of, those of other requests included. */
+  readonly batch_size?: number
+  /** Both since the request arrived. */
+  readonly start_us: number
+  readonly end_us: number
+  /** All its waits: for a sequence's slot, a permit and an instance. */
+  readonly queue_us: number
+  readonly compute_us: number
+  readonly responses: number
+  readonly error?: string
+  /** In the order that they began. A step appears once for each stream item, piece or slice that it ran on. */
+  readonly calls: readonly ExplainedCall[]
+}
+
+export interface Explanation extends ExplainedCall {
+  /** How many calls were left out, to bound its size. */
+  readonly omitted_calls: number
+}
