@@ -44,6 +44,8 @@ export interface ConsortOptions {
   readonly autoCompleteConfig?: boolean
   /** The `max_batch_size` that auto-completion gives a model that can batch. By default 4. */
   readonly defaultMaxBatchSize?: number
+  /** Lets any caller ask for an ensemble's inner tensors, and for `explain`. Off by default, since they may be private. */
+  readonly debugTensors?: boolean
   /** By default, nothing is logged. */
   readonly log?: Logger
 }

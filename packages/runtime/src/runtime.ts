@@ -47,6 +47,7 @@ export class Runtime implements InferenceService {
   readonly memory: Budget
   readonly tracing: Tracing
   readonly control: Controller
+  readonly debugTensors: boolean
   readonly #ledger: Ledger
   readonly #arena: Arena
   readonly #region: Region
@@ -85,6 +86,7 @@ export class Runtime implements InferenceService {
     this.#latencies = options.latencies ?? DEFAULT_LATENCIES
     const observerFor: SchedulerContext['observerFor'] = (config) => Latencies.of(config, this.#latencies, systemClock)
     this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks, cache, observerFor }
+    this.debugTensors = options.debugTensors === true
     const tracing = (this.tracing = new Tracing(log))
     this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log, tracing }, (name) =>
       this.#ledger.explain(name),

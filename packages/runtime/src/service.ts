@@ -110,6 +110,8 @@ export interface InferenceService {
   readonly control: ModelControl
   /** False once it has begun to close. */
   readonly live: boolean
+  /** Whether a request may name inner tensors as outputs, and ask for `explain`. */
+  readonly debugTensors: boolean
   readonly memory: MemoryAccount
   readonly tracing: TraceControl
   /** Whether every model that should be loaded is, and is ready. */

@@ -5,6 +5,7 @@ export interface ServerFlags {
   readonly host?: string
   readonly strictReadiness: boolean
   readonly id: string
+  readonly debugTensors?: boolean
 }
 
 export const serverFlags: FlagGroup<ServerFlags> = {
@@ -13,5 +14,7 @@ export const serverFlags: FlagGroup<ServerFlags> = {
     command
       .option('--host <address>', 'address for every port (default: 127.0.0.1 and ::1)', address)
       .option('--strict-readiness <bool>', 'ready only while every model is', boolean, true)
-      .option('--id <name>', "the server's name in its metadata", 'consort'),
+      .option('--id <name>', "the server's name in its metadata", 'consort')
+      .option('--debug-tensors', "let clients ask for ensembles' inner tensors and for explain"),
+  runtime: ({ debugTensors }) => ({ debugTensors }),
 }
