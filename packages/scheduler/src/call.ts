@@ -96,6 +96,8 @@ export interface Response {
   readonly stepsAhead: number
   /** Summed over those steps. */
   readonly compute: ComputeTimes
+  /** Set if any ran ahead. */
+  readonly computeOfEach?: readonly ComputeTimes[]
   /** With a final response: how long the call waited before its model started on it. */
   readonly queueUs?: number
   /** Only in a stream. To be called exactly once, when there is room for another response or none is wanted. */

@@ -25,8 +25,8 @@ export function ensembleFamilies(models: readonly ModelVersion[]): MetricFamily[
     each('counter', 'consort_entrance_wait_seconds_total', 'Time that answered requests spent at the entrance', ({ queue }) => queue.ns / 1e9),
     step('gauge', 'consort_step_queue_depth', "A step's calls that wait for its permit or its model", (load) => load.waiting),
     step('gauge', 'consort_step_inflight_calls', "A step's calls that its model has taken", (load) => load.running),
-    step('counter', 'consort_step_calls_total', "A step's calls that were answered", ({ waits }) => waits.count),
-    step('counter', 'consort_step_wait_seconds_total', "Time that a step's answered calls waited", ({ waits }) => waits.us / 1e6),
+    step('counter', 'consort_step_calls_total', "A step's calls that were answered", ({ tally }) => tally.answered),
+    step('counter', 'consort_step_wait_seconds_total', "Time that a step's answered calls waited", ({ tally }) => tally.waitUs / 1e6),
   ]
 }
 

@@ -3,13 +3,12 @@ import { ConsortError } from '@consort/tensor'
 import { submitCached } from '../cache/lookup.ts'
 import { allReady, type Call, type Servable, type Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
-import { Tally } from '../response-statistics.ts'
 import type { Sequences } from '../sequence/sequences.ts'
 import { Statistics } from '../statistics.ts'
 import { Entrance } from './entrance.ts'
 import { Run, type RunHost } from './run.ts'
 import type { StepCall } from './step-call.ts'
-import { stepLoads, type StepLoad } from './step-load.ts'
+import { stepLoads, StepTally, type StepLoad } from './step-load.ts'
 import { describeStep, wire, type WiredStep, type Wiring } from './wiring.ts'
 
 /** Clients choose the outputs, and n outputs have 2^n subsets. */
@@ -31,7 +30,7 @@ export class Ensemble implements Servable, RunHost {
   readonly chainable = undefined
   readonly entrance: Entrance<Run>
   readonly context: SchedulerContext
-  readonly stepWaits: Tally[] = []
+  readonly stepTallies: StepTally[] = []
   readonly #plan: Plan
   readonly #find: FindModel
   /** By the step's number. */
@@ -49,7 +48,7 @@ export class Ensemble implements Servable, RunHost {
     this.context = context
     const permitsOf = (step: number) => (sharer && sharer.#permits.get(step)) ?? new Entrance<StepCall>(limit)
     this.#permits = new Map((limit > 0 ? plan.steps : []).map(({ number }) => [number, permitsOf(number)]))
-    for (const { number } of plan.steps) this.stepWaits[number] = counted?.stepWaits[number] ?? new Tally()
+    for (const { number } of plan.steps) this.stepTallies[number] = counted?.stepTallies[number] ?? new StepTally()
     this.#plan = plan
     this.#find = find
   }
@@ -93,7 +92,7 @@ export class Ensemble implements Servable, RunHost {
   }
 
   stepLoads(): StepLoad[] {
-    return stepLoads(this.#plan.steps, this.entrance.inside, this.stepWaits)
+    return stepLoads(this.#plan.steps, this.entrance.inside, this.stepTallies)
   }
 
   wiringFor(outputs: readonly number[]): Wiring {

@@ -7,7 +7,6 @@ import { Credits } from '../credits.ts'
 import type { Breakable, Wait } from '../deadlock.ts'
 import type { ListNode } from '../list.ts'
 import { toInnerForm } from '../reshape.ts'
-import type { Tally } from '../response-statistics.ts'
 import { Rounds } from '../rounds.ts'
 import { Booking, type Guest } from '../sequence/booking.ts'
 import { addTimes, NO_COMPUTE, reasonOf, type ComputeTimes, type Statistics } from '../statistics.ts'
@@ -17,6 +16,7 @@ import { Frame } from './frame.ts'
 import { parametersOf, takeOutputs } from './outputs.ts'
 import { Stage } from './stage.ts'
 import type { StepCall } from './step-call.ts'
+import type { StepTally } from './step-load.ts'
 import type { Wiring } from './wiring.ts'
 
 /** What the runs of one ensemble version share. */
@@ -26,7 +26,7 @@ export interface RunHost {
   readonly entrance: Entrance<Run>
   readonly context: SchedulerContext
   /** By the step's number. */
-  readonly stepWaits: readonly Tally[]
+  readonly stepTallies: readonly StepTally[]
   /** The steps that `outputs` need, on the versions that are loaded now. Throws if one is gone. */
   wiringFor(outputs: readonly number[]): Wiring
 }
@@ -85,8 +85,8 @@ export class Run implements Submitted, Guest, Breakable {
     return this.#state === ARRIVED || this.#state.kind === 'waiting'
   }
 
-  get stepWaits(): readonly Tally[] {
-    return this.#host.stepWaits
+  get stepTallies(): readonly StepTally[] {
+    return this.#host.stepTallies
   }
 
   /** Whether `max_inflight_requests` applies, its own or that of an ensemble around it. */

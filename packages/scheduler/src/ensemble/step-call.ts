@@ -4,6 +4,7 @@ import { CANCELLED, discard, type Call, type Caller, type CallFailure, type Resp
 import type { Dependent, Wait } from '../deadlock.ts'
 import type { List, ListNode } from '../list.ts'
 import { traced, type Span } from '../span.ts'
+import { totalUs } from '../statistics.ts'
 import { rowsOf } from '../validate.ts'
 import { dispatch } from './dispatch.ts'
 import { Frame } from './frame.ts'
@@ -24,7 +25,7 @@ export class StepCall implements Caller, Dependent {
   #place: ListNode<StepCall> | undefined
   #permit: ListNode<StepCall> | undefined
   #submitted: Submitted | undefined
-  /** When it began to wait for a permit, and once it has one, how long that took. */
+  #launchedUs = 0
   #permitWaitUs = 0
   /** What an earlier step has put in place of the request's sequence. */
   #override: Sequence | undefined
@@ -63,12 +64,12 @@ export class StepCall implements Caller, Dependent {
     // A step that has no rows calls nobody.
     const permits = this.#frame.selectionOf(step.scope)?.rows.length === 0 ? undefined : this.#wired.permits
     this.#run.hold()
+    this.#launchedUs = this.#run.context.clock.nowUs()
     this.#permit = permits?.tryEnter(this)
     if (this.#permit || !permits) return this.#submit()
     this.#place = permits.wait(this)
     this.#stage.permitWaits++
     this.#span?.wait('permit')
-    this.#permitWaitUs = this.#run.context.clock.nowUs()
   }
 
   start(permit: ListNode<StepCall>): void {
@@ -76,7 +77,7 @@ export class StepCall implements Caller, Dependent {
     this.#place = undefined
     this.#stage.permitWaits--
     this.#span?.wait(undefined)
-    this.#permitWaitUs = this.#run.context.clock.nowUs() - this.#permitWaitUs
+    this.#permitWaitUs = this.#run.context.clock.nowUs() - this.#launchedUs
     this.#submit()
     this.#run.advance()
   }
@@ -103,7 +104,7 @@ export class StepCall implements Caller, Dependent {
     const run = this.#run
     if (run.isOver) return discard(response)
     run.addCompute(response.compute)
-    if (response.final) this.#recordWait(response)
+    if (response.final && !response.error) this.#record(response)
     if (response.error) {
       response.credit?.()
       return this.fail(response.error)
@@ -121,6 +122,7 @@ export class StepCall implements Caller, Dependent {
   fail(cause: CallFailure): void {
     const run = this.#run
     if (run.isOver) return
+    run.stepTallies[this.#lastToRun(cause.stepsAhead).step.number]!.failed++
     const failure = this.#explain(cause)
     if (failure.code === 'UNAVAILABLE') return run.fail(failure)
     if (this.#wired.isProducer) this.#stage.next!.receiveFailure(failure)
@@ -196,10 +198,17 @@ export class StepCall implements Caller, Dependent {
     return frame
   }
 
-  #recordWait({ queueUs = 0, stepsAhead }: Response): void {
-    const { stepWaits } = this.#run
-    stepWaits[this.stepNumber]!.add(this.#permitWaitUs + queueUs)
-    for (let ahead = 1; ahead <= stepsAhead; ahead++) stepWaits[this.#lastToRun(ahead).step.number]!.add(0)
+  /** Steps that ran ahead did not wait, and share the way to the worker and back. */
+  #record({ queueUs = 0, stepsAhead, compute, computeOfEach }: Response): void {
+    const { stepTallies, context } = this.#run
+    const waitUs = this.#permitWaitUs + queueUs
+    const busyUs = Math.max(context.clock.nowUs() - this.#launchedUs - waitUs, 0)
+    if (stepsAhead === 0) return stepTallies[this.stepNumber]!.add(waitUs, busyUs)
+    const shareUs = Math.max(busyUs - totalUs(compute), 0) / (stepsAhead + 1)
+    for (let ahead = 0; ahead <= stepsAhead; ahead++) {
+      const tally = stepTallies[this.#lastToRun(ahead).step.number]!
+      tally.add(ahead === 0 ? waitUs : 0, totalUs(computeOfEach![ahead]!) + shareUs)
+    }
   }
 
   #lastToRun(stepsAhead = 0): WiredStep {

@@ -1,21 +1,34 @@
 import type { PlanStep } from '@consort/config'
-import type { Tally } from '../response-statistics.ts'
 import type { Run } from './run.ts'
 
-/** What one step of an ensemble version has to do now, and how long its calls have waited. */
+/** What has become of one step's calls. Its model's statistics cannot tell, since others may call it too. */
+export class StepTally {
+  answered = 0
+  failed = 0
+  /** Summed over the answered calls: their waits, and their whole time with those waits. */
+  waitUs = 0
+  totalUs = 0
+
+  add(waitUs: number, busyUs: number): void {
+    this.answered++
+    this.waitUs += waitUs
+    this.totalUs += waitUs + busyUs
+  }
+}
+
+/** What one step of an ensemble version has to do now, and what it has done. */
 export interface StepLoad {
   readonly step: PlanStep
   /** For the step's permit, or in its model's queue. */
   waiting: number
   running: number
-  /** Of the calls that have been answered. */
-  readonly waits: Readonly<Tally>
+  readonly tally: Readonly<StepTally>
 }
 
-/** Counted when asked, so that calls need keep no count. `waits` are by the step's number. */
-export function stepLoads(steps: readonly PlanStep[], runs: Iterable<Run>, waits: readonly Tally[]): StepLoad[] {
+/** Counted when asked, so that calls need keep no count. `tallies` are by the step's number. */
+export function stepLoads(steps: readonly PlanStep[], runs: Iterable<Run>, tallies: readonly StepTally[]): StepLoad[] {
   const loads = new Map(
-    steps.map((step) => [step.number, { step, waiting: 0, running: 0, waits: waits[step.number]! }]),
+    steps.map((step) => [step.number, { step, waiting: 0, running: 0, tally: tallies[step.number]! }]),
   )
   for (const run of runs) {
     for (const call of run.calls()) loads.get(call.stepNumber)![call.isWaiting ? 'waiting' : 'running']++

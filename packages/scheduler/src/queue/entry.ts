@@ -155,8 +155,9 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     const startUs = Math.min(turnUs, latestUs)
     const queueUs = startUs - this.arrivalUs
     this.#record(isFailure(outcome), steps, startUs, latestUs - startUs)
-    if (isFailure(outcome)) this.call.caller.fail({ code: outcome.code, message: outcome.message, stepsAhead })
-    else this.call.caller.respond({ outputs: outcome, final: true, parameters, stepsAhead, compute, queueUs })
+    const { caller } = this.call
+    if (isFailure(outcome)) return caller.fail({ code: outcome.code, message: outcome.message, stepsAhead })
+    caller.respond({ outputs: outcome, final: true, parameters, stepsAhead, compute, computeOfEach: steps, queueUs })
   }
 
   /**
