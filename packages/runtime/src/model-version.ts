@@ -1,7 +1,9 @@
 import type { ModelConfig, TensorSpec } from '@consort/config'
-import type { InferRequest, ModelMetadata, TensorMetadata } from '@consort/protocol'
+import type { Graph, InferRequest, LoadedStatus, ModelMetadata, TensorMetadata } from '@consort/protocol'
+import { Ensemble } from '@consort/scheduler'
 import { Exchange, type Gateway, type Target } from './exchange.ts'
 import type { Cancellable, InferListener, RequestHeaders, ServedModel } from './service.ts'
+import { statusOf } from './status.ts'
 
 export interface LoadedVersion extends Target {
   readonly loadSeconds: number
@@ -40,6 +42,15 @@ export class ModelVersion implements ServedModel {
     }
     const versions = this.#versions.map(String)
     return { name, versions, platform, inputs: inputs.map(describe), outputs: outputs.map(describe) }
+  }
+
+  status(): LoadedStatus {
+    return statusOf(this.loaded.servable)
+  }
+
+  graph(): Graph | undefined {
+    const { servable } = this.loaded
+    return servable instanceof Ensemble ? servable.graph() : undefined
   }
 
   infer(request: InferRequest, listener: InferListener, headers?: RequestHeaders): Cancellable {

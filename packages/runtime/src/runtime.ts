@@ -124,6 +124,10 @@ export class Runtime implements InferenceService {
     return this.#catalog.get(name, version)
   }
 
+  find(name: string, version: number): ServedModel | undefined {
+    return this.#catalog.find(name, version)
+  }
+
   statistics(name?: string, version?: number): ModelStatistics[] {
     const catalog = this.#catalog
     const named = name === undefined ? undefined : catalog.get(name, version ?? -1)

@@ -1,8 +1,10 @@
 // What a front sees of the runtime.
 import type { ModelConfig } from '@consort/config'
 import type {
+  Graph,
   InferRequest,
   InferResponse,
+  LoadedStatus,
   MetricFamily,
   ModelMetadata,
   ModelStatistics,
@@ -21,6 +23,9 @@ export interface ServedModel {
   /** False while it, or a step of it, has no live instance or says that it is not ready. */
   isReady(): Promise<boolean>
   metadata(): ModelMetadata
+  status(): LoadedStatus
+  /** Only an ensemble has one. */
+  graph(): Graph | undefined
   /**
    * Checks the request, copies its inputs and starts it. It never throws: a refusal goes to the listener, perhaps
    * before this returns, as may the answer of an ensemble that skips all its steps. The request's bytes are not read
@@ -118,6 +123,8 @@ export interface InferenceService {
   allModelsReady(): Promise<boolean>
   /** The highest version unless one is given. Throws NOT_FOUND, or UNAVAILABLE for a model that failed to load. */
   model(name: string, version?: number): ServedModel
+  /** Like `model`, but gives nothing where that throws. */
+  find(name: string, version: number): ServedModel | undefined
   /** One entry for each loaded version that matches. Throws as `model` does. */
   statistics(name?: string, version?: number): ModelStatistics[]
   /** Every series but the machine's, as it stands now. */

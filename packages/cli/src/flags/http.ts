@@ -1,9 +1,14 @@
+import { fileURLToPath } from 'node:url'
 import { Option } from 'commander'
 import { address, boolean, byteSize, integer, portReuse } from '../values.ts'
 import type { FlagGroup } from './group.ts'
 
+// This file runs from the bundle, in dist/lib.
+const CONSOLE_FOLDER = fileURLToPath(new URL('../console', import.meta.url))
+
 export interface HttpFlags {
   readonly allowHttp: boolean
+  readonly allowConsole: boolean
   readonly httpAddress?: string
   readonly httpPort: number
   readonly reuseHttpPort: boolean
@@ -15,6 +20,7 @@ export const httpFlags: FlagGroup<HttpFlags> = {
   declare: (command) =>
     command
       .option('--allow-http <bool>', 'serve HTTP', boolean, true)
+      .option('--allow-console <bool>', 'serve the web console at /', boolean, true)
       .option('--http-address <address>', 'address for HTTP alone', address)
       .option('--http-port <port>', '0 picks a free one', integer(0, 65535), 8000)
       .option('--reuse-http-port <bool>', 'share the port with other servers', portReuse, false)
@@ -23,5 +29,5 @@ export const httpFlags: FlagGroup<HttpFlags> = {
           .argParser(byteSize(1))
           .default(64 * 2 ** 20, '64MiB'),
       ),
-  http: (flags) => ({ reusePort: flags.reuseHttpPort }),
+  http: (flags) => ({ reusePort: flags.reuseHttpPort, consoleFolder: flags.allowConsole ? CONSOLE_FOLDER : undefined }),
 }

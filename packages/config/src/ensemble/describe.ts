@@ -35,12 +35,11 @@ export function graphOf(config: ModelConfig, plan: Plan, models: readonly ModelC
 }
 
 function describeStep({ number, modelName, modelVersion, forEach }: PlanStep, model: ModelConfig): GraphStep {
-  const { backend, ensemble_scheduling: scheduling } = model.json as ConfigMessage
   return {
     number,
     model: modelName,
     version: modelVersion,
-    backend: scheduling ? 'ensemble' : backend,
+    backend: backendNameOf(model),
     decoupled: model.decoupled,
     stateful: model.stateful ?? false,
     for_each: forEach,
@@ -78,4 +77,10 @@ function readsOf({ outputs }: PlanStep, { input_map: inputs, when, unless, other
     ...as('unless', [unless]),
     ...as('otherwise', fallbacks),
   ]
+}
+
+/** `ensemble` for an ensemble. */
+export function backendNameOf({ json }: ModelConfig): string {
+  const { backend, ensemble_scheduling: scheduling } = json as ConfigMessage
+  return scheduling ? 'ensemble' : backend
 }

@@ -1,4 +1,5 @@
-import { prunePlan, type ModelConfig, type Plan } from '@consort/config'
+import { graphOf, prunePlan, type ModelConfig, type Plan } from '@consort/config'
+import type { Graph } from '@consort/protocol'
 import { ConsortError } from '@consort/tensor'
 import { submitCached } from '../cache/lookup.ts'
 import { allReady, type Call, type Servable, type Submitted } from '../call.ts'
@@ -89,6 +90,11 @@ export class Ensemble implements Servable, RunHost {
     const { steps } = this.wiringFor(this.config.outputs.map((_, index) => index))
     const later = new Set(steps.map(({ onwardSteps }) => onwardSteps[0]))
     return steps.filter(({ onward }, at) => onward.length > 0 && !later.has(at))
+  }
+
+  graph(): Graph {
+    const configs = this.stepModels().map((model) => model!.config)
+    return graphOf(this.config, this.#plan, configs)
   }
 
   stepLoads(): StepLoad[] {

@@ -3,6 +3,8 @@ import type { FrontContext, FrontOptions } from '../front.ts'
 export interface HttpOptions extends FrontOptions {
   /** Bounds a request's JSON, each tensor decoded from it, a raw body and a compressed body, before and after. */
   readonly maxInputBytes: number
+  /** The built console. Without it, none is served. */
+  readonly consoleFolder?: string | undefined
 }
 
 export type Context = FrontContext<HttpOptions>

@@ -42,6 +42,16 @@ export class Request {
     }
     if (traceparent) this.trace = { traceparent, tracestate }
   }
+
+  /** For a header that few requests have. The name is in lower case. */
+  header(name: string): string | undefined {
+    const { rawHeaders } = this
+    let found: string | undefined
+    for (let at = 0; at < rawHeaders.length; at += 2) {
+      if (rawHeaders[at]!.toLowerCase() === name) found = join(found, rawHeaders[at + 1]!)
+    }
+    return found
+  }
 }
 
 function join(earlier: string | undefined, value: string): string {

@@ -66,7 +66,9 @@ export class Response {
   /** A whole response. Gives the number of bytes that it has copied, and that the kernel has not yet taken. */
   send(status: number, fields: Fields, { text, textBytes, binary }: Body): number {
     const binaryBytes = totalLength(binary)
-    const head = formatHead(status, withField(fields, 'Content-Length', textBytes + binaryBytes), this.keepAlive)
+    // In a 304 it would be taken for the length of the copy that the client has.
+    if (status !== 304) fields = withField(fields, 'Content-Length', textBytes + binaryBytes)
+    const head = formatHead(status, fields, this.keepAlive)
     let copied = head.length + textBytes
     if (this.#request.method === 'HEAD') {
       this.#write(head, this.#onFinish)

@@ -1,6 +1,7 @@
 import { memoize } from '@consort/protocol'
 import { ConsortError, invalidArgument } from '@consort/tensor'
 import { isServerReady, modelMetadata, parseVersion, serverMetadata } from '../answers.ts'
+import { consoleRoute } from './console.ts'
 import type { Exchange } from './exchange.ts'
 import { generate, generateStream } from './generate.ts'
 import { JSON_TYPE, withField } from './head.ts'
@@ -9,6 +10,7 @@ import type { Context } from './options.ts'
 import { repositoryIndex, repositoryLoad, repositoryUnload } from './repository.ts'
 import { logging, traceSetting } from './settings.ts'
 import { sharedMemoryRoute } from './shared-memory.ts'
+import { modelGraph, serverStatus } from './status.ts'
 
 /** The model that a path names. */
 export interface Target {
@@ -29,6 +31,7 @@ const SERVER_ROUTES = new Map<string, Route<undefined>>([
   ['/v2/trace/setting', { method: 'GET, POST', handle: traceSetting }],
   ['/v2/logging', { method: 'GET, POST', handle: logging }],
   ['/v2/repository/index', { method: 'POST', handle: repositoryIndex }],
+  ['/v2/consort/status', laterJson(serverStatus)],
   ['/v2/consort/workers', json(({ service }) => ({ workers: service.workers() }))],
   ['/v2/consort/memory', json(({ service }) => service.memoryStatus())],
 ])
@@ -38,6 +41,7 @@ const MODEL_ROUTES = new Map<string, Route<Target>>([
   ['', json(({ service }, { name, version }) => modelMetadata(service.model(name, version), version))],
   ['/ready', probe(({ service }, { name, version }) => service.model(name, version).isReady())],
   ['/config', json(({ service }, { name, version }) => service.model(name, version).config.json)],
+  ['/graph', json(modelGraph)],
   ['/stats', json(({ service }, { name, version }) => ({ model_stats: service.statistics(name, version) }))],
   ['/trace/setting', { method: 'GET, POST', handle: traceSetting }],
   ['/infer', { method: 'POST', handle: infer }],
@@ -47,6 +51,17 @@ const MODEL_ROUTES = new Map<string, Route<Target>>([
 
 function json<Arguments>(read: (context: Context, target: Arguments) => unknown): Route<Arguments> {
   return { method: 'GET', handle: (exchange, target) => exchange.sendJson(read(exchange.context, target)) }
+}
+
+function laterJson(read: (context: Context) => Promise<unknown>): Route<undefined> {
+  return {
+    method: 'GET',
+    handle: (exchange) =>
+      void read(exchange.context).then(
+        (value) => exchange.sendJson(value),
+        (error: unknown) => exchange.failWith(error),
+      ),
+  }
 }
 
 /** KServe answers a question of health with the status alone. */
@@ -80,7 +95,7 @@ const endpointOf = memoize((url) => {
 function find(path: string): Route<undefined> | undefined {
   return (
     SERVER_ROUTES.get(path) ??
-    (path.startsWith(MODELS) ? modelRoute(path) : (controlRoute(path) ?? sharedMemoryRoute(path)))
+    (path.startsWith(MODELS) ? modelRoute(path) : (controlRoute(path) ?? sharedMemoryRoute(path) ?? consoleRoute(path)))
   )
 }
 

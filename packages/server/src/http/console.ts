@@ -1,0 +1,93 @@
+// The console's files. Nothing is read until a browser asks.
+import { createHash } from 'node:crypto'
+import { readdir, readFile } from 'node:fs/promises'
+import { extname, join } from 'node:path'
+import { promisify } from 'node:util'
+import { gzip } from 'node:zlib'
+import { ConsortError } from '@consort/tensor'
+import { responseCoding } from './compression.ts'
+import type { Exchange } from './exchange.ts'
+import { NO_FIELDS, withField, type Fields } from './head.ts'
+import type { Route } from './routes.ts'
+
+const FILES = '/console/'
+
+const TYPES = new Map([
+  ['.html', 'text/html; charset=utf-8'],
+  ['.js', 'text/javascript; charset=utf-8'],
+  ['.css', 'text/css; charset=utf-8'],
+  ['.svg', 'image/svg+xml'],
+  ['.txt', 'text/plain; charset=utf-8'],
+])
+
+/** Should a name or an output ever reach the page as markup, it still could not run or send anything. */
+const POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "img-src 'self' blob: data:",
+  "connect-src 'self'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+].join('; ')
+
+const COMMON = Object.entries({
+  'Content-Security-Policy': POLICY,
+  'X-Content-Type-Options': 'nosniff',
+  'Cache-Control': 'no-cache',
+  Vary: 'Accept-Encoding',
+}).reduce((fields, [name, value]) => withField(fields, name, value), NO_FIELDS)
+
+interface File {
+  readonly fields: Fields
+  readonly tag: string
+  readonly bytes: Buffer
+  readonly gzipped: Buffer
+}
+
+/** By folder. A request only ever picks from a folder's listing, so no path of its own reaches the disk. */
+const folders = new Map<string, Promise<Map<string, File>>>()
+
+export function consoleRoute(path: string): Route<undefined> | undefined {
+  if (path !== '/' && !path.startsWith(FILES)) return undefined
+  const name = path === '/' ? 'index.html' : path.slice(FILES.length)
+  return {
+    method: 'GET',
+    handle: (exchange) => void sendFile(exchange, name).catch((error: unknown) => exchange.failWith(error)),
+  }
+}
+
+async function sendFile(exchange: Exchange, name: string): Promise<void> {
+  const { request, context } = exchange
+  const folder = context.options.consoleFolder
+  const file = folder === undefined ? undefined : (await filesIn(folder)).get(name)
+  if (!file) throw new ConsortError('NOT_FOUND', `there is no route ${request.url}`)
+  if (request.header('if-none-match')?.includes(file.tag)) return exchange.sendText(304, file.fields)
+  const isGzipped = responseCoding(request.acceptEncoding) === 'gzip'
+  const fields = isGzipped ? withField(file.fields, 'Content-Encoding', 'gzip') : file.fields
+  exchange.send(200, fields, { text: '', textBytes: 0, binary: [isGzipped ? file.gzipped : file.bytes] })
+}
+
+function filesIn(folder: string): Promise<Map<string, File>> {
+  let files = folders.get(folder)
+  if (!files) {
+    folders.set(folder, (files = readFolder(folder)))
+    files.catch(() => folders.delete(folder))
+  }
+  return files
+}
+
+async function readFolder(folder: string): Promise<Map<string, File>> {
+  const files = new Map<string, File>()
+  for (const name of await readdir(folder)) {
+    const type = TYPES.get(extname(name))
+    if (!type) continue
+    const bytes = await readFile(join(folder, name))
+    // Weak, since it stands for both codings.
+    const tag = `W/"${createHash('sha256').update(bytes).digest('base64url').slice(0, 22)}"`
+    const fields = withField(withField(COMMON, 'Content-Type', type), 'ETag', tag)
+    files.set(name, { fields, tag, bytes, gzipped: await promisify(gzip)(bytes) })
+  }
+  return files
+}
