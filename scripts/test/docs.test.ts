@@ -38,7 +38,7 @@ t.test('the architecture page names files that exist', async (t) => {
 })
 
 t.test('every flag in the help is in the manual', async (t) => {
-  const help = execFileSync(process.execPath, ['dist/lib/cli.js', 'serve', '--help'], { encoding: 'utf8' })
+  const help = execFileSync(process.execPath, ['dist/lib/cli.js', 'serve', '--list-flags'], { encoding: 'utf8' })
   const flags = help.match(/(?<=^ {2})--[\w-]+/gm)
   t.same(
     flags.filter((flag) => !read('docs/command.md').includes(`\`${flag}\``)),
