@@ -14,21 +14,22 @@ const CODES: Readonly<Record<number, ErrorCode>> = {
 }
 const SHOWN_CHARACTERS = 200
 
-export function codeOfStatus(status: number): ErrorCode {
+function codeOfStatus(status: number): ErrorCode {
   return CODES[status] ?? 'UNKNOWN'
 }
 
 export function errorOfStatus(status: number, body: string): ConsortError {
-  const message = statedError(body) ?? `HTTP ${status} ${body.slice(0, SHOWN_CHARACTERS)}`.trim()
-  return new ConsortError(codeOfStatus(status), message)
+  const { error = `HTTP ${status} ${body.slice(0, SHOWN_CHARACTERS)}`.trim(), explain } = statedError(body)
+  return new ConsortError(codeOfStatus(status), error, { explain })
 }
 
-function statedError(body: string): string | undefined {
+function statedError(body: string): { error?: string; explain?: string } {
+  const text = (value: unknown) => (typeof value === 'string' ? value : undefined)
   try {
-    const { error } = JSON.parse(body) as { error?: unknown }
-    return typeof error === 'string' ? error : undefined
+    const { error, explain } = JSON.parse(body) as { error?: unknown; explain?: unknown }
+    return { error: text(error), explain: text(explain) }
   } catch {
-    return undefined
+    return {}
   }
 }
 

@@ -1,7 +1,7 @@
 // What the generate routes answer.
 import { decodeGenerateResponse, EVENT_STREAM, EventReader, type GenerateResult } from '@consort/protocol'
 import { ConsortError } from '@consort/tensor'
-import { cancelled, codeOfStatus, errorOfStatus, malformedResponse } from './errors.ts'
+import { cancelled, errorOfStatus, malformedResponse } from './errors.ts'
 import type { Download } from './transport.ts'
 
 /** An error that comes with status 200 does not say what kind it is. */
@@ -12,7 +12,7 @@ export function toGenerateResult(status: number, json: Buffer): GenerateResult {
   } catch (cause) {
     throw malformedResponse(cause)
   }
-  if (typeof result === 'string') throw new ConsortError(codeOfStatus(status), result)
+  if (typeof result === 'string') throw errorOfStatus(status, json.toString())
   return result
 }
 

@@ -1,4 +1,6 @@
 export type {
+  ExplainedCall,
+  Explanation,
   GenerateRequest,
   GenerateResult,
   InferOptions,

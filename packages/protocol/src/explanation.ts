@@ -17,8 +17,11 @@ export interface ExplainedCall {
   readonly end_us: number
   /** All its waits: for a sequence's slot, a permit and an instance. */
   readonly queue_us: number
+  /** For an ensemble, the sum of its steps'. A script's includes the time of its calls. */
   readonly compute_us: number
   readonly responses: number
+  /** The response cache answered it; or it had no rows to run on; or the request ended before it did. */
+  readonly note?: 'cached' | 'skipped' | 'unfinished'
   readonly error?: string
   /** In the order that they began. A step appears once for each stream item, piece or slice that it ran on. */
   readonly calls: readonly ExplainedCall[]

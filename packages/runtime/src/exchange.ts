@@ -7,7 +7,7 @@ import type { Admission } from './admission.ts'
 import { classify } from './classify.ts'
 import type { Holds } from './holds.ts'
 import { byteLengthOf, orderInputs, storeInputs, wantedOutputs } from './intake.ts'
-import type { Cancellable, InferListener, RequestHeaders } from './service.ts'
+import type { Cancellable, InferListener } from './service.ts'
 import type { Tracing } from './tracing/tracing.ts'
 
 /** The parts of the runtime that every request goes through. */
@@ -16,6 +16,7 @@ export interface Gateway extends SchedulerContext {
   readonly admission: Admission
   readonly log: Logger
   readonly tracing: Tracing
+  readonly debugTensors: boolean
 }
 
 export interface Target {
@@ -51,10 +52,16 @@ export class Exchange implements Caller, Submitted, Cancellable {
     this.#asked = request.outputs
   }
 
-  start(request: InferRequest, headers: RequestHeaders | undefined): void {
-    const { admission, arena, budget, tracing } = this.#gateway
+  /** It ends `span` before its listener hears the outcome. */
+  start(request: InferRequest, span: Span | undefined): this {
+    this.#span = span
+    this.#submit(request)
+    return this
+  }
+
+  #submit(request: InferRequest): void {
+    const { admission, arena, budget } = this.#gateway
     const { servable, holds } = this.#target
-    if (tracing.isOn) this.#span = tracing.begin(servable, request.id, headers)
     if (!holds.isHeld)
       return this.fail({ code: 'UNAVAILABLE', message: `model '${servable.config.name}' was unloaded` })
     let inputs: TensorList

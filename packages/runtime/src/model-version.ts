@@ -1,6 +1,7 @@
 import type { ModelConfig, TensorSpec } from '@consort/config'
 import type { Graph, InferRequest, LoadedStatus, ModelMetadata, TensorMetadata } from '@consort/protocol'
 import { Ensemble } from '@consort/scheduler'
+import { inferForDebugging } from './debug/infer.ts'
 import { Exchange, type Gateway, type Target } from './exchange.ts'
 import type { Cancellable, InferListener, RequestHeaders, ServedModel } from './service.ts'
 import { statusOf } from './status.ts'
@@ -54,8 +55,9 @@ export class ModelVersion implements ServedModel {
   }
 
   infer(request: InferRequest, listener: InferListener, headers?: RequestHeaders): Cancellable {
-    const exchange = new Exchange(this.#gateway, this.loaded, request, listener)
-    exchange.start(request, headers)
-    return exchange
+    const gateway = this.#gateway
+    const span = gateway.tracing.isOn ? gateway.tracing.begin(this.loaded.servable, request.id, headers) : undefined
+    if (gateway.debugTensors) return inferForDebugging(gateway, this.loaded, request, listener, span)
+    return new Exchange(gateway, this.loaded, request, listener).start(request, span)
   }
 }

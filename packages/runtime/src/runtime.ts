@@ -86,9 +86,9 @@ export class Runtime implements InferenceService {
     this.#latencies = options.latencies ?? DEFAULT_LATENCIES
     const observerFor: SchedulerContext['observerFor'] = (config) => Latencies.of(config, this.#latencies, systemClock)
     this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks, cache, observerFor }
-    this.debugTensors = options.debugTensors === true
+    const debugTensors = (this.debugTensors = options.debugTensors === true)
     const tracing = (this.tracing = new Tracing(log))
-    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log, tracing }, (name) =>
+    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log, tracing, debugTensors }, (name) =>
       this.#ledger.explain(name),
     )
     this.#ledger = new Ledger(this.#catalog, log)

@@ -49,6 +49,8 @@ export interface InferListener {
 export interface HeldResponse extends InferResponse {
   /** It carries nothing but the final flag. */
   readonly flagsOnly: boolean
+  /** It is no response of the model's, and only brings the parameter `explain` after the last of a stream. */
+  readonly explainsOnly?: boolean
   /** A decoupled model's error that does not end its stream. There are then no outputs. */
   readonly error: Failure | undefined
   /** To be called exactly once, when there is room for the next. Listeners may hear more from within it. */

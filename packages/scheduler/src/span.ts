@@ -1,4 +1,4 @@
-// What the scheduler tells of a call that is traced. A call that is not has no span.
+// What the scheduler tells of a call that is traced or explained. Any other has no span.
 import type { Failure } from '@consort/tensor'
 import { overheard, type Caller, type Servable } from './call.ts'
 import type { ComputeTimes } from './statistics.ts'
@@ -8,9 +8,12 @@ export type WaitKind = 'sequence' | 'entrance' | 'permit' | 'queue'
 
 /** One call to a model. It reads the time itself, and never throws. */
 export interface Span {
-  /** The W3C headers that make other spans its children, as JSON. */
-  readonly carrier: string
-  /** For a step of an ensemble or, with no `step`, a script's call. Undefined once there are too many. */
+  /** The W3C headers that make other spans its children, as JSON, if it is in a trace. */
+  readonly carrier: string | undefined
+  /**
+   * For a step of an ensemble. With no `step`, it is for a script's call if this one has been `taken`, and else for a
+   * piece of this one. Undefined once there are too many.
+   */
   child(model: Servable, step?: number): Span | undefined
   /** Ends any other kind of wait, and begins this one. */
   wait(kind: WaitKind | undefined): void
@@ -19,6 +22,8 @@ export interface Span {
   placed(device: string): void
   /** Its execution is over. A stream has no such moment, and computes until it ends. */
   ran(times: ComputeTimes): void
+  /** It is answered without its model. */
+  spared?(why: 'cached' | 'skipped'): void
   /** For each response that has outputs or an error. */
   responded(error: Failure | undefined): void
   /** Only the first counts. */

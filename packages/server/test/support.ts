@@ -48,9 +48,14 @@ export const FRONT_OPTIONS = {
   stallTimeoutMs: 60_000,
 }
 
-export async function serveHttp(t, models, { exitOnError = true, ...options } = {}) {
+export async function serveHttp(t, models, { exitOnError = true, runtime: more = {}, ...options } = {}) {
   const { stallTimeoutMs } = options
-  const { runtime, statistics } = await serve(t, models, { memoryBudget: BUDGET_BYTES, exitOnError, stallTimeoutMs })
+  const { runtime, statistics } = await serve(t, models, {
+    memoryBudget: BUDGET_BYTES,
+    exitOnError,
+    stallTimeoutMs,
+    ...more,
+  })
   const log = recordingLog()
   const front = await startHttp(runtime, {
     ...FRONT_OPTIONS,

@@ -22,16 +22,21 @@ export function isErrorCode(value: unknown): value is ErrorCode {
 export interface Failure {
   readonly code: ErrorCode
   readonly message: string
+  /** Where the request's time went, as JSON text, if it asked for `explain`. */
+  readonly explain?: string | undefined
 }
 
 /** The error that Consort throws. Match on `code`. */
 export class ConsortError extends Error implements Failure {
   override readonly name: string = 'ConsortError'
   readonly code: ErrorCode
+  /** Where the request's time went, as JSON text, if it asked for `explain`. */
+  declare readonly explain?: string
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions & Pick<Failure, 'explain'>) {
     super(message, options)
     this.code = code
+    if (options?.explain !== undefined) this.explain = options.explain
   }
 }
 

@@ -2,6 +2,7 @@
 // It is written field by field, since going through the schema takes an object for each, and copies every output twice more.
 import { copyBytes } from '@consort/tensor'
 import type protobuf from 'protobufjs'
+import { EXPLAIN } from '../explanation.ts'
 import type { InferResponse, ResponseOutput } from '../infer.ts'
 import { grpcSchema, protobufjs } from '../schema.ts'
 import { allocateFrame, encodeFrame, FRAME_HEADER_BYTES } from './frame.ts'
@@ -36,9 +37,16 @@ export function encodeStreamResponse(response: InferResponse, final: boolean): B
 }
 
 /** As with Triton, the refusal of a request that never started names no model, and says nothing of being `final`. */
-export function encodeStreamError(id: string, modelName: string, message: string, final: boolean | undefined): Buffer {
+export function encodeStreamError(
+  id: string,
+  modelName: string,
+  message: string,
+  final: boolean | undefined,
+  explain?: string,
+): Buffer {
   streamed ??= grpcSchema().lookupType('inference.ModelStreamInferResponse')
-  const started = final !== undefined && { model_name: modelName, parameters: { [FINAL]: { bool_param: final } } }
+  const parameters = { [FINAL]: { bool_param: final }, ...(explain && { [EXPLAIN]: { string_param: explain } }) }
+  const started = final !== undefined && { model_name: modelName, parameters }
   // Clients take an empty message for a success.
   return encodeFrame(streamed, { error_message: message || 'the request failed', infer_response: { id, ...started } })
 }

@@ -4,7 +4,7 @@ import { ConsortError, type TensorLike } from '@consort/tensor'
 import type { ConsortOptions } from '../options.ts'
 import { Runtime } from '../runtime.ts'
 import type { IndexRow, LoadOptions, ServedModel } from '../service.ts'
-import { Results } from './results.ts'
+import { Results, toError } from './results.ts'
 
 /** A model repository served inside this process, with no socket. An idle one does not keep the process alive. */
 export class Consort {
@@ -40,7 +40,7 @@ export class Consort {
             resolve(toInferResult(response))
             response.release()
           },
-          onFailure: ({ code, message }) => reject(new ConsortError(code, message)),
+          onFailure: (failure) => reject(toError(failure)),
         })
         cancel = () => running.cancel()
         signal?.addEventListener('abort', cancel)

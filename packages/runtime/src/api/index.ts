@@ -9,7 +9,14 @@ export type {
   ModelStream,
 } from '@consort/backends'
 export type { Diagnostic } from '@consort/config'
-export type { InferOptions, InferResult, ModelMetadata, ModelStatistics } from '@consort/protocol'
+export type {
+  ExplainedCall,
+  Explanation,
+  InferOptions,
+  InferResult,
+  ModelMetadata,
+  ModelStatistics,
+} from '@consort/protocol'
 export { ConsortError } from '@consort/tensor'
 export type { DataType, ErrorCode, Logger, Tensor, TensorLike } from '@consort/tensor'
 export type { ConsortOptions } from '../options.ts'

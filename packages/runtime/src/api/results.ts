@@ -58,6 +58,6 @@ function copyOut(response: HeldResponse): InferResult | ConsortError {
   }
 }
 
-function toError({ code, message }: Failure): ConsortError {
-  return new ConsortError(code, message)
+export function toError({ code, message, explain }: Failure): ConsortError {
+  return new ConsortError(code, message, { explain })
 }

@@ -26,6 +26,7 @@ export function submitCached(
 
   if (outputs) {
     releaseAll(call.inputs)
+    call.span?.spared?.('cached')
     const parameters = found.parameters && { ...found.parameters }
     const response = { outputs, final: true, parameters, stepsAhead: 0, compute: NO_COMPUTE }
     return answerSoon(model, call.caller, response, { arrivalUs, lookupUs }, context)

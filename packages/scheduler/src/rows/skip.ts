@@ -8,8 +8,9 @@ import { NO_COMPUTE } from '../statistics.ts'
 const ENDED: Submitted = { cancel() {}, waitsFor: () => NO_WAIT }
 
 /** Answers in the model's place, with empty outputs whose first axes are `leading`. A stream gets no items. */
-export function skip(model: Signature, { inputs, outputs: wanted, caller }: Call, leading: Shape): Submitted {
+export function skip(model: Signature, { inputs, outputs: wanted, caller, span }: Call, leading: Shape): Submitted {
   releaseAll(inputs)
+  span?.spared?.('skipped')
   const outputs: TensorRef[] = []
   for (const index of wanted) {
     const { datatype, dims, isOneShot } = model.outputs[index]!

@@ -1,4 +1,4 @@
-import { encodeStreamError, encodeStreamResponse } from '@consort/protocol'
+import { encodeStreamError, encodeStreamResponse, EXPLAIN } from '@consort/protocol'
 import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
 import type { Failure } from '@consort/tensor'
 
@@ -46,7 +46,7 @@ export class StreamRequest implements InferListener {
 
   /** Undefined for an answer that the client does not hear of. */
   encode({ response, error, final }: Answer): Buffer | undefined {
-    if (error) return encodeStreamError(this.id, this.modelName, error.message, final)
+    if (error) return encodeStreamError(this.id, this.modelName, error.message, final, error.explain)
     if (response!.flagsOnly && this.isDecoupled && !this.wantsEmptyFinal) return undefined
     return encodeStreamResponse(response!, final!)
   }
@@ -70,5 +70,10 @@ export class StreamRequest implements InferListener {
 }
 
 function sizeOf({ response, error }: Answer): number {
-  return error?.message.length ?? response!.outputs.reduce((sum, { bytes }) => sum + bytes.length, 0)
+  if (error) return error.message.length + (error.explain?.length ?? 0)
+  const explain = response!.parameters?.[EXPLAIN]
+  return response!.outputs.reduce(
+    (sum, { bytes }) => sum + bytes.length,
+    typeof explain === 'string' ? explain.length : 0,
+  )
 }

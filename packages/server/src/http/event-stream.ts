@@ -63,7 +63,8 @@ export class EventStream implements InferListener {
       if (exchange.open) exchange.begin(failure, HEADERS)
       text += encodeEvent(json)
     }
-    const addError = (failure: Failure): void => add(JSON.stringify({ error: failure.message }), failure)
+    const addError = (failure: Failure): void =>
+      add(JSON.stringify({ error: failure.message, explain: failure.explain }), failure)
 
     try {
       while (this.#waiting.length > 0 && text.length < WRITE_LENGTH) {

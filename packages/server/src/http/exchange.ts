@@ -89,8 +89,8 @@ export class Exchange {
     this.sendText(status, fields, stringifyJson(value))
   }
 
-  fail({ code, message }: Failure): void {
-    this.sendJson({ error: message }, STATUS[code])
+  fail({ code, message, explain }: Failure): void {
+    this.sendJson({ error: message, explain }, STATUS[code])
   }
 
   failWith(thrown: unknown): void {

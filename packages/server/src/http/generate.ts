@@ -1,5 +1,5 @@
 // The generate routes: a flat object in, and out one such object or a stream of them.
-import { decodeGenerateRequest, encodeGenerateResponse } from '@consort/protocol'
+import { decodeGenerateRequest, encodeGenerateResponse, EXPLAIN } from '@consort/protocol'
 import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
 import { ConsortError, type Failure } from '@consort/tensor'
 import { EventStream } from './event-stream.ts'
@@ -52,22 +52,28 @@ class OnlyReply implements Reply {
       if (this.#exchange.open) this.#take(response, final)
     } catch (error) {
       this.#exchange.failWith(error)
-      // Its answer may wait behind another on the connection.
       this.running?.cancel()
     }
     response.release()
   }
 
   #take(response: HeldResponse, final: boolean): void {
-    if (response.error) throw new ConsortError(response.error.code, response.error.message)
-    if (!response.flagsOnly) {
+    if (response.error) return this.#fail(response.error)
+    if (!response.flagsOnly && !response.explainsOnly) {
       if (this.#body) throw notExactlyOne(response, 'several')
       this.#body = encodeGenerateResponse(response)
       this.#exchange.charge(this.#body.length)
     }
     if (!final) return
     if (!this.#body) throw notExactlyOne(response, 'none')
-    this.#exchange.sendText(200, JSON_TYPE, this.#body)
+    const explain = response.explainsOnly ? `"${EXPLAIN}":${JSON.stringify(response.parameters![EXPLAIN])},` : ''
+    this.#exchange.sendText(200, JSON_TYPE, explain ? `{${explain}${this.#body.slice(1)}` : this.#body)
+  }
+
+  #fail(failure: Failure): void {
+    this.#exchange.fail(failure)
+    // Its answer may wait behind another on the connection.
+    this.running?.cancel()
   }
 }
 

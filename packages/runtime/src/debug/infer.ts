@@ -1,0 +1,24 @@
+// A request to a server that was started with --debug-tensors.
+import { EXPLAIN, type InferRequest } from '@consort/protocol'
+import type { Span } from '@consort/scheduler'
+import { Exchange, type Gateway } from '../exchange.ts'
+import type { LoadedVersion } from '../model-version.ts'
+import type { Cancellable, InferListener } from '../service.ts'
+import { ExplainedSpan } from './explained-span.ts'
+import { explaining } from './explaining.ts'
+
+/** `traced` is the request's span in a trace, if it has one. */
+export function inferForDebugging(
+  gateway: Gateway,
+  loaded: LoadedVersion,
+  request: InferRequest,
+  listener: InferListener,
+  traced: Span | undefined,
+): Cancellable {
+  const { [EXPLAIN]: explain, ...parameters } = request.parameters
+  if (explain !== true) return new Exchange(gateway, loaded, request, listener).start(request, traced)
+  const span = ExplainedSpan.ofRequest(gateway.clock, gateway.tracing.versions, loaded.servable, traced)
+  // Neither models nor the response cache see the parameter, so what is explained is the request as it would have been.
+  const plain = { ...request, parameters }
+  return new Exchange(gateway, loaded, plain, explaining(listener, span)).start(plain, span)
+}
