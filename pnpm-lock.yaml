@@ -132,6 +132,12 @@ importers:
       '@consort/backends':
         specifier: workspace:*
         version: link:../backends
+      '@consort/client':
+        specifier: workspace:*
+        version: link:../client
+      '@consort/protocol':
+        specifier: workspace:*
+        version: link:../protocol
       '@consort/runtime':
         specifier: workspace:*
         version: link:../runtime
@@ -150,6 +156,9 @@ importers:
       pino-pretty:
         specifier: ^13.2.0
         version: 13.2.0
+      sharp:
+        specifier: ^0.35.6
+        version: 0.35.6(@types/node@20.19.43)
 
   packages/client:
     dependencies:

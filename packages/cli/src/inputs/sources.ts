@@ -1,0 +1,97 @@
+// One `--input` value: written in place, in a file, or on standard input.
+import { isUtf8 } from 'node:buffer'
+import { readFile } from 'node:fs/promises'
+import { buffer } from 'node:stream/consumers'
+import { decodeText, parseJson, undecodedAt } from '@consort/protocol'
+import { invalidArgument, messageOf } from '@consort/tensor'
+import { fromNested, type Values, type Warn } from './elements.ts'
+import type { InputFlags } from './flags.ts'
+import { isImage, readPixels } from './image.ts'
+import { decodeNpy, isNpy } from './npy.ts'
+import type { InputSpec } from './spec.ts'
+
+const STDIN = '-'
+
+/** The path that a value names, if it names one. `@@` starts text that starts with `@`. */
+export function pathOf(value: string): string | undefined {
+  return value === STDIN ? value : /^@(?!@)/.test(value) ? value.slice(1) : undefined
+}
+
+export async function readBytes(path: string): Promise<Buffer> {
+  if (path === STDIN && process.stdin.readableEnded) throw invalidArgument('standard input can be read only once')
+  try {
+    return await (path === STDIN ? buffer(process.stdin) : readFile(path))
+  } catch (error) {
+    throw invalidArgument(`cannot read '${path}': ${messageOf(error).replace(/^\w+: |, \w+( '.*)?$/g, '')}`)
+  }
+}
+
+export function readJson(subject: string, bytes: Buffer): unknown {
+  try {
+    return parseJson(bytes)
+  } catch (error) {
+    throw invalidArgument(`${subject}: ${messageOf(error)}`)
+  }
+}
+
+export async function readSource(spec: InputSpec, value: string, flags: InputFlags, warn: Warn): Promise<Values> {
+  const subject = `input '${spec.name}'`
+  const isText = spec.datatype === 'BYTES'
+  const path = pathOf(value)
+  if (path === undefined) {
+    if (!isText) return readNumbers(subject, value)
+    const text = value.replace(/^@/, '')
+    return fromNested(subject, stringsIn(Buffer.from(text), Array.isArray) ?? text)
+  }
+
+  const file = await readBytes(path)
+  const name = path === STDIN ? 'standard input' : path
+  if (isNpy(file) || /\.npy$/i.test(path)) return decodeNpy(name, file)
+  if (isText) return readStrings(name, path, file)
+  if (isImage(file)) return readPixels(name, file, spec, flags.pixels, warn)
+  const text = decodeText(file)
+  if (undecodedAt(text, file) === -1) return readNumbers(`${subject} from ${name}`, text)
+  throw invalidArgument(`${subject} is ${spec.datatype}, but ${name} is not .npy, an image, JSON or text`)
+}
+
+/** A file of any other kind is one element, byte for byte. */
+function readStrings(name: string, path: string, file: Buffer): Values {
+  const isJson = /\.json$/i.test(path)
+  if (isJson) readJson(name, file)
+  const strings = isJson ? stringsIn(file, () => true) : path === STDIN ? stringsIn(file, Array.isArray) : undefined
+  if (strings !== undefined) return fromNested(name, strings)
+  // The line break that `echo` adds is not meant.
+  if (path === STDIN && isUtf8(file)) return fromNested(name, file.toString().replace(/\r?\n$/, ''))
+  const text = /\.txt$/i.test(path) ? decodeText(file) : undefined
+  if (text !== undefined && undecodedAt(text, file) === -1) return fromNested(name, text)
+  return { datatype: 'BYTES', shape: [], data: [file] }
+}
+
+/** The JSON, if it is of the wanted kind and holds nothing but strings. So `[CLS] a` and `[1]` are text. */
+function stringsIn(bytes: Buffer, isWanted: (json: unknown) => boolean): unknown {
+  try {
+    const json = parseJson(bytes)
+    return isWanted(json) && [json].flat(100).every((element) => typeof element === 'string') ? json : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** JSON, or a table with commas or spaces between its numbers and a row on each line. */
+function readNumbers(subject: string, text: string): Values {
+  if (/^\s*[[{]/.test(text)) return fromNested(subject, readJson(subject, Buffer.from(text)))
+  const lines = text.split('\n').filter((line) => line.trim() !== '')
+  if (lines.length === 0) throw invalidArgument(`${subject} is empty; write [] for a tensor with no elements`)
+  const rows = lines.map((line) => line.trim().split(/\s*,\s*|\s+/))
+  const cells = rows.map((row) => (row.length === 1 ? readCell(row[0]!) : row.map(readCell)))
+  return fromNested(subject, cells.length === 1 ? cells[0] : cells)
+}
+
+const WORDS = new Map(Object.entries({ true: true, false: false, nan: NaN, inf: Infinity, '-inf': -Infinity }))
+
+/** What is no number stays text, for the error that names it. */
+function readCell(cell: string): unknown {
+  if (/^[+-]?\d{16,}$/.test(cell)) return BigInt(cell)
+  if (/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(cell) && Number.isFinite(Number(cell))) return Number(cell)
+  return WORDS.get(cell.toLowerCase().replace('infinity', 'inf')) ?? cell
+}
