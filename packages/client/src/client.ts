@@ -14,6 +14,7 @@ import {
   type GenerateRequest,
   type GenerateResult,
   type InferOptions,
+  type InferRequest,
   type InferResult,
   type ModelMetadata,
   type ModelStatistics,
@@ -22,7 +23,8 @@ import {
 import { invalidArgument, type TensorLike } from '@consort/tensor'
 import { Pool, type Dispatcher } from 'undici'
 import { errorOfStatus, malformedResponse } from './errors.ts'
-import { readEvents, toGenerateResult } from './generate.ts'
+import { mayLackRoute, readEvents, toGenerateResult } from './generate.ts'
+import { fromGenerateResult, toGenerateRequest, toStreamResult } from './stream.ts'
 import { Download, send, type Answer } from './transport.ts'
 
 export interface ClientOptions {
@@ -47,6 +49,8 @@ export interface ClientInferOptions extends InferOptions {
   /** Compresses the request, and asks for the same of the response. */
   readonly compression?: 'gzip' | 'deflate'
 }
+
+type TensorPost = Dispatcher.DispatchOptions & { readonly headers: string[]; readonly body: Buffer }
 
 const JSON_LENGTH = JSON_LENGTH_HEADER.toLowerCase()
 const COMPRESSORS = { gzip: promisify(gzip), deflate: promisify(deflate) }
@@ -81,22 +85,35 @@ export class Client {
     inputs: Readonly<Record<string, TensorLike>>,
     options: ClientInferOptions = {},
   ): Promise<InferResult> {
-    const { binary = true, compression, signal } = options
-    const path = `${this.#root}${modelPath(model, options)}/infer`
-    const encoded = encodeInferRequest(toInferRequest(inputs, options), binary)
-    const jsonLength = Buffer.byteLength(encoded.json)
-    let body = joinBody(encoded, jsonLength)
-    const headers = [...this.#headers, 'content-type', binary ? 'application/octet-stream' : 'application/json']
-    if (binary) headers.push(JSON_LENGTH, String(jsonLength))
-    if (compression) {
-      if (!Object.hasOwn(COMPRESSORS, compression)) throw invalidArgument("compression must be 'gzip' or 'deflate'")
-      headers.push('content-encoding', compression, 'accept-encoding', compression)
-      body = await COMPRESSORS[compression](body)
-    }
-    const answer = await send(this.#pool, { origin: this.#origin, method: 'POST', path, headers, body }, signal)
+    const { compression, signal } = options
+    const post = this.#postTensors(`${modelPath(model, options)}/infer`, toInferRequest(inputs, options), options)
+    const answer = await send(this.#pool, compression ? await compressed(post, compression) : post, signal)
     return read(answer, (chunks) =>
       toInferResult(decodeInferResponse({ chunks, jsonLength: parseJsonLength(answer.headers[JSON_LENGTH]) })),
     )
+  }
+
+  /** Gives each response of any model as it is produced. The request starts with the loop, and leaving it cancels. */
+  async *inferStream(
+    model: string,
+    inputs: Readonly<Record<string, TensorLike>>,
+    options: ClientInferOptions = {},
+  ): AsyncIterableIterator<InferResult> {
+    const { compression, signal } = options
+    const request = toInferRequest(inputs, options)
+    const post = this.#postTensors(`${modelPath(model, options)}/infer_stream`, request, options)
+    const download = new Download()
+    download.start(this.#pool, compression ? await compressed(post, compression) : post, signal)
+    try {
+      return yield* readEvents(download, toStreamResult, signal)
+    } catch (error) {
+      if (!mayLackRoute(download)) throw error
+    }
+    // If it is the model that is missing, this says so.
+    const metadata = await this.modelMetadata(model, options)
+    for await (const flat of this.generateStream(model, toGenerateRequest(request, metadata), options)) {
+      yield fromGenerateResult(flat, request, metadata)
+    }
   }
 
   /** For a model that gives exactly one response. The server takes data types and shapes from the model's config. */
@@ -113,7 +130,7 @@ export class Client {
   ): AsyncIterableIterator<GenerateResult> {
     const download = new Download()
     download.start(this.#pool, this.#post(`${modelPath(model, options)}/generate_stream`, request), options?.signal)
-    yield* readEvents(download, options?.signal)
+    yield* readEvents(download, toGenerateResult, options?.signal)
   }
 
   isLive(options?: CallOptions): Promise<boolean> {
@@ -165,9 +182,29 @@ export class Client {
     return { origin: this.#origin, method: 'POST', path: this.#root + path, headers, body }
   }
 
+  #postTensors(path: string, request: InferRequest, { binary = true }: ClientInferOptions): TensorPost {
+    const encoded = encodeInferRequest(request, binary)
+    const jsonLength = Buffer.byteLength(encoded.json)
+    const headers = [...this.#headers, 'content-type', binary ? 'application/octet-stream' : 'application/json']
+    if (binary) headers.push(JSON_LENGTH, String(jsonLength))
+    return {
+      origin: this.#origin,
+      method: 'POST',
+      path: this.#root + path,
+      headers,
+      body: joinBody(encoded, jsonLength),
+    }
+  }
+
   async #probe(path: string, options: CallOptions | undefined): Promise<boolean> {
     return (await this.#get(path, options)).status === 200
   }
+}
+
+async function compressed(post: TensorPost, coding: keyof typeof COMPRESSORS): Promise<TensorPost> {
+  if (!Object.hasOwn(COMPRESSORS, coding)) throw invalidArgument("compression must be 'gzip' or 'deflate'")
+  const headers = [...post.headers, 'content-encoding', coding, 'accept-encoding', coding]
+  return { ...post, headers, body: await COMPRESSORS[coding](post.body) }
 }
 
 function modelPath(model: string, { version }: ModelOptions = {}): string {

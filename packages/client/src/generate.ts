@@ -1,4 +1,4 @@
-// What the generate routes answer.
+// What the generate routes answer, and any stream of events.
 import { decodeGenerateResponse, EVENT_STREAM, EventReader, type GenerateResult } from '@consort/protocol'
 import { ConsortError } from '@consort/tensor'
 import { cancelled, errorOfStatus, malformedResponse } from './errors.ts'
@@ -16,12 +16,28 @@ export function toGenerateResult(status: number, json: Buffer): GenerateResult {
   return result
 }
 
+function hasEvents({ headers }: Download): boolean {
+  return String(headers['content-type']).toLowerCase().startsWith(EVENT_STREAM)
+}
+
+/** Whether a failed request may have met no route, and has surely not run. An older Triton says so with a bare 400. */
+export function mayLackRoute(download: Download): boolean {
+  const { status, headers } = download
+  return (
+    !hasEvents(download) && (status === 404 || status === 405 || (status === 400 && headers['content-length'] === '0'))
+  )
+}
+
 /** Closes the download, however it is left. */
-export async function* readEvents(download: Download, signal?: AbortSignal): AsyncGenerator<GenerateResult, void> {
+export async function* readEvents<Result>(
+  download: Download,
+  decode: (status: number, json: Buffer) => Result,
+  signal?: AbortSignal,
+): AsyncGenerator<Result, void> {
   try {
     let piece = await download.read()
     const { status, headers } = download
-    if (!String(headers['content-type']).toLowerCase().startsWith(EVENT_STREAM)) {
+    if (!hasEvents(download)) {
       if (status === 200) throw malformedResponse(`its type is ${headers['content-type']}, not ${EVENT_STREAM}`)
       const pieces: Buffer[] = []
       for (; piece; piece = await download.read()) pieces.push(piece)
@@ -32,7 +48,7 @@ export async function* readEvents(download: Download, signal?: AbortSignal): Asy
     for (; piece; piece = await download.read()) {
       for (const event of reader.read(piece)) {
         if (signal?.aborted) throw cancelled(signal)
-        yield toGenerateResult(status, event)
+        yield decode(status, event)
       }
     }
     if (status !== 200) throw errorOfStatus(status, '')

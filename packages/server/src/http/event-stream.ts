@@ -1,4 +1,4 @@
-import { encodeEvent, encodeGenerateResponse, EVENT_STREAM } from '@consort/protocol'
+import { encodeEvent, EVENT_STREAM } from '@consort/protocol'
 import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
 import { toFailure, type Failure } from '@consort/tensor'
 import type { Exchange } from './exchange.ts'
@@ -11,6 +11,9 @@ const STREAM_TYPE = withField(NO_FIELDS, 'Content-Type', `${EVENT_STREAM}; chars
 /** The other two keep proxies from holding events back. */
 const HEADERS = withField(withField(STREAM_TYPE, 'Cache-Control', 'no-cache'), 'X-Accel-Buffering', 'no')
 
+/** One line of JSON, or undefined for a response that has nothing to tell. It may throw. */
+type ToEvent = (response: HeldResponse) => string | undefined
+
 /**
  * Writes a model's responses as server-sent events. One write is under way at a time, and its responses are released
  * when the kernel has taken it, so a reader that falls behind pauses the producer. The runtime calls it, so it never throws.
@@ -19,6 +22,7 @@ export class EventStream implements InferListener {
   running: Cancellable | undefined
   readonly timesItsReader: boolean
   readonly #exchange: Exchange
+  readonly #toEvent: ToEvent
   /** Oldest first. The producer's window bounds them. */
   readonly #waiting: HeldResponse[] = []
   /** Those of the write that is under way, if one is. */
@@ -28,8 +32,9 @@ export class EventStream implements InferListener {
   /** Goes out after the responses. */
   #failure: Failure | undefined
 
-  constructor(exchange: Exchange) {
+  constructor(exchange: Exchange, toEvent: ToEvent) {
     this.#exchange = exchange
+    this.#toEvent = toEvent
     // Its Connection does, unless it is pipelined behind another response.
     this.timesItsReader = exchange.response.hasTurn
     exchange.onEnd = () => {
@@ -70,8 +75,9 @@ export class EventStream implements InferListener {
       while (this.#waiting.length > 0 && text.length < WRITE_LENGTH) {
         const response = this.#waiting.shift()!
         writing.push(response)
+        const json = response.error ? undefined : this.#toEvent(response)
         if (response.error) addError(response.error)
-        else if (!response.flagsOnly) add(encodeGenerateResponse(response))
+        else if (json !== undefined) add(json)
       }
     } catch (error) {
       this.#failure = toFailure(error)

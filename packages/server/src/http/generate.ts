@@ -14,20 +14,24 @@ interface Reply extends InferListener {
 }
 
 export function generate(exchange: Exchange, target: Target): void {
-  submit(exchange, target, OnlyReply)
+  submit(exchange, target, () => new OnlyReply(exchange))
 }
 
 export function generateStream(exchange: Exchange, target: Target): void {
-  submit(exchange, target, EventStream)
+  submit(exchange, target, () => new EventStream(exchange, toEvent))
 }
 
-function submit(exchange: Exchange, { name, version }: Target, Kind: new (exchange: Exchange) => Reply): void {
+function toEvent(response: HeldResponse): string | undefined {
+  return response.flagsOnly ? undefined : encodeGenerateResponse(response)
+}
+
+function submit(exchange: Exchange, { name, version }: Target, makeReply: () => Reply): void {
   receiveJson(exchange, (chunks) => {
     const model = exchange.context.service.model(name, version)
     const request = forwardHeaders(exchange, decodeGenerateRequest(chunks, model.config, reserveFor(exchange)))
     // From here the runtime counts its own copy.
     exchange.refund()
-    const reply = new Kind(exchange)
+    const reply = makeReply()
     reply.running = model.infer(request, reply, exchange.request.trace)
   })
 }

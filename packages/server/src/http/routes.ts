@@ -5,6 +5,7 @@ import { consoleRoute } from './console.ts'
 import type { Exchange } from './exchange.ts'
 import { generate, generateStream } from './generate.ts'
 import { JSON_TYPE, withField } from './head.ts'
+import { inferStream } from './infer-stream.ts'
 import { infer } from './infer.ts'
 import type { Context } from './options.ts'
 import { repositoryIndex, repositoryLoad, repositoryUnload } from './repository.ts'
@@ -45,6 +46,7 @@ const MODEL_ROUTES = new Map<string, Route<Target>>([
   ['/stats', json(({ service }, { name, version }) => ({ model_stats: service.statistics(name, version) }))],
   ['/trace/setting', { method: 'GET, POST', handle: traceSetting }],
   ['/infer', { method: 'POST', handle: infer }],
+  ['/infer_stream', { method: 'POST', handle: inferStream }],
   ['/generate', { method: 'POST', handle: generate }],
   ['/generate_stream', { method: 'POST', handle: generateStream }],
 ])

@@ -1,0 +1,31 @@
+// The infer_stream route: the body of infer in, and each response out as an event.
+import { decodeInferRequest, encodeInferResponse, OUTSIDE_SEQUENCE } from '@consort/protocol'
+import type { HeldResponse } from '@consort/runtime'
+import { inferWithRegions } from '../shared-memory/infer.ts'
+import { EventStream } from './event-stream.ts'
+import type { Exchange } from './exchange.ts'
+import { forwardHeaders } from './forwarding.ts'
+import { receiveBody, reserveFor } from './receive.ts'
+import type { Target } from './routes.ts'
+
+export function inferStream(exchange: Exchange, { name, version }: Target): void {
+  receiveBody(exchange, (body) => {
+    const model = exchange.context.service.model(name, version)
+    const request = forwardHeaders(exchange, decodeInferRequest(body, model.config, reserveFor(exchange)))
+    // From here the runtime counts its own copy.
+    exchange.refund()
+    const reply = new EventStream(exchange, toEvent)
+    reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.trace)
+  })
+}
+
+function toEvent(response: HeldResponse): string | undefined {
+  return response.flagsOnly && !saysSomething(response.parameters)
+    ? undefined
+    : encodeInferResponse(response, false).json
+}
+
+/** An ensemble repeats its request's place in a sequence on every response, which is no news. */
+function saysSomething(parameters: HeldResponse['parameters'] = {}): boolean {
+  return Object.keys(parameters).some((name) => !Object.hasOwn(OUTSIDE_SEQUENCE, name))
+}
