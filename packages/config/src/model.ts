@@ -20,6 +20,13 @@ export interface OutputSpec extends TensorSpec {
   readonly labelFilename: string | undefined
   /** Set if a decoupled ensemble gives it once for each request, with its first response. */
   readonly isOneShot?: boolean
+  /** Set on an ensemble's inner tensor that was exposed for debugging. It keeps the form in which it was written. */
+  readonly inner?: {
+    /** Whether it has a batch axis before `dims`, whatever the ensemble has. */
+    readonly batches: boolean
+    /** Whether it may lack some of the ensemble's rows, or their axis. */
+    readonly isUneven: boolean
+  }
 }
 
 export interface QueuePolicy {

@@ -176,7 +176,9 @@ export class Exchange implements Caller, Submitted, Cancellable {
         bytes: tensor.block.bytes(),
       }
       const classes = this.#asked[at]?.classification
-      outputs.push(classes ? { ...output, ...classify(output, maxBatchSize > 0, classes, labels[index]) } : output)
+      if (!classes) return void outputs.push(output)
+      const batches = specs[index]!.inner?.batches ?? maxBatchSize > 0
+      outputs.push({ ...output, ...classify(output, batches, classes, labels[index]) })
     })
     return outputs
   }

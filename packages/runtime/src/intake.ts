@@ -5,6 +5,7 @@ import { checkInputs } from '@consort/scheduler'
 import { countStrings, elementBytes, elementCount, formatShape, invalidArgument, releaseAll } from '@consort/tensor'
 import { totalLength, type Arena, type TensorList, type TensorRef } from '@consort/tensor'
 import { canClassify } from './classify.ts'
+import { describeTensors } from './debug/tensor-names.ts'
 
 /** To a model each is an object, many times the size of the four bytes that an empty one is charged. */
 const MOST_STRINGS = 2 ** 20
@@ -65,7 +66,8 @@ export function storeInputs(model: Signature, inputs: readonly (RequestInput | u
 function indexOf(model: Signature, role: string, specs: readonly TensorSpec[], name: string): number {
   const index = specs.findIndex((spec) => spec.name === name)
   if (index !== -1) return index
-  const known = specs.map((spec) => `'${spec.name}'`).join(', ')
+  const hasInner = role === 'output' && model.outputs.some(({ inner }) => inner)
+  const known = hasInner ? describeTensors(model, name) : specs.map((spec) => `'${spec.name}'`).join(', ')
   throw invalidArgument(`unexpected inference ${role} '${name}' for model '${model.name}', which has ${known}`)
 }
 

@@ -6,6 +6,7 @@ import type { LoadedVersion } from '../model-version.ts'
 import type { Cancellable, InferListener } from '../service.ts'
 import { ExplainedSpan } from './explained-span.ts'
 import { explaining } from './explaining.ts'
+import { exposed } from './exposed.ts'
 
 /** `traced` is the request's span in a trace, if it has one. */
 export function inferForDebugging(
@@ -15,10 +16,15 @@ export function inferForDebugging(
   listener: InferListener,
   traced: Span | undefined,
 ): Cancellable {
+  const { versions } = gateway.tracing
+  const { outputs } = loaded.servable.config
+  const isOrdinary = request.outputs.every((asked) => outputs.some(({ name }) => name === asked.name))
+  const target = isOrdinary ? loaded : exposed(loaded, versions)
+
   const { [EXPLAIN]: explain, ...parameters } = request.parameters
-  if (explain !== true) return new Exchange(gateway, loaded, request, listener).start(request, traced)
-  const span = ExplainedSpan.ofRequest(gateway.clock, gateway.tracing.versions, loaded.servable, traced)
+  if (explain !== true) return new Exchange(gateway, target, request, listener).start(request, traced)
+  const span = ExplainedSpan.ofRequest(gateway.clock, versions, target.servable, traced)
   // Neither models nor the response cache see the parameter, so what is explained is the request as it would have been.
   const plain = { ...request, parameters }
-  return new Exchange(gateway, loaded, plain, explaining(listener, span)).start(plain, span)
+  return new Exchange(gateway, target, plain, explaining(listener, span)).start(plain, span)
 }

@@ -47,7 +47,7 @@ export function loadEnsemble(source: Source, isNew: boolean, context: LoadContex
 }
 
 // These closures stand apart, so that a version does not keep the one before it in memory.
-function finderOf(plan: Plan, steps: readonly LoadedVersion[]): FindModel {
+export function finderOf(plan: Plan, steps: readonly LoadedVersion[]): FindModel {
   const byName = new Map<string, Map<number, LoadedVersion>>()
   plan.steps.forEach(({ modelName, modelVersion }, at) => {
     byName.set(modelName, (byName.get(modelName) ?? new Map<number, LoadedVersion>()).set(modelVersion, steps[at]!))
@@ -77,7 +77,7 @@ function lookupIn({ catalog, wantedNames, wasUnloaded }: LoadContext): StepLooku
 }
 
 /** A merged tensor has labels if all of its parts that have any have the same. */
-function inheritedLabels(plan: Plan, slot: number, steps: readonly LoadedVersion[]): readonly string[] | undefined {
+export function inheritedLabels(plan: Plan, slot: number, steps: readonly LoadedVersion[]): readonly string[] | undefined {
   const { writer, merge } = plan.slots[slot]!
   if (merge !== -1) {
     const lists = plan.merges[merge]!.sources.map((source) => inheritedLabels(plan, source.slot, steps))

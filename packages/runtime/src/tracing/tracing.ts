@@ -22,7 +22,7 @@ export interface TraceOptions {
 const NO_FILES =
   'trace files are not written, so nothing is traced: start with --trace-config mode=opentelemetry and --trace-config opentelemetry,url=URL'
 const NO_TENSORS =
-  "trace level TENSORS is traced as TIMESTAMPS: to see a step's tensor, make it an output of its ensemble"
+  "trace level TENSORS is traced as TIMESTAMPS: to see a step's tensor, start with --debug-tensors and name it as an output"
 
 /** Decides which requests are traced. The OpenTelemetry SDK is loaded when a level is first set. */
 export class Tracing implements TraceControl {

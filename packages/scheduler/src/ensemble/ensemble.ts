@@ -27,12 +27,12 @@ export interface Predecessor {
 /** One version of an ensemble: its plan, its entrance, and the wirings that its runs share. */
 export class Ensemble implements Servable, RunHost {
   readonly config: ModelConfig
+  readonly plan: Plan
   readonly statistics: Statistics
   readonly chainable = undefined
   readonly entrance: Entrance<Run>
   readonly context: SchedulerContext
   readonly stepTallies: StepTally[] = []
-  readonly #plan: Plan
   readonly #find: FindModel
   /** By the step's number. */
   readonly #permits: ReadonlyMap<number, Entrance<StepCall>>
@@ -41,7 +41,7 @@ export class Ensemble implements Servable, RunHost {
   constructor(config: ModelConfig, plan: Plan, find: FindModel, context: SchedulerContext, predecessor?: Predecessor) {
     const limit = plan.maxInflightRequests
     const before = predecessor?.ensemble
-    const sharer = before && before.#plan.maxInflightRequests === limit ? before : undefined
+    const sharer = before && before.plan.maxInflightRequests === limit ? before : undefined
     const counted = predecessor?.keepsStatistics ? before : undefined
     this.config = config
     this.statistics = counted?.statistics ?? new Statistics(context.observerFor?.(config))
@@ -50,7 +50,7 @@ export class Ensemble implements Servable, RunHost {
     const permitsOf = (step: number) => (sharer && sharer.#permits.get(step)) ?? new Entrance<StepCall>(limit)
     this.#permits = new Map((limit > 0 ? plan.steps : []).map(({ number }) => [number, permitsOf(number)]))
     for (const { number } of plan.steps) this.stepTallies[number] = counted?.stepTallies[number] ?? new StepTally()
-    this.#plan = plan
+    this.plan = plan
     this.#find = find
   }
 
@@ -64,13 +64,13 @@ export class Ensemble implements Servable, RunHost {
   }
 
   stepModels(): (Servable | undefined)[] {
-    return this.#plan.steps.map((step) => this.#find(step.modelName, step.modelVersion))
+    return this.plan.steps.map((step) => this.#find(step.modelName, step.modelVersion))
   }
 
   /** Its steps overlap, so each has its share. */
   callsToFill(rows: number): number {
     const calls = this.stepModels().reduce((sum, model) => sum + (model?.callsToFill?.(rows) ?? 1), 0)
-    return Math.min(calls, this.#plan.maxInflightRequests || Infinity)
+    return Math.min(calls, this.plan.maxInflightRequests || Infinity)
   }
 
   submit(call: Call): Submitted {
@@ -94,11 +94,11 @@ export class Ensemble implements Servable, RunHost {
 
   graph(): Graph {
     const configs = this.stepModels().map((model) => model!.config)
-    return graphOf(this.config, this.#plan, configs)
+    return graphOf(this.config, this.plan, configs)
   }
 
   stepLoads(): StepLoad[] {
-    return stepLoads(this.#plan.steps, this.entrance.inside, this.stepTallies)
+    return stepLoads(this.plan.steps, this.entrance.inside, this.stepTallies)
   }
 
   wiringFor(outputs: readonly number[]): Wiring {
@@ -106,7 +106,7 @@ export class Ensemble implements Servable, RunHost {
     const cached = this.#wirings.get(key)
     if (cached) return cached
 
-    const plan = key === '' ? this.#plan : prunePlan(this.#plan, outputs)
+    const plan = key === '' ? this.plan : prunePlan(this.plan, outputs)
     const models = plan.steps.map((step) => {
       const model = this.#find(step.modelName, step.modelVersion)
       if (!model) throw new ConsortError('UNAVAILABLE', `${describeStep(step)} has no loaded version`)

@@ -60,9 +60,10 @@ export function wire(
     return wireFrom(plan, slot, index, reader, isModels ? models[writer]!.config.maxBatchSize > 0 : undefined)
   }
 
-  const outputs = ensemble.outputs.flatMap(({ dims, reshape }, index) => {
+  const outputs = ensemble.outputs.flatMap(({ dims, reshape, inner }, index) => {
     const slot = plan.outputSlots[index]!
-    return slot === -1 ? [] : connect(slot, index, { dims: reshape ?? dims, batches })
+    if (slot === -1) return []
+    return inner ? wireFrom(plan, slot, index) : connect(slot, index, { dims: reshape ?? dims, batches })
   })
   const steps = plan.steps.map((step, at): WiredStep => {
     const model = models[at]!
@@ -106,6 +107,7 @@ export function wire(
       onwardSteps: [],
     }
   })
+  checkOneLine(plan, steps, outputs)
   const stages = layOut(plan, steps, outputs, batches)
   for (let at = steps.length - 1; at >= 0; at--) {
     steps[at] = withChain(steps[at]!, steps, plan, stages[steps[at]!.step.stream]!)
@@ -118,6 +120,27 @@ export function wire(
     oneShotOutputs: outputs.filter((output) => !isStreamed(output)),
     stages,
     stateful: steps.flatMap((step) => step.stateful),
+  }
+}
+
+/** A config is checked for this as it loads, but not the inner tensors that a request may ask for. */
+function checkOneLine({ slots }: Plan, steps: readonly WiredStep[], outputs: readonly Wire[]): void {
+  const producers: PlanStep[] = []
+  for (const { step } of steps.filter(({ isProducer }) => isProducer)) {
+    const rival = producers[step.stream]
+    if (rival) {
+      const both = `${describeStep(rival)} and ${describeStep(step)}`
+      throw invalidArgument(`these tensors need the streams of both ${both}, so ask for them in separate requests`)
+    }
+    producers[step.stream] = step
+  }
+  for (const { slot, name } of outputs) {
+    const { stream } = slots[slot]!
+    if (stream === 0 || stream === producers.length) continue
+    throw invalidArgument(
+      `tensor '${name}' is streamed by ${describeStep(producers[stream - 1]!)}, and the responses by ` +
+        `${describeStep(producers.at(-1)!)}, so ask for it in a separate request`,
+    )
   }
 }
 

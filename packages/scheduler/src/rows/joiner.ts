@@ -3,6 +3,7 @@ import { ConsortError, formatShape, invalidArgument, joinTensor, releaseAll, sam
 import type { Shape, TensorList, TensorRef } from '@consort/tensor'
 import type { SchedulerContext } from '../context.ts'
 import type { Cut } from './cut.ts'
+import { joinUneven } from './uneven.ts'
 
 /** What keeping a piece's outputs is charged besides their bytes, so that tiny ones cannot pile up without bound. */
 export const PART_COST_BYTES = 256
@@ -70,6 +71,11 @@ export class Joiner {
   }
 
   #joinOne({ datatype, shape: firstShape, block }: TensorRef, index: number): TensorRef {
+    const spec = this.#model.outputs[index]!
+    if (spec.inner?.isUneven) {
+      const pieces = this.#parts.map(({ outputs }) => outputs[index])
+      return joinUneven(spec, pieces, this.#context.arena)
+    }
     const shape = [...this.#cut.leading, ...this.#unitOf(firstShape)]
     if (this.#parts.length === 1) {
       block.retain()
@@ -81,7 +87,8 @@ export class Joiner {
 
   #check({ from, to, outputs }: Part, first: Part): void {
     const cut = this.#cut
-    this.#model.outputs.forEach(({ name }, index) => {
+    this.#model.outputs.forEach(({ name, inner }, index) => {
+      if (inner?.isUneven) return
       const [shape, firstShape] = [outputs[index]?.shape, first.outputs[index]?.shape]
       if (shape && this.#model.maxBatchSize > 0 && shape[0] !== to - from) {
         const message = `output '${name}' has ${shape[0]} rows for ${cut.describe(from, to)}, but needs ${to - from}`
