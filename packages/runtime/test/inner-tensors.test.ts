@@ -10,22 +10,30 @@ const list = (name) => tensor(name, 'FP32', [-1, 1])
 const column = (...data) => ({ shape: [data.length, 1], data })
 const CACHED = 'response_cache { enable: true }'
 const forked = (more) => ({ model: 'fork', inputs: { X: 'X' }, outputs: { Y: 'Y', SCORES: 'unread' }, ...more })
-const fork = ordinary(`export const execute = (request) => ({ ...y(x(request)), SCORES: { shape: [1, 2], data: [1, 5] } })`, {
-  outputs: [tensor('Y'), tensor('SCORES', 'FP32', [2], { labelFilename: 'labels.txt' })],
-})
+const fork = ordinary(
+  `export const execute = (request) => ({ ...y(x(request)), SCORES: { shape: [1, 2], data: [1, 5] } })`,
+  {
+    outputs: [tensor('Y'), tensor('SCORES', 'FP32', [2], { labelFilename: 'labels.txt' })],
+  },
+)
 
 const MODELS = {
   one: onnx(addGraph(1)),
   ten: onnx(addGraph(10)),
   hundred: onnx(addGraph(100)),
   flat: onnx(addGraph(1, [1]), { maxBatchSize: 0 }),
-  odd: javascript(`export const execute = ({ inputs: { X } }) => ({ Y: { ...X, datatype: 'BOOL', data: Array.from(X.data, (x) => x % 2 === 1) } })`, {
-    outputs: [tensor('Y', 'BOOL')],
-  }),
+  odd: javascript(
+    `export const execute = ({ inputs: { X } }) => ({ Y: { ...X, datatype: 'BOOL', data: Array.from(X.data, (x) => x % 2 === 1) } })`,
+    {
+      outputs: [tensor('Y', 'BOOL')],
+    },
+  ),
   fork: { ...fork, files: { ...fork.files, 'labels.txt': 'cat\ndog\n' } },
   count: decoupled(`export function* execute(request) { for (let at = 1; at <= x(request); at++) yield y(at) }`),
   counter,
-  asks: ordinary(`export const execute = async ({ inputs }, { infer }) => (await infer('line', inputs, { outputs: ['t1'] })).outputs`),
+  asks: ordinary(
+    `export const execute = async ({ inputs }, { infer }) => (await infer('line', inputs, { outputs: ['t1'] })).outputs`,
+  ),
 
   line: ensemble(pipe('one', 'ten', 'hundred')),
   merged: ensemble(pipe('one', 'ten', 'hundred'), { extra: parameters({ merge_steps: 'true' }) }),
@@ -43,10 +51,13 @@ const MODELS = {
     step('one', 'both', 'Y'),
   ]),
   split: ensemble(pipe('branches'), { maxBatchSize: 100 }),
-  sliced: ensemble([step('branches', 'X', 'each', { forEach: ['X'] }), step('one', 'each', 'Y', { forEach: ['each'] })], {
-    inputs: [list('X')],
-    outputs: [list('Y')],
-  }),
+  sliced: ensemble(
+    [step('branches', 'X', 'each', { forEach: ['X'] }), step('one', 'each', 'Y', { forEach: ['each'] })],
+    {
+      inputs: [list('X')],
+      outputs: [list('Y')],
+    },
+  ),
   streams: ensemble(pipe('one', 'count', 'count', 'ten')),
   around_streams: ensemble(pipe('streams', 'hundred')),
   stateful: ensemble(pipe('one', 'counter', 'ten')),
@@ -55,35 +66,51 @@ const MODELS = {
 
 t.test('with the flag', async (t) => {
   const held = gate(t)
-  const models = { ...MODELS, held: javascript(held.source), limited: ensemble(pipe('held', 'one'), { maxInflightRequests: 1 }) }
+  const models = {
+    ...MODELS,
+    held: javascript(held.source),
+    limited: ensemble(pipe('held', 'one'), { maxInflightRequests: 1 }),
+  }
   const options = { debugTensors: true, responseCacheSize: 1 << 20, modelControlMode: 'explicit', loadModels: ['*'] }
   const { runtime, infer, statistics, modelRepository } = await serve(t, models, options)
-  const plain = ({ outputs }) => Object.fromEntries(Object.entries(outputs).map(([name, { data }]) => [name, [...data]]))
+  const plain = ({ outputs }) =>
+    Object.fromEntries(Object.entries(outputs).map(([name, { data }]) => [name, [...data]]))
   const ask = async (model, X, ...outputs) => plain(await infer(model, { X }, { outputs }))
   const shapeOf = async (model, X, name) => (await infer(model, { X }, { outputs: [name] })).outputs[name].shape
   const stream = (model, x, ...outputs) =>
     new Promise((resolve, reject) => {
       const items = []
-      runtime.model(model).infer(toInferRequest({ X: row(x) }, { outputs }, () => 'FP32'), {
-        onResponse(response, final) {
-          if (!response.flagsOnly) items.push(plain(toInferResult(response)))
-          response.release()
-          if (final) resolve(items)
+      runtime.model(model).infer(
+        toInferRequest({ X: row(x) }, { outputs }, () => 'FP32'),
+        {
+          onResponse(response, final) {
+            if (!response.flagsOnly) items.push(plain(toInferResult(response)))
+            response.release()
+            if (final) resolve(items)
+          },
+          onFailure: ({ message }) => reject(new Error(message)),
         },
-        onFailure: ({ message }) => reject(new Error(message)),
-      })
+      )
     })
 
   t.test('any subset is what the steps give one by one, chained or merged', async (t) => {
     const expected = { X: (await infer('one', { X: column(0, 1, 2) })).outputs.Y }
-    for (const [model, from, to] of [['one', 'X', 't1'], ['ten', 't1', 't2'], ['hundred', 't2', 'Y']]) {
+    for (const [model, from, to] of [
+      ['one', 'X', 't1'],
+      ['ten', 't1', 't2'],
+      ['hundred', 't2', 'Y'],
+    ]) {
       expected[to] = (await infer(model, { X: expected[from] })).outputs.Y
     }
     for (const model of ['line', 'merged']) {
       for (let subset = 1; subset < 16; subset++) {
         const outputs = Object.keys(expected).filter((_, at) => subset & (1 << at))
         const result = await infer(model, { X: expected.X }, { outputs })
-        t.strictSame(result.outputs, Object.fromEntries(outputs.map((name) => [name, expected[name]])), `${model} ${outputs}`)
+        t.strictSame(
+          result.outputs,
+          Object.fromEntries(outputs.map((name) => [name, expected[name]])),
+          `${model} ${outputs}`,
+        )
       }
     }
   })
@@ -97,7 +124,13 @@ t.test('with the flag', async (t) => {
 
   t.test('other requests and the metadata show only real outputs', async (t) => {
     t.same(await ask('line', row(1)), { Y: [112] })
-    t.same(runtime.model('line').metadata().outputs.map(({ name }) => name), ['Y'])
+    t.same(
+      runtime
+        .model('line')
+        .metadata()
+        .outputs.map(({ name }) => name),
+      ['Y'],
+    )
     await t.rejects(ask('asks', row(1)), /unexpected inference output 't1' for model 'line', which has 'Y'/)
   })
 
@@ -115,7 +148,8 @@ t.test('with the flag', async (t) => {
   })
 
   t.test('an unknown name', async (t) => {
-    const message = /^unexpected inference output 'onlyodd' for model 'branches', which has 'Y', 'X', 'flag', .*did you mean 'only_odd'\?$/
+    const message =
+      /^unexpected inference output 'onlyodd' for model 'branches', which has 'Y', 'X', 'flag', .*did you mean 'only_odd'\?$/
     await t.rejects(ask('branches', row(1), 'onlyodd'), { code: 'INVALID_ARG', message })
   })
 
@@ -140,9 +174,18 @@ t.test('with the flag', async (t) => {
     const only = data.filter((x) => x % 2).map((x) => x + 1)
     const both = data.map((x) => x + (x % 2 ? 11 : 100))
     const slices = { shape: [2, 14, 1], data }
-    for (const [model, X] of [['split', column(...data)], ['sliced', slices]]) {
-      t.same(await ask(model, X, 'branches/only_odd', 'branches/both'), { 'branches/only_odd': only, 'branches/both': both })
-      t.same([await shapeOf(model, X, 'branches/only_odd'), await shapeOf(model, X, 'branches/both')], [[10, 1], X.shape])
+    for (const [model, X] of [
+      ['split', column(...data)],
+      ['sliced', slices],
+    ]) {
+      t.same(await ask(model, X, 'branches/only_odd', 'branches/both'), {
+        'branches/only_odd': only,
+        'branches/both': both,
+      })
+      t.same(
+        [await shapeOf(model, X, 'branches/only_odd'), await shapeOf(model, X, 'branches/both')],
+        [[10, 1], X.shape],
+      )
     }
     t.same(await shapeOf('sliced', slices, 'each'), slices.shape)
     t.same(await shapeOf('split', column(...Array(20).fill(2)), 'branches/only_odd'), [0, 1])
@@ -151,8 +194,14 @@ t.test('with the flag', async (t) => {
   t.test('streams', async (t) => {
     t.same(await stream('streams', 1, 't1'), [{ t1: [2] }])
     t.same(await stream('streams', 1, 't2'), [{ t2: [1] }, { t2: [2] }])
-    t.same(await stream('streams', 1, 't1', 't3', 'Y'), [{ t1: [2], t3: [1], Y: [11] }, { t3: [1], Y: [11] }, { t3: [2], Y: [12] }])
-    t.same(await stream('around_streams', 0, 'streams/t1', 'streams/t3', 'Y'), [{ 'streams/t1': [1], 'streams/t3': [1], Y: [111] }])
+    t.same(await stream('streams', 1, 't1', 't3', 'Y'), [
+      { t1: [2], t3: [1], Y: [11] },
+      { t3: [1], Y: [11] },
+      { t3: [2], Y: [12] },
+    ])
+    t.same(await stream('around_streams', 0, 'streams/t1', 'streams/t3', 'Y'), [
+      { 'streams/t1': [1], 'streams/t3': [1], Y: [111] },
+    ])
     t.same(await stream('around_streams', 1, 'streams/t2'), [{ 'streams/t2': [1] }, { 'streams/t2': [2] }])
     const refusal = /tensor 't2' is streamed by step 2 \('count'\), and the responses by step 3/
     await t.rejects(stream('streams', 1, 't2', 'Y'), refusal)
@@ -179,7 +228,10 @@ t.test('with the flag', async (t) => {
   t.test("it takes one of the ensemble's permits", async (t) => {
     const first = infer('limited', { X: row(1) })
     await held.holds(1)
-    await t.rejects(infer('limited', { X: row(2) }, { outputs: ['t1'], timeoutUs: 1 }), /at the entrance of ensemble 'limited'/)
+    await t.rejects(
+      infer('limited', { X: row(2) }, { outputs: ['t1'], timeoutUs: 1 }),
+      /at the entrance of ensemble 'limited'/,
+    )
     held.open()
     t.same(values(await first), [2])
   })
@@ -187,7 +239,10 @@ t.test('with the flag', async (t) => {
   t.test('with explain', async (t) => {
     const { parameters } = await infer('nest', { X: row(1) }, { outputs: ['line/t1'], parameters: { explain: true } })
     const { calls } = JSON.parse(parameters.explain)
-    t.match([calls.length, calls[0].calls.length, calls[0]], [1, 1, { model: 'line', version: 1, calls: [{ model: 'one' }] }])
+    t.match(
+      [calls.length, calls[0].calls.length, calls[0]],
+      [1, 1, { model: 'line', version: 1, calls: [{ model: 'one' }] }],
+    )
   })
 
   t.test('a reload of a step is followed', async (t) => {

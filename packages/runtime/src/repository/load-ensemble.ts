@@ -77,7 +77,11 @@ function lookupIn({ catalog, wantedNames, wasUnloaded }: LoadContext): StepLooku
 }
 
 /** A merged tensor has labels if all of its parts that have any have the same. */
-export function inheritedLabels(plan: Plan, slot: number, steps: readonly LoadedVersion[]): readonly string[] | undefined {
+export function inheritedLabels(
+  plan: Plan,
+  slot: number,
+  steps: readonly LoadedVersion[],
+): readonly string[] | undefined {
   const { writer, merge } = plan.slots[slot]!
   if (merge !== -1) {
     const lists = plan.merges[merge]!.sources.map((source) => inheritedLabels(plan, source.slot, steps))
