@@ -135,6 +135,9 @@ importers:
       '@consort/client':
         specifier: workspace:*
         version: link:../client
+      '@consort/config':
+        specifier: workspace:*
+        version: link:../config
       '@consort/protocol':
         specifier: workspace:*
         version: link:../protocol

@@ -1,7 +1,6 @@
-export interface Load {
-  readonly connections: number
-  readonly seconds: number
-}
+import { keepBusy, quantile, type Load } from '../packages/cli/dist/bench/loop.js'
+
+export { quantile, type Load }
 
 export interface Sample {
   readonly perSecond: number
@@ -65,23 +64,14 @@ export async function compare(
 }
 
 /** Each connection sends its next request as soon as the last one is answered. */
-export async function closedLoop(request: () => Promise<void>, { connections, seconds }: Load): Promise<Sample> {
+export async function closedLoop(request: () => Promise<void>, load: Load): Promise<Sample> {
   const latenciesMs: number[] = []
-  const start = performance.now()
-  let end = start + seconds * 1000
-  async function connection() {
-    for (let sent = performance.now(); sent < end; sent = performance.now()) {
-      await request()
-      latenciesMs.push(performance.now() - sent)
-    }
-  }
-  try {
-    await Promise.all(Array.from({ length: connections }, connection))
-  } finally {
-    // One failure stops the other connections too.
-    end = 0
-  }
-  const perSecond = (1000 * latenciesMs.length) / (performance.now() - start)
+  const elapsedMs = await keepBusy(async () => {
+    const sent = performance.now()
+    await request()
+    latenciesMs.push(performance.now() - sent)
+  }, load)
+  const perSecond = (1000 * latenciesMs.length) / elapsedMs
   return { perSecond, p50Ms: quantile(latenciesMs, 0.5), p99Ms: quantile(latenciesMs, 0.99) }
 }
 
@@ -92,12 +82,4 @@ function medianSample(samples: readonly Sample[]): Sample {
       0.5,
     )
   return { perSecond: median('perSecond'), p50Ms: median('p50Ms'), p99Ms: median('p99Ms') }
-}
-
-/** Between two values, it interpolates. NaN if there are none. */
-export function quantile(values: readonly number[], share: number): number {
-  const sorted = Float64Array.from(values).sort()
-  const position = share * (sorted.length - 1)
-  const below = sorted[Math.floor(position)]!
-  return below + (position % 1) * (sorted[Math.ceil(position)]! - below)
 }

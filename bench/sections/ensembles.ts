@@ -1,11 +1,12 @@
 // One call to an ensemble, against a client that calls the same models one by one.
 import { Client } from 'consort/client'
+import { readPipeline } from '../../packages/cli/dist/bench/pipeline.js'
+import { direct, sequential, type Call } from '../../packages/cli/dist/bench/sequential.js'
 import { checkAnswer } from '../answers.ts'
 import { EXAMPLE_INPUTS, type Inputs } from '../examples.ts'
 import { closedLoop, compare, CONNECTIONS, type Contender, type Schedule } from '../measure.ts'
 import { repositoryOf } from '../scratch.ts'
 import { fromRoot, startConsort, withServer, type Server } from '../servers.ts'
-import { direct, stepwise, type Call } from '../stepwise.ts'
 import { ratioCell, SAMPLE_COLUMNS, sampleCells, startTable } from '../table.ts'
 import { TINY } from '../workloads.ts'
 
@@ -24,7 +25,8 @@ export async function benchEnsembles(names: readonly string[], schedule: Schedul
     const client = new Client(server.url, { connections: Math.max(...CONNECTIONS) })
     try {
       if (!(await client.isModelReady(name))) return console.log(`${name} did not load; \`npm start\` says why`)
-      const calls = [direct(client, name), await stepwise(client, name)]
+      const model = await readPipeline(client, name)
+      const calls = [direct(client, model), sequential(client, model)]
       // Every answer of both ways is held to the ensemble's first, so the two are also held to each other.
       const expected = await calls[0]!(inputs)
       const contender = (call: Call): Contender => {

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module'
 import { messageOf } from '@consort/tensor'
 import { Command } from 'commander'
 import { spellOut } from './arguments.ts'
+import { addBench } from './commands/bench.ts'
 import { addInstallCuda } from './commands/install-cuda.ts'
 import { addServe } from './commands/serve.ts'
 
@@ -21,6 +22,7 @@ const program = new Command('consort')
   .showHelpAfterError('Add --help to see the flags.')
 
 const serve = addServe(program, version)
+addBench(program)
 addInstallCuda(program)
 
 await program.parseAsync(spellOut(process.argv.slice(2), serve), { from: 'user' }).catch((error: unknown) => {

@@ -19,6 +19,7 @@ import {
   type ModelMetadata,
   type ModelStatistics,
   type ServerMetadata,
+  type ServerStatus,
 } from '@consort/protocol'
 import { invalidArgument, type TensorLike } from '@consort/tensor'
 import { Pool, type Dispatcher } from 'undici'
@@ -164,6 +165,11 @@ export class Client {
   async statistics(model?: string, options?: ModelOptions): Promise<ModelStatistics[]> {
     const answer = await this.#get(`${model === undefined ? '/models' : modelPath(model, options)}/stats`, options)
     return read(answer, (chunks) => plainJson<{ model_stats: ModelStatistics[] }>(chunks).model_stats)
+  }
+
+  /** What each model, step and worker is doing. Only Consort has this route. */
+  async status(options?: CallOptions): Promise<ServerStatus> {
+    return read(await this.#get('/consort/status', options), plainJson<ServerStatus>)
   }
 
   /** Waits for the calls under way, and closes the connections. */

@@ -9,6 +9,7 @@ export type {
   ModelStatistics,
   Parameters,
   ServerMetadata,
+  ServerStatus,
 } from '@consort/protocol'
 export { ConsortError, type DataType, type ErrorCode, type Tensor, type TensorLike } from '@consort/tensor'
 export { Client, type CallOptions, type ClientInferOptions, type ClientOptions, type ModelOptions } from './client.ts'
