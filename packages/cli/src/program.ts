@@ -3,6 +3,7 @@ import { messageOf } from '@consort/tensor'
 import { Command } from 'commander'
 import { spellOut } from './arguments.ts'
 import { addBench } from './commands/bench.ts'
+import { addInfer } from './commands/infer.ts'
 import { addInstallCuda } from './commands/install-cuda.ts'
 import { addServe } from './commands/serve.ts'
 
@@ -22,6 +23,7 @@ const program = new Command('consort')
   .showHelpAfterError('Add --help to see the flags.')
 
 const serve = addServe(program, version)
+addInfer(program)
 addBench(program)
 addInstallCuda(program)
 

@@ -17,13 +17,19 @@ export interface InputFlags {
 
 export function addInputFlags(command: Command): Command {
   return command
-    .option('-i, --input <name=value>', 'text, numbers, JSON, @FILE or - for stdin; repeat it for more rows', append)
+    .option('-i, --input <name=value>', 'text, numbers, JSON, @FILE or -; again for a row', append)
     .option('--request <file>', 'a KServe request or a flat object, as JSON', nonEmpty)
     .option('--random', 'make up the inputs that are not given')
     .option('--seed <n>', 'for --random (default: 0)', integer(0, 2 ** 32 - 1))
     .option('--shape <name=sizes>', "an input's shape, such as ids=1,128", addShape)
-    .option('--batch <rows>', 'how many rows; a single given row is repeated', integer(1, 2 ** 20))
-    .addOption(new Option('--pixels <scale>', 'for an image as floats (default: 0..1)').choices(PIXEL_SCALES))
+    .option('--batch <rows>', 'how many rows; one given row is repeated', integer(1, 2 ** 20))
+    .addOption(new Option('--pixels <scale>', '0..1, 0..255, -1..1 or imagenet').argParser(pixelScale))
+}
+
+function pixelScale(text: string): PixelScale {
+  const scale = PIXEL_SCALES.find((name) => name === text)
+  if (scale) return scale
+  throw new InvalidArgumentError(`Use one of ${PIXEL_SCALES.join(', ')}.`)
 }
 
 function append(text: string, earlier: readonly string[] = []): string[] {

@@ -1,0 +1,41 @@
+// A model on any KServe v2 server. Triton's extensions are used only where the server lists them.
+import { Client, type ModelOptions } from '@consort/client'
+import { ConsortError } from '@consort/tensor'
+import type { InferFlags } from '../commands/infer.ts'
+import { isDecoupled, type Target } from './target.ts'
+
+export async function openRemote(model: string, flags: InferFlags, signal: AbortSignal | undefined): Promise<Target> {
+  const local = (['loadModel', 'python', 'gpus', 'strictDevices', 'cpuWorkers'] as const).find((key) => key in flags)
+  if (local) throw new Error(`--${local.replace(/[A-Z]/, '-$&').toLowerCase()} needs --model-repository`)
+  const headers = Object.fromEntries(flags.header?.map(([name, value]) => [name, value.trim()]) ?? [])
+  const client = new Client(flags.url, { headers })
+  const asking: ModelOptions = { version: flags.modelVersion, signal }
+  try {
+    const [metadata, config, server] = await Promise.all([
+      client.modelMetadata(model, asking),
+      client.modelConfig(model, asking).catch(unlessOffered),
+      client.serverMetadata(asking).catch(unlessOffered),
+    ])
+    const extensions = server?.extensions ?? []
+    const binary = extensions.includes('binary_tensor_data')
+    return {
+      metadata: { ...metadata, inputs: metadata.inputs ?? [], outputs: metadata.outputs ?? [] },
+      config,
+      classifies: extensions.includes('classification'),
+      async *call(inputs, options) {
+        if (isDecoupled(config)) yield* client.inferStream(model, inputs, { ...options, binary })
+        else yield await client.infer(model, inputs, { ...options, binary })
+      },
+      close: () => client.close(),
+    }
+  } catch (error) {
+    void client.close()
+    if (!(error instanceof ConsortError) || !error.message.startsWith('no answer')) throw error
+    throw new ConsortError(error.code, `${error.message}; start a server, or give --url or --model-repository`)
+  }
+}
+
+/** Servers refuse a route that they lack in many ways. One that is really down fails the request for metadata too. */
+function unlessOffered(error: unknown): undefined {
+  if (error instanceof ConsortError && error.code === 'CANCELLED') throw error
+}

@@ -1,0 +1,87 @@
+// An explanation as a table, with a bar for each step on the request's timeline.
+import type { ExplainedCall, Explanation } from '@consort/protocol'
+import { printable, type Paint } from '../terminal.ts'
+
+const BAR_CELLS = 24
+const HEADINGS = ['step', 'device', 'batch', 'queue ms', 'compute ms']
+const TEXT_COLUMNS = 2
+const MARKS = { idle: ' ', open: '─', waiting: '░', computing: '█' }
+
+/** The calls that one step made: several for a stream's items, or for pieces. */
+interface Row {
+  readonly depth: number
+  readonly calls: readonly ExplainedCall[]
+}
+
+export function formatExplanation(explanation: Explanation, paint: Paint): string {
+  const totalUs = Math.max(explanation.end_us, 1)
+  const rows = rowsOf([explanation], 0)
+  const table = [HEADINGS, ...rows.map(cellsOf)]
+  const widths = HEADINGS.map((_, column) => Math.max(...table.map((cells) => cells[column]!.length)))
+  const [heading, ...lines] = table.map((cells) =>
+    cells.map((cell, at) => (at < TEXT_COLUMNS ? cell.padEnd(widths[at]!) : cell.padStart(widths[at]!))).join('  '),
+  )
+  const leaves = rows.filter(({ depth, calls }) => depth > 0 && calls.every((call) => call.calls.length === 0))
+  const [slowest] = leaves.length > 1 ? leaves.toSorted((a, b) => sum(b, 'compute_us') - sum(a, 'compute_us')) : []
+
+  const body = rows.map((row, at) => {
+    const notes = new Set(
+      row.calls.flatMap(({ note, error }) => (error ? paint.red('failed') : note ? printable(note) : [])),
+    )
+    if (row === slowest) notes.add(paint.yellow('slowest'))
+    return `${lines[at]}  ${paint.cyan(barOf(row, totalUs))}  ${[...notes].join(', ')}`.trimEnd()
+  })
+  const { omitted_calls: omitted } = explanation
+  const legend = `${MARKS.waiting} waiting  ${MARKS.computing} computing`
+  const foot = `${milliseconds(totalUs)} ms in all${omitted > 0 ? `; ${omitted} more calls are not counted` : ''}`
+  return [paint.dim(`${heading}  ${legend}`), ...body, foot].join('\n')
+}
+
+function rowsOf(siblings: readonly ExplainedCall[], depth: number): Row[] {
+  const steps = new Map<string, ExplainedCall[]>()
+  for (const call of siblings) {
+    const key = `${call.step} ${call.model}`
+    steps.set(key, [...(steps.get(key) ?? []), call])
+  }
+  return [...steps.values()].flatMap((calls) => [
+    { depth, calls },
+    ...rowsOf(
+      calls.flatMap((call) => call.calls),
+      depth + 1,
+    ),
+  ])
+}
+
+function cellsOf(row: Row): string[] {
+  const { depth, calls } = row
+  const { step, model } = calls[0]!
+  const name = `${'  '.repeat(depth)}${step ? `${step} ` : ''}${model}${calls.length > 1 ? ` ×${calls.length}` : ''}`
+  const devices = new Set(calls.flatMap(({ device }) => device ?? []))
+  const batches = [...new Set(calls.flatMap((call) => call.batch_size ?? []))].sort((a, b) => a - b)
+  const batch = batches.length > 1 ? `${batches[0]}-${batches.at(-1)}` : batches.join()
+  const times = [sum(row, 'queue_us'), sum(row, 'compute_us')].map(milliseconds)
+  return [name, [...devices].join(), batch, ...times].map(printable)
+}
+
+/** Only a call's waits in all are known, so they are drawn first. An ensemble has no work of its own to draw. */
+function barOf({ calls }: Row, totalUs: number): string {
+  const cells = Array<string>(BAR_CELLS).fill(MARKS.idle)
+  const draw = (mark: string, fromUs: number, toUs: number): void => {
+    const from = Math.min(Math.floor((fromUs / totalUs) * BAR_CELLS), BAR_CELLS - 1)
+    if (toUs > fromUs) cells.fill(mark, from, Math.max(Math.round((toUs / totalUs) * BAR_CELLS), from + 1))
+  }
+  for (const call of calls) draw(MARKS.open, call.start_us, call.end_us)
+  for (const call of calls) draw(MARKS.waiting, call.start_us, call.start_us + call.queue_us)
+  for (const { device, start_us, queue_us, compute_us } of calls) {
+    if (device) draw(MARKS.computing, start_us + queue_us, start_us + queue_us + compute_us)
+  }
+  return cells.join('')
+}
+
+function sum({ calls }: Row, field: 'queue_us' | 'compute_us'): number {
+  return calls.reduce((total, call) => total + call[field], 0)
+}
+
+function milliseconds(us: number): string {
+  return (us / 1000).toFixed(2)
+}
