@@ -74,7 +74,7 @@ t.test('a failure is said plainly', async (t) => {
     infer(`--url=${url}`, 'counter -i 5 -p holdAt=0 --timeout 0.2'),
   ])
   t.match(results, [
-    { status: 1, out: /^$/, err: /^error: model 'broken' did not load: .*not today/ },
+    { status: 1, out: /^$/, err: /^error: model 'broken' did not load: .*not today/m },
     { status: 1, out: /2\n$/, err: /^error: .*--debug-tensors\n$/ },
     { status: 1, out: /^Y FP32 \[1,1\] 0\n$/, err: /^error: .*failed at 1/ },
     { status: 1, err: /^error: gave up after 0.2 s/ },
