@@ -58,8 +58,20 @@ const MODELS = {
       outputs: [list('Y')],
     },
   ),
+  some_sliced: ensemble(
+    [
+      step('one', 'X', 'each', { forEach: ['X'], when: 'FLAG' }),
+      step('one', 'each', 'Y', { forEach: ['each'], when: 'FLAG', otherwise: { Y: 'X' } }),
+    ],
+    {
+      inputs: [list('X'), tensor('FLAG', 'BOOL')],
+      outputs: [list('Y')],
+    },
+  ),
   streams: ensemble(pipe('one', 'count', 'count', 'ten')),
   around_streams: ensemble(pipe('streams', 'hundred')),
+  also_once: ensemble([step('count', 'X', 'Y'), step('one', 'X', 'ONCE')], { outputs: [tensor('Y'), tensor('ONCE')] }),
+  two_streams: ensemble([step('also_once', 'X', 'once', { outputs: { ONCE: 'once' } }), step('count', 'once', 'Y')]),
   stateful: ensemble(pipe('one', 'counter', 'ten')),
   cached: ensemble(pipe('one', 'ten'), { extra: CACHED }),
 }
@@ -167,6 +179,8 @@ t.test('with the flag', async (t) => {
   t.test('conditions and merges', async (t) => {
     t.same(await ask('branches', column(1, 2, 3), 'only_odd', 'both'), { only_odd: [2, 4], both: [12, 102, 14] })
     t.same(await shapeOf('branches', column(2, 4), 'only_odd'), [0, 1])
+    const inputs = { X: { shape: [1, 2, 1], data: [1, 2] }, FLAG: row(false) }
+    t.same((await infer('some_sliced', inputs, { outputs: ['each'] })).outputs.each.shape, [0, 0, 1])
   })
 
   t.test('a nested ensemble that is split or sliced', async (t) => {
@@ -206,6 +220,8 @@ t.test('with the flag', async (t) => {
     const refusal = /tensor 't2' is streamed by step 2 \('count'\), and the responses by step 3/
     await t.rejects(stream('streams', 1, 't2', 'Y'), refusal)
     await t.rejects(stream('around_streams', 1, 'streams/t2', 'Y'), refusal)
+    t.same(await stream('two_streams', 1, 'also_once/Y', 'once'), [{ 'also_once/Y': [1], once: [2] }])
+    await t.rejects(stream('two_streams', 1, 'also_once/Y', 'Y'), /need the streams of both step 1 .* and step 2/)
   })
 
   t.test('a sequence goes on through requests of both kinds', async (t) => {

@@ -63,7 +63,9 @@ export function wire(
   const outputs = ensemble.outputs.flatMap(({ dims, reshape, inner }, index) => {
     const slot = plan.outputSlots[index]!
     if (slot === -1) return []
-    return inner ? wireFrom(plan, slot, index) : connect(slot, index, { dims: reshape ?? dims, batches })
+    return inner
+      ? wireFrom(plan, slot, index, { ...plan.slots[slot]!, exposes: true })
+      : connect(slot, index, { dims: reshape ?? dims, batches })
   })
   const steps = plan.steps.map((step, at): WiredStep => {
     const model = models[at]!

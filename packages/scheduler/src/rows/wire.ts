@@ -15,6 +15,8 @@ export interface Wire {
   readonly readerBatches: boolean
   /** Whether `for_each` names it. */
   readonly isSliced: boolean
+  /** Whether it takes an inner tensor out to a client. */
+  readonly isExposing: boolean
 }
 
 /** How a reader takes a value: as `dims`, behind a batch axis if it `batches`. */
@@ -22,6 +24,7 @@ export interface Form {
   readonly dims: Shape
   readonly batches: boolean
   readonly sliced?: boolean
+  readonly exposes?: boolean
 }
 
 /** By default the value is read as it was written. */
@@ -33,15 +36,32 @@ export function wireFrom(
   writerBatches = slots[slot]!.batches,
 ): Wire {
   const { name, scope } = slots[slot]!
-  const { dims, sliced = false } = reader
-  return { slot, name, scope, index, dims, writerBatches, readerBatches: reader.batches, isSliced: sliced }
+  const { dims, sliced = false, exposes = false } = reader
+  return {
+    slot,
+    name,
+    scope,
+    index,
+    dims,
+    writerBatches,
+    readerBatches: reader.batches,
+    isSliced: sliced,
+    isExposing: exposes,
+  }
 }
 
 /** Adds or drops the batch axis where only one end of the wire has one, and the shape then fits. */
-export function carry(tensor: TensorRef, { dims, writerBatches, readerBatches }: Wire): TensorRef {
-  if (isBlank(tensor)) tensor = fillInSizes(tensor, dims)
+export function carry(tensor: TensorRef, wire: Wire): TensorRef {
+  const { dims, writerBatches, readerBatches } = wire
+  if (isBlank(tensor)) tensor = fillInSizes(withAllAxes(tensor, wire), dims)
   if (writerBatches === readerBatches) return tensor
   const { shape } = tensor
   if (readerBatches) return fitsDims(shape, dims) ? withShape(tensor, [1, ...shape]) : tensor
   return !fitsDims(shape, dims) && shape[0] === 1 ? withShape(tensor, shape.slice(1)) : tensor
+}
+
+/** A step that had no rows gives no axis for its slices. No step reads that, but a client may ask to see it. */
+function withAllAxes(blank: TensorRef, { isExposing, readerBatches, dims }: Wire): TensorRef {
+  if (!isExposing || !readerBatches || blank.shape.length === dims.length + 1) return blank
+  return withShape(blank, [0, ...dims.map(() => 0)])
 }
