@@ -1,4 +1,5 @@
 // A model in this process, with only what it needs loaded beside it.
+import { existsSync } from 'node:fs'
 import { Consort } from '@consort/runtime'
 import { ConsortError, messageOf } from '@consort/tensor'
 import type { InferFlags } from '../commands/infer.ts'
@@ -16,7 +17,7 @@ export async function openLocal(model: string, modelRepository: string[], flags:
   const folders = await listModels(modelRepository)
   const named = [model, ...(flags.loadModel ?? [])]
   const absent = named.find((name) => !folders.has(name))
-  if (absent !== undefined && folders.size > 0) {
+  if (absent !== undefined && modelRepository.every((path) => existsSync(path))) {
     throw new ConsortError('NOT_FOUND', `there is no model '${absent}' in ${modelRepository.join(' or ')}`)
   }
 
