@@ -27,10 +27,10 @@ export interface Child {
   stop(): Promise<void>
 }
 
-/** Loads only `model` and its steps. `warn` hears the warnings of its start, such as a GPU that is not used. */
+/** Loads only `models` and their steps. `warn` hears the warnings of its start, such as a GPU that is not used. */
 export function startChild(
   repositories: readonly string[],
-  model: string,
+  models: readonly string[],
   flags: readonly string[],
   warn: (message: string) => void,
 ): Child {
@@ -39,7 +39,10 @@ export function startChild(
     flags.some((flag) => flag.split('=')[0] === own),
   )
   if (taken) throw new Error(`${taken} cannot be passed on: start the server yourself, and use --url`)
-  const args = [...repositories.map((folder) => `--model-repository=${folder}`), `--load-model=${model}`]
+  const args = [
+    ...repositories.map((folder) => `--model-repository=${folder}`),
+    ...models.map((model) => `--load-model=${model}`),
+  ]
   args.push(...Object.entries(OWN_FLAGS).flat(), ...flags)
   // In a group of its own it does not hear Ctrl-C, and so fails no request that is still being measured.
   const child = spawn(process.execPath, [process.argv[1]!, CHILD_COMMAND, '--', ...args], {

@@ -2,6 +2,8 @@
 import { Client } from '@consort/client'
 import { messageOf } from '@consort/tensor'
 import type { BenchFlags } from '../commands/bench.ts'
+import { listModels, withCallees } from '../infer/callees.ts'
+import { readScalar } from '../infer/options.ts'
 import { readInputs } from '../inputs/index.ts'
 import { nextSignal } from '../shutdown.ts'
 import { paintFor, printable } from '../terminal.ts'
@@ -36,7 +38,9 @@ export async function bench(name: string, serveFlags: readonly string[], flags: 
   let client: Client | undefined
   try {
     if (flags.modelRepository) {
-      child = startChild(flags.modelRepository, name, serveFlags, (message) => {
+      const models = await withCallees([name], await listModels(flags.modelRepository))
+      const python = flags.python ? [`--python=${flags.python}`] : []
+      child = startChild(flags.modelRepository, models, [...python, ...serveFlags], (message) => {
         progress.clear()
         console.error(printable(message))
       })
@@ -46,7 +50,8 @@ export async function bench(name: string, serveFlags: readonly string[], flags: 
       )
       progress.say('loading the models')
     }
-    client = new Client(child ? await Promise.race([child.url, aborted]) : flags.url, { headers: flags.header })
+    const headers = Object.fromEntries(flags.header?.map(([name, value]) => [name, value.trim()]) ?? [])
+    client = new Client(child ? await Promise.race([child.url, aborted]) : flags.url, { headers })
     progress.clear()
     const { signal } = stop
     setTimeout(() => stop.abort(`it reached its --time-limit of ${limit} s`), 1000 * limit).unref()
@@ -72,13 +77,16 @@ async function readWork(client: Client, name: string, flags: BenchFlags, signal:
   const at = { version: flags.modelVersion, signal }
   const [metadata, config] = await Promise.all([client.modelMetadata(name, at), client.modelConfig(name, at)])
   const { inputs, options } = await readInputs({ ...flags, random: true }, metadata, config)
-  const { outputs, priority, timeoutUs, sequence, classification = {} } = options
+  const { outputs, sequence, classification = {} } = options
   if (sequence || Object.keys(classification).length > 0) {
     console.error("warning: the request's sequence and classification are left out")
   }
   const model = await readPipeline(client, name, { ...at, outputs: outputs?.length ? outputs : undefined })
-  const parameters = { ...options.parameters, ...flags.parameter }
-  return { client, model, inputs, options: { parameters, priority, timeoutUs } }
+  const given = Object.fromEntries(flags.parameter?.map(([name, text]) => [name, readScalar(text)]) ?? [])
+  const { priority = options.priority, timeout = options.timeoutUs, ...custom } = given
+  // The request's own checks refuse a priority or timeout that is no number.
+  const sent = { parameters: { ...options.parameters, ...custom }, priority, timeoutUs: timeout } as Work['options']
+  return { client, model, inputs, options: sent }
 }
 
 function isClean({ complete, same_answer, levels }: Report): boolean {

@@ -106,7 +106,10 @@ async function timeFirstAnswer({ name }: Pipeline, way: Way, stop: AbortSignal):
   await request(() => answered.abort()).catch((cause: unknown) => {
     stop.throwIfAborted()
     if (answered.signal.aborted) return
-    throw new Error(`the first request to '${name}' failed: ${messageOf(cause)}`, { cause })
+    throw new Error(
+      `the first request to '${name}' failed: ${messageOf(cause)}\nInputs that --input does not give are random.`,
+      { cause },
+    )
   })
   if (!answered.signal.aborted) throw new Error(`the stream of '${name}' has no items for these inputs`)
   return performance.now() - startMs

@@ -1,18 +1,18 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
 import { addInputFlags, type InputFlags } from '../inputs/flags.ts'
 import { decimal, integer, nonEmpty, repositories } from '../values.ts'
+import { pairs, type InferFlags } from './infer.ts'
 
-export interface BenchFlags extends InputFlags {
-  readonly url: string
-  readonly header?: Readonly<Record<string, string>>
-  readonly modelRepository?: readonly string[]
-  readonly modelVersion?: number
-  readonly parameter?: Readonly<Record<string, string | number | boolean>>
+type SharedFlags = Pick<
+  InferFlags,
+  'url' | 'header' | 'modelRepository' | 'python' | 'modelVersion' | 'parameter' | 'json'
+>
+
+export interface BenchFlags extends InputFlags, SharedFlags {
   readonly concurrency: readonly number[]
   readonly seconds: number
   readonly warmUp: number
   readonly timeLimit?: number
-  readonly json?: boolean
 }
 
 /** `serve` for as long as its standard input is open, and so no longer than its parent lives. */
@@ -32,26 +32,30 @@ export function addBench(program: Command): void {
     .usage('<model> [options] [-- serve flags]')
     .argument('<model>')
     .argument('[serve flags...]')
-    .option('--url <url>', 'the server', nonEmpty, 'localhost:8000')
-    .option('-H, --header <name:value>', 'sent with every request; may be repeated', header)
+    .option('-u, --url <url>', 'the server', nonEmpty, 'localhost:8000')
+    .option('-H, --header <name:value>', 'sent with every request; may be repeated', pairs(':'))
     .addOption(
       new Option('--model-repository <dir>', 'start a server for the run instead')
         .argParser(repositories)
         .conflicts(['url', 'header']),
     )
+    .option('--python <path>', 'its interpreter for Python models', nonEmpty)
     .option('--model-version <n>', '(default: the highest)', integer(0, Number.MAX_SAFE_INTEGER))
     .addOption(new Option('--concurrency <list>', 'requests at once').argParser(levels).default([1, 4, 16], '1,4,16'))
     .option('--seconds <n>', 'for each way at each concurrency', seconds(0.01, 600), 3)
     .option('--warm-up <seconds>', 'for each way', seconds(0, 600), 3)
     .option('--time-limit <seconds>', 'stop there (default: 20 more than planned)', seconds(0.01, 86_400))
   addInputFlags(bench)
-    .option('-p, --parameter <name=value>', 'a request parameter; may be repeated', parameter)
+    .option('-p, --parameter <name=value>', 'a request parameter; may be repeated', pairs('='))
     .option('--json', 'print the report as JSON')
     .addHelpText('after', EXAMPLES)
     .action(async (model: string, serveFlags: string[], flags: BenchFlags) => {
       if (serveFlags.length > 0 && !(flags.modelRepository && serveFlags[0]!.startsWith('-'))) {
-        bench.error(`error: '${serveFlags[0]}' is one argument too many; flags for serve need --model-repository`)
+        bench.error(
+          `error: '${serveFlags[0]}' is one argument too many; flags for serve go after --, and need --model-repository`,
+        )
       }
+      if (flags.python && !flags.modelRepository) bench.error('error: --python needs --model-repository')
       process.exitCode = await (await import('../bench/run.ts')).bench(model, serveFlags, flags)
     })
 
@@ -73,20 +77,5 @@ function seconds(least: number, most: number): (text: string) => number {
   return (text) => {
     if (decimal(text) >= least && decimal(text) <= most) return decimal(text)
     throw new InvalidArgumentError(`Use a number from ${least} to ${most}.`)
-  }
-}
-
-function header(text: string, earlier: BenchFlags['header']): BenchFlags['header'] {
-  const [, name, value] = /^([^\s:]+):\s*(.*)$/.exec(text) ?? []
-  if (name === undefined) throw new InvalidArgumentError("Use 'NAME: VALUE'.")
-  return { ...earlier, [name]: value! }
-}
-
-function parameter(text: string, earlier: BenchFlags['parameter']): BenchFlags['parameter'] {
-  const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? []
-  if (name === undefined) throw new InvalidArgumentError('Use NAME=VALUE.')
-  return {
-    ...earlier,
-    [name]: /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(value) ? (JSON.parse(value) as number | boolean) : value,
   }
 }

@@ -64,7 +64,7 @@ export function addInfer(program: Command): void {
     })
 }
 
-function pairs(separator: string): (text: string, earlier?: Pairs) => Pairs {
+export function pairs(separator: string): (text: string, earlier?: Pairs) => Pairs {
   return (text, earlier = []) => {
     const at = text.indexOf(separator)
     if (at < 1) throw new InvalidArgumentError(`Use NAME${separator}VALUE.`)

@@ -34,7 +34,7 @@ function sequenceOf(flags: InferFlags, fromFile: InferOptions['sequence']): Infe
 }
 
 /** A JSON number, boolean or string is that, and anything else is text. */
-function readScalar(text: string): ParameterValue {
+export function readScalar(text: string): ParameterValue {
   try {
     const value = parseJson(Buffer.from(text))
     return typeof value === 'object' ? text : (value as ParameterValue)
