@@ -50,6 +50,9 @@ importers:
       sharp:
         specifier: ^0.35.6
         version: 0.35.6(@types/node@20.19.43)
+      string-width:
+        specifier: ^7.2.0
+        version: 7.2.0
       tokenizers:
         specifier: 0.23.2
         version: 0.23.2
@@ -162,6 +165,9 @@ importers:
       sharp:
         specifier: ^0.35.6
         version: 0.35.6(@types/node@20.19.43)
+      string-width:
+        specifier: ^7.2.0
+        version: 7.2.0
 
   packages/client:
     dependencies:

@@ -1,3 +1,5 @@
+import type { WarningCode } from './warning-codes.ts'
+
 /** Something wrong with a model, and where. */
 export interface Diagnostic {
   readonly severity: 'error' | 'warning'
@@ -12,6 +14,10 @@ export interface Diagnostic {
   readonly tensor?: string
   /** The cause, in words that name the step and the tensor. */
   readonly message: string
+  /** Every warning has one. */
+  readonly code?: WarningCode
+  /** What to do, where the message may not tell. */
+  readonly fix?: string
 }
 
 export function formatDiagnostic({ severity, model, file, line, column, message }: Diagnostic): string {

@@ -3,7 +3,7 @@ import { toInstanceGroups, toVersionPolicy } from './convert.ts'
 import type { Diagnostic } from './diagnostic.ts'
 import type { ConfigMessage } from './message.ts'
 import type { InstanceGroup, VersionPolicy } from './model.ts'
-import { diagnose, type Origin } from './report.ts'
+import { diagnose, type Detail, type Origin } from './report.ts'
 import type { Path } from './text/places.ts'
 
 /** A config that is sound by itself. What is left to settle takes the model's file, or an ensemble's step models. */
@@ -29,7 +29,7 @@ export interface ConfigDraft {
   /** For this package alone. */
   readonly source: Source
   /** Places a problem at a field, such as `['instance_group', 0, 'gpus']`, or as near to it as the file goes. */
-  diagnostic(severity: Diagnostic['severity'], message: string, path?: Path): Diagnostic
+  diagnostic(severity: Diagnostic['severity'], message: string, path?: Path, detail?: Detail): Diagnostic
 }
 
 export interface Source extends Origin {
@@ -53,6 +53,6 @@ export function toDraft(source: Source): ConfigDraft {
     stepModels: [...new Set(steps?.map((step) => step.model_name))],
     outputs: message.output.map(({ name, label_filename }) => ({ name, labelFilename: label_filename })),
     source,
-    diagnostic: (severity, text, path = []) => diagnose(source, severity, path, text),
+    diagnostic: (severity, text, path = [], detail) => diagnose(source, severity, path, text, detail),
   }
 }

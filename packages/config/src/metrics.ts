@@ -10,7 +10,7 @@ export function checkMetrics({ model_metrics: metrics }: ConfigMessage, report: 
     const path = ['model_metrics', 'metric_control', index]
     if (identifier?.family !== FIRST_RESPONSE_HISTOGRAM) {
       const text = `'metric_control' is ignored for family '${identifier?.family ?? ''}'`
-      return report.warning(path, `${text}: only ${FIRST_RESPONSE_HISTOGRAM} has buckets`)
+      return report.warning('no-effect', path, `${text}: only ${FIRST_RESPONSE_HISTOGRAM} has buckets`)
     }
     const buckets = options?.buckets ?? []
     const ascend = buckets.every((bound, at) => Number.isFinite(bound) && bound > (buckets[at - 1] ?? -Infinity))

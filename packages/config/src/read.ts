@@ -40,9 +40,11 @@ export function readConfig({ model, file, text }: ConfigFile): {
   const source: Source = { model, file, places, message, shortForm }
   const report = new Report(source)
 
-  for (const { severity, path, position, message: cause } of parsed.problems) {
+  for (const { warning, path, position, message: cause } of parsed.problems) {
     const { subject, tensor } = subjectOf(message, path)
-    report[severity](path, subject ? `in ${subject}, ${cause}` : cause, { tensor, position })
+    const said = subject ? `in ${subject}, ${cause}` : cause
+    if (warning) report.warning(warning, path, said, { tensor, position })
+    else report.error(path, said, { tensor, position })
   }
   checkRefused(message, report)
   checkIgnored(message, report)

@@ -2,6 +2,7 @@ import type { Diagnostic } from './diagnostic.ts'
 import { stepIndexOf } from './subject.ts'
 import type { Path, Places } from './text/places.ts'
 import type { Position } from './text/tokens.ts'
+import type { WarningCode } from './warning-codes.ts'
 
 export interface Origin {
   readonly model: string
@@ -13,6 +14,8 @@ export interface Detail {
   readonly tensor?: string | undefined
   /** Where it is not the place of the field. */
   readonly position?: Position | undefined
+  readonly code?: WarningCode | undefined
+  readonly fix?: string | undefined
 }
 
 export function diagnose(
@@ -20,7 +23,7 @@ export function diagnose(
   severity: Diagnostic['severity'],
   path: Path,
   message: string,
-  { tensor, position = places.nearest(path) }: Detail = {},
+  { tensor, code, fix, position = places.nearest(path) }: Detail = {},
 ): Diagnostic {
   const step = stepIndexOf(path)
   return {
@@ -31,6 +34,8 @@ export function diagnose(
     ...(step !== undefined && { step: step + 1 }),
     ...(tensor && { tensor }),
     message,
+    ...(code && { code }),
+    ...(fix && { fix }),
   }
 }
 
@@ -58,8 +63,8 @@ export class Report {
     this.#found.push(diagnose(this.#origin, 'error', path, message, detail))
   }
 
-  warning(path: Path, message: string, detail?: Detail): void {
-    this.#found.push(diagnose(this.#origin, 'warning', path, message, detail))
+  warning(code: WarningCode, path: Path, message: string, detail?: Detail): void {
+    this.#found.push(diagnose(this.#origin, 'warning', path, message, { ...detail, code }))
   }
 }
 

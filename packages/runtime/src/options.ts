@@ -3,6 +3,7 @@ import { invalidArgument, type Logger } from '@consort/tensor'
 
 /** An ONNX model has two instances on the CPU unless its config says otherwise. */
 export const FEWEST_CPU_WORKERS = 2
+export const DEFAULT_MAX_BATCH_SIZE = 4
 export const SMALLEST_BUDGET_BYTES = 2 ** 20
 
 export interface ConsortOptions {

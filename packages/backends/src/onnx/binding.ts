@@ -1,7 +1,8 @@
 // ONNX Runtime through onnxruntime-node's binding, whose version is pinned. Its public wrapper blocks the thread just
 // the same, but adds a turn of the event loop to every run, which is a third of what a small model costs.
 import { createRequire } from 'node:module'
-import type { DataType, NumericArray, Shape } from '@consort/tensor'
+import type { FileTensor } from '@consort/config'
+import { DATA_TYPES, type DataType, type NumericArray, type Shape } from '@consort/tensor'
 import type * as Binding from 'onnxruntime-node/dist/binding.js'
 import { BINDING_PATH } from './location.ts'
 import type { SessionOptions } from './options.ts'
@@ -36,6 +37,19 @@ export const ONNX_TYPES: Readonly<Record<DataType, { readonly code: number; read
   UINT32: { code: 12, name: 'uint32' },
   UINT64: { code: 13, name: 'uint64' },
   BF16: { code: 16, name: 'bfloat16' },
+}
+
+/** An input or output as ONNX has it. Its `type` is the number of its element type. */
+export interface ValueInfo extends Pick<FileTensor, 'name' | 'shape'> {
+  readonly isTensor: boolean
+  readonly type: number
+}
+
+export function toFileTensor({ name, isTensor, type, shape }: ValueInfo): FileTensor {
+  const datatype = isTensor ? DATA_TYPES.find((datatype) => ONNX_TYPES[datatype].code === type) : undefined
+  if (datatype) return { name, datatype, shape }
+  const kind = isTensor ? `has ONNX element type ${type}` : 'is a sequence or map'
+  throw new Error(`'${name}' ${kind}, which the inference protocol cannot carry`)
 }
 
 export async function createSession(

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs'
 import type { FileSignature, ModelConfig } from '@consort/config'
 import { rowsOf } from '@consort/scheduler'
-import { DATA_TYPES, messageOf, toFailure, type EncodedTensor, type Shape } from '@consort/tensor'
+import { messageOf, toFailure, type EncodedTensor, type Shape } from '@consort/tensor'
 import type { Instance, InstanceCall, Results, Stopwatch, Values } from '../thread/instance.ts'
-import { createSession, ONNX_TYPES, type OnnxValue, type Session } from './binding.ts'
+import { createSession, toFileTensor, type OnnxValue, type Session } from './binding.ts'
 import type { SessionOptions } from './options.ts'
 import { acceptsSharedMemory } from './probe.ts'
 import { batchInput, scatter } from './ragged.ts'
@@ -55,7 +55,7 @@ export class OnnxInstance implements Instance {
   #config!: ModelConfig
 
   constructor(session: Session, feeder: Feeder, origin: Origin | undefined) {
-    this.file = { inputs: session.inputMetadata.map(describe), outputs: session.outputMetadata.map(describe) }
+    this.file = { inputs: session.inputMetadata.map(toFileTensor), outputs: session.outputMetadata.map(toFileTensor) }
     this.origin = origin
     this.#session = session
     this.#feeder = feeder
@@ -137,11 +137,4 @@ export class OnnxInstance implements Instance {
 
 function shapesOf(calls: readonly InstanceCall[], input: number): Shape[] {
   return calls.map(({ inputs }) => inputs[input]!.shape)
-}
-
-function describe({ name, isTensor, type, shape }: Session['inputMetadata'][number]): FileSignature['inputs'][number] {
-  const datatype = isTensor ? DATA_TYPES.find((datatype) => ONNX_TYPES[datatype].code === type) : undefined
-  if (datatype) return { name, datatype, shape }
-  const kind = isTensor ? `has ONNX element type ${type}` : 'is a sequence or map'
-  throw new Error(`'${name}' ${kind}, which the inference protocol cannot carry`)
 }

@@ -6,6 +6,11 @@ import { Unpacker } from './unpacker.ts'
 
 export type { Interpreter }
 
+/** Where a model's EXECUTION_ENV_PATH parameter leads. */
+export function environmentPath(setting: string, modelDirectory: string): string {
+  return resolve(modelDirectory, setting.split('$$TRITON_MODEL_DIRECTORY').join(resolve(modelDirectory)))
+}
+
 /** Says which interpreter runs each Python model. */
 export class PythonEnvironments {
   readonly #python: string | undefined
@@ -23,8 +28,7 @@ export class PythonEnvironments {
   /** `setting` is the model's EXECUTION_ENV_PATH parameter. Throws an Error whose message says what to do. */
   async resolve(setting: string | undefined, modelDirectory: string): Promise<Interpreter> {
     if (!setting) return findInterpreter(this.#python)
-    const expanded = setting.split('$$TRITON_MODEL_DIRECTORY').join(resolve(modelDirectory))
-    const path = resolve(modelDirectory, expanded)
+    const path = environmentPath(setting, modelDirectory)
     try {
       return await activate(await this.#folderOf(path))
     } catch (error) {

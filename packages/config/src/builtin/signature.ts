@@ -60,7 +60,7 @@ export function checkBuiltIn(message: ConfigMessage, report: Report): void {
   }
   message.instance_group.forEach(({ kind, gpus }, index) => {
     if (kind !== 'KIND_GPU' && gpus.length === 0) return
-    report.warning(['instance_group', index], `${step.label} always runs on the CPU`)
+    report.warning('no-effect', ['instance_group', index], `${step.label} always runs on the CPU`)
   })
   // The tensors follow from the parameters, so after a bad one their errors would mislead.
   if (step.problems.length === 0) for (const side of SIDES) checkSide(message, side, step, report)

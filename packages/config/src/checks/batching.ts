@@ -22,7 +22,7 @@ export function checkPriorities({ dynamic_batching: batching }: ConfigMessage, r
   const checkLevel = (path: Path, subject: string, level: Int64) => {
     if (!report.places.intact(path.slice(0, 2))) return
     if (levels === 0) {
-      report.warning(path, `${subject} is ignored, since there are no 'priority_levels'`)
+      report.warning('no-effect', path, `${subject} is ignored, since there are no 'priority_levels'`)
     } else if (level < 1 || level > levels) {
       report.error(path, `${subject} must be from 1 to 'priority_levels', which is ${levels}, but is ${level}`)
     }

@@ -18,7 +18,7 @@ export function checkPadding(message: ConfigMessage, report: Report): void {
   if (share !== undefined && !(share >= 0 && share <= 1)) {
     report.error(at('max_padding'), `'max_padding' is a share, so it must be from 0 to 1, but is ${share}`)
   } else if (share !== undefined && pad.length === 0) {
-    report.warning(at('max_padding'), `'max_padding' is ignored, since there is no 'pad'`)
+    report.warning('no-effect', at('max_padding'), `'max_padding' is ignored, since there is no 'pad'`)
   }
   if (pad.length > 0 && message.max_batch_size === 0) {
     return report.error(at('pad'), `'pad' needs a model that batches, but 'max_batch_size' is 0`)

@@ -40,7 +40,7 @@ export function checkRefused(message: ConfigMessage, report: Report): void {
       const { subject, tensor } = subjectOf(message, path)
       const field = `'${nameOf(pattern)}'${subject ? ` of ${subject}` : ''}`
       const text = `${field} is not supported, and ignoring it could change the model's answers`
-      report.error(path, text, { tensor })
+      report.error(path, text, { tensor, fix: 'remove it, if the model is right without it' })
     }
   }
 }
@@ -48,7 +48,7 @@ export function checkRefused(message: ConfigMessage, report: Report): void {
 export function checkIgnored(message: ConfigMessage, report: Report): void {
   for (const pattern of IGNORED) {
     const path = findUses(message, pattern.split('.'), []).find((use) => report.places.has(use))
-    if (path) report.warning(path, `'${nameOf(pattern)}' has no effect in Consort and is ignored`)
+    if (path) report.warning('no-effect', path, `'${nameOf(pattern)}' has no effect in Consort and is ignored`, { fix: 'remove it, unless Triton serves this config too' })
   }
 }
 

@@ -58,7 +58,7 @@ function checkKind({ message }: Source, report: Report): void {
   if (message.optimization) forbid('optimization', 'should not')
   if (message.model_warmup.length > 0) forbid('model_warmup', 'can not')
   if (message.default_model_filename !== '') {
-    report.warning(['default_model_filename'], `'default_model_filename' has no effect on an ensemble`)
+    report.warning('no-effect', ['default_model_filename'], `'default_model_filename' has no effect on an ensemble`)
   }
 }
 

@@ -17,13 +17,16 @@ import { mergeStepsIn } from './parameters.ts'
 import { Rows } from './rows.ts'
 import { assignStreams } from './streams.ts'
 
-/** Finds a loaded model. Version -1 is its latest. `others` are the names to suggest for one that is unknown. */
+/**
+ * Finds a loaded model. Version -1 is its latest. `others` are the names to suggest for one that is unknown. A step whose
+ * model is `untold` gets no error and no checks, and the ensemble no plan.
+ */
 export type StepLookup = (
   name: string,
   version: number,
 ) =>
   | { found: true; signature: Signature }
-  | { found: false; why: 'unknown' | 'unloaded' | 'failed' | 'no-such-version'; others?: Iterable<string> }
+  | { found: false; why: 'unknown' | 'unloaded' | 'failed' | 'no-such-version' | 'untold'; others?: Iterable<string> }
 
 /** Checks an ensemble against its step models, and plans it. */
 export function compileEnsemble(
@@ -52,7 +55,7 @@ export function compileEnsemble(
   }
   checkEdges(message, graph, ends, report)
   const streams = assignStreams(graph, models, report)
-  if (report.errorCount > 0) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
+  if (report.errorCount > 0 || models.size < graph.steps.length) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
 
   const limit = message.ensemble_scheduling!.max_inflight_requests
   const plan = { ...toPlan({ graph, ends, rows, streams }, limit), mergeSteps: mergeStepsIn(message) }
@@ -77,12 +80,14 @@ function findModels(graph: Graph, lookup: StepLookup, report: Report): StepModel
       models.set(step, result.signature)
       continue
     }
-    const fail = (field: string, text: string) =>
-      report.error([...step.path, field], `step ${step.number} needs model '${step.model}', ${text}`)
+    if (result.why === 'untold') continue
+    const fail = (field: string, text: string, fix?: string) =>
+      report.error([...step.path, field], `step ${step.number} needs model '${step.model}', ${text}`, { fix })
     if (result.why === 'unknown') {
       fail(
         'model_name',
         `which is not in the repository: the ensemble contains models that are not available or ambiguous${didYouMean(step.model, result.others ?? [])}`,
+        'add its folder, or also name the repository that has it',
       )
     } else if (result.why === 'unloaded') {
       fail('model_name', 'which has been unloaded')
@@ -91,7 +96,7 @@ function findModels(graph: Graph, lookup: StepLookup, report: Report): StepModel
     } else if (step.version === -1) {
       fail('model_name', 'which has no loaded version')
     } else {
-      fail('model_version', `whose required version ${step.version} is not loaded`)
+      fail('model_version', `whose required version ${step.version} is not loaded`, `use -1, the latest, or a version that the model's 'version_policy' selects`)
     }
   }
   return models

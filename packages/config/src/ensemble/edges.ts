@@ -32,7 +32,8 @@ export function checkEdges(message: ConfigMessage, graph: Graph, ends: Ends, rep
 function checkPair(tensor: string, a: End, b: End, shapesFit: boolean, path: Path, report: Report): void {
   const fail = (what: string, show: (end: End) => string) => {
     const sides = `${a.label} is ${show(a)}, but ${b.label} is ${show(b)}`
-    report.error(path, `tensor '${tensor}' has an inconsistent ${what}: ${sides}`, { tensor })
+    const fix = `give both ends the same ${what}, or put a step between them that converts it`
+    report.error(path, `tensor '${tensor}' has an inconsistent ${what}: ${sides}`, { tensor, fix })
   }
   if (a.datatype !== b.datatype) fail('data type', (end) => configType(end.datatype))
   if (!shapesFit) fail('shape', describeShape)

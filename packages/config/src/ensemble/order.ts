@@ -17,7 +17,8 @@ export function loadOrder(drafts: readonly ConfigDraft[]): { order: ConfigDraft[
     }
     const index = draft.source.message.ensemble_scheduling!.step.findIndex((step) => step.model_name === names[1])
     const text = `step ${index + 1} makes a circular dependency between ensembles: ${names.join(' -> ')}`
-    diagnostics.push(draft.diagnostic('error', text, ['ensemble_scheduling', 'step', index, 'model_name']))
+    const fix = 'move the steps that they share into an ensemble of their own'
+    diagnostics.push(draft.diagnostic('error', text, ['ensemble_scheduling', 'step', index, 'model_name'], { fix }))
   }
   return { order: sortByNeeds(loadable, needs), diagnostics }
 }

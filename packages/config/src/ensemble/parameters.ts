@@ -16,7 +16,7 @@ export function checkParameters(message: ConfigMessage, report: Report): void {
     const path = ['parameters', name]
     if (name !== MERGE_STEPS) {
       const hint = didYouMean(name, [MERGE_STEPS])
-      if (hint) report.warning(path, `parameter '${name}' has no effect on an ensemble${hint}`)
+      if (hint) report.warning('no-effect', path, `parameter '${name}' has no effect on an ensemble${hint}`)
     } else if (mergeStepsIn(message) === undefined && report.places.intact(path)) {
       report.error(path, `parameter '${name}' must be true or false, not '${text}'`)
     }

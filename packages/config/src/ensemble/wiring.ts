@@ -4,6 +4,8 @@ import { cycleThrough, reach } from './dag.ts'
 import type { Graph, Step } from './graph.ts'
 import { endHint, sourceHint } from './hints.ts'
 
+const UNUSED_FIX = 'connect it or remove it; Triton refuses an ensemble that has one'
+
 export function checkWiring(graph: Graph, report: Report): void {
   const errorsBefore = report.errorCount
   checkEnds(graph, report)
@@ -15,7 +17,7 @@ export function checkWiring(graph: Graph, report: Report): void {
   for (const step of graph.steps) {
     const explained = step.outputs.every(({ tensor }) => !graph.readers.has(tensor))
     if (!graph.live.has(step) && !explained)
-      report.warning([...step.path, 'model_name'], `${step.label} leads to no output and never runs`)
+      report.warning('unused', [...step.path, 'model_name'], `${step.label} leads to no output and never runs`, { fix: UNUSED_FIX })
   }
 }
 
@@ -24,13 +26,13 @@ function checkEnds(graph: Graph, report: Report): void {
   inputs.forEach((tensor, index) => {
     if (readers.has(tensor)) return
     const text = `ensemble input '${tensor}' is not used: no 'input_map' has it as a value`
-    report.error(['input', index], text + endHint(graph, 'inputs', tensor), { tensor })
+    report.error(['input', index], text + endHint(graph, 'inputs', tensor), { tensor, fix: 'map it to a step, or remove it' })
   })
   outputs.forEach((tensor, index) => {
     if (writers.has(tensor) || inputs.includes(tensor)) return
     const fault = readers.has(tensor) ? 'is not written' : 'is not used, and so is not written'
     const text = `ensemble output '${tensor}' ${fault}: no 'output_map' has it as a value`
-    report.error(['output', index], text + endHint(graph, 'outputs', tensor), { tensor })
+    report.error(['output', index], text + endHint(graph, 'outputs', tensor), { tensor, fix: `map a step's output to it, or remove it` })
   })
 }
 
@@ -41,8 +43,9 @@ function checkSources(graph: Graph, report: Report): void {
     const { step, path } = link
     const hint = sourceHint(graph, link)
     const gap = `${step.label} reads tensor '${tensor}', which is not connected to any ensemble input or step output`
-    if (graph.live.has(step)) report.error(path, `${gap}, so ${consequence(graph, step)}${hint}`, { tensor })
-    else report.warning(path, `${gap}; no output needs that step${hint}`, { tensor })
+    const fix = `make '${tensor}' an input of the ensemble, or the value of a step's 'output_map'`
+    if (graph.live.has(step)) report.error(path, `${gap}, so ${consequence(graph, step)}${hint}`, { tensor, fix })
+    else report.warning('unused', path, `${gap}; no output needs that step${hint}`, { tensor, fix: UNUSED_FIX })
   }
 }
 
@@ -57,7 +60,7 @@ function checkCycles(graph: Graph, report: Report): void {
     const { tensor, path } = step.reads.find((link) => graph.writersOf([link.tensor]).includes(cycle[1]!))!
     const loop = cycle.map(({ number }) => `step ${number}`).join(' needs ')
     const text = `${step.label} reads tensor '${tensor}' in a cycle (${loop}), so ${consequence(graph, step)}`
-    report.error(path, text, { tensor })
+    report.error(path, text, { tensor, fix: 'read a tensor of an earlier step; only a script can loop' })
   }
 }
 
@@ -71,6 +74,6 @@ function warnOfUnread({ writers, readers, outputs, live }: Graph, report: Report
     if (readers.has(tensor) || outputs.includes(tensor)) continue
     const pruned = live.has(step) ? 'it is pruned' : 'it is pruned with its step'
     const text = `tensor '${tensor}' of ${step.label} is unused in ensemble: nothing reads it, so ${pruned}`
-    report.warning(path, text, { tensor })
+    report.warning('unused', path, text, { tensor, fix: UNUSED_FIX })
   }
 }

@@ -33,7 +33,7 @@ function checkStrategy({ direct, oldest }: SequenceMessage, report: Report): voi
     report.error(at('direct', shareField), `'${shareField}' must be from 0 to 1, but is ${share}`)
   } else if (share > 0 !== delayUs > 0) {
     const [given, missing] = share > 0 ? [shareField, delayField] : [delayField, shareField]
-    report.warning(at('direct', given), `'${given}' has no effect without '${missing}'`)
+    report.warning('no-effect', at('direct', given), `'${given}' has no effect without '${missing}'`)
   }
 }
 

@@ -5,11 +5,13 @@ import protobuf from 'protobufjs'
 import { fieldHint, FILL_IN, PLACEHOLDER } from './hints.ts'
 import type { Entry, Value } from './outline.ts'
 import { Places, type Path } from './places.ts'
+import type { WarningCode } from '../warning-codes.ts'
 import type { Position } from './tokens.ts'
 import { explainScalar, normalize, readScalar, type ScalarType } from './values.ts'
 
 export interface Problem {
-  readonly severity: 'error' | 'warning'
+  /** Without one, it is an error. */
+  readonly warning?: WarningCode
   readonly path: Path
   readonly position: Position
   readonly message: string
@@ -112,7 +114,7 @@ export class Sifter {
     }
     if (isUnfilled) {
       const message = `parameter '${path[1]}' is ${text}, which the model gets as it stands; ${FILL_IN}`
-      this.problems.push({ severity: 'warning', path, position: value, message })
+      this.problems.push({ warning: 'placeholder', path, position: value, message })
     }
     this.places.add(path, value)
     return text
@@ -126,7 +128,7 @@ export class Sifter {
       const message = `key '${key}' is already in '${map}' on line ${this.places.nearest(path)!.line}`
       if (STRICT_MAPS.includes(map))
         this.#refuse(path, written!, `${message}; a key is a tensor of the step's model, and is mapped once`)
-      else this.problems.push({ severity: 'warning', path, position: written!, message: `${message}; the last wins` })
+      else this.problems.push({ warning: 'repeated-key', path, position: written!, message: `${message}; the last wins` })
     }
     this.places.add(path, written ?? block)
     const members = [
@@ -137,7 +139,7 @@ export class Sifter {
   }
 
   #refuse(path: Path, position: Position, message: string): undefined {
-    this.problems.push({ severity: 'error', path, position, message })
+    this.problems.push({ path, position, message })
     this.places.lose(path)
   }
 }

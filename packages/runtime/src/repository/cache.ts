@@ -3,9 +3,9 @@ import type { ConfigDraft, Diagnostic, ModelConfig } from '@consort/config'
 import type { SchedulerContext } from '@consort/scheduler'
 import type { Logger } from '@consort/tensor'
 
-export function checkCacheFlag(draft: ConfigDraft, { cached }: ModelConfig, { cache }: SchedulerContext): Diagnostic[] {
-  if (!cached || cache) return []
-  return [draft.diagnostic('warning', `'response_cache' has no effect without --cache-config`, ['response_cache'])]
+export function checkCacheFlag(draft: ConfigDraft, { cached }: ModelConfig, hasCache: boolean): Diagnostic[] {
+  if (!cached || hasCache) return []
+  return [draft.diagnostic('warning', `'response_cache' has no effect without --cache-config`, ['response_cache'], { code: 'no-cache' })]
 }
 
 export function checkCacheUse(

@@ -10,15 +10,19 @@ export function readLabels(
   { outputs }: Pick<ConfigDraft, 'outputs'>,
   directory: string,
 ): Promise<(string[] | undefined)[]> {
-  return Promise.all(
-    outputs.map(async ({ name, labelFilename }, index) => {
-      if (!labelFilename) return undefined
-      return readLines(join(directory, labelFilename)).catch((error: unknown) => {
-        const path = ['output', index, 'label_filename']
-        throw new LoadProblem(`the labels of output '${name}' cannot be read: ${messageOf(error)}`, path)
-      })
-    }),
-  )
+  return Promise.all(outputs.map((output, index) => readOutputLabels(output, index, directory)))
+}
+
+export async function readOutputLabels(
+  { name, labelFilename }: ConfigDraft['outputs'][number],
+  index: number,
+  directory: string,
+): Promise<string[] | undefined> {
+  if (!labelFilename) return undefined
+  return readLines(join(directory, labelFilename)).catch((error: unknown) => {
+    const path = ['output', index, 'label_filename']
+    throw new LoadProblem(`the labels of output '${name}' cannot be read: ${messageOf(error)}`, path)
+  })
 }
 
 export async function readLines(file: string): Promise<string[]> {

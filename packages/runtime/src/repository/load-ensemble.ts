@@ -20,7 +20,7 @@ export function loadEnsemble(source: Source, isNew: boolean, context: LoadContex
   const { config, plan, diagnostics } = compileEnsemble(draft, lookupIn(context))
   report(...diagnostics)
   if (!config || !plan) return []
-  report(...checkCacheFlag(draft, config, scheduler))
+  report(...checkCacheFlag(draft, config, scheduler.cache !== undefined))
 
   const { name } = config
   const steps = plan.steps.map(({ modelName, modelVersion }) => catalog.get(modelName, modelVersion).loaded)

@@ -1,38 +1,17 @@
-import { join } from 'node:path'
-import { ParameterError, place, type BackendName, type OpenModel, type Placement } from '@consort/backends'
-import {
-  completeModel,
-  draftJson,
-  isBuiltIn,
-  withSequenceTensors,
-  type ConfigDraft,
-  type ModelConfig,
-} from '@consort/config'
+import type { OpenModel } from '@consort/backends'
+import { completeModel, withSequenceTensors, type ModelConfig } from '@consort/config'
 import { ModelQueue, SequenceQueue } from '@consort/scheduler'
-import { messageOf } from '@consort/tensor'
 import { Holds } from '../holds.ts'
 import type { LoadedVersion } from '../model-version.ts'
-import { findBuiltIn, onCpu } from './built-in.ts'
 import { checkCacheFlag } from './cache.ts'
 import type { LoadContext, Report } from './context.ts'
 import { readInitialStates } from './initial-states.ts'
 import { readLabels } from './labels.ts'
-import { chooseBackend, findModelFile } from './model-file.ts'
-import { modelWarnings } from './model-warnings.ts'
-import { LoadProblem } from './problem.ts'
-import type { ModelFolder } from './scan.ts'
+import { locateVersion, planModel, versionFailure, type ModelPlan } from './plan-model.ts'
 import type { Source } from './source.ts'
 import { readWarmups } from './warmup.ts'
 
 type Started = Omit<LoadedVersion, 'steps' | 'holds'>
-
-interface Plan {
-  readonly folder: ModelFolder
-  readonly draft: ConfigDraft
-  readonly backend: BackendName
-  readonly placement: Placement
-  readonly isStateful: boolean
-}
 
 /** Loads all of `versions` of a model that is no ensemble, or none. */
 export async function loadModel(
@@ -41,30 +20,16 @@ export async function loadModel(
   context: LoadContext,
   report: Report,
 ): Promise<LoadedVersion[]> {
-  const { folder, draft } = model!
-  const backend = await chooseBackend(draft, join(folder.directory, String(versions[0])))
-  const groups = isBuiltIn(backend) ? draft.instanceGroups.map(onCpu) : draft.instanceGroups
-  const placement = place(groups, backend, context.devices)
-  for (const { severity, message, group } of placement.problems) {
-    report(draft.diagnostic(severity, message, ['instance_group', group]))
-  }
-  if (placement.problems.some(({ severity }) => severity === 'error')) return []
+  const plan = await planModel(model!, versions, context.devices, report)
+  if (!plan) return []
 
   const loaded: LoadedVersion[] = []
   for (const version of versions) {
     try {
-      const one = await loadVersion(
-        { folder, draft, backend, placement, isStateful: draft.isStateful },
-        version,
-        context,
-        report,
-      )
+      const one = await loadVersion(plan, version, context, report)
       if (one) loaded.push(withHolds(one, scratch))
     } catch (error) {
-      if (error instanceof LoadProblem) report(draft.diagnostic('error', error.message, error.path))
-      else if (error instanceof ParameterError)
-        report(draft.diagnostic('error', error.message, ['parameters', error.parameter]))
-      else report(draft.diagnostic('error', `version ${version} failed to load: ${messageOf(error)}`))
+      report(versionFailure(plan.draft, version, error))
     }
   }
   if (loaded.length === versions.length) return loaded
@@ -86,35 +51,16 @@ function withHolds(started: Started, scratch: Holds | undefined): LoadedVersion 
 }
 
 async function loadVersion(
-  plan: Plan,
+  plan: ModelPlan,
   version: number,
   context: LoadContext,
   report: Report,
 ): Promise<Started | undefined> {
-  const { folder, draft, backend, placement, isStateful } = plan
+  const { folder, draft, isStateful } = plan
   const beganMs = performance.now()
   const { backends, autoComplete, defaultMaxBatchSize } = context
-  const versionDirectory = join(folder.directory, String(version))
-  const { filename, ...files } = isBuiltIn(backend)
-    ? await findBuiltIn(draft, backend, folder.directory, version)
-    : await findModelFile(draft, backend, versionDirectory)
-  report(...(await modelWarnings(draft, backend, files.path, versionDirectory)))
-  const { name, parameters, graphOptimizationLevel } = draft
-  const { instances, groups } = placement
-  const facts = { backend, modelFilename: filename, placedGroups: groups }
-  const model = await backends.open({
-    backend,
-    name,
-    version,
-    directory: folder.directory,
-    ...files,
-    instances,
-    isStateful,
-    signal: context.signal,
-    parameters,
-    graphOptimizationLevel,
-    draft: backend === 'python' && autoComplete ? draftJson(draft, facts) : undefined,
-  })
+  const { source, facts } = await locateVersion(plan, version, autoComplete, report)
+  const model = await backends.open({ ...source, signal: context.signal })
 
   let loaded: Started | undefined
   try {
@@ -123,7 +69,7 @@ async function loadVersion(
     if (isStateful || !config?.sequence) {
       report(...diagnostics)
       if (!config) return undefined
-      report(...checkCacheFlag(draft, config, context.scheduler))
+      report(...checkCacheFlag(draft, config, context.scheduler.cache !== undefined))
       const labels = await readLabels(config, folder.directory)
       const started = await start(model, config, folder.directory, context)
       loaded = { ...started, version, labels, loadSeconds: (performance.now() - beganMs) / 1000 }

@@ -8,6 +8,7 @@ import { holdsModelFiles, misnamedConfig } from './misplaced.ts'
 
 const CONFIG_FILES = ['config.pbtxt', 'ensemble_config.pbtxt']
 const SKIPPED = 'this folder is skipped, since it has neither a config.pbtxt nor a version folder such as 1/'
+const SKIPPED_FIX = 'move it out of the repository, where Triton refuses it, or start its name with a dot'
 const NEVER_MODELS = ['__pycache__', 'node_modules', 'lost+found', '__MACOSX']
 const VERSION = /^(0|[1-9]\d{0,14})$/
 
@@ -45,7 +46,7 @@ export class Repositories {
       for (const model of await listModels(repository)) {
         const file = join(repository, model)
         if (await this.#holdsModel(file)) models.set(model, [...(models.get(model) ?? []), file])
-        else strays.push({ severity: 'warning', model, file, message: SKIPPED })
+        else strays.push({ severity: 'warning', model, file, message: SKIPPED, code: 'not-a-model', fix: SKIPPED_FIX })
       }
     }
     return { models, strays }
@@ -60,11 +61,13 @@ export class Repositories {
   /** Gives no folder if there is an error. */
   async read(name: string, [directory, twin]: readonly string[]) {
     const diagnostics: Diagnostic[] = []
-    const report = (severity: Diagnostic['severity'], message: string): undefined =>
-      void diagnostics.push({ severity, model: name, file: twin ?? directory!, message })
-    if (twin) return { folder: report('error', `it is also in ${directory}`), diagnostics }
-    const folder = await this.#readFolder(name, directory!, report).catch((error: unknown) =>
-      report('error', `its folder cannot be read: ${messageOf(error)}`),
+    const place = { model: name, file: twin ?? directory! }
+    const fail = (message: string, fix?: string): undefined =>
+      void diagnostics.push({ severity: 'error', ...place, message, ...(fix && { fix }) })
+    const warn = (message: string) => diagnostics.push({ severity: 'warning', ...place, message, code: 'unread-config' })
+    if (twin) return { folder: fail(`it is also in ${directory}`, 'rename or remove one of the two'), diagnostics }
+    const folder = await this.#readFolder(name, directory!, warn).catch((error: unknown) =>
+      fail(`its folder cannot be read: ${messageOf(error)}`),
     )
     return { folder, diagnostics }
   }
@@ -72,13 +75,13 @@ export class Repositories {
   async #readFolder(
     name: string,
     directory: string,
-    report: (severity: 'warning', message: string) => void,
+    warn: (message: string) => void,
   ): Promise<ModelFolder> {
     const { configs, versions } = await this.#survey(directory)
     const [config, unused] = configs
-    if (unused && CONFIG_FILES.includes(config!)) report('warning', `${unused} is not read, since there is a ${config}`)
+    if (unused && CONFIG_FILES.includes(config!)) warn(`${unused} is not read, since there is a ${config}`)
     const misnamed = !config && (await misnamedConfig(directory))
-    if (misnamed) report('warning', misnamed)
+    if (misnamed) warn(misnamed)
     const file = config ? join(directory, config) : directory
     return { name, directory, file, text: config && decodeText(await readFile(file)), versions }
   }

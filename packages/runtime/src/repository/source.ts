@@ -1,5 +1,5 @@
 // A model as it was read, before any of it is loaded.
-import { isBuiltIn, readConfig, selectVersions, type ConfigDraft, type Diagnostic } from '@consort/config'
+import { isBuiltIn, readConfig, selectVersions, type ConfigDraft, type Diagnostic, type WarningCode } from '@consort/config'
 import type { Holds } from '../holds.ts'
 import { markFiles, type Marks } from './marks.ts'
 import type { ModelFolder, Repositories } from './scan.ts'
@@ -38,15 +38,16 @@ export async function readSource(
   const { folder, diagnostics } = await repositories.read(name, directories)
   const isOverride = config !== undefined
   const given = folder && isOverride ? { ...folder, file: 'the config parameter', text: config } : folder
-  return { name, model: given && check(given, diagnostics), diagnostics, marks, isOverride }
+  return { name, model: given && checkFolder(given, diagnostics), diagnostics, marks, isOverride }
 }
 
-function check(folder: ModelFolder, diagnostics: Diagnostic[]): SoundModel | undefined {
+/** Adds what is wrong to `diagnostics`. */
+export function checkFolder(folder: ModelFolder, diagnostics: Diagnostic[]): SoundModel | undefined {
   const { draft, diagnostics: found } = readConfig({ model: folder.name, file: folder.file, text: folder.text })
   diagnostics.push(...found)
   if (!draft) return undefined
-  const report = (severity: Diagnostic['severity'], message: string): undefined =>
-    void diagnostics.push(draft.diagnostic(severity, message, ['version_policy']))
+  const report = (severity: Diagnostic['severity'], message: string, code?: WarningCode): undefined =>
+    void diagnostics.push(draft.diagnostic(severity, message, ['version_policy'], { code }))
 
   // An ensemble or a built-in step needs no files in a version folder, and git does not keep an empty one.
   const needsNone = draft.backend === 'ensemble' || isBuiltIn(draft.backend)
@@ -56,6 +57,6 @@ function check(folder: ModelFolder, diagnostics: Diagnostic[]): SoundModel | und
     const why = available.length === 0 ? 'it has no version folder such as 1/' : 'its version_policy selects none'
     return report('error', `at least one version must be available, but ${why}`)
   }
-  for (const version of missing) report('warning', `version ${version} is in the policy, but has no folder`)
+  for (const version of missing) report('warning', `version ${version} is in the policy, but has no folder`, 'missing-version')
   return { folder, draft, versions }
 }
