@@ -3,6 +3,8 @@ import { messageOf } from '@consort/tensor'
 import { Command } from 'commander'
 import { spellOut } from './arguments.ts'
 import { addBench } from './commands/bench.ts'
+import { addCheck } from './commands/check.ts'
+import { addGraph } from './commands/graph.ts'
 import { addInfer } from './commands/infer.ts'
 import { addInstallCuda } from './commands/install-cuda.ts'
 import { addServe } from './commands/serve.ts'
@@ -25,6 +27,8 @@ const program = new Command('consort')
 const serve = addServe(program, version)
 addInfer(program)
 addBench(program)
+addCheck(program)
+addGraph(program)
 addInstallCuda(program)
 
 await program.parseAsync(spellOut(process.argv.slice(2), serve), { from: 'user' }).catch((error: unknown) => {

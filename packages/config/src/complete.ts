@@ -86,7 +86,11 @@ function fillMissingLists(message: ConfigMessage, facts: ModelFacts, report: Rep
       : `a ${facts.backend} model's file does not describe its tensors`
     report.error([], `the config must specify ${missing.map((side) => `'${side}'`).join(' and ')}, since ${reason}`)
   } else if (missing.length === SIDES.length) {
-    report.warning('no-tensors', [], `the config has no 'input' and no 'output', so the model can take and give no tensors`)
+    report.warning(
+      'no-tensors',
+      [],
+      `the config has no 'input' and no 'output', so the model can take and give no tensors`,
+    )
   }
   return message
 }

@@ -13,7 +13,13 @@ import { Ledger } from './control/ledger.ts'
 import { scriptControl } from './control/script-control.ts'
 import { readMetrics } from './metrics/index.ts'
 import { DEFAULT_LATENCIES, Latencies, type LatencySettings } from './metrics/latencies.ts'
-import { checkOptions, DEFAULT_MAX_BATCH_SIZE, defaultBudgetBytes, FEWEST_CPU_WORKERS, type ConsortOptions } from './options.ts'
+import {
+  checkOptions,
+  DEFAULT_MAX_BATCH_SIZE,
+  defaultBudgetBytes,
+  FEWEST_CPU_WORKERS,
+  type ConsortOptions,
+} from './options.ts'
 import { checkCacheUse } from './repository/cache.ts'
 import { Repositories } from './repository/scan.ts'
 import { scriptCaller } from './script-calls.ts'

@@ -95,7 +95,7 @@ class ProtobufFile {
 
   all(message: Span, id: number): Field[] {
     const fields: Field[] = []
-    for (let at = message.start; at < message.end; ) {
+    for (let at = message.start; at < message.end;) {
       const field = this.#fieldAt(at)
       if (field.end > message.end) throw this.malformed('it is cut short or corrupt')
       if (field.id === id) fields.push(field)

@@ -37,7 +37,9 @@ export function adviseOnTritonSteps(ensemble: Compiled, latest: Latest, report: 
 function adviseOnVersions(ensemble: Compiled, latest: Latest, report: Report): void {
   const { draft } = ensemble
   const steps = stepsOf(ensemble)
-  const bare = steps.filter(({ step, model }) => !report.places.has(stepPath(step, 'model_version')) && model.version !== 0)
+  const bare = steps.filter(
+    ({ step, model }) => !report.places.has(stepPath(step, 'model_version')) && model.version !== 0,
+  )
   if (bare[0] && !draft.source.shortForm) {
     const { step } = bare[0]
     const others = bare.length > 1 ? `, and to the ${bare.length - 1} more that lack it` : ''

@@ -8,7 +8,10 @@ import { staysInside } from './paths.ts'
 
 export function checkGeneral({ model, message }: Source, report: Report): void {
   const { name, platform, backend, default_model_filename: filename } = message
-  if (name !== model) report.error(['name'], `'name' is '${name}', but must be the folder's name, '${model}'`, { fix: `remove 'name', or rename the folder` })
+  if (name !== model)
+    report.error(['name'], `'name' is '${name}', but must be the folder's name, '${model}'`, {
+      fix: `remove 'name', or rename the folder`,
+    })
 
   const implied = BACKEND_OF_PLATFORM.get(platform)
   if (implied !== undefined && backend !== '' && backend !== implied) {
@@ -20,7 +23,11 @@ export function checkGeneral({ model, message }: Source, report: Report): void {
   }
   const level = message.optimization?.graph?.level ?? 0
   if (level < -1 || level > 2) {
-    report.warning('no-effect', ['optimization', 'graph', 'level'], `'level' is ${level}, which counts as 0; use -1, 0, 1 or 2`)
+    report.warning(
+      'no-effect',
+      ['optimization', 'graph', 'level'],
+      `'level' is ${level}, which counts as 0; use -1, 0, 1 or 2`,
+    )
   }
   checkBatchSize(message, report)
   if (filename !== '' && !staysInside(filename)) {

@@ -13,7 +13,12 @@ export function checkRagged(message: ConfigMessage, report: Report): void {
   for (const list of LISTS) {
     if (message[list].length === 0 || !report.places.intact([list])) continue
     if (backendOf(message) === 'onnxruntime') checkList(message, list, report)
-    else report.warning('no-effect', [list], `'${list}' has no effect: only an ONNX model gets its requests joined into one tensor`)
+    else
+      report.warning(
+        'no-effect',
+        [list],
+        `'${list}' has no effect: only an ONNX model gets its requests joined into one tensor`,
+      )
   }
 }
 

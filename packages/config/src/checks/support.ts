@@ -48,7 +48,10 @@ export function checkRefused(message: ConfigMessage, report: Report): void {
 export function checkIgnored(message: ConfigMessage, report: Report): void {
   for (const pattern of IGNORED) {
     const path = findUses(message, pattern.split('.'), []).find((use) => report.places.has(use))
-    if (path) report.warning('no-effect', path, `'${nameOf(pattern)}' has no effect in Consort and is ignored`, { fix: 'remove it, unless Triton serves this config too' })
+    if (path)
+      report.warning('no-effect', path, `'${nameOf(pattern)}' has no effect in Consort and is ignored`, {
+        fix: 'remove it, unless Triton serves this config too',
+      })
   }
 }
 

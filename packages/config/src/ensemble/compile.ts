@@ -6,7 +6,6 @@ import type { ConfigDraft } from '../draft.ts'
 import type { ModelConfig, Signature } from '../model.ts'
 import type { Plan } from '../plan.ts'
 import { Report } from '../report.ts'
-import { didYouMean } from '../suggest.ts'
 import { checkEdges } from './edges.ts'
 import { Ends, type StepModels } from './ends.ts'
 import { checkPorts, checkUndivided } from './fit.ts'
@@ -16,6 +15,7 @@ import { toPlan } from './lower.ts'
 import { mergeStepsIn } from './parameters.ts'
 import { Rows } from './rows.ts'
 import { assignStreams } from './streams.ts'
+import { reportUnknownStep } from './unknown-steps.ts'
 
 /**
  * Finds a loaded model. Version -1 is its latest. `others` are the names to suggest for one that is unknown. A step whose
@@ -55,7 +55,8 @@ export function compileEnsemble(
   }
   checkEdges(message, graph, ends, report)
   const streams = assignStreams(graph, models, report)
-  if (report.errorCount > 0 || models.size < graph.steps.length) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
+  if (report.errorCount > 0 || models.size < graph.steps.length)
+    return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
 
   const limit = message.ensemble_scheduling!.max_inflight_requests
   const plan = { ...toPlan({ graph, ends, rows, streams }, limit), mergeSteps: mergeStepsIn(message) }
@@ -84,11 +85,7 @@ function findModels(graph: Graph, lookup: StepLookup, report: Report): StepModel
     const fail = (field: string, text: string, fix?: string) =>
       report.error([...step.path, field], `step ${step.number} needs model '${step.model}', ${text}`, { fix })
     if (result.why === 'unknown') {
-      fail(
-        'model_name',
-        `which is not in the repository: the ensemble contains models that are not available or ambiguous${didYouMean(step.model, result.others ?? [])}`,
-        'add its folder, or also name the repository that has it',
-      )
+      reportUnknownStep(step.number, step.model, result.others ?? [], report)
     } else if (result.why === 'unloaded') {
       fail('model_name', 'which has been unloaded')
     } else if (result.why === 'failed') {
@@ -96,7 +93,11 @@ function findModels(graph: Graph, lookup: StepLookup, report: Report): StepModel
     } else if (step.version === -1) {
       fail('model_name', 'which has no loaded version')
     } else {
-      fail('model_version', `whose required version ${step.version} is not loaded`, `use -1, the latest, or a version that the model's 'version_policy' selects`)
+      fail(
+        'model_version',
+        `whose required version ${step.version} is not loaded`,
+        `use -1, the latest, or a version that the model's 'version_policy' selects`,
+      )
     }
   }
   return models

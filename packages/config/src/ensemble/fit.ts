@@ -57,6 +57,9 @@ export function checkPorts(step: Step, model: Signature, report: Report): void {
   if (unmapped.length <= unknownCount) return
   for (const { name } of unmapped) {
     const text = `required input '${name}' of ${step.label} is not mapped to any ensemble tensors`
-    report.error([...step.path, 'input_map'], text, { tensor: name, fix: `add input_map { key: "${name}" value: "..." } to the step` })
+    report.error([...step.path, 'input_map'], text, {
+      tensor: name,
+      fix: `add input_map { key: "${name}" value: "..." } to the step`,
+    })
   }
 }

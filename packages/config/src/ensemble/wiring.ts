@@ -17,7 +17,9 @@ export function checkWiring(graph: Graph, report: Report): void {
   for (const step of graph.steps) {
     const explained = step.outputs.every(({ tensor }) => !graph.readers.has(tensor))
     if (!graph.live.has(step) && !explained)
-      report.warning('unused', [...step.path, 'model_name'], `${step.label} leads to no output and never runs`, { fix: UNUSED_FIX })
+      report.warning('unused', [...step.path, 'model_name'], `${step.label} leads to no output and never runs`, {
+        fix: UNUSED_FIX,
+      })
   }
 }
 
@@ -26,13 +28,19 @@ function checkEnds(graph: Graph, report: Report): void {
   inputs.forEach((tensor, index) => {
     if (readers.has(tensor)) return
     const text = `ensemble input '${tensor}' is not used: no 'input_map' has it as a value`
-    report.error(['input', index], text + endHint(graph, 'inputs', tensor), { tensor, fix: 'map it to a step, or remove it' })
+    report.error(['input', index], text + endHint(graph, 'inputs', tensor), {
+      tensor,
+      fix: 'map it to a step, or remove it',
+    })
   })
   outputs.forEach((tensor, index) => {
     if (writers.has(tensor) || inputs.includes(tensor)) return
     const fault = readers.has(tensor) ? 'is not written' : 'is not used, and so is not written'
     const text = `ensemble output '${tensor}' ${fault}: no 'output_map' has it as a value`
-    report.error(['output', index], text + endHint(graph, 'outputs', tensor), { tensor, fix: `map a step's output to it, or remove it` })
+    report.error(['output', index], text + endHint(graph, 'outputs', tensor), {
+      tensor,
+      fix: `map a step's output to it, or remove it`,
+    })
   })
 }
 

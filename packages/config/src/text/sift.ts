@@ -128,7 +128,8 @@ export class Sifter {
       const message = `key '${key}' is already in '${map}' on line ${this.places.nearest(path)!.line}`
       if (STRICT_MAPS.includes(map))
         this.#refuse(path, written!, `${message}; a key is a tensor of the step's model, and is mapped once`)
-      else this.problems.push({ warning: 'repeated-key', path, position: written!, message: `${message}; the last wins` })
+      else
+        this.problems.push({ warning: 'repeated-key', path, position: written!, message: `${message}; the last wins` })
     }
     this.places.add(path, written ?? block)
     const members = [

@@ -23,7 +23,9 @@ export function inspectEnsemble({ draft, versions }: SoundModel, context: Inspec
 
   findings.push(...checkCacheFlag(draft, config, hasCache))
   const steps = plan.steps.map(({ modelName, modelVersion }) => compiledOf(models.get(modelName), modelVersion)!)
-  const compiled = new Map<number, Compiled>(versions.map((version) => [version, { draft, config, version, plan, steps }]))
+  const compiled = new Map<number, Compiled>(
+    versions.map((version) => [version, { draft, config, version, plan, steps }]),
+  )
   return { ...outcome, compiled }
 }
 

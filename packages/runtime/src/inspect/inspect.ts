@@ -1,6 +1,6 @@
 // All that a repository's files tell about whether it would load, and how well it would serve.
 import { resolve } from 'node:path'
-import { adviseOn, loadOrder, type Diagnostic } from '@consort/config'
+import { adviseOn, findUnknownSteps, loadOrder, type Diagnostic } from '@consort/config'
 import { checkOptions, DEFAULT_MAX_BATCH_SIZE, type ConsortOptions } from '../options.ts'
 import { readOutputLabels } from '../repository/labels.ts'
 import { versionFailure } from '../repository/plan-model.ts'
@@ -11,8 +11,8 @@ import { inspectModel } from './model.ts'
 import { compiledOf, isError, type Finding, type InspectContext, type InspectedModel } from './types.ts'
 
 export type InspectOptions = Pick<
-    ConsortOptions,
-    'modelRepository' | 'modelConfigName' | 'autoCompleteConfig' | 'defaultMaxBatchSize' | 'responseCacheSize'
+  ConsortOptions,
+  'modelRepository' | 'modelConfigName' | 'autoCompleteConfig' | 'defaultMaxBatchSize' | 'responseCacheSize'
 >
 
 export interface Inspection {
@@ -36,8 +36,18 @@ export async function inspect(options: InspectOptions): Promise<Inspection> {
     const { folder, diagnostics: findings } = await repositories.read(name, directories)
     const model = folder && checkFolder(folder, findings)
     if (model) sound.set(name, model)
+    else if (folder) findings.push(...findUnknownSteps({ ...folder, model: name }, [...listing.models.keys()]))
     const versions = model?.versions ?? []
-    models.set(name, { name, state: 'invalid', text: folder?.text, versions, compiled: new Map(), isInDoubt: false, findings })
+    models.set(name, {
+      name,
+      state: 'invalid',
+      text: folder?.text,
+      stepModels: model?.draft.stepModels,
+      versions,
+      compiled: new Map(),
+      isInDoubt: false,
+      findings: inFileOrder(findings),
+    })
   }
 
   const { order, diagnostics: cycles } = loadOrder([...sound.values()].map(({ draft }) => draft))
@@ -81,13 +91,15 @@ async function inspectOne(
     findings.push(...advice)
   }
 
-  const isBlocked = draft.stepModels.some((name) => ['invalid', 'blocked'].includes(context.models.get(name)?.state ?? ''))
+  const isBlocked = draft.stepModels.some((name) =>
+    ['invalid', 'blocked'].includes(context.models.get(name)?.state ?? ''),
+  )
   const state = findings.some(isError) ? 'invalid' : isBlocked ? 'blocked' : outcome.isInDoubt ? 'uncertain' : 'sound'
   return { ...read, ...outcome, state, findings: inFileOrder(findings) }
 }
 
 /** Each version of a model repeats what is wrong with their config. */
 function inFileOrder(findings: readonly Finding[]): Finding[] {
-  const byText = new Map(findings.map((finding) => [`${finding.line} ${finding.message}`, finding]))
+  const byText = new Map(findings.map((finding) => [`${finding.line}:${finding.column} ${finding.message}`, finding]))
   return [...byText.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0))
 }

@@ -20,9 +20,9 @@ export async function inspectModel(model: SoundModel, context: InspectContext): 
   const findings: Finding[] = []
   const compiled = new Map<number, Compiled>()
   let [isInDoubt, runsBatches] = [false, false]
-  const plan = await planModel(model, versions, ANY_MACHINE, (...found) => findings.push(...found.filter(isError))).catch(
-    (error: unknown) => void findings.push(versionFailure(draft, versions[0]!, error)),
-  )
+  const plan = await planModel(model, versions, ANY_MACHINE, (...found) =>
+    findings.push(...found.filter(isError)),
+  ).catch((error: unknown) => void findings.push(versionFailure(draft, versions[0]!, error)))
   for (const version of plan ? versions : []) {
     const result = await inspectVersion(plan!, version, context, findings)
     if (result.compiled) compiled.set(version, result.compiled)
@@ -50,13 +50,16 @@ async function inspectVersion(plan: ModelPlan, version: number, context: Inspect
     file = undefined
   }
   // ONNX Runtime tells an unknown rank as none.
-  const shaped = (tensors: NonNullable<typeof file>['inputs']) => tensors.map((one) => ({ ...one, shape: one.shape ?? [] }))
+  const shaped = (tensors: NonNullable<typeof file>['inputs']) =>
+    tensors.map((one) => ({ ...one, shape: one.shape ?? [] }))
   const { config, diagnostics } = complete(file && { inputs: shaped(file.inputs), outputs: shaped(file.outputs) })
 
   const isInDoubt = doubt !== undefined || (!surveyed && backend === 'python')
   const hasTensors = config !== undefined && config.inputs.length > 0 && config.outputs.length > 0
   if (doubt) {
-    const left = hasTensors ? 'it was checked as its config stands' : 'its tensors were not checked, here or in ensembles'
+    const left = hasTensors
+      ? 'it was checked as its config stands'
+      : 'its tensors were not checked, here or in ensembles'
     findings.push(asNote(draft.diagnostic('warning', `${doubt}, so ${left}`, draft.backendField)))
   } else if (surveyed) {
     report(...diagnostics)

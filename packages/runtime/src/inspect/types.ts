@@ -1,7 +1,8 @@
 import type { Compiled, Diagnostic } from '@consort/config'
 
 /** A note says what the files alone cannot settle. */
-export interface Finding extends Omit<Diagnostic, 'severity'> {
+export interface Finding extends Omit<Diagnostic, 'severity' | 'code'> {
+  readonly code?: Diagnostic['code'] | undefined
   readonly severity: Diagnostic['severity'] | 'note'
 }
 
@@ -11,6 +12,8 @@ export interface InspectedModel {
   readonly state: 'sound' | 'invalid' | 'blocked' | 'uncertain'
   /** Its config's, if that was read. */
   readonly text: string | undefined
+  /** Empty unless it is an ensemble, and undefined if its config has errors. */
+  readonly stepModels: readonly string[] | undefined
   /** Those that would be served. */
   readonly versions: readonly number[]
   /** The versions whose config is known. That of an `uncertain` model is the one that its files give. */
@@ -37,8 +40,8 @@ export function compiledOf(model: InspectedModel | undefined, version = -1): Com
   return model?.compiled.get(version === -1 ? Math.max(...model.versions) : version)
 }
 
-export function asNote({ code: _, ...diagnostic }: Diagnostic): Finding {
-  return { ...diagnostic, severity: 'note' }
+export function asNote(diagnostic: Diagnostic): Finding {
+  return { ...diagnostic, severity: 'note', code: undefined }
 }
 
 export function isError({ severity }: Finding): boolean {

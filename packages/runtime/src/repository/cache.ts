@@ -5,7 +5,11 @@ import type { Logger } from '@consort/tensor'
 
 export function checkCacheFlag(draft: ConfigDraft, { cached }: ModelConfig, hasCache: boolean): Diagnostic[] {
   if (!cached || hasCache) return []
-  return [draft.diagnostic('warning', `'response_cache' has no effect without --cache-config`, ['response_cache'], { code: 'no-cache' })]
+  return [
+    draft.diagnostic('warning', `'response_cache' has no effect without --cache-config`, ['response_cache'], {
+      code: 'no-cache',
+    }),
+  ]
 }
 
 export function checkCacheUse(

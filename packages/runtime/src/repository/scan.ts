@@ -64,7 +64,8 @@ export class Repositories {
     const place = { model: name, file: twin ?? directory! }
     const fail = (message: string, fix?: string): undefined =>
       void diagnostics.push({ severity: 'error', ...place, message, ...(fix && { fix }) })
-    const warn = (message: string) => diagnostics.push({ severity: 'warning', ...place, message, code: 'unread-config' })
+    const warn = (message: string) =>
+      diagnostics.push({ severity: 'warning', ...place, message, code: 'unread-config' })
     if (twin) return { folder: fail(`it is also in ${directory}`, 'rename or remove one of the two'), diagnostics }
     const folder = await this.#readFolder(name, directory!, warn).catch((error: unknown) =>
       fail(`its folder cannot be read: ${messageOf(error)}`),
@@ -72,11 +73,7 @@ export class Repositories {
     return { folder, diagnostics }
   }
 
-  async #readFolder(
-    name: string,
-    directory: string,
-    warn: (message: string) => void,
-  ): Promise<ModelFolder> {
+  async #readFolder(name: string, directory: string, warn: (message: string) => void): Promise<ModelFolder> {
     const { configs, versions } = await this.#survey(directory)
     const [config, unused] = configs
     if (unused && CONFIG_FILES.includes(config!)) warn(`${unused} is not read, since there is a ${config}`)

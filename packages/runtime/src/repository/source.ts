@@ -1,5 +1,12 @@
 // A model as it was read, before any of it is loaded.
-import { isBuiltIn, readConfig, selectVersions, type ConfigDraft, type Diagnostic, type WarningCode } from '@consort/config'
+import {
+  isBuiltIn,
+  readConfig,
+  selectVersions,
+  type ConfigDraft,
+  type Diagnostic,
+  type WarningCode,
+} from '@consort/config'
 import type { Holds } from '../holds.ts'
 import { markFiles, type Marks } from './marks.ts'
 import type { ModelFolder, Repositories } from './scan.ts'
@@ -57,6 +64,7 @@ export function checkFolder(folder: ModelFolder, diagnostics: Diagnostic[]): Sou
     const why = available.length === 0 ? 'it has no version folder such as 1/' : 'its version_policy selects none'
     return report('error', `at least one version must be available, but ${why}`)
   }
-  for (const version of missing) report('warning', `version ${version} is in the policy, but has no folder`, 'missing-version')
+  for (const version of missing)
+    report('warning', `version ${version} is in the policy, but has no folder`, 'missing-version')
   return { folder, draft, versions }
 }
