@@ -85,6 +85,9 @@ async function serveAndCall(): Promise<void> {
       })
     })
     assert(servesGrpc)
+    for (const [path, content] of Object.entries({ '': /console\/app\.js/, 'console/app.js': /licences\.txt/ })) {
+      assert.match(await (await fetch(`http://127.0.0.1:${port}/${path}`)).text(), content)
+    }
     assert.equal(run(folder, process.execPath, 'main.js', `127.0.0.1:${port}`), '6 NOT_FOUND\n6 NOT_FOUND')
   } finally {
     server.kill()

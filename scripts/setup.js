@@ -34,7 +34,13 @@ function installDependencies() {
 
 function build() {
   const inputs = ['pnpm-lock.yaml', 'tsconfig.base.json', 'scripts/build', ...SOURCES.flatMap(inEachPackage)]
-  step('Building', inputs, ['dist/lib/cli.js', 'dist/onnxruntime/package.json', ...inEachPackage('dist')], () => {
+  const outputs = [
+    'dist/lib/cli.js',
+    'dist/console/index.html',
+    'dist/onnxruntime/package.json',
+    ...inEachPackage('dist'),
+  ]
+  step('Building', inputs, outputs, () => {
     runNode('node_modules/typescript/bin/tsc', '--build')
     runNode('--import=tsx', 'scripts/build/main.ts')
   })

@@ -13,6 +13,8 @@ const flags = [
   ...(existsSync(VENV_PYTHON) ? [`--python=${VENV_PYTHON}`] : []),
   '--exit-on-error=false',
   '--strict-readiness=false',
+  // The examples hold nothing private, and the console's waterfall needs it.
+  '--debug-tensors',
 ]
 // The user's own flags come last, and so win.
 process.argv.splice(2, 0, 'serve', ...flags)

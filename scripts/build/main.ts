@@ -1,16 +1,19 @@
 // Makes the published package in dist/ from the compiled packages, which are private and so cannot be dependencies.
 //
 //   dist/lib          the entry points and the workers, bundled
+//   dist/console      the web console, for the browser
 //   dist/proto        the schemas, at the same place relative to the code as in their package
 //   dist/python       the Python side, likewise
 //   dist/types        the declarations
 //   dist/onnxruntime  onnxruntime-node's binding and libraries, without the install script that needs the network
 import { cpSync, rmSync } from 'node:fs'
 import { bundle } from './bundle.ts'
+import { bundleConsole } from './console.ts'
 import { copyOnnxRuntime } from './onnxruntime.ts'
 import { copyTypes } from './types.ts'
 
-for (const folder of ['lib', 'proto', 'python', 'types']) rmSync(`dist/${folder}`, { recursive: true, force: true })
+for (const folder of ['lib', 'console', 'proto', 'python', 'types'])
+  rmSync(`dist/${folder}`, { recursive: true, force: true })
 cpSync('packages/protocol/proto', 'dist/proto', { recursive: true })
 for (const part of ['consort_host', 'triton_python_backend_utils', 'pyproject.toml']) {
   const filter = (path: string): boolean => !path.endsWith('__pycache__')
@@ -19,3 +22,4 @@ for (const part of ['consort_host', 'triton_python_backend_utils', 'pyproject.to
 copyTypes('dist/types')
 await copyOnnxRuntime('dist/onnxruntime')
 await bundle('dist/lib')
+await bundleConsole('dist/console')

@@ -8,7 +8,12 @@ import { repository } from '../../packages/runtime/test/support.ts'
 const read = (page) => readFileSync(page, 'utf8')
 const blocks = (page, language) =>
   [...read(page).matchAll(new RegExp('```' + language + '\n(.*?)```', 'gs'))].map(([, code]) => code)
-const PAGES = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)]
+const PAGES = [
+  'README.md',
+  ...readdirSync('docs')
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+]
 
 t.test('every link leads to a file, and to a heading in it', async (t) => {
   const anchorOf = (heading) =>

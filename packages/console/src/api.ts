@@ -1,0 +1,55 @@
+// Every request that the console makes. Paths are relative, so that it works under a proxy's prefix.
+import type { ConfigJson, Graph, ModelMetadata, ServerStatus } from '@consort/protocol'
+import type { Bytes } from './tensor/elements.ts'
+import { parseJson } from './tensor/json.ts'
+
+export const JSON_LENGTH_HEADER = 'Inference-Header-Content-Length'
+const STATUS_TIMEOUT_MS = 5000
+
+export interface ModelId {
+  readonly name: string
+  /** The highest, if there is none. */
+  readonly version?: string
+}
+
+export function modelPath({ name, version }: ModelId): string {
+  return `v2/models/${encodeURIComponent(name)}${version ? `/versions/${encodeURIComponent(version)}` : ''}`
+}
+
+/** What the paths are relative to. */
+export const serverUrl = (): URL => new URL('.', location.href)
+
+/** Throws the server's own message for any status but success. */
+async function request(path: string, init: RequestInit): Promise<Response> {
+  const response = await fetch(path, { cache: 'no-store', ...init }).catch((cause: unknown) => {
+    throw new Error('The server did not answer.', { cause })
+  })
+  if (response.ok) return response
+  const text = await response.text()
+  let error: unknown
+  try {
+    // A stream that fails at once has its error as an event.
+    error = (JSON.parse(text.replace(/^data:/, '').split('\n\n')[0]!) as { error?: unknown }).error
+  } catch {
+    // A proxy's page, of which the status says enough.
+  }
+  throw new Error(typeof error === 'string' ? error : `The server answered with status ${response.status}.`)
+}
+
+async function get<T>(path: string, signal: AbortSignal): Promise<T> {
+  return parseJson(await (await request(path, { signal })).text()) as T
+}
+
+export async function getStatus(): Promise<ServerStatus> {
+  const response = await request('v2/consort/status', { signal: AbortSignal.timeout(STATUS_TIMEOUT_MS) })
+  return (await response.json()) as ServerStatus
+}
+
+export const getMetadata = (model: ModelId, signal: AbortSignal) => get<ModelMetadata>(modelPath(model), signal)
+export const getConfig = (model: ModelId, signal: AbortSignal) => get<ConfigJson>(`${modelPath(model)}/config`, signal)
+export const getGraph = (model: ModelId, signal: AbortSignal) => get<Graph>(`${modelPath(model)}/graph`, signal)
+
+export function postTensors(path: string, json: Bytes, tensors: Bytes[], signal: AbortSignal): Promise<Response> {
+  const headers = { [JSON_LENGTH_HEADER]: String(json.length) }
+  return request(path, { method: 'POST', headers, body: new Blob([json, ...tensors]), signal })
+}

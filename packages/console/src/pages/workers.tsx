@@ -1,0 +1,72 @@
+import type { WorkerStatus } from '@consort/protocol'
+import { counted } from '../format.ts'
+import type { Live } from '../live/use-live.ts'
+import { Card, Scroller } from '../parts.tsx'
+import { modelLink } from '../route.ts'
+
+const STATES = { starting: ['Starting', 'warn'], idle: ['Idle', ''], busy: ['Busy', 'busy'], dead: ['Dead', 'bad'] }
+
+function Row({ worker }: { worker: WorkerStatus }) {
+  const [label, tone] = STATES[worker.state]
+  return (
+    <tr>
+      <th scope="row">
+        {worker.backend} <span class="muted">{worker.id}</span>
+      </th>
+      <td>
+        <span class={`state ${tone}`}>{label}</span>
+      </td>
+      <td class="number">{worker.restarts}</td>
+      <td>
+        <div class="links">
+          {worker.models.map((model) => {
+            const colon = model.lastIndexOf(':')
+            return (
+              <a key={model} href={modelLink({ name: model.slice(0, colon), version: model.slice(colon + 1) })}>
+                {model}
+              </a>
+            )
+          })}
+        </div>
+      </td>
+    </tr>
+  )
+}
+
+export function WorkersPage({ live }: { live: Live }) {
+  const { workers } = live.status
+  const devices = [...new Set(workers.map(({ device }) => device))].sort()
+  return (
+    <>
+      <div class="title">
+        <h1>Workers</h1>
+      </div>
+      {devices.map((device) => {
+        const own = workers.filter((worker) => worker.device === device)
+        const summary = `${own.filter(({ state }) => state === 'busy').length} of ${counted(own.length, 'worker')} busy`
+        return (
+          <Card key={device} title={device.toUpperCase().replace(':', ' ')} aside={<span class="muted">{summary}</span>}>
+            <Scroller label={`Workers on ${device}`}>
+              <table class="workers">
+                <thead>
+                  <tr>
+                    <th>Worker</th>
+                    <th>State</th>
+                    <th class="number">Restarts</th>
+                    <th>Models</th>
+                  </tr>
+                </thead>
+                <tbody>
+                  {own.map((worker) => (
+                    <Row key={`${worker.backend} ${worker.id}`} worker={worker} />
+                  ))}
+                </tbody>
+              </table>
+            </Scroller>
+          </Card>
+        )
+      })}
+      {devices.length === 0 && <p class="muted">No worker is running, since no model needs one.</p>}
+    </>
+  )
+}

@@ -1,0 +1,74 @@
+// The repository that the console is tested on.
+import { addGraph, ensemble, javascript, onnx, pipe, step, tensor } from '../../runtime/test/support.ts'
+
+export const MARKUP = `<img src=x onerror="alert('é')"> $(id) #?%`
+export const MARKUP_INPUT = `<b>it's "$HOME"`
+
+const typed = (names, more) => Object.entries(names).map(([name, datatype]) => tensor(name, datatype, [-1], more))
+const TYPES = { long: 'INT64', half: 'FP16', brain: 'BF16', float: 'FP32', flag: 'BOOL' }
+const outputsFor = (inputs) => inputs.map(({ name, datatype, dims }) => tensor(`${name}_out`, datatype, dims))
+const ECHO = `export const execute = ({ inputs }) =>
+  Object.fromEntries(Object.entries(inputs).map(([name, tensor]) => [name + '_out', tensor]))`
+const ECHOED = [
+  tensor(MARKUP_INPUT, 'BYTES', [-1]),
+  ...typed(TYPES, { optional: true }),
+  tensor('file', 'BYTES', [1], { optional: true }),
+  tensor('planes', 'FP32', [3, -1, -1], { optional: true }),
+  tensor('rows', 'UINT8', [-1, -1, 3], { optional: true }),
+]
+const STREAMED = [tensor('word', 'BYTES'), tensor('long', 'INT64'), tensor('float')]
+const range = (length) => Array.from({ length }, (_, at) => at)
+
+export const MODELS = {
+  [MARKUP]: javascript(ECHO, { maxBatchSize: 0, inputs: ECHOED, outputs: outputsFor(ECHOED) }),
+  add: onnx(addGraph()),
+  // It takes X milliseconds, and refuses a negative X.
+  nap: javascript(`import { setTimeout } from 'node:timers/promises'
+    export async function execute({ inputs: { X }, signal }) {
+      if (X.data[0] < 0) throw new Error('<i>negative</i>')
+      await setTimeout(X.data[0], undefined, { signal })
+      return { Y: X }
+    }`),
+  // After X items it ends. A negative X gives that many, and then waits to be cancelled.
+  words: javascript(
+    `import { once } from 'node:events'
+    export async function* execute({ inputs: { X }, signal }) {
+      const one = (value) => ({ shape: [1], data: [value] })
+      for (let at = 1; at <= Math.abs(X.data[0]); at++) {
+        yield { word: one('<u>' + at + ' '), long: one(2n ** 53n + BigInt(at)), float: one(NaN) }
+      }
+      if (X.data[0] < 0) await once(signal, 'abort')
+    }`,
+    { maxBatchSize: 0, decoupled: true, outputs: STREAMED },
+  ),
+  total: javascript(
+    `let total
+    export function execute({ inputs: { X }, sequence }) {
+      total = (sequence.start ? 0 : total) + X.data[0]
+      return { Y: { shape: X.shape, data: [total] } }
+    }`,
+    { extra: 'sequence_batching { max_sequence_idle_microseconds: 600000000 }' },
+  ),
+  broken: javascript(`throw new Error('<script>alert(1)</script>')`),
+  inner: ensemble(pipe('add', 'add')),
+  outer: ensemble(pipe('add', 'nap', 'inner', 'inner')),
+  gated: ensemble(
+    [
+      step('add', 'X', 'Y', { when: 'go', otherwise: { Y: 'X' } }),
+      step('inner', 'list', 'each', { forEach: ['list'] }),
+    ],
+    {
+      inputs: [tensor('X'), tensor('go', 'BOOL'), tensor('list', 'FP32', [-1])],
+      outputs: [tensor('Y'), tensor('each', 'FP32', [-1, 1])],
+    },
+  ),
+  relay: ensemble([{ model: 'words', inputs: { X: 'X' }, outputs: { word: 'word' } }], {
+    maxBatchSize: 0,
+    outputs: [STREAMED[0]],
+  }),
+  deep: ensemble(pipe(...range(30).map((at) => (at === 20 ? 'nap' : 'add')))),
+  wide: ensemble(
+    [step('add', 'X', 'shared'), ...range(29).map((at) => step(at === 20 ? 'nap' : 'add', 'shared', `score_${at}`))],
+    { outputs: range(29).map((at) => tensor(`score_${at}`)) },
+  ),
+}
