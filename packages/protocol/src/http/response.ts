@@ -6,7 +6,14 @@ import { memoize } from '../memo.ts'
 import { isParameterValue, mistyped } from '../values.ts'
 import { BodyReader, contiguous, type IncomingBody, type OutgoingBody } from './body.ts'
 import type { BinaryOutputs } from './request.ts'
-import { readParameters, readTensors, writeBinaryTensor, writeHead, writeJsonTensor } from './tensor.ts'
+import {
+  readParameters,
+  readTensors,
+  writeBase64Tensor,
+  writeBinaryTensor,
+  writeHead,
+  writeJsonTensor,
+} from './tensor.ts'
 
 const writeModel = memoize((name) => ['"model_name":', JSON.stringify(name), ',"model_version":"'].join(''))
 const writeParameters = (parameters: Parameters): string => ['"parameters":', stringifyJson(parameters), ','].join('')
@@ -14,6 +21,19 @@ const OUTSIDE_SEQUENCE_JSON = writeParameters(OUTSIDE_SEQUENCE)
 
 /** Throws INVALID_ARG for an output that was asked for as JSON and that JSON cannot carry. */
 export function encodeInferResponse(response: InferResponse, binaryOutputs: BinaryOutputs): OutgoingBody {
+  return encode(response, binaryOutputs, writeBinaryTensor)
+}
+
+/** The same as one line of JSON, with the binary outputs in it. */
+export function encodeInferEvent(response: InferResponse, binaryOutputs: BinaryOutputs): string {
+  return encode(response, binaryOutputs, writeBase64Tensor).json
+}
+
+function encode(
+  response: InferResponse,
+  binaryOutputs: BinaryOutputs,
+  writeBinary: typeof writeBinaryTensor,
+): OutgoingBody {
   const { id, modelName, modelVersion, parameters } = response
   const binary: Uint8Array[] = []
   let json = id === '' ? '{' : `{"id":${JSON.stringify(id)},`
@@ -25,7 +45,7 @@ export function encodeInferResponse(response: InferResponse, binaryOutputs: Bina
     const tensor = { name, datatype, shape, parts: [bytes] }
     const isBinary = typeof binaryOutputs === 'boolean' ? binaryOutputs : binaryOutputs.has(name)
     if (isInRegion) json += `${separator}{${writeHead(tensor)}}`
-    else json += separator + (isBinary ? writeBinaryTensor(tensor, binary) : writeJsonTensor('output', tensor))
+    else json += separator + (isBinary ? writeBinary(tensor, binary) : writeJsonTensor('output', tensor))
     separator = ','
   }
   return { json: `${json}]}`, binary }

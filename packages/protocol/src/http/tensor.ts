@@ -46,6 +46,9 @@ export function readTensors(role: Role, body: BodyReader, reserve?: Reserve): Wi
     const { name, subject, parameters, fields } = readEntry(role, entry, index)
     const datatype = checkDataType(subject, fields.datatype)
     const shape = checkShape(subject, fields.shape)
+    if (role === 'output' && typeof fields.base64 === 'string') {
+      return { name, datatype, shape, parts: [Buffer.from(fields.base64, 'base64')] }
+    }
     const data = fields.data ?? undefined
     const size = parameters.binary_data_size ?? undefined
     const place = role === 'input' ? readPlace(subject, parameters) : undefined
@@ -78,6 +81,11 @@ export function writeBinaryTensor(tensor: WireTensor<Uint8Array>, binary: Uint8A
     if (part.length > 0) binary.push(part)
   }
   return `{${writeHead(tensor)},"parameters":{"binary_data_size":${size}}}`
+}
+
+/** Binary data for an event, which can hold only text. */
+export function writeBase64Tensor(tensor: WireTensor<Uint8Array>): string {
+  return `{${writeHead(tensor)},"base64":"${Buffer.concat(tensor.parts).toString('base64')}"}`
 }
 
 /** What was last written for a name, which is nearly always what is written next. */

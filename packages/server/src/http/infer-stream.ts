@@ -1,5 +1,5 @@
 // The infer_stream route: the body of infer in, and each response out as an event.
-import { decodeInferRequest, encodeInferResponse, OUTSIDE_SEQUENCE } from '@consort/protocol'
+import { decodeInferRequest, encodeInferEvent, OUTSIDE_SEQUENCE, type BinaryOutputs } from '@consort/protocol'
 import type { HeldResponse } from '@consort/runtime'
 import { inferWithRegions } from '../shared-memory/infer.ts'
 import { EventStream } from './event-stream.ts'
@@ -14,15 +14,15 @@ export function inferStream(exchange: Exchange, { name, version }: Target): void
     const request = forwardHeaders(exchange, decodeInferRequest(body, model.config, reserveFor(exchange)))
     // From here the runtime counts its own copy.
     exchange.refund()
-    const reply = new EventStream(exchange, toEvent)
+    const reply = new EventStream(exchange, (response) => toEvent(response, request.binaryOutputs))
     reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.trace)
   })
 }
 
-function toEvent(response: HeldResponse): string | undefined {
+function toEvent(response: HeldResponse, binaryOutputs: BinaryOutputs): string | undefined {
   return response.flagsOnly && !saysSomething(response.parameters)
     ? undefined
-    : encodeInferResponse(response, false).json
+    : encodeInferEvent(response, binaryOutputs)
 }
 
 /** An ensemble repeats its request's place in a sequence on every response, which is no news. */
