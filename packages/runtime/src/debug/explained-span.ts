@@ -118,9 +118,9 @@ export class ExplainedSpan implements Span {
     if (this.#parent) this.#parent.#childrenComputeUs += this.#computeUs(this.#endUs)
   }
 
-  /** For the request's own span, once that has ended. */
+  /** For the request's own span: all of it, or what has happened so far. */
   explanation(): Explanation {
-    return { ...this.#describe(this.#endUs!), omitted_calls: this.#request.omitted }
+    return { ...this.#describe(this.#endUs ?? this.#nowUs()), omitted_calls: this.#request.omitted }
   }
 
   #describe(lastUs: number): ExplainedCall {
@@ -156,7 +156,9 @@ export class ExplainedSpan implements Span {
   /** A script's own time includes that of its calls. A stream computes until it ends. */
   #computeUs(endUs: number): number {
     const execution = this.#execution
-    return execution ? (execution.computeUs ?? Math.max(endUs - execution.startUs, 0)) : this.#childrenComputeUs
+    if (execution) return execution.computeUs ?? Math.max(endUs - execution.startUs, 0)
+    const running = this.#children.filter((child) => child.#endUs === undefined)
+    return running.reduce((sum, child) => sum + child.#computeUs(endUs), this.#childrenComputeUs)
   }
 
   #makeRoom(callee: number | string): boolean {
