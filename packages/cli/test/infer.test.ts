@@ -72,12 +72,16 @@ t.test('a failure is said plainly', async (t) => {
     infer(`--url=${url}`, 'add -i 1 --explain'),
     infer(`--url=${url}`, 'counter -i 5 -p failAt=1'),
     infer(`--url=${url}`, 'counter -i 5 -p holdAt=0 --timeout 0.2'),
+    infer(here, 'twise --random'),
+    infer(here, 'counter -i 5 -p failAt=1 --explain'),
   ])
   t.match(results, [
     { status: 1, out: /^$/, err: /^error: model 'broken' did not load: .*not today/m },
     { status: 1, out: /2\n$/, err: /^error: .*--debug-tensors\n$/ },
     { status: 1, out: /^Y FP32 \[1,1\] 0\n$/, err: /^error: .*failed at 1/ },
     { status: 1, err: /^error: gave up after 0.2 s/ },
+    { status: 1, err: /did you mean 'twice'\?\n$/ },
+    { status: 1, out: /^counter +cpu .* failed$/m, err: /^error: .*failed at 1/m },
   ])
 })
 
@@ -98,12 +102,12 @@ t.test('a stream is printed as it comes, until Ctrl-C or a closed pipe', async (
 t.test('a server with no extension gets plain JSON', async (t) => {
   const spec = { name: 'X', datatype: 'FP32', shape: [-1, 3] }
   const { server } = await mock(t, async (request, response) => {
-    if (request.headers['x-key'] !== 'k') return response.writeHead(401).end()
+    if (request.headers['x-key'] !== 'k, l') return response.writeHead(401).end()
     if (request.url === '/v2/models/m') return response.end(JSON.stringify({ name: 'm', inputs: [spec] }))
     if (request.url !== '/v2/models/m/infer') return response.writeHead(404).end()
     response.end(JSON.stringify({ model_name: 'm', outputs: JSON.parse(await text(request)).inputs }))
   })
-  t.same(await infer(`--url=127.0.0.1:${server.address().port}`, 'm -i 1,3,2 --top-k 2 -H x-key:k'), {
+  t.same(await infer(`--url=127.0.0.1:${server.address().port}`, 'm -i 1,3,2 --top-k 2 -H x-key:k -H X-Key:l'), {
     status: 0,
     err: '',
     out: 'X  top 2\n  3.000000  1\n  2.000000  2\n',

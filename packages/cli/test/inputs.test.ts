@@ -36,6 +36,15 @@ t.test('values, shapes and rows', async (t) => {
     ['FP32', [-1, -1], ['-i', '1,2', '-i', '3'], /rows of input 'X' must have one shape/],
     ['FP32', [-1, -1], ['-i', '[[1],[2,3]]'], /not all of that shape/],
     ['FP32', [-1, 2], ['-i', `@${file('a.csv', '1, 2\r\n3, 4\r\n')}`], '[2,2] 1|2|3|4'],
+    ['FP32', [-1, -1], ['-i', '# a b\r1\t2\r3\t4\r'], '[2,2] 1|2|3|4'],
+    ['FP32', [-1, -1], ['-i', '"1";"2"\n;\n'], '[1,2] 1|2'],
+    ['FP32', [-1, -1], ['-i', '1,5\t2,5'], /commas are mixed/],
+    ['FP32', [-1, -1], ['-i', '1,5;2,5'], /commas are mixed/],
+    ['FP32', [-1, -1], ['-i', 'a,b\n1,2'], `input 'X', line 1: "a" is not a number`],
+    ['FP32', [-1, -1], ['-i', '1,2\n\n3'], /line 3: the row has a length of 1, but the first has 2/],
+    ['BYTES', [1], ['-i', file('cat.jpg', '')], /write @.*cat.jpg for the file/],
+    ['BYTES', [1], ['-i', `@${file('latin.txt', Buffer.of(99, 233))}`], /neither UTF-8 nor UTF-16/],
+    ['BYTES', [1], ['--random', '--request', file('typo.json', '{"x": "a"}')], /'x' is sent as a parameter.* lacks X/],
     ['FP32', [1], ['-i', '0.1'], `[1] ${Math.fround(0.1)}`],
     ['FP32', [1], ['-i', '16777217'], /^\[1\] 16777216; .*rounded/],
     ['FP32', [1], ['-i', '1e39'], /cannot hold element 0/],
@@ -69,6 +78,7 @@ t.test('an image is bytes or pixels, as the input says', async (t) => {
   t.equal(await outcome(input('UINT8', [-1, -1, -1, 3]), ...args), '[1,1,2,3] 255|0|0|0|255|255')
   t.equal(await outcome(input('FP32', [3, 1, 2]), ...args, '--pixels=-1..1'), '[3,1,2] 1|-1|-1|1|-1|1')
   t.match(await outcome(input('FP32', [-1, 1, 4, 4]), ...args), /^\[1,1,4,4\] .*pixels from 0 to 1/)
+  t.match(await outcome(input('UINT8', [-1, -1, -1, -1]), ...args, '--shape=3,2,4'), /^\[1,3,2,4\] 255\|/)
   t.match(await outcome(input('FP32', [-1, 7]), ...args), /no image's shape/)
 })
 

@@ -3,7 +3,8 @@ import { Client } from '@consort/client'
 import { messageOf } from '@consort/tensor'
 import type { BenchFlags } from '../commands/bench.ts'
 import { listModels, withCallees } from '../infer/callees.ts'
-import { readScalar } from '../infer/options.ts'
+import { headersOf, parametersOf } from '../infer/options.ts'
+import { warn } from '../infer/printer.ts'
 import { readInputs } from '../inputs/index.ts'
 import { nextSignal } from '../shutdown.ts'
 import { paintFor, printable } from '../terminal.ts'
@@ -50,8 +51,7 @@ export async function bench(name: string, serveFlags: readonly string[], flags: 
       )
       progress.say('loading the models')
     }
-    const headers = Object.fromEntries(flags.header?.map(([name, value]) => [name, value.trim()]) ?? [])
-    client = new Client(child ? await Promise.race([child.url, aborted]) : flags.url, { headers })
+    client = new Client(child ? await Promise.race([child.url, aborted]) : flags.url, { headers: headersOf(flags) })
     progress.clear()
     const { signal } = stop
     setTimeout(() => stop.abort(`it reached its --time-limit of ${limit} s`), 1000 * limit).unref()
@@ -65,7 +65,7 @@ export async function bench(name: string, serveFlags: readonly string[], flags: 
   } catch (error) {
     progress.clear()
     const problem = stop.signal.aborted ? `nothing was measured: ${messageOf(stop.signal.reason)}` : messageOf(error)
-    console.error(`error: ${printable(problem)}`)
+    console.error(`${paintFor(process.stderr).red('error:')} ${printable(problem)}`)
     return isInterrupted ? INTERRUPTED : 1
   } finally {
     stop.abort()
@@ -76,17 +76,13 @@ export async function bench(name: string, serveFlags: readonly string[], flags: 
 async function readWork(client: Client, name: string, flags: BenchFlags, signal: AbortSignal): Promise<Work> {
   const at = { version: flags.modelVersion, signal }
   const [metadata, config] = await Promise.all([client.modelMetadata(name, at), client.modelConfig(name, at)])
-  const { inputs, options } = await readInputs({ ...flags, random: true }, metadata, config)
+  const { inputs, options } = await readInputs({ ...flags, random: true }, metadata, config, warn)
   const { outputs, sequence, classification = {} } = options
   if (sequence || Object.keys(classification).length > 0) {
-    console.error("warning: the request's sequence and classification are left out")
+    warn("the request's sequence and classification are left out")
   }
   const model = await readPipeline(client, name, { ...at, outputs: outputs?.length ? outputs : undefined })
-  const given = Object.fromEntries(flags.parameter?.map(([name, text]) => [name, readScalar(text)]) ?? [])
-  const { priority = options.priority, timeout = options.timeoutUs, ...custom } = given
-  // The request's own checks refuse a priority or timeout that is no number.
-  const sent = { parameters: { ...options.parameters, ...custom }, priority, timeoutUs: timeout } as Work['options']
-  return { client, model, inputs, options: sent }
+  return { client, model, inputs, options: parametersOf(flags, options) }
 }
 
 function isClean({ complete, same_answer, levels }: Report): boolean {

@@ -1,5 +1,6 @@
 // A model in this process, with only what it needs loaded beside it.
 import { existsSync } from 'node:fs'
+import { didYouMean } from '@consort/config'
 import { Consort } from '@consort/runtime'
 import { ConsortError, messageOf } from '@consort/tensor'
 import type { InferFlags } from '../commands/infer.ts'
@@ -18,7 +19,8 @@ export async function openLocal(model: string, modelRepository: string[], flags:
   const named = [model, ...(flags.loadModel ?? [])]
   const absent = named.find((name) => !folders.has(name))
   if (absent !== undefined && modelRepository.every((path) => existsSync(path))) {
-    throw new ConsortError('NOT_FOUND', `there is no model '${absent}' in ${modelRepository.join(' or ')}`)
+    const hint = didYouMean(absent, folders.keys())
+    throw new ConsortError('NOT_FOUND', `there is no model '${absent}' in ${modelRepository.join(' or ')}${hint}`)
   }
 
   const { log, release, mute } = holdingLog()

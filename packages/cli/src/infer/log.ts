@@ -21,9 +21,11 @@ export function holdingLog(): HoldingLog {
       if ('instance' in fields && fields.instance) console.error(printable(`${String(fields.instance)}: ${message}`))
       else if (!isMuted) otherwise?.(message)
     }
+  // A config's warning has the word after its place already.
+  const warnOnce = (message: string): void => warn(message.replace(': warning: ', ': '))
   const error = show((message) => (held ? held.push(message) : warn(message)))
   return {
-    log: { debug() {}, info: show(), warn: show(warn), error },
+    log: { debug() {}, info: show(), warn: show(warnOnce), error },
     release() {
       const errors = held ?? []
       held = undefined

@@ -20,10 +20,10 @@ export async function readInputs(
   flags: InputFlags,
   metadata: ModelMetadata,
   config: ConfigJson | undefined,
-  warn: Warn = (message) => console.error(`warning: ${message}`),
+  warn: Warn,
 ): Promise<Inputs> {
   const specs = inputSpecs(metadata, config)
-  const request = flags.request === undefined ? undefined : await readRequest(flags.request, specs)
+  const request = flags.request === undefined ? undefined : await readRequest(flags.request, specs, warn)
   const options = request?.options ?? {}
   // A server need not list a model's inputs, and then only a whole request says enough.
   if (specs.length === 0 && request && !flags.input) {
@@ -34,7 +34,9 @@ export async function readInputs(
   const given = new Map<InputSpec, Values[]>()
   for (const argument of flags.input ?? []) {
     const [spec, value] = splitArgument(specs, argument)
-    given.set(spec, [...(given.get(spec) ?? []), await readSource(spec, value, flags, warn)])
+    // An image is scaled to the sizes that are asked for.
+    const sized = shapes.has(spec) ? { ...spec, shape: fitShape(spec, shapes.get(spec)!) } : spec
+    given.set(spec, [...(given.get(spec) ?? []), await readSource(sized, value, flags, warn)])
   }
   for (const [name, values] of request?.values ?? []) {
     const spec = specNamed(specs, name, '--request')

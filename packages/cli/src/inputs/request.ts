@@ -1,7 +1,7 @@
 // A whole request from a JSON file: the body of `infer`, or the flat object of `generate`.
 import { checkCustomParameter, decodeInferRequest, type InferOptions } from '@consort/protocol'
 import { decodeTensor, invalidArgument } from '@consort/tensor'
-import { fromNested, type Values } from './elements.ts'
+import { fromNested, type Values, type Warn } from './elements.ts'
 import { readBytes, readJson } from './sources.ts'
 import { listSpecs, type InputSpec } from './spec.ts'
 
@@ -10,12 +10,12 @@ export interface RequestFile {
   readonly options: InferOptions
 }
 
-export async function readRequest(path: string, specs: readonly InputSpec[]): Promise<RequestFile> {
+export async function readRequest(path: string, specs: readonly InputSpec[], warn: Warn): Promise<RequestFile> {
   const file = await readBytes(path)
   const json = readJson(path, file)
   if (!isObject(json)) throw invalidArgument(`${path} must hold a JSON object; for one tensor, use --input`)
   const isKServe = Array.isArray(json.inputs) && (json.inputs.some(isObject) || json.inputs.length === 0)
-  return isKServe ? fromKServe(file) : fromFlat(path, json, specs)
+  return isKServe ? fromKServe(file) : fromFlat(path, json, specs, warn)
 }
 
 function isObject(value: unknown): value is Record<string, unknown> {
@@ -38,17 +38,21 @@ function fromKServe(file: Buffer): RequestFile {
   return { values, options: { id, parameters, priority, timeoutUs, sequence, outputs: names, classification } }
 }
 
-function fromFlat(path: string, json: Record<string, unknown>, specs: readonly InputSpec[]): RequestFile {
+function fromFlat(path: string, json: Record<string, unknown>, specs: readonly InputSpec[], warn: Warn): RequestFile {
   const values = new Map<string, Values>()
   const parameters: [string, unknown][] = []
+  const absent = specs.filter(({ name }) => !Object.hasOwn(json, name))
   let id: string | undefined
   for (const [key, value] of Object.entries(json)) {
     if (value === null) continue
     if (specs.some(({ name }) => name === key)) values.set(key, fromNested(`input '${key}'`, value))
     else if (key === 'id' && typeof value === 'string') id = value
     else if (key === 'parameters' && isObject(value)) parameters.push(...Object.entries(value))
-    else if (typeof value !== 'object') parameters.push([key, value])
-    else throw invalidArgument(`${path}: the model has no input '${key}'; it takes ${listSpecs(specs)}`)
+    else if (typeof value !== 'object') {
+      // It may be a misspelt input, which an optional or random one would silently stand in for.
+      if (absent.length > 0) warn(`${path}: '${key}' is sent as a parameter; the file lacks ${listSpecs(absent)}`)
+      parameters.push([key, value])
+    } else throw invalidArgument(`${path}: the model has no input '${key}'; it takes ${listSpecs(specs)}`)
   }
   const checked = parameters.map(([name, value]) => [name, checkCustomParameter(name, value)] as const)
   return { values, options: { id, parameters: Object.fromEntries(checked) } }

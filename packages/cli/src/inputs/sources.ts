@@ -1,5 +1,6 @@
 // One `--input` value: written in place, in a file, or on standard input.
 import { isUtf8 } from 'node:buffer'
+import { existsSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { buffer } from 'node:stream/consumers'
 import { decodeText, parseJson, undecodedAt } from '@consort/protocol'
@@ -9,6 +10,7 @@ import type { InputFlags } from './flags.ts'
 import { isImage, readPixels } from './image.ts'
 import { decodeNpy, isNpy } from './npy.ts'
 import type { InputSpec } from './spec.ts'
+import { readTable } from './table.ts'
 
 const STDIN = '-'
 
@@ -39,6 +41,9 @@ export async function readSource(spec: InputSpec, value: string, flags: InputFla
   const isText = spec.datatype === 'BYTES'
   const path = pathOf(value)
   if (path === undefined) {
+    if (/\.[a-z]\w*$/i.test(value) && existsSync(value)) {
+      warn(`${subject} gets the text '${value}'; write @${value} for the file`)
+    }
     if (!isText) return readNumbers(subject, value)
     const text = value.replace(/^@/, '')
     return fromNested(subject, stringsIn(Buffer.from(text), Array.isArray) ?? text)
@@ -47,7 +52,7 @@ export async function readSource(spec: InputSpec, value: string, flags: InputFla
   const file = await readBytes(path)
   const name = path === STDIN ? 'standard input' : path
   if (isNpy(file) || /\.npy$/i.test(path)) return decodeNpy(name, file)
-  if (isText) return readStrings(name, path, file)
+  if (isText) return readStrings(name, path, file, warn)
   if (isImage(file)) return readPixels(name, file, spec, flags.pixels, warn)
   const text = decodeText(file)
   if (undecodedAt(text, file) === -1) return readNumbers(`${subject} from ${name}`, text)
@@ -55,7 +60,7 @@ export async function readSource(spec: InputSpec, value: string, flags: InputFla
 }
 
 /** A file of any other kind is one element, byte for byte. */
-function readStrings(name: string, path: string, file: Buffer): Values {
+function readStrings(name: string, path: string, file: Buffer, warn: Warn): Values {
   const isJson = /\.json$/i.test(path)
   if (isJson) readJson(name, file)
   const strings = isJson ? stringsIn(file, () => true) : path === STDIN ? stringsIn(file, Array.isArray) : undefined
@@ -64,6 +69,7 @@ function readStrings(name: string, path: string, file: Buffer): Values {
   if (path === STDIN && isUtf8(file)) return fromNested(name, file.toString().replace(/\r?\n$/, ''))
   const text = /\.txt$/i.test(path) ? decodeText(file) : undefined
   if (text !== undefined && undecodedAt(text, file) === -1) return fromNested(name, text)
+  if (text !== undefined) warn(`${name} is neither UTF-8 nor UTF-16, so its bytes are sent as they are`)
   return { datatype: 'BYTES', shape: [], data: [file] }
 }
 
@@ -77,21 +83,6 @@ function stringsIn(bytes: Buffer, isWanted: (json: unknown) => boolean): unknown
   }
 }
 
-/** JSON, or a table with commas or spaces between its numbers and a row on each line. */
 function readNumbers(subject: string, text: string): Values {
-  if (/^\s*[[{]/.test(text)) return fromNested(subject, readJson(subject, Buffer.from(text)))
-  const lines = text.split('\n').filter((line) => line.trim() !== '')
-  if (lines.length === 0) throw invalidArgument(`${subject} is empty; write [] for a tensor with no elements`)
-  const rows = lines.map((line) => line.trim().split(/\s*,\s*|\s+/))
-  const cells = rows.map((row) => (row.length === 1 ? readCell(row[0]!) : row.map(readCell)))
-  return fromNested(subject, cells.length === 1 ? cells[0] : cells)
-}
-
-const WORDS = new Map(Object.entries({ true: true, false: false, nan: NaN, inf: Infinity, '-inf': -Infinity }))
-
-/** What is no number stays text, for the error that names it. */
-function readCell(cell: string): unknown {
-  if (/^[+-]?\d{16,}$/.test(cell)) return BigInt(cell)
-  if (/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(cell) && Number.isFinite(Number(cell))) return Number(cell)
-  return WORDS.get(cell.toLowerCase().replace('infinity', 'inf')) ?? cell
+  return /^\s*[[{]/.test(text) ? fromNested(subject, readJson(subject, Buffer.from(text))) : readTable(subject, text)
 }
