@@ -66,6 +66,12 @@ t.test('it lists the models with their errors, filters them, and shows workers b
   await role('heading', MARKUP).waitFor()
 })
 
+t.test('the libraries in the bundle keep their licences', async (t) => {
+  const text = await (await fetch(`${base}console/licences.txt`)).text()
+  for (const name of ['preact', '@dagrejs/dagre', '@dagrejs/graphlib'])
+    t.match(text, new RegExp(`^${name}\\n\\n(.*\\n){0,3}Copyright`, 'm'))
+})
+
 t.test('every type goes there and back exactly, from the page, from curl and from Python', async (t) => {
   const text = `<u>a</u> 'b' "c" \\n $(d) \`e\` %s é😀\u202e\n!f`
   await open(base, MARKUP)
@@ -213,15 +219,13 @@ t.test('30 steps do not overlap or shrink, deep or wide, nor widen the page of a
   await page.setViewportSize({ width: 360, height: 700 })
   for (const name of ['wide', 'deep']) {
     await open(base, name)
-    const boxes = await page
-      .locator('.step, .end, .edge-label')
-      .evaluateAll((all) =>
-        all.map((box) => ({
-          ...box.getBoundingClientRect().toJSON(),
-          isStep: box.matches('.step'),
-          isCut: box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth,
-        })),
-      )
+    const boxes = await page.locator('.step, .end, .edge-label').evaluateAll((all) =>
+      all.map((box) => ({
+        ...box.getBoundingClientRect().toJSON(),
+        isStep: box.matches('.step'),
+        isCut: box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth,
+      })),
+    )
     t.equal(boxes.filter(({ isStep, height }) => isStep && height > 38).length, 30)
     t.notOk(boxes.some(({ isCut }) => isCut))
     t.notOk(

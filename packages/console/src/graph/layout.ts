@@ -72,7 +72,7 @@ function curve(points: Point[], isDown: boolean): string {
   return `M${points[0]!.x} ${points[0]!.y}${segments.join('')}`
 }
 
-function arrange(graph: Graph, isDown: boolean): Layout {
+function arrange(graph: Graph, isDown: boolean, leastRankGap = 0): Layout {
   const isDense = graph.steps.length > MOST_ROOMY_STEPS
   const sizes = isDense ? DENSE : ROOMY
   const mayStack = !(isDense && isDown)
@@ -81,7 +81,7 @@ function arrange(graph: Graph, isDown: boolean): Layout {
     rankdir: isDown ? 'TB' : 'LR',
     nodesep: sizes.nodeGap,
     edgesep: 14,
-    ranksep: isDown ? sizes.rankGap : 120,
+    ranksep: Math.max(leastRankGap, isDown ? sizes.rankGap : 120),
     marginx: 20,
     marginy: 20,
   })
@@ -154,5 +154,6 @@ export function layOut(graph: Graph): Layout {
   const down = arrange(graph, true)
   if (down.width <= PAGE_PX) return down
   const across = arrange(graph, false)
-  return across.width < down.width ? across : down
+  // Lines that go far sideways lie on top of each other, unless they have room to slope.
+  return across.width < down.width ? across : arrange(graph, true, Math.min(120, down.width / 24))
 }

@@ -29,13 +29,16 @@ export function StepsTable({ graph, rates }: { graph: Graph; rates?: ModelRates 
             </tr>
           </thead>
           <tbody>
-            {graph.steps.map((step) => {
+            {graph.steps.toSorted((a, b) => a.number - b.number).map((step) => {
               const own = rates?.steps.get(step.number)
               const isBottleneck = rates?.bottleneck === step.number
               return (
                 <tr key={step.number} class={isBottleneck ? 'slowest' : own?.share ? '' : 'quiet'}>
                   <th scope="row" title={wiring(graph, step.number)}>
-                    <span class="muted">{step.number}</span> <a href={stepLink(step)}>{step.model}</a>
+                    <div class="numbered">
+<span class="muted">{step.number}</span>
+<a href={stepLink(step)}>{step.model}</a>
+</div>
                     <span class="unseen">{`${isBottleneck ? 'The bottleneck. ' : ''}${wiring(graph, step.number)}`}</span>
                   </th>
                   <td class="number">{formatRate(own?.perSecond)}</td>

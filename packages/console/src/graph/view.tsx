@@ -69,6 +69,7 @@ export function GraphView({ graph, layout, rates }: { graph: Graph; layout: Layo
 
   const slowest = layout.nodes.find((node) => node.kind === 'step' && node.step.number === rates?.bottleneck)
   const share = rates?.steps.get(rates.bottleneck ?? 0)?.share ?? 0
+  const isLarge = layout.height * scale > TALLEST_PX || layout.width * scale > frameWidth + 40
   const fit = () => zoomTo(Math.min(1, frameWidth / layout.width, (innerHeight - 250) / layout.height))
   const showSlowest = () => frame.current!.querySelector('.bottleneck')?.scrollIntoView({ block: 'center', inline: 'center' })
   const tools = (
@@ -95,7 +96,7 @@ export function GraphView({ graph, layout, rates }: { graph: Graph; layout: Layo
           Show
         </button>
       </p>
-      <div ref={frame} class={`scroller frame ${layout.height * scale > TALLEST_PX ? 'long' : ''}`} role="group" aria-label="Graph of the steps" tabIndex={0}>
+      <div ref={frame} class={`scroller frame ${isLarge ? 'long' : ''}`} role="group" aria-label="Graph of the steps" tabIndex={0}>
         <Drawing layout={layout} rates={rates} scale={scale} />
       </div>
       <Legend graph={graph} />

@@ -8,8 +8,8 @@ import { readEvents, readReply, type Output, type Reply } from './read.ts'
 
 const MOST_ITEMS = 100
 const MOST_JOINED_CHARACTERS = 8000
-/** While a stream's chunks come with no gap, the page gets a turn this often, to draw them and to hear a click. */
-const PAUSE_MS = 30
+/** A stream is drawn no more often, however fast it is. */
+const DRAW_INTERVAL_MS = 60
 
 export interface Item {
   /** From 1. */
@@ -65,6 +65,7 @@ export function useAnswer() {
     const startMs = performance.now()
     const elapsedUs = () => (performance.now() - startMs) * 1000
     let now: Answer = { state: 'running', streams: call.streams, items: [], count: 0, joined: '', elapsedUs: 0 }
+    let drawing: number | undefined
     setAnswer(now)
     try {
       const json = utf8(writeJson(call, { explain, binaryOutputs: !call.streams }))
@@ -74,12 +75,14 @@ export function useAnswer() {
         call.inputs.map(({ bytes }) => bytes),
         signal,
       )
-      let pausedMs = startMs
       for await (const replies of call.streams ? readEvents(response) : [[await readReply(response)]]) {
-        setAnswer((now = withReplies(now, replies, elapsedUs())))
-        if (!call.streams || performance.now() - pausedMs < PAUSE_MS) continue
-        await new Promise((resolve) => setTimeout(resolve))
-        pausedMs = performance.now()
+        now = withReplies(now, replies, elapsedUs())
+        drawing ??= setTimeout(() => {
+          drawing = undefined
+          setAnswer(now)
+        }, DRAW_INTERVAL_MS)
+        // The next chunk of a flood is always there already, and reading it at once would leave no turn for a click.
+        if (replies.length > MOST_ITEMS) await new Promise((resolve) => setTimeout(resolve))
       }
       now = { ...now, state: now.error === undefined ? 'done' : 'failed' }
     } catch (error) {
@@ -87,6 +90,7 @@ export function useAnswer() {
       now = signal.aborted ? { ...now, state: 'cancelled' } : { ...now, state: 'failed', error: message }
       cancel()
     }
+    clearTimeout(drawing)
     setAnswer({ ...now, elapsedUs: elapsedUs() })
     return now.state === 'done'
   }

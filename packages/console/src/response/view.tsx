@@ -56,13 +56,13 @@ export function AnswerView({ answer, canDebug }: { answer?: Answer; canDebug: bo
     () => (
       <>
         <Card title="Response" aside={<span role="status" class="muted">{answer && statusOf(answer)}</span>}>
-          {!answer && <p class="empty">Send a request to see its outputs.</p>}
-          {answer?.streams ? <Stream answer={answer} /> : answer?.items[0]?.outputs.map((output) => <OutputView key={output.name} output={output} />)}
           {answer?.error !== undefined && (
             <pre role="alert" class="notice bad">
               {answer.error}
             </pre>
           )}
+          {!answer && <p class="empty">Send a request to see its outputs.</p>}
+          {answer?.streams ? <Stream answer={answer} /> : answer?.items[0]?.outputs.map((output) => <OutputView key={output.name} output={output} />)}
         </Card>
         {(!canDebug || answer?.explanation) && (
           <Card title="Waterfall">
