@@ -280,7 +280,12 @@ t.test('with a repository, it runs a server that never outlives it', async (t) =
       writeFileSync(${JSON.stringify(marks)} + '/' + parameters.mark + '.' + process.pid, '', { flag: 'a' })
       return { Y: inputs.X }
     }`
-  const own = repository(t, { marker: javascript(marker), marks: ensemble(pipe('marker')), broken: { config: '?' } })
+  const own = repository(t, {
+    marker: javascript(marker),
+    marks: ensemble(pipe('marker')),
+    broken: { config: '?' },
+    mentions: javascript(`export const execute = ({ inputs }) => ({ Y: inputs.X }) // 'broken'`),
+  })
   const pidOf = (mark) =>
     readdirSync(marks)
       .find((name) => name.startsWith(mark))
@@ -288,14 +293,16 @@ t.test('with a repository, it runs a server that never outlives it', async (t) =
   const start = (...args) => command(t, '--model-repository', own, '--concurrency=2', '--warm-up=0', ...args)
 
   const killed = start('marks', '--parameter=mark=killed', '--seconds=60')
-  const [done, broken] = await Promise.all([
+  const [done, broken, mentions] = await Promise.all([
     start('marks', '--parameter=mark=done', '--seconds=0.05', '--json', '--', '--merge-steps', 'false'),
     start('broken'),
+    start('mentions', '--seconds=0.05'),
     until(() => pidOf('killed')).then(() => killed.child.kill('SIGKILL')),
   ])
   t.strictSame([done.status, done.stderr], [0, ''])
   t.match(JSON.parse(done.stdout), { complete: true, same_answer: true, levels: [{ slowest: { model: 'marker' } }] })
   t.notOk(isAlive(pidOf('done')))
-  t.match(broken, { status: 1, stderr: /the server ended with status 1\n.*config\.pbtxt:1:\d+: error/ })
+  t.match(broken, { status: 1, stderr: /config\.pbtxt:1:\d+: error[^]*^error: .*'broken'/m })
+  t.match(mentions, { status: 0, stdout: /^mentions, version 1/, stderr: /config\.pbtxt:1:\d+: error/ })
   await until(() => !isAlive(pidOf('killed')))
 })

@@ -27,7 +27,7 @@ export interface Child {
   stop(): Promise<void>
 }
 
-/** Loads only `models` and their steps. `warn` hears the warnings of its start, such as a GPU that is not used. */
+/** Loads only `models` and their steps. `warn` hears the problems of its start, such as a model that did not load. */
 export function startChild(
   repositories: readonly string[],
   models: readonly string[],
@@ -43,7 +43,8 @@ export function startChild(
     ...repositories.map((folder) => `--model-repository=${folder}`),
     ...models.map((model) => `--load-model=${model}`),
   ]
-  args.push(...Object.entries(OWN_FLAGS).flat(), ...flags)
+  // A name in a script may be there by chance, so one model's failure need not be the end.
+  args.push(...Object.entries(OWN_FLAGS).flat(), '--exit-on-error=false', ...flags)
   // In a group of its own it does not hear Ctrl-C, and so fails no request that is still being measured.
   const child = spawn(process.execPath, [process.argv[1]!, CHILD_COMMAND, '--', ...args], {
     stdio: ['pipe', 'ignore', 'pipe'],
@@ -61,6 +62,7 @@ export function startChild(
       if (level === 'warn' && !isServing) warn(msg)
       if (level === 'info' && msg.startsWith('Started HTTPService')) {
         isServing = true
+        for (const problem of problems.splice(0)) warn(problem)
         resolve(`http://127.0.0.1:${port}`)
       }
       if (level === 'error' && problems.push(msg) > KEPT_LINES) problems.shift()
