@@ -111,6 +111,12 @@ t.test('it starts no worker or process, and loads no library of a backend', asyn
   t.match((await heavy('packages/backends', '-e', libraries)).join(), /onnxruntime_binding,.*sharp,tokenizers/)
 })
 
+t.test('the examples have no warning, but for those about Triton', async (t) => {
+  const { status, stdout } = await run('.', ['check', 'models', '--strict', '--allow', 'triton'])
+  t.equal(status, 0)
+  t.match(stdout, /^\d+ models: no errors, no warnings\n$/)
+})
+
 t.test('the caret stands under its token', async (t) => {
   const pointedAt = (line, token) => excerptOf(`first\r${line}\r\n`, 2, line.indexOf(token) + 1)
   t.match(pointedAt('name: "画像😀e\u0301" dims: 0', 'dims'), { indent: 16, width: 4 })

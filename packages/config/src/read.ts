@@ -28,6 +28,8 @@ export interface ConfigFile {
 /** Parses a config and checks all that needs no other file. Bad input gives diagnostics and no draft; it never throws. */
 export function readConfig({ model, file, text }: ConfigFile): {
   draft: ConfigDraft | undefined
+  /** What could be read of an ensemble that has errors, for `checkBrokenEnsemble`. */
+  broken?: Source
   diagnostics: Diagnostic[]
 } {
   const parsed = parseConfig(text ?? '')
@@ -62,7 +64,9 @@ export function readConfig({ model, file, text }: ConfigFile): {
   const settled = !amendable && message.input.length > 0 && message.output.length > 0
   if (settled && (!shortForm || places.has(['max_batch_size']))) checkSettled(message, report)
 
-  return { draft: report.errorCount > 0 ? undefined : toDraft(source), diagnostics: report.diagnostics }
+  const { diagnostics } = report
+  if (report.errorCount === 0) return { draft: toDraft(source), diagnostics }
+  return { draft: undefined, ...(message.ensemble_scheduling && { broken: source }), diagnostics }
 }
 
 /** Spells out what a file says by leaving something out. */

@@ -61,7 +61,6 @@ t.test('load rules', async (t) => {
     [long(ONE, `${HEAD} ${tensor('output', 'z')}`), top('is not used', 'z')],
     [
       long([f('x', 'tpyo'), f('typo', 'a'), f('a', 'y')]),
-      warning(1, 'tpyo', 'is unused in ensemble'),
       at(2, 'typo', "is not connected to any ensemble input or step output, so ensemble output 'y' is not written"),
     ],
     [

@@ -94,6 +94,53 @@ t.test('one error hides no other, in its model or above it', async (t) => {
   t.match(messages('above'), [/inconsistent data type/])
 })
 
+t.test('an ensemble with errors of its own is still held against its steps', async (t) => {
+  const outputs = [tensor('Y', 'INT32')]
+  const edit = (from, to, spec?) => ({ config: ensemble(pipe('add', 'add'), spec).config.replace(from, to) })
+  const models = {
+    add: add(),
+    typo: ensemble([step('add', 'X', 'mid'), step('add', 'mdi', 'Y')], { outputs }),
+    cycle: ensemble([{ model: 'add', inputs: { X: 'Y', Z: 'X' }, outputs: { Y: 'Y' } }]),
+    field: edit('platform', 'colour: 1 platform', { outputs }),
+    // Each of these is one mistake.
+    bad_type: edit('TYPE_FP32', 'TYPE_FLOAT'),
+    bad_dims: ensemble(pipe('add'), { inputs: [tensor('X', 'FP32', [0, 2])] }),
+    bad_map: edit('input_map', 'inputs_map'),
+    bad_slices: ensemble([step('add', 'X', 'Y')]),
+  }
+  models.bad_slices.config = models.bad_slices.config.replace('input_map', 'for_each: "x" input_map')
+  const found = (await inspect({ modelRepository: repository(t, models) })).models
+  const expected = {
+    typo: [/'mdi', which is not connected/, /'Y' has an inconsistent data type/],
+    cycle: [/in a cycle/, /non-existing input 'Z'/],
+    field: [/unknown field 'colour'/, /'Y' has an inconsistent data type/],
+    bad_type: [/TYPE_FLOAT/],
+    bad_dims: [/each size must be/],
+    bad_map: [/unknown field 'inputs_map'/],
+    bad_slices: [/in 'for_each'/],
+  }
+  for (const [name, patterns] of Object.entries(expected)) {
+    const messages = found.get(name).findings.map(({ message }) => message)
+    t.match(messages, patterns, name)
+    t.equal(messages.length, patterns.length, name)
+  }
+})
+
+t.test('the commonest errors come with a fix', async (t) => {
+  const cases = {
+    no_file: [{ config: add().config, files: { '1/readme': '' } }, /put the model's file there/],
+    no_version: [{ config: add().config }, /make a folder 1/],
+    policy: [add({ extra: 'version_policy { specific { versions: 3 } }' }), /versions that it has: 1$/],
+    dims: [add({ inputs: [tensor('X', 'FP32', [0])] }), /write -1/],
+    type: [ensemble(pipe('add'), { inputs: [tensor('X', 'INT32')] }), /same data type/],
+    shape: [ensemble(pipe('add'), { inputs: [tensor('X', 'FP32', [5])] }), /same shape/],
+    no_map: [ensemble([{ model: 'add', inputs: {}, outputs: { Y: 'Y' } }]), /add input_map/],
+  }
+  const models = Object.fromEntries(Object.entries(cases).map(([name, [model]]) => [name, model]))
+  const found = (await inspect({ modelRepository: repository(t, { add: add(), ...models }) })).models
+  for (const [name, [, fix]] of Object.entries(cases)) t.match(ofSeverity(found.get(name), 'error'), [{ fix }], name)
+})
+
 t.test('an ONNX model gets the config that a server gives it', async (t) => {
   const graph = new Graph()
   graph.output('same', 'BYTES', [2, -1], graph.input('text', 'BYTES', [2, -1]))

@@ -7,7 +7,7 @@ import { staysInside } from './paths.ts'
 export const SIDES = ['input', 'output'] as const
 export type Side = (typeof SIDES)[number]
 
-type Fail = (field: string, text: string) => void
+type Fail = (field: string, text: string, fix?: string) => void
 
 export function checkTensors(message: ConfigMessage, report: Report): void {
   for (const side of SIDES) {
@@ -16,7 +16,7 @@ export function checkTensors(message: ConfigMessage, report: Report): void {
       const { name } = tensor
       const fail = failer(side, index, name, report)
       if (name === '') fail('name', `must specify 'name'`)
-      else if (names.has(name)) fail('name', 'is declared more than once')
+      else if (names.has(name)) fail('name', 'is declared more than once', 'rename it or remove it')
       names.add(name)
 
       checkSizes('dims', tensor.dims, fail)
@@ -38,24 +38,30 @@ export function checkBlanks(message: ConfigMessage, report: Report): void {
   for (const side of SIDES) {
     message[side].forEach(({ name, data_type, dims }, index) => {
       const fail = failer(side, index, name, report)
-      if (data_type === 'TYPE_INVALID') fail('data_type', `must specify 'data_type'`)
-      if (dims.length === 0) fail('dims', `must specify 'dims'; a scalar is [1]`)
+      if (data_type === 'TYPE_INVALID')
+        fail('data_type', `must specify 'data_type'`, 'add one, such as data_type: TYPE_FP32')
+      if (dims.length === 0)
+        fail(
+          'dims',
+          `must specify 'dims'; a scalar is [1]`,
+          'add its shape without the batch axis, such as dims: [3, -1]',
+        )
     })
   }
 }
 
 function failer(side: Side, index: number, name: string, report: Report): Fail {
   const subject = `${side} ${name ? `'${name}'` : index + 1}`
-  return (field, text) => {
+  return (field, text, fix) => {
     const path = [side, index, field]
-    if (report.places.intact(path)) report.error(path, `${subject} ${text}`, { tensor: name })
+    if (report.places.intact(path)) report.error(path, `${subject} ${text}`, { tensor: name, fix })
     report.places.lose(path)
   }
 }
 
 function checkSizes(field: string, sizes: readonly Int64[], fail: Fail): void {
   const fault = sizesFault(field, sizes)
-  if (fault) fail(field, fault)
+  if (fault) fail(field, fault, `write -1 for a size that varies, and leave out the batch axis`)
 }
 
 export function sizesFault(field: string, sizes: readonly Int64[]): string | undefined {

@@ -1,5 +1,5 @@
 // The rules of an ensemble that its own file decides.
-import { SIDES } from '../checks/tensors.ts'
+import { SIDES, type Side } from '../checks/tensors.ts'
 import type { Source } from '../draft.ts'
 import { quoteAll, type Report } from '../report.ts'
 import { didYouMean } from '../suggest.ts'
@@ -62,7 +62,7 @@ function checkKind({ message }: Source, report: Report): void {
   }
 }
 
-function checkSteps({ steps, writers, inputs }: Graph, report: Report): void {
+export function checkSteps({ steps, writers, inputs }: Graph, report: Report): void {
   const mayBranch = steps.some(
     ({ flags, path }) => flags.length > 0 || !report.places.intact([...path, 'when'], [...path, 'unless']),
   )
@@ -70,14 +70,19 @@ function checkSteps({ steps, writers, inputs }: Graph, report: Report): void {
     report.error(['ensemble_scheduling'], `an ensemble must specify 'step' at least once`)
   }
   for (const step of steps) {
-    const fail = (field: string, text: string) => {
-      if (report.places.intact([...step.path, field])) report.error([...step.path, field], `${step.label} ${text}`)
+    const fail = (field: string, text: string, fix: string) => {
+      const path = [...step.path, field]
+      if (report.places.intact(path)) report.error(path, `${step.label} ${text}`, { fix })
     }
-    if (step.model === '') fail('model_name', `must specify 'model_name'`)
+    if (step.model === '') fail('model_name', `must specify 'model_name'`, `name a model's folder in it`)
     if (step.version < -1)
-      fail('model_version', `has 'model_version' ${step.version}, but -1, the latest, is the least`)
-    if (step.inputs.length === 0) fail('input_map', `must specify 'input_map'`)
-    if (step.outputs.length === 0) fail('output_map', `must specify 'output_map'`)
+      fail(
+        'model_version',
+        `has 'model_version' ${step.version}, but -1, the latest, is the least`,
+        'write -1, or a version',
+      )
+    if (step.inputs.length === 0) fail('input_map', `must specify 'input_map'`, mapFix('input'))
+    if (step.outputs.length === 0) fail('output_map', `must specify 'output_map'`, mapFix('output'))
 
     for (const { port, tensor, path } of [...step.inputs, ...step.outputs, ...step.fallbacks]) {
       if ((port === '' || tensor === '') && report.places.intact(path)) {
@@ -94,9 +99,16 @@ function checkSteps({ steps, writers, inputs }: Graph, report: Report): void {
         first === link
           ? 'it is an input of the ensemble, and a tensor has one source'
           : `so does ${first.step.label}, and a tensor can appear in an output map only once`
-      report.error(path, `${step.label} writes tensor '${tensor}', but ${cause}`, { tensor })
+      report.error(path, `${step.label} writes tensor '${tensor}', but ${cause}`, {
+        tensor,
+        fix: 'give it another name here',
+      })
     }
   }
+}
+
+function mapFix(side: Side): string {
+  return `add ${side}_map { key: "the model's ${side}" value: "the ensemble's tensor" }`
 }
 
 /** `for_each` and `otherwise` refer to the step's maps, and a flag must have a name. */

@@ -3,30 +3,19 @@ import { checkSettled } from '../checks/settled.ts'
 import { toModelConfig } from '../convert.ts'
 import type { Diagnostic } from '../diagnostic.ts'
 import type { ConfigDraft } from '../draft.ts'
-import type { ModelConfig, Signature } from '../model.ts'
+import type { ModelConfig } from '../model.ts'
 import type { Plan } from '../plan.ts'
 import { Report } from '../report.ts'
 import { checkEdges } from './edges.ts'
-import { Ends, type StepModels } from './ends.ts'
+import { Ends } from './ends.ts'
 import { checkPorts, checkUndivided } from './fit.ts'
-import { Graph, type Step } from './graph.ts'
+import { Graph } from './graph.ts'
 import { batchSizeOf, inferInputs, inferOutputs } from './infer.ts'
 import { toPlan } from './lower.ts'
 import { mergeStepsIn } from './parameters.ts'
 import { Rows } from './rows.ts'
+import { findModels, type StepLookup } from './step-models.ts'
 import { assignStreams } from './streams.ts'
-import { reportUnknownStep } from './unknown-steps.ts'
-
-/**
- * Finds a loaded model. Version -1 is its latest. `others` are the names to suggest for one that is unknown. A step whose
- * model is `untold` gets no error and no checks, and the ensemble no plan.
- */
-export type StepLookup = (
-  name: string,
-  version: number,
-) =>
-  | { found: true; signature: Signature }
-  | { found: false; why: 'unknown' | 'unloaded' | 'failed' | 'no-such-version' | 'untold'; others?: Iterable<string> }
 
 /** Checks an ensemble against its step models, and plans it. */
 export function compileEnsemble(
@@ -35,7 +24,7 @@ export function compileEnsemble(
 ): { config: ModelConfig | undefined; plan: Plan | undefined; diagnostics: Diagnostic[] } {
   const report = new Report(source)
   const graph = new Graph(source)
-  const models = findModels(graph, lookup, report)
+  const models = findModels(graph.steps, lookup, report)
   const maxBatchSize = batchSizeOf(source, graph, models)
   const ends = new Ends(graph, models, maxBatchSize > 0)
   // Only the short form can lack either list.
@@ -71,34 +60,4 @@ export function compileEnsemble(
   checkCacheable(config, report)
   if (report.errorCount > 0) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
   return { config, plan, diagnostics: report.diagnostics }
-}
-
-function findModels(graph: Graph, lookup: StepLookup, report: Report): StepModels {
-  const models = new Map<Step, Signature>()
-  for (const step of graph.steps) {
-    const result = lookup(step.model, step.version)
-    if (result.found) {
-      models.set(step, result.signature)
-      continue
-    }
-    if (result.why === 'untold') continue
-    const fail = (field: string, text: string, fix?: string) =>
-      report.error([...step.path, field], `step ${step.number} needs model '${step.model}', ${text}`, { fix })
-    if (result.why === 'unknown') {
-      reportUnknownStep(step.number, step.model, result.others ?? [], report)
-    } else if (result.why === 'unloaded') {
-      fail('model_name', 'which has been unloaded')
-    } else if (result.why === 'failed') {
-      fail('model_name', 'which is not valid and which has no loaded version: see the errors of that model')
-    } else if (step.version === -1) {
-      fail('model_name', 'which has no loaded version')
-    } else {
-      fail(
-        'model_version',
-        `whose required version ${step.version} is not loaded`,
-        `use -1, the latest, or a version that the model's 'version_policy' selects`,
-      )
-    }
-  }
-  return models
 }

@@ -44,7 +44,7 @@ export function checkPorts(step: Step, model: Signature, report: Report): void {
       const { port, tensor, path } = link
       const hint = didYouMean(port, names) || (names.includes(tensor) ? swapHint(link) : '')
       const text = `${step.label} maps tensor '${tensor}' to non-existing ${side} '${port}'; the model has ${quoteAll(names)}`
-      report.error(path, text + hint, { tensor })
+      report.error(path, text + hint, { tensor, fix: `make the key one of the model's ${side}s` })
     }
     return unknown.length
   }

@@ -11,9 +11,9 @@ export function checkWiring(graph: Graph, report: Report): void {
   checkEnds(graph, report)
   checkSources(graph, report)
   checkCycles(graph, report)
-  warnOfUnread(graph, report)
-  // With an error in the wiring, steps seem to lead nowhere that were meant to lead somewhere.
+  // With an error in the wiring, steps and tensors seem to lead nowhere that were meant to lead somewhere.
   if (report.errorCount > errorsBefore) return
+  warnOfUnread(graph, report)
   for (const step of graph.steps) {
     const explained = step.outputs.every(({ tensor }) => !graph.readers.has(tensor))
     if (!graph.live.has(step) && !explained)

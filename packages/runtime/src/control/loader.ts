@@ -120,5 +120,6 @@ export class Loader {
 }
 
 function diagnosticOf({ model }: Source, error: unknown): Diagnostic {
-  return model!.draft.diagnostic('error', messageOf(error), error instanceof LoadProblem ? error.path : [])
+  const problem = error instanceof LoadProblem ? error : undefined
+  return model!.draft.diagnostic('error', messageOf(error), problem?.path, { fix: problem?.fix })
 }

@@ -1,12 +1,12 @@
 // All that a repository's files tell about whether it would load, and how well it would serve.
 import { resolve } from 'node:path'
-import { adviseOn, findUnknownSteps, loadOrder, type Diagnostic } from '@consort/config'
+import { adviseOn, loadOrder, type Diagnostic } from '@consort/config'
 import { checkOptions, DEFAULT_MAX_BATCH_SIZE, type ConsortOptions } from '../options.ts'
 import { readOutputLabels } from '../repository/labels.ts'
 import { versionFailure } from '../repository/plan-model.ts'
-import { Repositories } from '../repository/scan.ts'
+import { Repositories, type ModelFolder } from '../repository/scan.ts'
 import { checkFolder, type SoundModel } from '../repository/source.ts'
-import { inspectEnsemble } from './ensemble.ts'
+import { inspectBrokenEnsemble, inspectEnsemble } from './ensemble.ts'
 import { inspectModel } from './model.ts'
 import { compiledOf, isError, type Finding, type InspectContext, type InspectedModel } from './types.ts'
 
@@ -32,11 +32,12 @@ export async function inspect(options: InspectOptions): Promise<Inspection> {
   // Each counts as invalid until it has been inspected, which some never are.
   const models = new Map<string, InspectedModel>()
   const sound = new Map<string, SoundModel>()
+  const broken: ModelFolder[] = []
   for (const [name, directories] of listing.models) {
     const { folder, diagnostics: findings } = await repositories.read(name, directories)
     const model = folder && checkFolder(folder, findings)
     if (model) sound.set(name, model)
-    else if (folder) findings.push(...findUnknownSteps({ ...folder, model: name }, [...listing.models.keys()]))
+    else if (folder) broken.push(folder)
     const versions = model?.versions ?? []
     models.set(name, {
       name,
@@ -61,6 +62,11 @@ export async function inspect(options: InspectOptions): Promise<Inspection> {
   for (const name of [...order.map(({ name }) => name), ...cycles.map(({ model }) => model)]) {
     const cycle = cycles.filter(({ model }) => model === name)
     models.set(name, await inspectOne(models.get(name)!, sound.get(name)!, cycle, context))
+  }
+  for (const folder of broken) {
+    const read = models.get(folder.name)!
+    const findings = inFileOrder([...read.findings, ...inspectBrokenEnsemble(folder, context)])
+    models.set(folder.name, { ...read, findings })
   }
   return { models, strays: listing.strays }
 }

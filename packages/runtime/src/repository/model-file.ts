@@ -34,6 +34,8 @@ export async function chooseBackend(draft: ConfigDraft, versionDirectory: string
   const known = GUESSED.flatMap((name) => MODEL_FILES[name])
   throw new LoadProblem(
     `its config names no backend, and ${versionDirectory} holds none of ${known.join(', ')}${renameHint(known, names)}`,
+    [],
+    `put the model's file there, or set 'backend'`,
   )
 }
 
@@ -48,7 +50,8 @@ export async function findModelFile(draft: ConfigDraft, backend: BackendName, di
     return { filename, path, sizeBytes: backend === 'onnxruntime' ? await sizeOf(dirname(path)) : 0 }
   }
   const hint = renameHint(candidates, await readdir(directory))
-  throw new LoadProblem(`${directory} holds no ${candidates.join(' or ')}${hint}`, ['default_model_filename'])
+  const fix = `put the model's file there, or give its name in 'default_model_filename'`
+  throw new LoadProblem(`${directory} holds no ${candidates.join(' or ')}${hint}`, ['default_model_filename'], fix)
 }
 
 function renameHint(wanted: readonly string[], names: readonly string[]): string {

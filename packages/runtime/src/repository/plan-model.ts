@@ -74,7 +74,7 @@ export async function locateVersion(
 }
 
 export function versionFailure(draft: ConfigDraft, version: number, error: unknown): Diagnostic {
-  if (error instanceof LoadProblem) return draft.diagnostic('error', error.message, error.path)
+  if (error instanceof LoadProblem) return draft.diagnostic('error', error.message, error.path, { fix: error.fix })
   if (error instanceof ParameterError) return draft.diagnostic('error', error.message, ['parameters', error.parameter])
   return draft.diagnostic('error', `version ${version} failed to load: ${messageOf(error)}`)
 }

@@ -53,18 +53,26 @@ export function checkFolder(folder: ModelFolder, diagnostics: Diagnostic[]): Sou
   const { draft, diagnostics: found } = readConfig({ model: folder.name, file: folder.file, text: folder.text })
   diagnostics.push(...found)
   if (!draft) return undefined
-  const report = (severity: Diagnostic['severity'], message: string, code?: WarningCode): undefined =>
-    void diagnostics.push(draft.diagnostic(severity, message, ['version_policy'], { code }))
+  const report = (severity: Diagnostic['severity'], message: string, fix: string, code?: WarningCode): undefined =>
+    void diagnostics.push(draft.diagnostic(severity, message, ['version_policy'], { code, fix }))
 
   // An ensemble or a built-in step needs no files in a version folder, and git does not keep an empty one.
   const needsNone = draft.backend === 'ensemble' || isBuiltIn(draft.backend)
   const available = folder.versions.length === 0 && needsNone ? [1] : folder.versions
   const { versions, missing } = selectVersions(draft.versionPolicy, available)
   if (versions.length === 0) {
-    const why = available.length === 0 ? 'it has no version folder such as 1/' : 'its version_policy selects none'
-    return report('error', `at least one version must be available, but ${why}`)
+    const [why, fix] =
+      available.length === 0
+        ? ['it has no version folder such as 1/', `make a folder 1/, and put the model's file in it`]
+        : ['its version_policy selects none', `select from the versions that it has: ${available.join(', ')}`]
+    return report('error', `at least one version must be available, but ${why}`, fix)
   }
   for (const version of missing)
-    report('warning', `version ${version} is in the policy, but has no folder`, 'missing-version')
+    report(
+      'warning',
+      `version ${version} is in the policy, but has no folder`,
+      'add it, or take it out',
+      'missing-version',
+    )
   return { folder, draft, versions }
 }
