@@ -62,7 +62,8 @@ export async function startFronts(
     // Last, so that the others are open by the time that it reports ready.
     if (flags.allowHttp) {
       const options = { ...at(flags.httpAddress ?? flags.host, flags.httpPort), maxInputBytes: flags.httpMaxInputSize }
-      fronts.set('HTTPService', await startHttp(service, { ...options, ...optionsFor('http', flags) }))
+      const grpcPort = fronts.get('GRPCInferenceService')?.addresses[0]?.port
+      fronts.set('HTTPService', await startHttp(service, { ...options, grpcPort, ...optionsFor('http', flags) }))
     }
     return fronts
   } catch (error) {

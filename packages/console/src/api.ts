@@ -19,6 +19,17 @@ export function modelPath({ name, version }: ModelId): string {
 /** What the paths are relative to. */
 export const serverUrl = (): URL => new URL('.', location.href)
 
+/** An answer with any status but success. */
+export class Refusal extends Error {
+  /** JSON, if the request asked for it and came far enough. */
+  readonly explain: unknown
+
+  constructor(status: number, { error, explain }: { error?: unknown; explain?: unknown } = {}) {
+    super(typeof error === 'string' ? error : `The server answered with status ${status}.`)
+    this.explain = explain
+  }
+}
+
 /** Throws the server's own message for any status but success. */
 async function request(path: string, init: RequestInit): Promise<Response> {
   const response = await fetch(path, { cache: 'no-store', ...init }).catch((cause: unknown) => {
@@ -26,14 +37,14 @@ async function request(path: string, init: RequestInit): Promise<Response> {
   })
   if (response.ok) return response
   const text = await response.text()
-  let error: unknown
+  let body: object | undefined
   try {
     // A stream that fails at once has its error as an event.
-    error = (JSON.parse(text.replace(/^data:/, '').split('\n\n')[0]!) as { error?: unknown }).error
+    body = (JSON.parse(text.replace(/^data:/, '').split('\n\n')[0]!) as object | null) ?? undefined
   } catch {
     // A proxy's page, of which the status says enough.
   }
-  throw new Error(typeof error === 'string' ? error : `The server answered with status ${response.status}.`)
+  throw new Refusal(response.status, body)
 }
 
 async function get<T>(path: string, signal: AbortSignal): Promise<T> {

@@ -168,6 +168,8 @@ t.test('by keyboard alone: a mistake, an error, inner tensors and a waterfall', 
   await type('-5')
   await page.keyboard.press('Control+Enter')
   t.match(await page.getByRole('alert').textContent(), /step 2.*<i>negative<\/i>/)
+  t.same(await page.locator('.waterfall .call').allTextContents(), ['outer', '1 add', '2 nap'])
+  t.match(await page.locator('.waterfall .failing').textContent(), '<i>negative</i>')
 
   await type('2')
   await tabTo(page.getByText('Inner tensors to return'))
@@ -177,7 +179,7 @@ t.test('by keyboard alone: a mistake, an error, inner tensors and a waterfall', 
     await page.keyboard.press('Space')
   }
   await page.keyboard.press('Control+Enter')
-  await card('Waterfall').waitFor()
+  await role('group', 'Output Y').waitFor()
   t.same([await output('Y'), await output('t2'), await output('inner#3/t1')], [['7'], ['3'], ['4']])
   t.same(await page.locator('.waterfall .call').allTextContents(), [
     'outer',
@@ -296,17 +298,15 @@ t.test('a stream shows its items as they come, keeps only the last, and can be c
   t.same(await violations(), [])
 
   t.match(await run('curl', folder), /^data: .*<u>1 .*\n\ndata: .*<u>2 /)
-  const { port } = await server.logged(/Started GRPCInferenceService/)
-  t.equal(
-    await run('Python', folder, (code) => code.replace(':8001', `:${port}`)),
-    "word [b'<u>1 ']\nword [b'<u>2 ']\n",
-  )
+  t.equal(await run('Python', folder), "word [b'<u>1 ']\nword [b'<u>2 ']\n")
 })
 
 t.test('a sequence goes on from one request to the next', async (t) => {
   await open(base, 'total')
   await role('textbox', 'Sequence id').fill('18446744073709551615')
-  await role('textbox', 'X').fill('4')
+  await role('textbox', 'X').fill('2')
+  await page.getByText('Parameters', { exact: true }).click()
+  await role('textbox', 'Parameters').fill('times=2\ntimeout=60000000')
   await ask()
   t.same(JSON.parse(await run('curl', folder)).outputs[0].data, [8])
   t.equal(await run('Python', folder), 'Y [[12.]]\n')

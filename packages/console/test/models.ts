@@ -16,7 +16,7 @@ const ECHOED = [
   tensor('planes', 'FP32', [3, -1, -1], { optional: true }),
   tensor('rows', 'UINT8', [-1, -1, 3], { optional: true }),
 ]
-const STREAMED = [tensor('word', 'BYTES'), tensor('long', 'INT64'), tensor('float')]
+const STREAMED = [tensor('word', 'BYTES'), tensor('long', 'INT64'), tensor('float', 'FP16')]
 const range = (length) => Array.from({ length }, (_, at) => at)
 
 export const MODELS = {
@@ -35,7 +35,7 @@ export const MODELS = {
     export async function* execute({ inputs: { X }, signal }) {
       const one = (value) => ({ shape: [1], data: [value] })
       for (let at = 1; at <= Math.abs(X.data[0]); at++) {
-        yield { word: one('<u>' + at + ' '), long: one(2n ** 53n + BigInt(at)), float: one(NaN) }
+        yield { word: one('<u>' + at + ' '), long: one(2n ** 53n + BigInt(at)), float: { shape: [1], data: Uint16Array.of(0x7e00) } }
       }
       if (X.data[0] < 0) await once(signal, 'abort')
     }`,
@@ -43,8 +43,8 @@ export const MODELS = {
   ),
   total: javascript(
     `let total
-    export function execute({ inputs: { X }, sequence }) {
-      total = (sequence.start ? 0 : total) + X.data[0]
+    export function execute({ inputs: { X }, sequence, parameters }) {
+      total = (sequence.start ? 0 : total) + X.data[0] * parameters.times
       return { Y: { shape: X.shape, data: [total] } }
     }`,
     { extra: 'sequence_batching { max_sequence_idle_microseconds: 600000000 }' },

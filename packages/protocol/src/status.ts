@@ -56,6 +56,8 @@ export interface ServerStatus {
   readonly version: string
   /** Whether inner tensors and `explain` may be asked for. */
   readonly debug_tensors: boolean
+  /** The port that it listens on for gRPC, unless that is off. */
+  readonly grpc_port?: number
   /** On a clock that only goes forward. */
   readonly now_us: number
   readonly memory: { readonly budget_bytes: number; readonly used_bytes: number }

@@ -103,7 +103,7 @@ export function ModelPage({ live, model }: { live: Live; model: ModelId }) {
         <div class={`columns ${graph ? '' : 'plain'}`}>
           <div class="pipeline">{!isWide && view}</div>
           <div class="try">
-            <RequestPanel model={model} description={description} canDebug={live.status.debug_tensors} />
+            <RequestPanel model={model} description={description} canDebug={live.status.debug_tensors} grpcPort={live.status.grpc_port} />
           </div>
           <div class="reference">
             {graph && <StepsTable graph={graph} rates={rates} />}

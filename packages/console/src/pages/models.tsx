@@ -82,7 +82,7 @@ export function ModelsPage({ live, filter, onFilter }: { live: Live; filter: str
           figures={{
             Ready: `${models.filter(({ state }) => state === 'READY').length} of ${models.length}`,
             'Busy workers': `${workers.filter(({ state }) => state === 'busy').length} of ${workers.length}`,
-            Memory: `${formatBytes(memory.used_bytes)} of ${formatBytes(memory.budget_bytes)}`,
+            'Tensor memory': `${formatBytes(memory.used_bytes)} of ${formatBytes(memory.budget_bytes)}`,
           }}
         />
       </div>

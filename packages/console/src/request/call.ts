@@ -3,6 +3,7 @@ import type { DataType, Shape } from '@consort/tensor'
 import { modelPath, type ModelId } from '../api.ts'
 import type { Bytes } from '../tensor/elements.ts'
 import { quote } from '../tensor/json.ts'
+import type { Parameters } from './parameters.ts'
 
 export interface Input {
   readonly name: string
@@ -27,12 +28,18 @@ export interface Call {
   /** None asks for all of the model's own. */
   readonly outputs: readonly string[]
   readonly sequence?: Sequence
+  readonly parameters: Parameters
 }
 
 export const pathOf = ({ model, streams }: Call): string => `${modelPath(model)}/${streams ? 'infer_stream' : 'infer'}`
 
 /** Digits are a number, with all their 64 bits, and anything else is a string. */
 export const sequenceLiteral = ({ id }: Sequence): string => (/^(0|[1-9]\d*)$/.test(id) ? id : quote(id))
+
+/** The next request goes on with the sequence, or begins one if `sent` ended it. What was changed meanwhile stays. */
+export function sequenceAfter(sent: Sequence, now: Sequence): Sequence {
+  return now.id === sent.id ? { id: now.id, start: sent.end, end: now.end && !sent.end } : now
+}
 
 interface JsonOptions {
   readonly explain?: boolean
@@ -43,7 +50,7 @@ interface JsonOptions {
 
 /** Written by hand, since `JSON.stringify` has no form for NaN or a 64-bit integer. */
 export function writeJson(
-  { inputs, outputs, sequence }: Call,
+  { inputs, outputs, sequence, parameters: own }: Call,
   { explain, binaryOutputs, dataOf }: JsonOptions,
 ): string {
   const tensors = inputs.map((input) => {
@@ -55,10 +62,11 @@ export function writeJson(
     (name) => `{"name": ${quote(name)}${binaryOutputs ? ', "parameters": {"binary_data": true}' : ''}}`,
   )
   const parameters = [
+    ...Array.from(own, ([name, literal]) => `${quote(name)}: ${literal}`),
     sequence &&
       `"sequence_id": ${sequenceLiteral(sequence)}, "sequence_start": ${sequence.start}, "sequence_end": ${sequence.end}`,
     binaryOutputs && outputs.length === 0 && '"binary_data_output": true',
-    explain && '"explain": true',
+    explain && !own.has('explain') && '"explain": true',
   ].filter(Boolean)
   const fields = [
     `"inputs": [${tensors.join(',')}]`,

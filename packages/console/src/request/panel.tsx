@@ -6,8 +6,9 @@ import { useAnswer } from '../response/use-answer.ts'
 import { AnswerView } from '../response/view.tsx'
 import { Snippets } from '../snippets/view.tsx'
 import { isHalf } from '../tensor/elements.ts'
-import type { Sequence } from './call.ts'
+import { sequenceAfter, type Sequence } from './call.ts'
 import { Field } from './field.tsx'
+import { ParametersField } from './parameters-field.tsx'
 import { useForm } from './use-form.ts'
 
 function SequenceFields({ sequence, onChange }: { sequence: Sequence; onChange: (change: Partial<Sequence>) => void }) {
@@ -27,23 +28,34 @@ function SequenceFields({ sequence, onChange }: { sequence: Sequence; onChange: 
   )
 }
 
-export function RequestPanel({ model, description, canDebug }: { model: ModelId; description: Description; canDebug: boolean }) {
-  const { form, fields, wanted, call, update, edit } = useForm(model, description, canDebug)
+interface Props {
+  model: ModelId
+  description: Description
+  canDebug: boolean
+  grpcPort?: number
+}
+
+export function RequestPanel({ model, description, canDebug, grpcPort }: Props) {
+  const { form, fields, wanted, parametersError, call, update, edit } = useForm(model, description, canDebug)
   const { answer, send, cancel } = useAnswer()
   const [refusals, setRefusals] = useState(0)
   const element = useRef<HTMLFormElement>(null)
   const isRunning = answer?.state === 'running'
   const editSequence = (change: Partial<Sequence>) => update(({ sequence }) => ({ sequence: { ...sequence, ...change } }))
 
-  useEffect(() => element.current?.querySelector<HTMLElement>('[aria-invalid=true]')?.focus(), [refusals])
+  useEffect(() => {
+    const mistake = element.current?.querySelector<HTMLElement>('[aria-invalid=true]')
+    mistake?.closest('details')?.setAttribute('open', '')
+    mistake?.focus()
+  }, [refusals])
 
   async function submit(event: Event): Promise<void> {
     event.preventDefault()
     if (isRunning) return
     if (!call) return setRefusals(refusals + 1)
     const hasSucceeded = await send(call, canDebug)
-    // The next request goes on with the sequence, or begins a new one if this ended it.
-    if (hasSucceeded && call.sequence) editSequence({ start: call.sequence.end, end: false })
+    const sent = call.sequence
+    if (hasSucceeded && sent) update(({ sequence }) => ({ sequence: sequenceAfter(sent, sequence) }))
   }
 
   const hasRawBytes = answer?.items.some(({ outputs }) => outputs.some(({ values }) => values.some((value) => typeof value !== 'string')))
@@ -60,6 +72,11 @@ export function RequestPanel({ model, description, canDebug }: { model: ModelId;
             <Field key={entry.spec.name} entry={entry} showsError={refusals > 0} onChange={(change) => edit(entry, change)} />
           ))}
           {description.stateful && <SequenceFields sequence={form.sequence} onChange={editSequence} />}
+          <ParametersField
+            text={form.parameters}
+            error={refusals > 0 ? parametersError : undefined}
+            onChange={(parameters) => update(() => ({ parameters }))}
+          />
           {canDebug && description.inner.length > 0 && (
             <details>
               <summary>Inner tensors to return{form.inner.length > 0 && ` (${form.inner.length})`}</summary>
@@ -89,7 +106,7 @@ export function RequestPanel({ model, description, canDebug }: { model: ModelId;
         </form>
       </Card>
       <AnswerView answer={answer} canDebug={canDebug} />
-      <Snippets call={call} binaryOutputs={!!hasRawBytes || wanted.some(({ datatype }) => isHalf(datatype))} />
+      <Snippets call={call} grpcPort={grpcPort} binaryOutputs={!!hasRawBytes || wanted.some(({ datatype }) => isHalf(datatype))} />
     </>
   )
 }

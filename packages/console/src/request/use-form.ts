@@ -5,12 +5,14 @@ import type { Description, InputSpec } from '../live/use-description.ts'
 import type { Call, Sequence } from './call.ts'
 import { firstDraft, toInput, type Draft } from './draft.ts'
 import type { Entry } from './field.tsx'
+import { parseParameters, type Parameters } from './parameters.ts'
 
 interface Form {
   /** By `keyOf` their input. */
   readonly drafts: ReadonlyMap<string, Draft>
   readonly inner: readonly string[]
   readonly sequence: Sequence
+  readonly parameters: string
 }
 
 const MOST_REMEMBERED = 16
@@ -33,10 +35,19 @@ function entryOf(spec: InputSpec, draft: Draft): Entry {
   return entries.get(draft)!
 }
 
+function parametersOf(text: string): { parameters?: Parameters; error?: string } {
+  try {
+    return { parameters: parseParameters(text) }
+  } catch (error) {
+    return { error: messageOf(error) }
+  }
+}
+
 function emptyForm(): Form {
   return {
     drafts: new Map(),
     inner: [],
+    parameters: '',
     sequence: { id: String(1 + Math.floor(Math.random() * 999_999)), start: true, end: false },
   }
 }
@@ -66,14 +77,16 @@ export function useForm(model: ModelId, description: Description, canDebug: bool
     const fields = description.inputs.map((spec, at) => entryOf(spec, form.drafts.get(keyOf(spec)) ?? firstDrafts[at]!))
     const inner = description.inner.filter(({ name }) => canDebug && form.inner.includes(name))
     const wanted = [...description.outputs, ...inner]
-    const call: Call = {
+    const { parameters, error: parametersError } = parametersOf(form.parameters)
+    const call: Call | undefined = parameters && {
       model,
       streams: description.decoupled,
       inputs: fields.flatMap(({ input }) => input ?? []),
       outputs: inner.length > 0 ? wanted.map(({ name }) => name) : [],
       sequence: description.stateful ? form.sequence : undefined,
+      parameters,
     }
-    return { fields, wanted, call: fields.some(({ error }) => error) ? undefined : call }
+    return { fields, wanted, parametersError, call: fields.some(({ error }) => error) ? undefined : call }
   }, [form, description, canDebug])
 
   return { ...made, form, update, edit }

@@ -1,7 +1,7 @@
 // The bodies of `infer` and `infer_stream`, as what the page shows of them.
 import type { Explanation, TensorMetadata } from '@consort/protocol'
 import { JSON_LENGTH_HEADER } from '../api.ts'
-import { formatValue, readStrings, readValues, type Bytes } from '../tensor/elements.ts'
+import { readStrings, readValues, type Bytes } from '../tensor/elements.ts'
 import { parseJson } from '../tensor/json.ts'
 
 /** Of each output. No more are kept. */
@@ -19,24 +19,34 @@ export interface Reply {
 }
 
 interface ReplyJson {
-  outputs?: (TensorMetadata & { data?: unknown[]; parameters?: { binary_data_size?: number } })[]
+  outputs?: (TensorMetadata & { base64?: string; parameters?: { binary_data_size?: number } })[]
   parameters?: { explain?: unknown }
   error?: string
+  /** Beside an error. */
+  explain?: unknown
 }
 
+export const explanationOf = (json: unknown): Explanation | undefined =>
+  typeof json === 'string' ? (JSON.parse(json) as Explanation) : undefined
+
+function fromBase64(base64: string): Bytes {
+  const text = atob(base64)
+  return new Uint8Array(text.length).map((_, at) => text.charCodeAt(at))
+}
+
+/** Every output was asked for as binary data, which an event holds as base64. */
 function toReply(json: string, binary: Bytes = new Uint8Array()): Reply {
-  const { outputs = [], parameters, error } = parseJson(json) as ReplyJson
+  const { outputs = [], parameters, error, explain } = parseJson(json) as ReplyJson
   let offset = 0
   return {
     error,
-    explanation: typeof parameters?.explain === 'string' ? (JSON.parse(parameters.explain) as Explanation) : undefined,
-    outputs: outputs.map(({ name, datatype, shape, data, parameters }) => {
-      const bytes = binary.subarray(offset, (offset += parameters?.binary_data_size ?? 0))
-      const show = (value: unknown) =>
-        datatype === 'FP32' || datatype === 'FP64' ? formatValue(datatype, Number(value)) : String(value)
-      const values =
-        data?.slice(0, MOST_VALUES).map(show) ??
-        (datatype === 'BYTES' ? readStrings(bytes, MOST_VALUES) : readValues(datatype, bytes, MOST_VALUES))
+    explanation: explanationOf(explain ?? parameters?.explain),
+    outputs: outputs.map(({ name, datatype, shape, base64, parameters }) => {
+      const bytes =
+        base64 === undefined
+          ? binary.subarray(offset, (offset += parameters?.binary_data_size ?? 0))
+          : fromBase64(base64)
+      const values = datatype === 'BYTES' ? readStrings(bytes, MOST_VALUES) : readValues(datatype, bytes, MOST_VALUES)
       return { name, datatype, shape, values }
     }),
   }

@@ -1,10 +1,10 @@
 import type { Explanation } from '@consort/protocol'
 import { useEffect, useRef, useState } from 'preact/hooks'
-import { postTensors } from '../api.ts'
+import { postTensors, Refusal } from '../api.ts'
 import { messageOf } from '../format.ts'
 import { pathOf, writeJson, type Call } from '../request/call.ts'
 import { utf8 } from '../tensor/elements.ts'
-import { readEvents, readReply, type Output, type Reply } from './read.ts'
+import { explanationOf, readEvents, readReply, type Output, type Reply } from './read.ts'
 
 const MOST_ITEMS = 100
 const MOST_JOINED_CHARACTERS = 8000
@@ -68,7 +68,7 @@ export function useAnswer() {
     let drawing: number | undefined
     setAnswer(now)
     try {
-      const json = utf8(writeJson(call, { explain, binaryOutputs: !call.streams }))
+      const json = utf8(writeJson(call, { explain, binaryOutputs: true }))
       const response = await postTensors(
         pathOf(call),
         json,
@@ -88,6 +88,7 @@ export function useAnswer() {
     } catch (error) {
       const message = error instanceof TypeError ? 'The connection was lost before the answer ended.' : messageOf(error)
       now = signal.aborted ? { ...now, state: 'cancelled' } : { ...now, state: 'failed', error: message }
+      if (error instanceof Refusal) now = { ...now, explanation: explanationOf(error.explain) }
       cancel()
     }
     clearTimeout(drawing)

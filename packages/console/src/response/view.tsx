@@ -31,6 +31,7 @@ function ItemView({ item }: { item: Item }) {
 }
 
 function Stream({ answer: { items, count, joined } }: { answer: Answer }) {
+  if (count === 0) return null
   return (
     <>
       {joined && (

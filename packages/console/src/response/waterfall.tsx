@@ -44,7 +44,9 @@ export function Waterfall({ explanation }: { explanation: Explanation }) {
                 </span>
                 <span class="number">{formatTime(us)}</span>
                 <span class="details">
-                  {detailsOf(call)} {call.error && <span class="failing">{call.error}</span>}
+                  {detailsOf(call)}
+                  {/* An ensemble only repeats the error of its step. */}
+                  {call.error && !call.calls.some(({ error }) => error) && <span class="failing">{call.error}</span>}
                 </span>
               </li>
             )

@@ -18,12 +18,11 @@ function binaryOf(call: Call, input: Input): string | undefined {
 
 /** For any POSIX shell. */
 export function writeCurl(call: Call, server: URL, binaryOutputs: boolean): string {
-  binaryOutputs &&= !call.streams
   const json = writeJson(call, {
     binaryOutputs,
     dataOf: (input) => (binaryOf(call, input) ? undefined : literalsOf(input)),
   })
-  const flags = `${call.streams ? ' -N' : ''}${binaryOutputs ? ' -o response.bin' : ''}`
+  const flags = call.streams ? ' -N' : binaryOutputs ? ' -o response.bin' : ''
   const curl = `curl${flags} ${shellQuote(server.origin + server.pathname + pathOf(call))}`
   const binary = call.inputs.flatMap((input) => binaryOf(call, input) ?? [])
   if (binary.length === 0) return `${curl} \\\n  -d ${shellQuote(json)}`

@@ -3,6 +3,9 @@ import { sequenceLiteral, type Call, type Input } from '../request/call.ts'
 import { quote } from '../tensor/json.ts'
 import { literalsOf, savedName } from './content.ts'
 
+/** tritonclient takes these as arguments, and refuses them among the parameters. */
+const ARGUMENTS = ['priority', 'timeout']
+
 const WORDS: Record<string, string> = {
   true: 'True',
   false: 'False',
@@ -29,7 +32,7 @@ function arrayOf(call: Call, input: Input): string {
   return input.fileName === undefined ? `deserialize_bytes_tensor(${content})` : `np.array([${content}], dtype=object)`
 }
 
-function argumentsOf({ model, outputs, sequence }: Call): string[] {
+function argumentsOf({ model, outputs, sequence, parameters }: Call): string[] {
   const list = [quote(model.name), 'inputs']
   if (model.version) list.push(`model_version=${quote(model.version)}`)
   if (outputs.length > 0)
@@ -38,7 +41,12 @@ function argumentsOf({ model, outputs, sequence }: Call): string[] {
     list.push(`sequence_id=${sequenceLiteral(sequence)}`)
     list.push(`sequence_start=${WORDS[String(sequence.start)]}`, `sequence_end=${WORDS[String(sequence.end)]}`)
   }
-  return list
+  const entries: string[] = []
+  for (const [name, literal] of parameters) {
+    if (ARGUMENTS.includes(name)) list.push(`${name}=${literal}`)
+    else entries.push(`${quote(name)}: ${WORDS[literal] ?? literal}`)
+  }
+  return entries.length > 0 ? [...list, `parameters={${entries.join(', ')}}`] : list
 }
 
 function callOf(name: string, list: string[]): string {
@@ -56,8 +64,9 @@ function overHttp(call: Call, server: URL): string[] {
   ]
 }
 
-/** tritonclient streams only over gRPC, whose port the page cannot know. */
-function overGrpc(call: Call, server: URL): string[] {
+/** tritonclient streams only over gRPC. */
+function overGrpc(call: Call, server: URL, port: number | undefined): string[] {
+  const note = port ? '' : '  # gRPC is off: start the server with --grpc-port 8001.'
   return [
     'def show(result, error):',
     '    if error:',
@@ -65,14 +74,14 @@ function overGrpc(call: Call, server: URL): string[] {
     '    for output in result.get_response().outputs:',
     '        print(output.name, result.as_numpy(output.name))',
     '',
-    `client = triton.InferenceServerClient(${quote(`${server.hostname}:8001`)})  # --grpc-port`,
+    `client = triton.InferenceServerClient(${quote(`${server.hostname}:${port ?? 8001}`)})${note}`,
     'client.start_stream(show)',
     callOf('client.async_stream_infer', argumentsOf(call)),
     'client.stop_stream()  # Waits for the last item.',
   ]
 }
 
-export function writePython(call: Call, server: URL): string {
+export function writePython(call: Call, server: URL, grpcPort: number | undefined): string {
   const { inputs, streams } = call
   const readsStrings = inputs.some((input) => input.datatype === 'BYTES' && savedName(call, input))
   return [
@@ -92,6 +101,6 @@ export function writePython(call: Call, server: URL): string {
     ),
     ']',
     '',
-    ...(streams ? overGrpc : overHttp)(call, server),
+    ...(streams ? overGrpc(call, server, grpcPort) : overHttp(call, server)),
   ].join('\n')
 }

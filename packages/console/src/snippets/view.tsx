@@ -15,13 +15,13 @@ function save(name: string, bytes: Bytes): void {
   setTimeout(() => URL.revokeObjectURL(href), 10_000)
 }
 
-export function Snippets({ call, binaryOutputs }: { call?: Call; binaryOutputs: boolean }) {
+export function Snippets({ call, binaryOutputs, grpcPort }: { call?: Call; binaryOutputs: boolean; grpcPort?: number }) {
   const [language, setLanguage] = useState<'curl' | 'python'>('curl')
   const [copied, setCopied] = useState<{ code: string; note: string }>()
   const block = useRef<HTMLPreElement>(null)
   const code = useMemo(
-    () => call && (language === 'curl' ? writeCurl(call, serverUrl(), binaryOutputs) : writePython(call, serverUrl())),
-    [call, language, binaryOutputs],
+    () => call && (language === 'curl' ? writeCurl(call, serverUrl(), binaryOutputs) : writePython(call, serverUrl(), grpcPort)),
+    [call, language, binaryOutputs, grpcPort],
   )
 
   async function copy(code: string): Promise<void> {

@@ -11,6 +11,7 @@ export async function serverStatus({ service, options }: Context): Promise<Serve
     name: options.serverName,
     version: options.serverVersion,
     debug_tensors: service.debugTensors,
+    grpc_port: options.grpcPort,
     now_us: Math.round(performance.now() * 1000),
     memory: { budget_bytes, used_bytes },
     models: rows.map((row): ModelStatus => {
