@@ -33,6 +33,17 @@ export interface ClientOptions {
   readonly connections?: number
   /** Sent with every request. */
   readonly headers?: Readonly<Record<string, string>>
+  /** For an https URL. */
+  readonly tls?: ClientTls
+}
+
+/** Each is the content of a PEM file. */
+export interface ClientTls {
+  /** The authorities to trust, in place of Node's own. */
+  readonly ca?: string | Buffer
+  /** For a server that asks who is calling. */
+  readonly cert?: string | Buffer
+  readonly key?: string | Buffer
 }
 
 export interface CallOptions {
@@ -66,18 +77,23 @@ export class Client {
   readonly #headers: readonly string[]
 
   /** `url` may leave out `http://`, and may end in the path under which a gateway serves `/v2`. */
-  constructor(url: string | URL, { connections, headers = {} }: ClientOptions = {}) {
+  constructor(url: string | URL, { connections, headers = {}, tls = {} }: ClientOptions = {}) {
     const text = String(url).includes('://') ? String(url) : `http://${url}`
     if (!/^https?:/i.test(text) || !URL.canParse(text)) throw invalidArgument(`'${url}' is not an http or https URL`)
     if (connections !== undefined && !(Number.isInteger(connections) && connections > 0)) {
       throw invalidArgument(`connections must be an integer of 1 or more, not ${connections}`)
     }
-    const { origin, pathname } = new URL(text)
+    const { origin, pathname, protocol } = new URL(text)
+    const { ca, cert, key } = tls
+    if ((ca ?? cert ?? key) !== undefined && protocol !== 'https:') {
+      throw invalidArgument(`a certificate is given, but '${origin}' is not an https URL`)
+    }
+    if ((cert === undefined) !== (key === undefined)) throw invalidArgument('a certificate and its key go together')
     this.#origin = origin
     this.#root = `${pathname.replace(/\/$/, '')}/v2`
     this.#headers = Object.entries(headers).flat()
     // A model may take any time; a caller bounds it with a signal.
-    this.#pool = new Pool(origin, { connections, headersTimeout: 0, bodyTimeout: 0 })
+    this.#pool = new Pool(origin, { connections, headersTimeout: 0, bodyTimeout: 0, connect: { ca, cert, key } })
   }
 
   /** The inputs are copied before this returns. */

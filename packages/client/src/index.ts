@@ -12,4 +12,11 @@ export type {
   ServerStatus,
 } from '@consort/protocol'
 export { ConsortError, type DataType, type ErrorCode, type Tensor, type TensorLike } from '@consort/tensor'
-export { Client, type CallOptions, type ClientInferOptions, type ClientOptions, type ModelOptions } from './client.ts'
+export {
+  Client,
+  type CallOptions,
+  type ClientInferOptions,
+  type ClientOptions,
+  type ClientTls,
+  type ModelOptions,
+} from './client.ts'
