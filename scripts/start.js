@@ -13,8 +13,9 @@ const flags = [
   ...(existsSync(VENV_PYTHON) ? [`--python=${VENV_PYTHON}`] : []),
   '--exit-on-error=false',
   '--strict-readiness=false',
-  // The examples hold nothing private, and the console's waterfall needs it.
+  // The examples hold nothing private, and the console's waterfall needs the first.
   '--debug-tensors',
+  '--debug-errors',
 ]
 // The user's own flags come last, and so win.
 process.argv.splice(2, 0, 'serve', ...flags)

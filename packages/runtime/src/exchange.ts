@@ -7,6 +7,7 @@ import type { Admission } from './admission.ts'
 import { classify } from './classify.ts'
 import type { Holds } from './holds.ts'
 import { byteLengthOf, orderInputs, storeInputs, wantedOutputs } from './intake.ts'
+import type { Redact } from './redact.ts'
 import type { Cancellable, InferListener } from './service.ts'
 import type { Tracing } from './tracing/tracing.ts'
 
@@ -17,6 +18,7 @@ export interface Gateway extends SchedulerContext {
   readonly log: Logger
   readonly tracing: Tracing
   readonly debugTensors: boolean
+  readonly redact: Redact
 }
 
 export interface Target {
@@ -118,7 +120,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
       modelVersion: version,
       parameters: parameters ?? (servable.config.platform === 'ensemble' ? this.#sequenceParameters() : undefined),
       flagsOnly,
-      error: error && this.#withId(error),
+      error: error && this.#forClient(error),
       outputs: named,
       release: () => {
         releaseAll(outputs)
@@ -132,7 +134,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
   fail(failure: Failure): void {
     if (this.#isAnswered) return
     this.#answered(failure)
-    this.#listener.onFailure(this.#withId(failure))
+    this.#listener.onFailure(this.#forClient(failure))
   }
 
   end(): void {
@@ -158,7 +160,9 @@ export class Exchange implements Caller, Submitted, Cancellable {
     }))
   }
 
-  #withId({ code, message }: Failure): Failure {
+  #forClient({ code, message: whole }: Failure): Failure {
+    const message = this.#gateway.redact(whole)
+    if (message !== whole) this.#gateway.log.debug({ model: this.#target.servable.config.name }, whole)
     return { code, message: this.#options.id ? `[request id: ${this.#options.id}] ${message}` : message }
   }
 

@@ -20,6 +20,7 @@ import {
   FEWEST_CPU_WORKERS,
   type ConsortOptions,
 } from './options.ts'
+import { redactorFor, type Redact } from './redact.ts'
 import { checkCacheUse } from './repository/cache.ts'
 import { Repositories } from './repository/scan.ts'
 import { scriptCaller } from './script-calls.ts'
@@ -33,6 +34,8 @@ const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {} }
 /** What only the command sets. */
 export interface RuntimeOptions extends ConsortOptions {
   readonly latencies?: LatencySettings | undefined
+  /** Keeps paths and tracebacks out of errors. */
+  readonly redactsErrors?: boolean | undefined
 }
 
 /** Thrown when a repository has errors. The message lists them all. */
@@ -54,6 +57,7 @@ export class Runtime implements InferenceService {
   readonly tracing: Tracing
   readonly control: Controller
   readonly debugTensors: boolean
+  readonly redact: Redact
   readonly #ledger: Ledger
   readonly #arena: Arena
   readonly #region: Region
@@ -92,9 +96,11 @@ export class Runtime implements InferenceService {
     this.#latencies = options.latencies ?? DEFAULT_LATENCIES
     const observerFor: SchedulerContext['observerFor'] = (config) => Latencies.of(config, this.#latencies, systemClock)
     this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks, cache, observerFor }
+    const paths = [...new Set([options.modelRepository].flat().map((path) => resolve(path)))]
+    const redact = (this.redact = options.redactsErrors ? redactorFor(paths) : (message) => message)
     const debugTensors = (this.debugTensors = options.debugTensors === true)
     const tracing = (this.tracing = new Tracing(log))
-    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log, tracing, debugTensors }, (name) =>
+    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log, tracing, debugTensors, redact }, (name) =>
       this.#ledger.explain(name),
     )
     this.#ledger = new Ledger(this.#catalog, log)
@@ -114,7 +120,6 @@ export class Runtime implements InferenceService {
       wasUnloaded: (name: string) => this.#ledger.find(name)?.state.kind === 'unloaded',
       wantedNames: () => this.#ledger.wanted().map(({ name }) => name),
     }
-    const paths = [...new Set([options.modelRepository].flat().map((path) => resolve(path)))]
     this.control = new Controller(new Repositories(paths, options.modelConfigName), context, this.#ledger, options)
   }
 

@@ -11,6 +11,7 @@ import type {
   WorkerStatus,
 } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
+import type { Redact } from './redact.ts'
 import type { TraceControl } from './tracing/settings.ts'
 
 /** By lower-case name. They may name the request's parent in a trace. */
@@ -102,13 +103,18 @@ export interface LoadOptions {
   readonly files?: Readonly<Record<string, Uint8Array>> | undefined
 }
 
+export interface LoadCall extends LoadOptions {
+  /** Rejects with UNSUPPORTED if the config or the files would have the server run or call anything new. */
+  readonly refusesCode?: boolean | undefined
+}
+
 /** Loading and unloading reject with UNAVAILABLE unless the mode is `explicit`. */
 export interface ModelControl {
   index(onlyReady?: boolean): Promise<IndexRow[]>
   /** Whether a repository has the model, or it has been loaded. */
   knows(name: string): Promise<boolean>
   /** Resolves once it serves, an ensemble's steps too. If it fails, what was loaded before goes on serving. */
-  load(name: string, options?: LoadOptions): Promise<void>
+  load(name: string, options?: LoadCall): Promise<void>
   /** Does not wait for running requests. With `dependents`, the steps that only it needs go as well. */
   unload(name: string, dependents?: boolean): Promise<void>
 }
@@ -131,6 +137,8 @@ export interface InferenceService {
   statistics(name?: string, version?: number): ModelStatistics[]
   /** Every series but the machine's, as it stands now. */
   metrics(): MetricFamily[]
+  /** A message as a client may see it. The errors of `infer` have been through this. */
+  readonly redact: Redact
   workers(): WorkerStatus[]
   memoryStatus(): MemoryStatus
 }

@@ -21,6 +21,8 @@ export interface FrontOptions {
   readonly stallTimeoutMs: number
   /** Without it, clients cannot use shared memory. */
   readonly sharedMemory?: SharedMemory
+  /** Whether a load call may bring code. */
+  readonly allowsCodeUpload?: boolean | undefined
   /** Which headers become parameters. Without it, none do. */
   readonly forwardsHeader?: HeaderFilter
   readonly log: Logger

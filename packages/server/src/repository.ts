@@ -1,14 +1,20 @@
 // The repository calls, whose parameters mean the same on both fronts.
-import type { InferenceService } from '@consort/runtime'
+import type { IndexRow } from '@consort/runtime'
 import { invalidArgument } from '@consort/tensor'
+import type { FrontContext } from './front.ts'
 
 const FILE = 'file:'
 
 type Parameters = readonly (readonly [key: string, value: unknown])[]
 
+export async function modelIndex({ service }: FrontContext, onlyReady = false): Promise<IndexRow[]> {
+  const rows = await service.control.index(onlyReady)
+  return rows.map((row) => (row.reason === undefined ? row : { ...row, reason: service.redact(row.reason) }))
+}
+
 /** `toBytes` gives a file's content, or undefined for a value of the wrong kind. */
 export function loadModel(
-  { control }: InferenceService,
+  { service, options }: FrontContext,
   name: string,
   parameters: Parameters,
   toBytes: (value: unknown) => Uint8Array | undefined,
@@ -27,11 +33,15 @@ export function loadModel(
       throw invalidArgument(`unrecognized load parameter '${key}'; there are 'config' and 'file:VERSION/NAME'`)
     }
   }
-  return control.load(name, { config, files: Object.fromEntries(files) })
+  return service.control.load(name, {
+    config,
+    files: Object.fromEntries(files),
+    refusesCode: !options.allowsCodeUpload,
+  })
 }
 
-export function unloadModel({ control }: InferenceService, name: string, parameters: Parameters): Promise<void> {
+export function unloadModel({ service }: FrontContext, name: string, parameters: Parameters): Promise<void> {
   const [, dependents = false] = parameters.find(([key]) => key === 'unload_dependents') ?? []
   if (typeof dependents !== 'boolean') throw invalidArgument("unload parameter 'unload_dependents' must be a boolean")
-  return control.unload(name, dependents)
+  return service.control.unload(name, dependents)
 }

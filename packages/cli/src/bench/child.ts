@@ -44,7 +44,7 @@ export function startChild(
     ...models.map((model) => `--load-model=${model}`),
   ]
   // A name in a script may be there by chance, so one model's failure need not be the end.
-  args.push(...Object.entries(OWN_FLAGS).flat(), '--exit-on-error=false', ...flags)
+  args.push(...Object.entries(OWN_FLAGS).flat(), '--exit-on-error=false', '--debug-errors', ...flags)
   // In a group of its own it does not hear Ctrl-C, and so fails no request that is still being measured.
   const child = spawn(process.execPath, [process.argv[1]!, CHILD_COMMAND, '--', ...args], {
     stdio: ['pipe', 'ignore', 'pipe'],

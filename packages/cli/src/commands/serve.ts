@@ -10,6 +10,7 @@ const FIRST_FLAGS = new Set([
   '--http-port',
   '--grpc-port',
   '--debug-tensors',
+  '--debug-errors',
   '--gpus',
   '--memory-budget',
   '--list-flags',

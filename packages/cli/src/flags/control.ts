@@ -1,5 +1,5 @@
 import { Option } from 'commander'
-import { integer, nonEmpty, repeated } from '../values.ts'
+import { boolean, integer, nonEmpty, repeated } from '../values.ts'
 import type { FlagGroup } from './group.ts'
 
 const MODES = ['none', 'poll', 'explicit'] as const
@@ -8,6 +8,7 @@ export interface ControlFlags {
   readonly modelControlMode?: (typeof MODES)[number]
   readonly loadModel?: string[]
   readonly repositoryPollSecs?: number
+  readonly allowCodeUpload?: boolean
   readonly watch?: boolean
   readonly modelConfigName?: string
   readonly modelLoadThreadCount: number
@@ -20,6 +21,7 @@ export const controlFlags: FlagGroup<ControlFlags> = {
     command
       .addOption(new Option('--model-control-mode <mode>', 'when models load (default: none)').choices(MODES))
       .option('--load-model <name>', 'a model to start with in explicit mode, or *; may be repeated', repeated)
+      .option('--allow-code-upload [bool]', 'let load calls bring Python or JavaScript models', boolean)
       .option('--repository-poll-secs <n>', 'time between polls (default: 15)', integer(0, 2 ** 31 - 1))
       .option('--watch', 'reload a model when its files are saved')
       .option('--model-config-name <name>', 'prefer configs/NAME.pbtxt to config.pbtxt', nonEmpty)
@@ -29,6 +31,7 @@ export const controlFlags: FlagGroup<ControlFlags> = {
     repositoryPollSecs !== undefined && (watch || modelControlMode !== 'poll')
       ? [`--repository-poll-secs has no effect ${watch ? 'with --watch' : 'without --model-control-mode=poll'}`]
       : [],
+  front: (flags) => ({ allowsCodeUpload: flags.allowCodeUpload }),
   runtime: (flags) => ({
     modelControlMode: flags.modelControlMode,
     loadModels: flags.loadModel,

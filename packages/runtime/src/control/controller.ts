@@ -6,7 +6,7 @@ import type { LoadContext } from '../repository/context.ts'
 import { readOverride } from '../repository/override.ts'
 import { isModelName, type Repositories } from '../repository/scan.ts'
 import { readSource, type Source } from '../repository/source.ts'
-import type { IndexRow, LoadOptions, ModelControl } from '../service.ts'
+import type { IndexRow, LoadCall, ModelControl } from '../service.ts'
 import { decideUnload } from './decide.ts'
 import { distinct, type Ledger } from './ledger.ts'
 import { Linker } from './linker.ts'
@@ -74,7 +74,7 @@ export class Controller implements ModelControl {
     return this.#ledger.find(name) !== undefined || (await this.#repositories.locate(name)).length > 0
   }
 
-  async load(name: string, options: LoadOptions = {}, script?: Script): Promise<void> {
+  async load(name: string, options: LoadCall = {}, script?: Script): Promise<void> {
     refuseSelf(script, [name])
     await this.#call(name, async () => {
       if (!isModelName(name)) throw invalidArgument(`'${name}' cannot be the name of a model's folder`)

@@ -1,6 +1,8 @@
 import type { ExplainedCall, Explanation } from '@consort/protocol'
 import { totalUs, type Clock, type ComputeTimes, type Servable, type Span, type WaitKind } from '@consort/scheduler'
 import type { Failure } from '@consort/tensor'
+import type { Gateway } from '../exchange.ts'
+import type { Redact } from '../redact.ts'
 
 /** A stream calls its steps once for each item, and a script may call without end. */
 const MOST_REPEATS = 64
@@ -12,6 +14,7 @@ const LONGEST_ERROR = 512
 interface Request {
   readonly clock: Clock
   readonly versions: WeakMap<Servable, number>
+  readonly redact: Redact
   readonly arrivalUs: number
   listed: number
   omitted: number
@@ -42,8 +45,9 @@ export class ExplainedSpan implements Span {
   #error: string | undefined
   #note: ExplainedCall['note']
 
-  static ofRequest(clock: Clock, versions: Request['versions'], model: Servable, traced: Span | undefined) {
-    return new ExplainedSpan({ clock, versions, arrivalUs: clock.nowUs(), listed: 0, omitted: 0 }, model, traced)
+  static ofRequest({ clock, tracing: { versions }, redact }: Gateway, model: Servable, traced: Span | undefined) {
+    const request = { clock, versions, redact, arrivalUs: clock.nowUs(), listed: 0, omitted: 0 }
+    return new ExplainedSpan(request, model, traced)
   }
 
   private constructor(request: Request, model: Servable, traced?: Span, parent?: ExplainedSpan, step?: number) {
@@ -107,14 +111,14 @@ export class ExplainedSpan implements Span {
   responded(error: Failure | undefined): void {
     this.#traced?.responded(error)
     this.#responses++
-    this.#error ??= error?.message.slice(0, LONGEST_ERROR)
+    this.#noteError(error)
   }
 
   end(failure?: Failure): void {
     this.#traced?.end(failure)
     if (this.#endUs !== undefined) return
     this.#endUs = this.#nowUs()
-    this.#error ??= failure?.message.slice(0, LONGEST_ERROR)
+    this.#noteError(failure)
     if (this.#parent) this.#parent.#childrenComputeUs += this.#computeUs(this.#endUs)
   }
 
@@ -171,5 +175,9 @@ export class ExplainedSpan implements Span {
 
   #nowUs(): number {
     return this.#request.clock.nowUs() - this.#request.arrivalUs
+  }
+
+  #noteError(failure: Failure | undefined): void {
+    if (failure) this.#error ??= this.#request.redact(failure.message).slice(0, LONGEST_ERROR)
   }
 }

@@ -23,7 +23,7 @@ export function inferForDebugging(
 
   const { [EXPLAIN]: explain, ...parameters } = request.parameters
   if (explain !== true) return new Exchange(gateway, target, request, listener).start(request, traced)
-  const span = ExplainedSpan.ofRequest(gateway.clock, versions, target.servable, traced)
+  const span = ExplainedSpan.ofRequest(gateway, target.servable, traced)
   // Neither models nor the response cache see the parameter, so what is explained is the request as it would have been.
   const plain = { ...request, parameters }
   return new Exchange(gateway, target, plain, explaining(listener, span)).start(plain, span)

@@ -125,7 +125,8 @@ export class Call implements Recipient, Sender {
   /** Logs what was not thrown on purpose. */
   failureOf(thrown: unknown): Failure {
     if (!(thrown instanceof ConsortError)) this.context.options.log.error({ err: thrown }, 'failed to handle a call')
-    return toFailure(thrown)
+    const { code, message } = toFailure(thrown)
+    return { code, message: this.context.service.redact(message) }
   }
 
   shutDown(): void {

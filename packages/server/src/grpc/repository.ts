@@ -1,5 +1,5 @@
 import { ConsortError } from '@consort/tensor'
-import { loadModel, unloadModel } from '../repository.ts'
+import { loadModel, modelIndex, unloadModel } from '../repository.ts'
 import type { Query } from './unary.ts'
 
 interface Request {
@@ -10,14 +10,14 @@ interface Request {
 }
 
 export const REPOSITORY_QUERIES: Readonly<Record<string, Query<Request>>> = {
-  RepositoryIndex: async ({ service }, request) => ({ models: await service.control.index(checked(request).ready) }),
-  async RepositoryModelLoad({ service }, request) {
+  RepositoryIndex: async (context, request) => ({ models: await modelIndex(context, checked(request).ready) }),
+  async RepositoryModelLoad(context, request) {
     const toBytes = (value: unknown) => (value instanceof Uint8Array ? value : undefined)
-    await loadModel(service, checked(request).model_name, parametersOf(request), toBytes)
+    await loadModel(context, checked(request).model_name, parametersOf(request), toBytes)
     return {}
   },
-  async RepositoryModelUnload({ service }, request) {
-    await unloadModel(service, checked(request).model_name, parametersOf(request))
+  async RepositoryModelUnload(context, request) {
+    await unloadModel(context, checked(request).model_name, parametersOf(request))
     return {}
   },
 }

@@ -97,7 +97,8 @@ export class Exchange {
     if (!(thrown instanceof ConsortError)) {
       this.context.options.log.error({ err: thrown, url: this.request.url }, 'failed to handle a request')
     }
-    this.fail(toFailure(thrown))
+    const { code, message } = toFailure(thrown)
+    this.fail({ code, message: this.context.service.redact(message) })
   }
 
   /** Called once, when the response has been written or the connection has closed. */

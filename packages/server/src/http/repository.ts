@@ -1,6 +1,6 @@
 import { parseJson } from '@consort/protocol'
 import { invalidArgument, messageOf } from '@consort/tensor'
-import { loadModel, unloadModel } from '../repository.ts'
+import { loadModel, modelIndex, unloadModel } from '../repository.ts'
 import type { Exchange } from './exchange.ts'
 import { receiveJson } from './receive.ts'
 
@@ -9,16 +9,16 @@ type Fields = Readonly<Record<string, unknown>>
 export function repositoryIndex(exchange: Exchange): void {
   answer(exchange, ({ ready = false }) => {
     if (typeof ready !== 'boolean') throw invalidArgument("'ready' must be a boolean")
-    return exchange.context.service.control.index(ready)
+    return modelIndex(exchange.context, ready)
   })
 }
 
 export function repositoryLoad(exchange: Exchange, name: string): void {
-  answer(exchange, (body) => loadModel(exchange.context.service, name, parametersOf(body), fromBase64))
+  answer(exchange, (body) => loadModel(exchange.context, name, parametersOf(body), fromBase64))
 }
 
 export function repositoryUnload(exchange: Exchange, name: string): void {
-  answer(exchange, (body) => unloadModel(exchange.context.service, name, parametersOf(body)))
+  answer(exchange, (body) => unloadModel(exchange.context, name, parametersOf(body)))
 }
 
 /** The body may be empty, and so is the answer if `act` gives nothing. */

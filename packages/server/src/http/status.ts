@@ -1,11 +1,13 @@
 // Consort's own routes for looking inside a running server.
 import type { Graph, ModelStatus, ServerStatus } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
+import { modelIndex } from '../repository.ts'
 import type { Context } from './options.ts'
 import type { Target } from './routes.ts'
 
-export async function serverStatus({ service, options }: Context): Promise<ServerStatus> {
-  const rows = await service.control.index()
+export async function serverStatus(context: Context): Promise<ServerStatus> {
+  const { service, options } = context
+  const rows = await modelIndex(context)
   const { budget_bytes, used_bytes } = service.memoryStatus()
   return {
     name: options.serverName,

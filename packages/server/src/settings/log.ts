@@ -34,7 +34,10 @@ const RULES = new Map<string, Rule>([
 ])
 
 /** Makes all the changes or none, and gives the settings. Null brings back the one that the server started with. */
-export function logSettings({ options }: FrontContext, fields: Readonly<Record<string, unknown>>): LogSettings {
+export function logSettings(
+  { service, options }: FrontContext,
+  fields: Readonly<Record<string, unknown>>,
+): LogSettings {
   const control = options.logControl
   const changes = Object.entries(fields).map(([field, value]) => {
     if (field === 'log_file') {
@@ -46,5 +49,6 @@ export function logSettings({ options }: FrontContext, fields: Readonly<Record<s
     if (value !== null && !holds(value)) throw invalidArgument(`${field} must be ${expected}`)
     return [field, value ?? control.initial[field as keyof LogSettings]] as const
   })
-  return (control.current = { ...control.current, ...Object.fromEntries(changes) })
+  control.current = { ...control.current, ...Object.fromEntries(changes) }
+  return { ...control.current, log_file: service.redact(control.current.log_file) }
 }

@@ -18,7 +18,7 @@ export async function traceSettings(
     trace_rate: String(rate),
     trace_count: String(count),
     log_frequency: String(logFrequency),
-    trace_file: file,
+    trace_file: service.redact(file),
     trace_mode: mode,
   }
 }

@@ -1,0 +1,34 @@
+// What a load call could make the server run or call, beyond what its operator put in the repository.
+import { join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import { isBuiltIn, type ConfigDraft } from '@consort/config'
+import { ConsortError } from '@consort/tensor'
+import { chooseBackend } from './model-file.ts'
+import type { SoundModel } from './source.ts'
+
+/** For a model whose files the call brought. Graphs, weights, tokenizers and labels are data. */
+export async function refuseCodeIn({ folder, draft, versions }: SoundModel): Promise<void> {
+  refuseReach(draft, undefined)
+  if (draft.backend === 'ensemble') return
+  for (const version of versions) {
+    // With no backend it fails to load, and that says why.
+    const backend = await chooseBackend(draft, join(folder.directory, String(version))).catch(() => undefined)
+    if (backend && backend !== 'onnxruntime' && !isBuiltIn(backend)) refuse(draft, `brings a ${backend} model`)
+  }
+}
+
+/** For a config that the call brought. `stored` is the one in the repository, whose choices may be repeated. */
+export function refuseReach(draft: ConfigDraft, stored: ConfigDraft | undefined): void {
+  const { backend, parameters } = draft
+  if (backend === 'remote' && !(stored?.backend === 'remote' && isDeepStrictEqual(parameters, stored.parameters))) {
+    refuse(draft, "sets a remote model's parameters, which say where the server connects and with which key")
+  }
+  if (parameters.EXECUTION_ENV_PATH && parameters.EXECUTION_ENV_PATH !== stored?.parameters.EXECUTION_ENV_PATH) {
+    refuse(draft, 'sets EXECUTION_ENV_PATH, which names a program to run')
+  }
+}
+
+function refuse({ name }: ConfigDraft, what: string): never {
+  const fix = 'put it in the repository, or start the server with --allow-code-upload'
+  throw new ConsortError('UNSUPPORTED', `the load call for '${name}' ${what}: ${fix}`)
+}
