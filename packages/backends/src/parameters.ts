@@ -1,4 +1,5 @@
 // A config's `parameters`, which are all strings.
+import { parseCount, parseFlag } from '@consort/config'
 import { JOB_SLOTS } from './pool/messages.ts'
 
 export type ConfigParameters = Readonly<Record<string, string>>
@@ -13,8 +14,6 @@ export class ParameterError extends Error {
   }
 }
 
-const BOOLEANS = new Map(Object.entries({ 1: true, true: true, on: true, 0: false, false: false, off: false }))
-
 export function countIn(
   parameters: ConfigParameters,
   name: string,
@@ -23,14 +22,14 @@ export function countIn(
   most: number,
 ): number {
   const text = parameters[name]?.trim()
-  if (text === undefined) return fallback
-  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text)
+  const value = text === undefined ? fallback : parseCount(text, least, most)
+  if (value !== undefined) return value
   throw new ParameterError(name, `must be a whole number from ${least} to ${most}, not '${text}'`)
 }
 
 export function flagIn(parameters: ConfigParameters, name: string, fallback: boolean): boolean {
   const text = parameters[name]?.trim()
-  const value = text === undefined ? fallback : BOOLEANS.get(text.toLowerCase())
+  const value = text === undefined ? fallback : parseFlag(text)
   if (value === undefined) throw new ParameterError(name, `must be 0 or 1, not '${text}'`)
   return value
 }

@@ -89,3 +89,9 @@ export function checkShape(subject: string, shape: unknown): Shape {
   }
   return shape
 }
+
+/** Makes no list of the keys, since every request asks. */
+export function isEmpty(record: object): boolean {
+  for (const _ in record) return false
+  return true
+}

@@ -63,3 +63,8 @@ export function viewAs(datatype: NumericType, bytes: Uint8Array): NumericArray {
 export function bytesOf(view: ArrayBufferView): Uint8Array {
   return new Uint8Array(view.buffer, view.byteOffset, view.byteLength)
 }
+
+/** So many zeros, which for BYTES are the lengths of empty strings. */
+export function zeroBytes(datatype: DataType, count: number): Uint8Array {
+  return new Uint8Array(count * (datatype === 'BYTES' ? 4 : elementBytes(datatype)))
+}

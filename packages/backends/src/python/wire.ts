@@ -1,5 +1,5 @@
 // Requests and tensors to and from their form on the channel.
-import type { Parameters, RequestOptions } from '@consort/protocol'
+import { isEmpty, type Parameters, type RequestOptions } from '@consort/protocol'
 import type { Window } from '@consort/scheduler'
 import { ConsortError, elementBytes, elementCount, isDataType, isErrorCode, isShape, releaseAll } from '@consort/tensor'
 import type { Failure, Lease, TensorRef } from '@consort/tensor'
@@ -50,7 +50,7 @@ export function toWireOptions(
   trace: string | undefined,
   window: Window | undefined,
 ): Partial<WireRequest> | undefined {
-  const hasParameters = hasAny(parameters)
+  const hasParameters = !isEmpty(parameters)
   if (!(id || hasParameters || timeoutUs || sequence || trace || window)) return undefined
   const wire: { -readonly [Field in keyof WireRequest]?: WireRequest[Field] } = {}
   if (id) wire.id = id
@@ -63,11 +63,6 @@ export function toWireOptions(
     wire.flags = (sequence.start ? SEQUENCE_START : 0) | (sequence.end ? SEQUENCE_END : 0)
   }
   return wire
-}
-
-function hasAny(parameters: Parameters): boolean {
-  for (const _ in parameters) return true
-  return false
 }
 
 export function optionsOf({

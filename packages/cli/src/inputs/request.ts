@@ -1,5 +1,5 @@
 // A whole request from a JSON file: the body of `infer`, or the flat object of `generate`.
-import { checkCustomParameter, decodeInferRequest, type InferOptions } from '@consort/protocol'
+import { checkCustomParameter, decodeInferRequest, type InferOptions, isRecord } from '@consort/protocol'
 import { decodeTensor, invalidArgument } from '@consort/tensor'
 import { fromNested, type Values, type Warn } from './elements.ts'
 import { readBytes, readJson } from './sources.ts'
@@ -13,13 +13,9 @@ export interface RequestFile {
 export async function readRequest(path: string, specs: readonly InputSpec[], warn: Warn): Promise<RequestFile> {
   const file = await readBytes(path)
   const json = readJson(path, file)
-  if (!isObject(json)) throw invalidArgument(`${path} must hold a JSON object; for one tensor, use --input`)
-  const isKServe = Array.isArray(json.inputs) && (json.inputs.some(isObject) || json.inputs.length === 0)
+  if (!isRecord(json)) throw invalidArgument(`${path} must hold a JSON object; for one tensor, use --input`)
+  const isKServe = Array.isArray(json.inputs) && (json.inputs.some(isRecord) || json.inputs.length === 0)
   return isKServe ? fromKServe(file) : fromFlat(path, json, specs, warn)
-}
-
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
 function fromKServe(file: Buffer): RequestFile {
@@ -47,7 +43,7 @@ function fromFlat(path: string, json: Record<string, unknown>, specs: readonly I
     if (value === null) continue
     if (specs.some(({ name }) => name === key)) values.set(key, fromNested(`input '${key}'`, value))
     else if (key === 'id' && typeof value === 'string') id = value
-    else if (key === 'parameters' && isObject(value)) parameters.push(...Object.entries(value))
+    else if (key === 'parameters' && isRecord(value)) parameters.push(...Object.entries(value))
     else if (typeof value !== 'object') {
       // It may be a misspelt input, which an optional or random one would silently stand in for.
       if (absent.length > 0) warn(`${path}: '${key}' is sent as a parameter; the file lacks ${listSpecs(absent)}`)

@@ -1,6 +1,7 @@
 // Reads a built-in step's `parameters`, which are all strings.
 import { staysInside } from '../checks/paths.ts'
 import type { ConfigMessage } from '../message.ts'
+import { parseCount, parseFlag } from '../parameter-values.ts'
 import { quoteAll } from '../report.ts'
 import { didYouMean } from '../suggest.ts'
 
@@ -9,7 +10,6 @@ export interface ParameterProblem {
   readonly message: string
 }
 
-const FLAGS = new Map(Object.entries({ 1: true, true: true, on: true, 0: false, false: false, off: false }))
 const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i
 
 /** A bad value is noted and reads as its default, so that one pass finds every problem. */
@@ -43,7 +43,7 @@ export class Parameters {
   }
 
   flag(name: string): boolean | undefined {
-    return this.#read(name, 'true or false', (text) => FLAGS.get(text.toLowerCase()))
+    return this.#read(name, 'true or false', parseFlag)
   }
 
   choice<const Choice extends string>(name: string, choices: readonly Choice[]): Choice | undefined {
@@ -52,9 +52,7 @@ export class Parameters {
   }
 
   count(name: string, least: number, most: number): number | undefined {
-    return this.#read(name, `a whole number from ${least} to ${most}`, (text) =>
-      /^\d+$/.test(text) && Number(text) >= least && Number(text) <= most ? Number(text) : undefined,
-    )
+    return this.#read(name, `a whole number from ${least} to ${most}`, (text) => parseCount(text, least, most))
   }
 
   /** `allowed` says in words what `isAllowed` tests. */

@@ -1,6 +1,7 @@
 // A map of InferParameter messages, from plain values and to them.
 import type protobuf from 'protobufjs'
 import type { ParameterValue } from '../infer.ts'
+import { isEmpty } from '../values.ts'
 import { fromLong, type Long } from './message.ts'
 import { delimitedTag, doubleTag, varintTag } from './wire.ts'
 
@@ -33,11 +34,6 @@ export function readParameters(messages: ParameterMessages): Record<string, Para
       return [name, typeof value === 'object' ? fromLong(value) : value]
     }),
   )
-}
-
-export function isEmpty(messages: ParameterMessages): boolean {
-  for (const _ in messages) return false
-  return true
 }
 
 /** One entry of the map, after its tag. */

@@ -3,10 +3,10 @@ import { invalidArgument } from '@consort/tensor'
 import type { InferRequest, RegionPlace, RequestInput } from '../infer.ts'
 import { splitParameters } from '../parameters.ts'
 import { readPlace, readRequestedOutput } from '../shared-memory.ts'
-import { checkDataType, checkShape } from '../values.ts'
+import { checkDataType, checkShape, isEmpty } from '../values.ts'
 import { filledFields, readContents, type ContentsMessage } from './contents.ts'
 import { fromLong, type Long } from './message.ts'
-import { isEmpty, readParameters, type ParameterMessages } from './parameters.ts'
+import { readParameters, type ParameterMessages } from './parameters.ts'
 
 interface OutputMessage {
   readonly name: string

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto'
 import { join } from 'node:path'
 import type { Signature, WarmupInput } from '@consort/config'
-import { bytesOf, countStrings, elementBytes, elementCount, encodeStrings } from '@consort/tensor'
+import { bytesOf, countStrings, elementBytes, elementCount, zeroBytes } from '@consort/tensor'
 import type { EncodedTensor, NumericType, Shape } from '@consort/tensor'
 import { readRealFile } from './lfs-pointers.ts'
 
@@ -15,15 +15,14 @@ export async function readRow(model: Signature, row: Row, folder: string): Promi
   return { datatype: row.datatype, shape: rowShape(model, row.dims), bytes }
 }
 
-export function rowShape({ maxBatchSize }: Signature, dims: Shape): Shape {
+function rowShape({ maxBatchSize }: Signature, dims: Shape): Shape {
   return maxBatchSize > 0 ? [1, ...dims] : dims
 }
 
 async function dataOf({ datatype, dims, data }: Row, folder: string): Promise<Uint8Array> {
   const count = elementCount(dims)
   if (typeof data === 'string') {
-    if (datatype === 'BYTES') return encodeStrings(new Array<string>(count).fill(''))
-    return data === 'zero' ? new Uint8Array(count * elementBytes(datatype)) : random(datatype, count)
+    return data === 'zero' || datatype === 'BYTES' ? zeroBytes(datatype, count) : random(datatype, count)
   }
   const bytes = await readRealFile(join(folder, data.file))
   if (datatype === 'BYTES') {

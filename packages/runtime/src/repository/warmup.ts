@@ -1,9 +1,10 @@
 import { join } from 'node:path'
 import type { Warmup } from '@consort/backends'
-import type { ModelConfig, SequenceControl } from '@consort/config'
-import { encodeTensor, messageOf, type EncodedTensor } from '@consort/tensor'
+import type { ModelConfig } from '@consort/config'
+import { controlsFor } from '@consort/scheduler'
+import { messageOf, type EncodedTensor } from '@consort/tensor'
 import { LoadProblem } from './problem.ts'
-import { readRow, rowShape } from './rows.ts'
+import { readRow } from './rows.ts'
 
 /**
  * `config` has the sequence tensors among its inputs. Unless a sample gives them, it is a whole sequence of one request,
@@ -19,7 +20,7 @@ export function readWarmups(
   return Promise.all(
     config.warmup.map(async (sample, index) => {
       const inputs: EncodedTensor[] = []
-      for (const control of controls) inputs[indexOf(control.name)] = controlRow(config, control)
+      controlsOfWhole(config).forEach((row, at) => (inputs[indexOf(controls[at]!.name)] = row))
       states.forEach(({ inputName }, state) => (inputs[indexOf(inputName)] = initialStates[state]!))
       for (const input of sample.inputs) {
         inputs[indexOf(input.name)] = await readRow(config, input, join(directory, 'warmup')).catch(
@@ -34,8 +35,10 @@ export function readWarmups(
   )
 }
 
-function controlRow(config: ModelConfig, control: SequenceControl): EncodedTensor {
-  const value = control.kind !== 'CORRID' ? control.falseTrue[1] : control.datatype === 'BYTES' ? 'warmup' : 1
-  const row = encodeTensor(control.name, { shape: rowShape(config, [1]), data: [value] }, control.datatype)
-  return { ...row, bytes: new Uint8Array(row.bytes) }
+/** Each is a copy, for the reason that `readRow` gives. */
+function controlsOfWhole(config: ModelConfig): EncodedTensor[] {
+  if (!config.sequence) return []
+  const id = config.sequence.controls.some(({ datatype }) => datatype === 'BYTES') ? 'warmup' : 1
+  const controls = controlsFor(config, { id, start: true, end: true })
+  return controls.map((control) => ({ ...control, bytes: new Uint8Array(control.bytes) }))
 }

@@ -1,7 +1,7 @@
 // The tensors that tell a stateful model where a request stands.
 import type { ModelConfig, SequencePolicy } from '@consort/config'
 import type { Sequence } from '@consort/protocol'
-import { bytesOf, elementBytes, elementCount, encodeStrings, releaseAll } from '@consort/tensor'
+import { bytesOf, elementBytes, elementCount, encodeStrings, releaseAll, zeroBytes } from '@consort/tensor'
 import type { Arena, EncodedTensor, Failure, TensorRef } from '@consort/tensor'
 
 type Control = SequencePolicy['controls'][number]
@@ -28,13 +28,8 @@ export function controlsFor({ maxBatchSize, sequence }: ModelConfig, flags: Sequ
   return sequence!.controls.map((control) => ({ datatype: control.datatype, shape, bytes: valueOf(control, flags) }))
 }
 
-/** Zero bytes are also empty strings. */
 export function zerosLike({ datatype, shape }: TensorRef): EncodedTensor {
-  return {
-    datatype,
-    shape,
-    bytes: new Uint8Array(elementCount(shape) * (datatype === 'BYTES' ? 4 : elementBytes(datatype))),
-  }
+  return { datatype, shape, bytes: zeroBytes(datatype, elementCount(shape)) }
 }
 
 /** Gives a reference to each, storing those that are only bytes so far. It does so for all, or throws. */

@@ -4,7 +4,7 @@ import type { Transform } from 'node:stream'
 import { FrameReader } from '@consort/protocol'
 import type { MemoryAccount } from '@consort/runtime'
 import type { Failure } from '@consort/tensor'
-import { ACCEPTED_CODINGS, CODINGS } from './codings.ts'
+import { ACCEPTED_CODINGS, codingNamed } from '../codings.ts'
 import type { Status } from './status.ts'
 
 /** So much of a message may arrive uncounted, so that probes are answered while the memory budget is full. */
@@ -121,7 +121,7 @@ export class Inbox {
 
   /** What comes out of zlib is limited and counted like what comes off the wire. */
   #inflate(compressed: Buffer): void {
-    const coding = CODINGS.find(({ name }) => name === this.#encoding)
+    const coding = codingNamed(this.#encoding)
     if (!coding) {
       const message = `a message is compressed, and grpc-encoding is '${this.#encoding ?? ''}'; use one of ${ACCEPTED_CODINGS}`
       return void this.#fail({ code: 'UNSUPPORTED', message })

@@ -2,7 +2,7 @@
 import type { OutgoingHttpHeaders, ServerHttp2Stream } from 'node:http2'
 import { FRAME_HEADER_BYTES, toCompressedFrame } from '@consort/protocol'
 import type { MemoryAccount } from '@consort/runtime'
-import { ACCEPTED_CODINGS, CODINGS, type Coding } from './codings.ts'
+import { ACCEPTED_CODINGS, CODINGS, type Coding } from '../codings.ts'
 import { CONTENT_TYPE, toTrailers, type Status } from './status.ts'
 
 /** Small messages share a write. A large one takes several, which shows whether its reader is moving. */

@@ -64,7 +64,7 @@ async function sendFile(exchange: Exchange, name: string): Promise<void> {
   const file = folder === undefined ? undefined : (await filesIn(folder)).get(name)
   if (!file) throw new ConsortError('NOT_FOUND', `there is no route ${request.url}`)
   if (request.header('if-none-match')?.includes(file.tag)) return exchange.sendText(304, file.fields)
-  const isGzipped = responseCoding(request.acceptEncoding) === 'gzip'
+  const isGzipped = responseCoding(request.acceptEncoding)?.name === 'gzip'
   const fields = isGzipped ? withField(file.fields, 'Content-Encoding', 'gzip') : file.fields
   exchange.send(200, fields, { text: '', textBytes: 0, binary: [isGzipped ? file.gzipped : file.bytes] })
 }

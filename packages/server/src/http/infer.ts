@@ -10,8 +10,9 @@ import {
 import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
 import type { Failure } from '@consort/tensor'
 import { checkOneResponse } from '../answers.ts'
+import type { Coding } from '../codings.ts'
 import { inferWithRegions } from '../shared-memory/infer.ts'
-import { compress, responseCoding, type Coding } from './compression.ts'
+import { compress, responseCoding } from './compression.ts'
 import type { Exchange } from './exchange.ts'
 import { forwardHeaders } from './forwarding.ts'
 import { JSON_TYPE, NO_FIELDS, withField, type Fields } from './head.ts'
@@ -83,7 +84,11 @@ function sendCompressed(exchange: Exchange, fields: Fields, coding: Coding, byte
   compress(coding, bytes, (error, compressed) => {
     if (error) return exchange.failWith(error)
     if (!exchange.open) return
-    exchange.send(200, withField(fields, 'Content-Encoding', coding), { text: '', textBytes: 0, binary: [compressed] })
+    exchange.send(200, withField(fields, 'Content-Encoding', coding.name), {
+      text: '',
+      textBytes: 0,
+      binary: [compressed],
+    })
     if (isBorrowed([compressed])) exchange.charge(compressed.length)
   })
 }

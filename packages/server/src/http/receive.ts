@@ -1,7 +1,8 @@
 // Gathers a request's body, within the size limit and the memory budget.
 import { parseJsonLength, type IncomingBody, type Reserve } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
-import { createInflater, requestCoding, type Coding } from './compression.ts'
+import type { Coding } from '../codings.ts'
+import { createInflater, requestCoding } from './compression.ts'
 import type { Exchange, Receiver } from './exchange.ts'
 
 /** A chunk costs more than its bytes, and a client can make each of them one byte long. */
@@ -52,7 +53,9 @@ function checkSize(subject: string, byteLength: number, limit: number): void {
 function inflate(exchange: Exchange, coding: Coding, chunks: Buffer[], then: (chunks: Buffer[]) => void): void {
   const gatherer = new Gatherer(exchange, 'the decompressed body', exchange.context.options.maxInputBytes, then)
   const inflater = createInflater(coding)
-  inflater.on('error', ({ message }) => exchange.fail(invalidArgument(`the body is not valid ${coding}: ${message}`)))
+  inflater.on('error', ({ message }) =>
+    exchange.fail(invalidArgument(`the body is not valid ${coding.name}: ${message}`)),
+  )
   inflater.on('data', (chunk: Buffer) => (exchange.open ? gatherer.onChunk(chunk) : inflater.destroy()))
   inflater.on('end', () => gatherer.onEnd())
   for (const chunk of chunks) inflater.write(chunk)

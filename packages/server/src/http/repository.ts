@@ -1,4 +1,4 @@
-import { parseJson } from '@consort/protocol'
+import { isRecord, parseJson } from '@consort/protocol'
 import { invalidArgument, messageOf } from '@consort/tensor'
 import { loadModel, modelIndex, unloadModel } from '../repository.ts'
 import type { Exchange } from './exchange.ts'
@@ -44,7 +44,7 @@ function parametersOf({ parameters }: Fields): [string, unknown][] {
 }
 
 function fieldsOf(value: unknown, subject: string): Fields {
-  if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value as Fields
+  if (isRecord(value)) return value
   throw invalidArgument(`${subject} must be an object`)
 }
 

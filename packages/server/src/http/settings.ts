@@ -1,5 +1,5 @@
 // The routes of the trace and log settings: GET reads them, and POST changes some first.
-import { parseJson } from '@consort/protocol'
+import { isRecord, parseJson } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
 import { logSettings } from '../settings/log.ts'
 import { traceSettings } from '../settings/trace.ts'
@@ -29,6 +29,6 @@ function answer(exchange: Exchange, apply: (fields: Fields) => Promise<object>):
 
 function fieldsIn(body: Buffer): Fields {
   const fields = body.length === 0 ? {} : parseJson(body)
-  if (typeof fields === 'object' && fields !== null && !Array.isArray(fields)) return fields as Fields
+  if (isRecord(fields)) return fields
   throw invalidArgument('the settings must be a JSON object')
 }

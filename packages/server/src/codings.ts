@@ -1,4 +1,4 @@
-// The ways in which a message may be compressed, the preferred one first.
+// The ways in which a body or a message may be compressed, the preferred one first.
 import { createGunzip, createInflate, deflate, gzip } from 'node:zlib'
 
 export const CODINGS = [
@@ -7,5 +7,9 @@ export const CODINGS = [
 ] as const
 
 export type Coding = (typeof CODINGS)[number]
+
+export function codingNamed(name: unknown): Coding | undefined {
+  return CODINGS.find((coding) => coding.name === name)
+}
 
 export const ACCEPTED_CODINGS = ['identity', ...CODINGS.map(({ name }) => name)].join()
