@@ -5,4 +5,9 @@ import module from 'node:module'
 // Node 20 has no such cache.
 const cache = module as { enableCompileCache?(): unknown }
 cache.enableCompileCache?.()
-await import('./program.ts')
+await import('./program.ts').catch(async (error: unknown) => {
+  const fix = (await import('./node-version.ts')).nodeFix()
+  if (!fix) throw error
+  console.error(`error: ${fix}`)
+  process.exitCode = 1
+})

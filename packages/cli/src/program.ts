@@ -4,6 +4,7 @@ import { Command } from 'commander'
 import { spellOut } from './arguments.ts'
 import { addBench } from './commands/bench.ts'
 import { addCheck } from './commands/check.ts'
+import { addDoctor } from './commands/doctor.ts'
 import { addGraph } from './commands/graph.ts'
 import { addInfer } from './commands/infer.ts'
 import { addInstallCuda } from './commands/install-cuda.ts'
@@ -29,6 +30,7 @@ addInfer(program)
 addBench(program)
 addCheck(program)
 addGraph(program)
+addDoctor(program, version)
 addInstallCuda(program)
 
 await program.parseAsync(spellOut(process.argv.slice(2), serve), { from: 'user' }).catch((error: unknown) => {

@@ -1,7 +1,7 @@
 export { Consort } from './api/consort.ts'
 export { inspect, type InspectOptions, type Inspection } from './inspect/inspect.ts'
 export { compiledOf, type Finding, type InspectedModel } from './inspect/types.ts'
-export { FEWEST_CPU_WORKERS, SMALLEST_BUDGET_BYTES, type ConsortOptions } from './options.ts'
+export { defaultBudgetBytes, FEWEST_CPU_WORKERS, SMALLEST_BUDGET_BYTES, type ConsortOptions } from './options.ts'
 export { DEFAULT_LATENCIES, type LatencySettings } from './metrics/latencies.ts'
 export { RepositoryError, Runtime, type RuntimeOptions } from './runtime.ts'
 export type * from './service.ts'

@@ -6,6 +6,7 @@ import { DATA_TYPES, type DataType, type NumericArray, type Shape } from '@conso
 import type * as Binding from 'onnxruntime-node/dist/binding.js'
 import { BINDING_PATH } from './location.ts'
 import type { SessionOptions } from './options.ts'
+import { explainUnloadable } from './unloadable.ts'
 
 export interface OnnxValue {
   readonly type: string
@@ -52,11 +53,20 @@ export function toFileTensor({ name, isTensor, type, shape }: ValueInfo): FileTe
   throw new Error(`'${name}' ${kind}, which the inference protocol cannot carry`)
 }
 
+export function loadBinding(): typeof Binding {
+  try {
+    return createRequire(import.meta.url)(BINDING_PATH) as typeof Binding
+  } catch (error) {
+    // eslint-disable-next-line preserve-caught-error -- a cause may not be cloneable
+    throw new Error(explainUnloadable(error))
+  }
+}
+
 export async function createSession(
   model: string | Uint8Array<ArrayBuffer>,
   options: SessionOptions,
 ): Promise<Session> {
-  const { binding, initOrt } = createRequire(import.meta.url)(BINDING_PATH) as typeof Binding
+  const { binding, initOrt } = loadBinding()
   initOrt()
   const session = new binding.InferenceSession()
   if (typeof model === 'string') await session.loadModel(model, options)

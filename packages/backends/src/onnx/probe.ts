@@ -1,4 +1,5 @@
 import { createSession } from './binding.ts'
+import type { SessionOptions } from './options.ts'
 
 /** A protobuf field that holds bytes or a message, shorter than 128 bytes. */
 function field(number: number, ...content: number[][]): number[] {
@@ -22,15 +23,18 @@ const IDENTITY = Uint8Array.from([
   ...field(8, integer(2, 13)),
 ])
 
-/** Whether ONNX Runtime reads a view of shared memory in place. It depends on Node: 20 refuses, 22 and 24 accept. */
-export async function acceptsSharedMemory(): Promise<boolean> {
-  const session = await createSession(IDENTITY, { intraOpNumThreads: 1 })
-  const data = new Float32Array(new SharedArrayBuffer(Float32Array.BYTES_PER_ELEMENT)).fill(1)
+/** Gives the first element of what comes out. */
+export async function runIdentity(data: Float32Array, options: SessionOptions): Promise<unknown> {
+  const session = await createSession(IDENTITY, options)
   try {
-    return session.run({ x: { type: 'float32', data, dims: [1], location: 'cpu' } }, { y: null }).y!.data[0] === 1
-  } catch {
-    return false
+    return session.run({ x: { type: 'float32', data, dims: [1], location: 'cpu' } }, { y: null }).y!.data[0]
   } finally {
     session.dispose()
   }
+}
+
+/** Whether ONNX Runtime reads a view of shared memory in place. It depends on Node: 20 refuses, 22 and 24 accept. */
+export async function acceptsSharedMemory(): Promise<boolean> {
+  const data = new Float32Array(new SharedArrayBuffer(Float32Array.BYTES_PER_ELEMENT)).fill(1)
+  return (await runIdentity(data, { intraOpNumThreads: 1 }).catch(() => 0)) === 1
 }
