@@ -19,7 +19,8 @@ if __name__ == "__main__":
         except ImportError as error:
             import shlex
 
-            command = shlex.quote(sys.executable) + " -m pip install numpy"
+            python = sys.executable if os.name == "nt" else shlex.quote(sys.executable)
+            command = python + " -m pip install numpy"
             problem = "Python models need NumPy (" + str(error) + "). Install it with: " + command
 
     if problem is None:
@@ -29,8 +30,9 @@ if __name__ == "__main__":
     else:
         import json
 
+        write_fd = int(os.environ.get("CONSORT_WRITE_FD", "3"))
         channel = os.fdopen(3, "rb")
         task = json.loads(channel.readline().decode("utf-8"))[1]
-        os.write(3, (json.dumps(["failed", task, problem]) + "\n").encode("utf-8"))
+        os.write(write_fd, (json.dumps(["failed", task, problem]) + "\n").encode("utf-8"))
         # Exiting now would race the answer.
         channel.read()

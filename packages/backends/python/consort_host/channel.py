@@ -6,22 +6,22 @@ that arrives, while other waiters sleep. So a synchronous model gets its jobs an
 from __future__ import annotations
 
 import os
-import select
 import threading
 from collections.abc import Callable
 
 from triton_python_backend_utils import TritonModelException
 
-from . import lifetime
+from . import lifetime, portable
 from .codec import decode, encode
 
 FD = 3
-_READ_BYTES = 1 << 16
+# On Windows a read of a pipe holds up a write to it, so each way has its own.
+WRITE_FD = int(os.environ.get("CONSORT_WRITE_FD", FD))
 
 
 class Channel:
     def __init__(self) -> None:
-        os.set_blocking(FD, True)
+        self._poll, self._read = portable.reader_of(FD)
         self.handlers: dict[str, Callable[..., None]] = {"echo": lambda: None}
         """By kind of message. They run on whichever thread is reading, and must not wait for another message."""
         self.has_steady_reader = False
@@ -29,7 +29,7 @@ class Channel:
         self.preface: Callable[[], tuple[object, ...] | None] | None = None
         """May give a message to go ahead of whatever is being sent."""
         self.is_fork = False
-        os.register_at_fork(after_in_child=lambda: setattr(self, "is_fork", True))
+        portable.after_fork(lambda: setattr(self, "is_fork", True))
 
         # Reentrant, because a model may log from a signal handler or a finalizer.
         self._sending = threading.RLock()
@@ -40,8 +40,6 @@ class Channel:
         # What each waits for, by the lock that it sleeps on. Only those whose wait is over are woken.
         self._sleepers: dict[threading.Lock, Callable[[], object]] = {}
         self._partial_line: list[bytes] = []
-        self._poller = select.poll()
-        self._poller.register(FD, select.POLLIN)
 
     def send(self, *message: object) -> None:
         self.send_line(encode(message))
@@ -53,7 +51,7 @@ class Channel:
                 data = encode(first) + data
             try:
                 while data:
-                    data = data[os.write(FD, data) :]
+                    data = data[os.write(WRITE_FD, data) :]
             except ConnectionError:
                 lifetime.abandon()
 
@@ -80,12 +78,12 @@ class Channel:
         if self.is_fork:
             return
         with self._turn:
-            if self._is_reading or not self._poller.poll(0):
+            if self._is_reading or not self._poll(0):
                 return
             self._is_reading = True
         try:
             self._receive()
-            while self._poller.poll(0):
+            while self._poll(0):
                 self._receive()
         finally:
             self._end_turn()
@@ -127,7 +125,7 @@ class Channel:
         try:
             self.flush()
             # A thread asleep in `read` would also be woken, for nothing, whenever the server reads from it.
-            self._poller.poll()
+            self._poll()
             self._receive()
         finally:
             self._end_turn()
@@ -148,7 +146,7 @@ class Channel:
 
     def _receive(self) -> None:
         try:
-            data = os.read(FD, _READ_BYTES)
+            data = self._read()
         except ConnectionError:
             data = b""
         if not data:

@@ -111,7 +111,7 @@ class Host:
 
 
 def main() -> None:
-    lifetime.bind_to_server((channel.FD, region.FD))
+    lifetime.bind_to_server((channel.FD, channel.WRITE_FD, region.FD))
     try:
         Host().run()
     except BaseException as error:

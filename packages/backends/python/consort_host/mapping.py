@@ -1,8 +1,9 @@
 from __future__ import annotations
 
 import mmap
-import os
 from contextlib import suppress
+
+from .portable import after_fork
 
 
 class Mapping:
@@ -13,7 +14,7 @@ class Mapping:
     def __init__(self) -> None:
         self.byte_length = 0
         # A child that the model forks must not write in its parent's name.
-        os.register_at_fork(after_in_child=lambda: setattr(self, "byte_length", 0))
+        after_fork(lambda: setattr(self, "byte_length", 0))
 
     def open(self, fd: int, byte_length: int) -> None:
         """The server has written these bytes and never cuts them off, so no SIGBUS can come of them."""

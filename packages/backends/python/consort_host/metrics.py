@@ -6,7 +6,6 @@ message, so a client that has its answer finds them counted, and a thread sends 
 from __future__ import annotations
 
 import itertools
-import os
 import threading
 import time
 import weakref
@@ -15,7 +14,7 @@ from collections import deque
 from triton_python_backend_utils import TritonModelException
 from triton_python_backend_utils._registry import Family, Registry, Series
 
-from . import lifetime
+from . import lifetime, portable
 from .channel import Channel
 from .protocol import Wire
 
@@ -32,7 +31,7 @@ class SharedRegistry(Registry):
         self._released: deque[int] = deque()
         channel.handlers["measure"] = self._answers.__setitem__
         # Another thread may have held it.
-        os.register_at_fork(after_in_child=lambda: setattr(self, "_updating", threading.RLock()))
+        portable.after_fork(lambda: setattr(self, "_updating", threading.RLock()))
 
     def value(self, series: Series) -> float:
         return float(self._ask("Failed to get metric value", "value", series.id)["value"])

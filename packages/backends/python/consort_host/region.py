@@ -5,8 +5,7 @@ front of the file is mapped: beyond it, a full disk must be an error and not a S
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from triton_python_backend_utils import Tensor, deserialize_bytes_tensor
 from triton_python_backend_utils._datatypes import BY_NAME, BYTES
 
 from .mapping import Mapping
+from .portable import Transfer, transfers
 
 FD = 4
 ALIGNMENT_BYTES = 64
@@ -26,6 +26,7 @@ _OCTET: np.dtype[Any] = np.dtype(np.uint8)
 WireTensor = tuple[str, str, Sequence[int], int, int]
 
 front = Mapping()
+_read_at, _write_at = transfers()
 
 
 def read(wire: WireTensor) -> Tensor:
@@ -36,7 +37,7 @@ def read(wire: WireTensor) -> Tensor:
         binary = ndarray(extent, dtype, front.memory, offset).copy()
     else:
         binary = np.empty(extent, dtype)
-        _transfer(os.preadv, binary, offset)
+        _transfer(_read_at, binary, offset)
     array = deserialize_bytes_tensor(binary).reshape(shape) if datatype is BYTES else binary
     return Tensor._of(name, datatype, array, binary)
 
@@ -50,7 +51,7 @@ def write(tensors: Iterable[Tensor], offset: int) -> tuple[list[WireTensor], int
         if offset + size < front.byte_length:
             front.memory[offset : offset + size] = binary  # type: ignore[call-overload]
         else:
-            _transfer(os.pwritev, binary, offset)
+            _transfer(_write_at, binary, offset)
         written.append((tensor._name, tensor._datatype.name, tensor._array.shape, offset, size))
         offset += size + -size % ALIGNMENT_BYTES
     return written, offset
@@ -65,7 +66,7 @@ def footprint(*groups: Iterable[Tensor]) -> int:
     return total
 
 
-def _transfer(move: Callable[[int, list[Any], int], int], array: NDArray[Any], offset: int) -> None:
+def _transfer(move: Transfer, array: NDArray[Any], offset: int) -> None:
     size = array.nbytes
     done = move(FD, [array], offset) if 0 < size <= MAX_TRANSFER_BYTES else 0
     while done < size:

@@ -13,6 +13,7 @@ const KEPT_OUTPUT_CHARACTERS = 2000
 /** A child of the model may keep its pipes open for ever, so its last words are awaited only this long. */
 const LAST_WORDS_MS = 250
 const IDLE_MS = 50
+const IS_WINDOWS = process.platform === 'win32'
 
 /** By default glibc hands each freed array back to the kernel, and the next request pays a fault for every page. */
 const KEEP_FREED_MEMORY = { MALLOC_MMAP_THRESHOLD_: String(32 * 2 ** 20), MALLOC_TRIM_THRESHOLD_: String(64 * 2 ** 20) }
@@ -42,20 +43,28 @@ export class PythonProcess {
 
   constructor({ command, env }: Interpreter, script: string, regionFile: number, listener: ProcessListener) {
     const child = (this.#child = trySpawn(command, ['-u', script], {
-      // In a group of its own, so that whatever the model starts can be ended with it.
-      detached: true,
-      env: { ...KEEP_FREED_MEMORY, ...env },
-      stdio: ['pipe', 'pipe', 'pipe', 'pipe', regionFile, this.shelf.file ?? 'ignore'],
+      // In a group of its own, so that whatever the model starts can be ended with it. Windows has no such groups, but
+      // ends the children that are not detached with their parent.
+      detached: !IS_WINDOWS,
+      windowsHide: true,
+      env: {
+        ...KEEP_FREED_MEMORY,
+        ...(IS_WINDOWS && { PYTHONIOENCODING: 'utf-8' }),
+        ...env,
+        CONSORT_WRITE_FD: IS_WINDOWS ? '6' : '3',
+      },
+      stdio: ['pipe', 'pipe', 'pipe', 'pipe', regionFile, this.shelf.file ?? 'ignore', IS_WINDOWS ? 'pipe' : 'ignore'],
     }))
     // There are no pipes when the process could not be made.
     this.#sockets = ((child.stdio as ChildProcess['stdio'] | undefined) ?? []).filter(Boolean) as Socket[]
-    const [, stdout, stderr, channel] = this.#sockets
+    const [, stdout, stderr, channel, incoming = channel] = this.#sockets
     this.#channel = channel
     // Whatever breaks a pipe ends the process, and that is what gets reported.
     for (const socket of this.#sockets) socket.on('error', () => {})
     this.#relay(stdout, (line) => listener.onOutput('info', line))
     this.#relay(stderr, (line) => listener.onOutput('warn', line))
-    if (channel) this.#listen(channel, listener)
+    if (channel) outliveFailedWrites(channel.unref())
+    if (incoming) this.#listen(incoming, listener)
 
     this.exited = this.#ending().then((cause) => {
       for (const socket of this.#sockets) socket.destroy()
@@ -117,7 +126,6 @@ export class PythonProcess {
 
   #listen(channel: Socket, listener: ProcessListener): void {
     channel.unref()
-    outliveFailedWrites(channel)
     this.#sockets[0]!.unref()
     const onMessage = (message: FromPython): void => {
       if (this.#killedBecause === undefined) listener.onMessage(message)

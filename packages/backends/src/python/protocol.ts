@@ -6,6 +6,7 @@
  *   fd 3     the control channel, a socket: one JSON array a line, its kind first
  *   fd 4     the region, an unlinked file in shared memory that every Python process and worker thread can read
  *   fd 5     the shelf, a small file of this process's own for results that it has not sent yet
+ *   fd 6     on Windows only, the half of the control channel that Python writes; CONSORT_WRITE_FD says so
  *
  * The coordinator owns the region. Each job comes with a lease, a range that the process fills from the front with the
  * tensors that it sends, so it usually allocates without a round trip. The tensors of one message lie in one lease, in

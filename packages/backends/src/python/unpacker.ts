@@ -1,27 +1,24 @@
 import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
+import { existsSync } from 'node:fs'
 import { mkdir, mkdtemp, readdir } from 'node:fs/promises'
 import type { Socket } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { messageOf } from '@consort/tensor'
+import { startJanitor } from './janitor.ts'
 
-/** Nothing is ever written to its input, which the kernel closes however the server ends. */
-const JANITOR = `trap '' HUP INT TERM; read -r _; chmod -R u+rwX "$1"; rm -rf "$1"`
+const RELOCATORS = [
+  ['bin/python', 'bin/conda-unpack'],
+  ['python.exe', 'Scripts/conda-unpack-script.py'],
+] as const
 
-/**
- * Unpacks archives into a temporary folder that cannot outlive the server. A janitor removes it, from a session of its
- * own so that it survives a signal to the server's whole process group.
- */
+/** Unpacks archives into a temporary folder that cannot outlive the server. */
 export class Unpacker {
   readonly #root = resolve(tmpdir(), `consort-env-${randomUUID()}`)
-  readonly #janitor = spawn('/bin/sh', ['-c', JANITOR, 'consort-janitor', this.#root], {
-    cwd: '/',
-    detached: true,
-    stdio: ['pipe', 'ignore', 'ignore'],
-  })
+  readonly #janitor = startJanitor(this.#root)
   readonly #swept = once(this.#janitor, 'exit').catch(() => undefined)
   readonly #started = once(this.#janitor, 'spawn')
   readonly #closing = new AbortController()
@@ -56,12 +53,12 @@ export class Unpacker {
     // The system's tar, since npm's rewrites the absolute link that is a virtual environment's interpreter.
     await this.#run('tar', ['--no-same-owner', '-xf', archive, '-C', folder])
     const top = (await readdir(folder, { withFileTypes: true })).filter((entry) => entry.isDirectory())
-    if (top.length === 1 && top[0]!.name !== 'bin') folder = join(folder, top[0]!.name)
+    if (top.length === 1 && !['bin', 'Scripts'].includes(top[0]!.name)) folder = join(folder, top[0]!.name)
 
     // conda-pack leaves a script that puts the new location into the files that name the old one.
-    const bin = join(folder, 'bin')
-    const programs = await readdir(bin).catch((): string[] => [])
-    if (programs.includes('conda-unpack')) await this.#run(join(bin, 'python'), ['-E', join(bin, 'conda-unpack')])
+    for (const [python, script] of RELOCATORS) {
+      if (existsSync(join(folder, script))) await this.#run(join(folder, python), ['-E', join(folder, script)])
+    }
     return folder
   }
 
@@ -76,6 +73,9 @@ export class Unpacker {
       const [complaints, [status]] = await Promise.all([text(child.stderr!), once(child, 'close')])
       signal.throwIfAborted()
       if (status !== 0) throw new Error(complaints.trim().split('\n').slice(-3).join('; ') || `${command} failed`)
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error
+      throw new Error(`there is no ${command}: unpack the archive yourself, and name its folder`, { cause: error })
     } finally {
       signal.removeEventListener('abort', stop)
     }

@@ -1,6 +1,6 @@
 // What is on disk: model folders, their configs and their version folders.
 import { readdir, readFile, stat } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import type { Diagnostic } from '@consort/config'
 import { decodeText } from '@consort/protocol'
 import { invalidArgument, messageOf } from '@consort/tensor'
@@ -55,7 +55,9 @@ export class Repositories {
   async locate(name: string): Promise<string[]> {
     const directories = isModelName(name) ? this.#paths.map((repository) => join(repository, name)) : []
     const holdsModel = await Promise.all(directories.map((directory) => this.#holdsModel(directory)))
-    return directories.filter((_, at) => holdsModel[at])
+    const found = directories.filter((_, at) => holdsModel[at])
+    const isExact = await Promise.all(found.map(isSpelledSo))
+    return found.filter((_, at) => isExact[at])
   }
 
   /** Gives no folder if there is an error. */
@@ -105,6 +107,14 @@ export class Repositories {
 /** Whether a folder of this name, directly in a repository, can be a model. */
 export function isModelName(name: string): boolean {
   return /^[^./\\\0][^/\\\0]*$/.test(name) && !NEVER_MODELS.includes(name)
+}
+
+/** macOS and Windows find the folder `resnet` as `ResNet` too, which would then be loaded as a second model. */
+function isSpelledSo(directory: string): Promise<boolean> {
+  return readdir(dirname(directory)).then(
+    (names) => names.includes(basename(directory)),
+    () => true,
+  )
 }
 
 async function listModels(repository: string): Promise<string[]> {

@@ -1,7 +1,6 @@
-import { spawn } from 'node:child_process'
-import { createInterface } from 'node:readline'
 import type { MetricFamily } from '@consort/protocol'
 import type { Logger } from '@consort/tensor'
+import { NOT_FOUND, openQuery, type Query } from './gpu-query.ts'
 import type { Sensor } from './sensor.ts'
 
 /** nvidia-smi's field, the series, and the factor between their units. */
@@ -12,15 +11,16 @@ const FIELDS = [
   ['memory.total', 'nv_gpu_memory_total_bytes', "The GPU's memory", 2 ** 20],
   ['memory.used', 'nv_gpu_memory_used_bytes', "The GPU's memory in use", 2 ** 20],
 ] as const
-const QUERY = `nvidia-smi --query-gpu=uuid,${FIELDS.map(([field]) => field).join()} --format=csv,noheader,nounits`
-/** To start a process stalls a large one for milliseconds, so a shell does it, once for each line that it is sent. */
-const LOOP = `while read -r _; do ${QUERY} </dev/null; echo "status $?"; done`
-const NOT_FOUND = 127
+const COMMAND = [
+  'nvidia-smi',
+  `--query-gpu=uuid,${FIELDS.map(([field]) => field).join()}`,
+  '--format=csv,noheader,nounits',
+]
 
 /** Every GPU that the driver lists. A figure that a GPU does not give is left out. */
 export class GpuSensor implements Sensor {
   readonly #log: Logger
-  readonly #shell = spawn('/bin/sh', ['-c', LOOP], { stdio: ['pipe', 'pipe', 'ignore'] })
+  readonly #query: Query
   /** By UUID, in the order of FIELDS. */
   #readings = new Map<string, number[]>()
   #arriving: Map<string, number[]> | undefined
@@ -30,17 +30,17 @@ export class GpuSensor implements Sensor {
 
   constructor(log: Logger) {
     this.#log = log
-    for (const emitter of [this.#shell, this.#shell.stdin]) emitter.on('error', () => this.stop())
-    this.#shell.on('close', () => this.#readings.clear())
-    createInterface(this.#shell.stdout).on('line', (line) => this.#onLine(line))
+    this.#query = openQuery(COMMAND, {
+      onLine: (line) => this.#onLine(line),
+      onStatus: (status) => this.#onSample(status),
+      onStopped: () => this.#readings.clear(),
+    })
   }
 
   sample(): void {
     // A driver that is slow or stuck is not asked again, and its last figures are not passed off as current.
     if (this.#arriving) return void (performance.now() - this.#readMs > 60_000 && this.#readings.clear())
-    if (!this.#shell.stdin.writable) return
-    this.#arriving = new Map()
-    this.#shell.stdin.write('\n')
+    if (this.#query.run()) this.#arriving = new Map()
   }
 
   read(): MetricFamily[] {
@@ -55,16 +55,12 @@ export class GpuSensor implements Sensor {
   }
 
   stop(): void {
-    this.#shell.kill()
-    this.#shell.stdin.destroy()
-    this.#shell.stdout.destroy()
+    this.#query.stop()
   }
 
   #onLine(line: string): void {
     const [uuid, ...figures] = line.split(', ')
     if (figures.length === FIELDS.length) this.#arriving?.set(uuid!, figures.map(parseFloat))
-    const status = /^status (\d+)$/.exec(line)?.[1]
-    if (status !== undefined) this.#onSample(Number(status))
   }
 
   #onSample(status: number): void {

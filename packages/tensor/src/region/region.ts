@@ -114,7 +114,11 @@ export class Region implements Store {
   /** Keeps all that the last while needed, since fresh pages are dear. */
   readonly #shrink = (): void => {
     const keptBytes = this.#peakBytes
-    ftruncateSync(this.#file, Math.max(keptBytes, this.pinnedBytes))
+    try {
+      ftruncateSync(this.#file, Math.max(keptBytes, this.pinnedBytes))
+    } catch {
+      // Windows will not cut a file that a process has mapped. It then stays as large as it has been.
+    }
     this.#peakBytes = this.#extents.top
     this.#shrinking = this.#peakBytes < keptBytes ? this.#shrinking!.refresh() : undefined
   }

@@ -1,0 +1,67 @@
+import { execFile, spawn, type ChildProcess } from 'node:child_process'
+import { existsSync } from 'node:fs'
+import { createInterface } from 'node:readline'
+
+/** A shell's status for a command that does not exist. */
+export const NOT_FOUND = 127
+
+export interface QueryListener {
+  onLine(line: string): void
+  onStatus(status: number): void
+  /** No run will follow. */
+  onStopped(): void
+}
+
+/** Runs one command again and again, one run at a time. */
+export interface Query {
+  /** False once it has stopped. */
+  run(): boolean
+  stop(): void
+}
+
+/** To start a process stalls a large one for milliseconds, so a shell does it where there is one. */
+export function openQuery(command: readonly string[], listener: QueryListener, shell = '/bin/sh'): Query {
+  return existsSync(shell) ? throughShell(shell, command, listener) : direct(command, listener)
+}
+
+function throughShell(path: string, command: readonly string[], listener: QueryListener): Query {
+  const loop = 'while read -r _; do "$@" </dev/null; echo "status $?"; done'
+  const shell = spawn(path, ['-c', loop, 'consort-query', ...command], { stdio: ['pipe', 'pipe', 'ignore'] })
+  function stop(): void {
+    shell.kill()
+    shell.stdin.destroy()
+    shell.stdout.destroy()
+  }
+  for (const emitter of [shell, shell.stdin]) emitter.on('error', stop)
+  shell.on('close', () => listener.onStopped())
+  createInterface(shell.stdout).on('line', (line) => {
+    const status = /^status (\d+)$/.exec(line)?.[1]
+    if (status === undefined) listener.onLine(line)
+    else listener.onStatus(Number(status))
+  })
+  function run(): boolean {
+    if (shell.stdin.writable) shell.stdin.write('\n')
+    return shell.stdin.writable
+  }
+  return { run, stop }
+}
+
+function direct([program, ...args]: readonly string[], listener: QueryListener): Query {
+  let child: ChildProcess | undefined
+  let isStopped = false
+  function run(): boolean {
+    if (isStopped) return false
+    child = execFile(program!, args, { windowsHide: true }, (error, output) => {
+      if (isStopped) return
+      for (const line of output.split(/\r?\n/).filter(Boolean)) listener.onLine(line)
+      listener.onStatus(!error ? 0 : error.code === 'ENOENT' ? NOT_FOUND : Number(error.code) || 1)
+    })
+    return true
+  }
+  function stop(): void {
+    isStopped = true
+    if (child?.pid) child.kill()
+    listener.onStopped()
+  }
+  return { run, stop }
+}
