@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Consort } from '@consort/runtime'
 import t from 'tap'
 import { adder, adding, controlled, EXPLICIT, script } from './control-support.ts'
-import { addGraph, ensemble, gate, javascript, onnx, pipe, repository, tensor, until } from './support.ts'
+import { addGraph, ensemble, gate, javascript, onnx, pipe, repository, row, tensor, until } from './support.ts'
 
 const json = (more) =>
   JSON.stringify({
@@ -217,4 +217,20 @@ t.test('the embedding API, a named config, retries and several repositories', as
   await t.rejects(Consort.open({ ...options, loadModels: ['absent'] }), /absent.*no repository has it/)
   await t.rejects(Consort.open({ ...options, loadModels: ['*', 'a'] }), /must be the only/)
   await t.rejects(Consort.open({ modelRepository, loadModels: ['a'] }), /needs --model-control-mode/)
+})
+
+t.test('a call that is refused to a script does not keep its callee loaded', async (t) => {
+  const late = javascript(`export async function execute({ inputs, signal }, { infer, log }) {
+    log.info('waiting')
+    await new Promise((resolve) => signal.addEventListener('abort', resolve))
+    return (await infer('callee', inputs)).outputs
+  }`)
+  const { control, infer, runtime, log, rows } = await controlled(t, { late, callee: onnx(addGraph(1)) }, EXPLICIT)
+  const request = infer('late', { X: row(1) })
+  await until(() => log.some(({ message }) => message === 'waiting'))
+  request.cancel()
+  await t.rejects(request, { code: 'CANCELLED' })
+  await until(() => runtime.memoryStatus().requests === 0)
+  await control.unload('callee')
+  await until(async () => (await rows('callee'))[0].state === 'UNAVAILABLE', 'the callee to be freed')
 })

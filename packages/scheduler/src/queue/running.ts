@@ -109,6 +109,7 @@ export class RunningBatch implements Execution, Dependent {
     if (refusal) {
       releaseAll(call.inputs)
       listener.fail(refusal)
+      listener.end?.()
       return { cancel() {} }
     }
     const { ticket, options: inherited } = parents[0]!.call
