@@ -34,10 +34,18 @@ export interface BackendOptions {
   readonly python: string | undefined
 }
 
+export interface Outage {
+  /** Whether no instance is left to serve. */
+  readonly isTotal: boolean
+  readonly reason: string
+}
+
 /** A model whose file has been read, which is what completing its config takes. */
 export interface OpenModel extends Opened {
   /** Initialises and warms up every instance. A stateful model gets a backend for each, and any other one for all. */
   start(config: ModelConfig, warmups: readonly Warmup[]): Promise<Backend[]>
+  /** Undefined unless a worker has died, and none can take its place. */
+  outage(): Outage | undefined
   close(): Promise<void>
 }
 
@@ -117,7 +125,7 @@ export class Backends {
         const options = sources.map((source) => (source as OnnxSource).options)
         onnx = { label, path: model.path, stamps, file: opened!.file!, devices, options }
       }
-      return { ...opened, start, close }
+      return { ...opened, start, outage: () => outageOf(model.name, workers), close }
     } catch (error) {
       await close()
       throw error
@@ -208,6 +216,14 @@ export class Backends {
     await crew.stop()
     this.#crews.delete(crew)
   }
+}
+
+function outageOf(name: string, workers: readonly Worker[]): Outage | undefined {
+  const failures = workers.flatMap(({ startFailure }) => startFailure ?? [])
+  if (failures.length === 0) return undefined
+  const isTotal = failures.length === workers.length
+  const loss = isTotal ? 'has no live instance' : `has lost ${failures.length} of its ${workers.length} workers`
+  return { isTotal, reason: `model '${name}' ${loss}: ${failures[0]}` }
 }
 
 function runsUserCode({ backend }: ModelSource): boolean {

@@ -1,3 +1,4 @@
+import type { Outage } from '@consort/backends'
 import type { ModelConfig, TensorSpec } from '@consort/config'
 import type { Graph, InferRequest, LoadedStatus, ModelMetadata, TensorMetadata } from '@consort/protocol'
 import { Ensemble } from '@consort/scheduler'
@@ -10,8 +11,16 @@ export interface LoadedVersion extends Target {
   readonly loadSeconds: number
   /** For each step of an ensemble, the version that it runs and holds. */
   readonly steps: readonly LoadedVersion[]
+  /** Of its own workers, which an ensemble does not have. */
+  outage?(): Outage | undefined
   /** Frees it now, whoever holds it. */
   close(): Promise<void>
+}
+
+/** The worst at any depth. */
+export function outageOf(loaded: LoadedVersion): Outage | undefined {
+  const outages = [...new Set(loaded.steps)].flatMap((step) => outageOf(step) ?? [])
+  return loaded.outage?.() ?? outages.find(({ isTotal }) => isTotal) ?? outages[0]
 }
 
 /** A loaded version as fronts see it. */

@@ -1,7 +1,7 @@
 import { formatDiagnostic, type Diagnostic } from '@consort/config'
 import { ConsortError, type Logger } from '@consort/tensor'
 import type { Catalog } from '../catalog.ts'
-import type { LoadedVersion } from '../model-version.ts'
+import { outageOf, type LoadedVersion } from '../model-version.ts'
 import type { Source } from '../repository/source.ts'
 import type { IndexRow } from '../service.ts'
 import { Entry } from './entry.ts'
@@ -122,13 +122,17 @@ export class Ledger {
     const entry = this.#entries.get(name)
     if (!entry) return [{ name }]
     const { state } = entry
-    const failure = 'reason' in state ? { reason: state.reason } : {}
+    const failure: { reason?: string } = 'reason' in state ? { reason: state.reason } : {}
     const absent = { state: 'UNAVAILABLE', reason: 'unloaded', ...failure } as const
     // Of several states for one version, the last stands.
     const rows = new Map<number, Pick<IndexRow, 'state' | 'reason'>>(entry.versions.map((version) => [version, absent]))
     for (const { version } of this.#catalog.retired(name)) rows.set(version, { state: 'UNLOADING', ...failure })
     for (const version of state.kind === 'loading' ? state.versions : []) rows.set(version, { state: 'LOADING' })
-    for (const { version } of this.#catalog.loadedOf(name)) rows.set(version, { state: 'READY', ...failure })
+    for (const loaded of this.#catalog.loadedOf(name)) {
+      const outage = outageOf(loaded)
+      const reason = [outage?.reason, failure.reason].filter(Boolean).join('\n')
+      rows.set(loaded.version, { state: outage?.isTotal ? 'UNAVAILABLE' : 'READY', ...(reason && { reason }) })
+    }
     if (rows.size === 0) return [{ name, ...absent }]
     return [...rows].sort(([a], [b]) => a - b).map(([version, row]) => ({ name, version: String(version), ...row }))
   }

@@ -72,7 +72,7 @@ async function loadVersion(
       report(...checkCacheFlag(draft, config, context.scheduler.cache !== undefined))
       const labels = await readLabels(config, folder.directory)
       const started = await start(model, config, folder.directory, context)
-      loaded = { ...started, version, labels, loadSeconds: (performance.now() - beganMs) / 1000 }
+      loaded = { ...started, version, labels, outage: model.outage, loadSeconds: (performance.now() - beganMs) / 1000 }
       return loaded
     }
   } finally {
