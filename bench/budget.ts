@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises'
 
 const SETTLE_MS = 5000
 
-interface MemoryReport {
+export interface MemoryReport {
   used_bytes: number
   arena_bytes: number
   arena_blocks: number
@@ -24,6 +24,6 @@ export async function requireIdle(url: string): Promise<void> {
   if (!isIdle(report)) throw new Error('the idle server still holds tensor memory')
 }
 
-function isIdle({ used_bytes, arena_bytes, arena_blocks, region_bytes, requests }: MemoryReport): boolean {
+export function isIdle({ used_bytes, arena_bytes, arena_blocks, region_bytes, requests }: MemoryReport): boolean {
   return [used_bytes, arena_bytes, arena_blocks, region_bytes, requests].every((count) => count === 0)
 }

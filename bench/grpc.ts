@@ -1,5 +1,5 @@
 // A gRPC client on bare HTTP/2. It does little for each message, since it shares the cores with the server.
-import { connect, type IncomingHttpHeaders } from 'node:http2'
+import { connect, type ClientHttp2Session, type ClientHttp2Stream, type IncomingHttpHeaders } from 'node:http2'
 import { encodeFrame, FRAME_HEADER_BYTES, grpcSchema } from '../packages/protocol/dist/index.js'
 import { checkAnswer } from './answers.ts'
 import type { Floats, Workload } from './workloads.ts'
@@ -9,49 +9,76 @@ export interface InferResponse {
   readonly raw_output_contents: readonly Buffer[]
 }
 
+export interface StreamResponse {
+  readonly error_message: string
+  readonly infer_response: InferResponse
+}
+
 const SILENCE_LIMIT_MS = 60_000
+
+type Method = 'ModelInfer' | 'ModelStreamInfer'
+
+/** Its errors reach its streams too. */
+export function openSession(address: string): ClientHttp2Session {
+  return connect(`http://${address}`).on('error', () => {})
+}
+
+export function openStream(session: ClientHttp2Session, name: Method, signal?: AbortSignal): ClientHttp2Stream {
+  const path = `/inference.GRPCInferenceService/${name}`
+  const headers = { ':method': 'POST', ':path': path, 'content-type': 'application/grpc', te: 'trailers' }
+  return session.request(headers, { signal })
+}
+
+export function requestFrame(name: Method, request: object): Uint8Array {
+  return encodeFrame(methodOf(name).resolvedRequestType!, request)
+}
 
 /** Sends one request on a connection of its own, and resolves when the call ends with OK. `receive` may throw. */
 export async function call<Response>(
   address: string,
-  name: 'ModelInfer' | 'ModelStreamInfer',
+  name: Method,
   request: object,
   receive: (response: Response) => void,
 ): Promise<void> {
-  const { resolvedRequestType, resolvedResponseType } =
-    grpcSchema().lookupService('GRPCInferenceService').methods[name]!
-  // Its errors reach the stream too.
-  const session = connect(`http://${address}`).on('error', () => {})
+  const session = openSession(address)
   try {
-    const path = `/inference.GRPCInferenceService/${name}`
-    const stream = session.request({
-      ':method': 'POST',
-      ':path': path,
-      'content-type': 'application/grpc',
-      te: 'trailers',
-    })
-    const answered: IncomingHttpHeaders = {}
-    for (const event of ['response', 'trailers']) stream.on(event, (fields) => Object.assign(answered, fields))
-    stream.setTimeout(SILENCE_LIMIT_MS, () =>
-      stream.destroy(new Error(`${name} was silent for ${SILENCE_LIMIT_MS} ms`)),
-    )
-    stream.end(encodeFrame(resolvedRequestType!, request))
-
-    let rest = Buffer.alloc(0)
-    for await (const chunk of stream) {
-      rest = Buffer.concat([rest, chunk])
-      while (rest.length >= FRAME_HEADER_BYTES) {
-        const end = FRAME_HEADER_BYTES + rest.readUInt32BE(1)
-        if (rest.length < end) break
-        receive(resolvedResponseType!.decode(rest.subarray(FRAME_HEADER_BYTES, end)) as Response)
-        rest = rest.subarray(end)
-      }
-    }
-    const { 'grpc-status': status, 'grpc-message': message = '' } = answered
-    if (status !== '0') throw new Error(`${name} ended with status ${status}: ${decodeURIComponent(String(message))}`)
+    await callOn(session, name, request, receive)
   } finally {
     session.destroy()
   }
+}
+
+/** The same on a connection that other calls share. */
+export async function callOn<Response>(
+  session: ClientHttp2Session,
+  name: Method,
+  request: object,
+  receive: (response: Response) => void,
+  signal?: AbortSignal,
+): Promise<void> {
+  const { resolvedResponseType } = methodOf(name)
+  const stream = openStream(session, name, signal)
+  const answered: IncomingHttpHeaders = {}
+  for (const event of ['response', 'trailers']) stream.on(event, (fields) => Object.assign(answered, fields))
+  stream.setTimeout(SILENCE_LIMIT_MS, () => stream.destroy(new Error(`${name} was silent for ${SILENCE_LIMIT_MS} ms`)))
+  stream.end(requestFrame(name, request))
+
+  let rest = Buffer.alloc(0)
+  for await (const chunk of stream) {
+    rest = Buffer.concat([rest, chunk])
+    while (rest.length >= FRAME_HEADER_BYTES) {
+      const end = FRAME_HEADER_BYTES + rest.readUInt32BE(1)
+      if (rest.length < end) break
+      receive(resolvedResponseType!.decode(rest.subarray(FRAME_HEADER_BYTES, end)) as Response)
+      rest = rest.subarray(end)
+    }
+  }
+  const { 'grpc-status': status, 'grpc-message': message = '' } = answered
+  if (status !== '0') throw new Error(`${name} ended with status ${status}: ${decodeURIComponent(String(message))}`)
+}
+
+function methodOf(name: Method) {
+  return grpcSchema().lookupService('GRPCInferenceService').methods[name]!
 }
 
 /** The fields of a request with raw tensors. */

@@ -1,8 +1,9 @@
-import { Command, InvalidArgumentError, Option } from 'commander'
+import { Command, Option } from 'commander'
 import { writeFileSync } from 'node:fs'
 import os from 'node:os'
 import { drawChart } from './chart.ts'
 import { EMBEDDERS } from './embed/models.ts'
+import { positiveInteger } from './flags.ts'
 import { benchBackpressure } from './sections/backpressure.ts'
 import { benchEmbed } from './sections/embed.ts'
 import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
@@ -143,9 +144,4 @@ function describeMachine(): string {
   const memory = `${(os.totalmem() / 2 ** 30).toFixed(1)} GiB`
   const cores = `${os.availableParallelism()} cores of ${os.cpus()[0]?.model ?? 'an unknown CPU'}`
   return `${cores}, ${memory}, ${os.type()} ${os.arch()}, Node ${process.version}`
-}
-
-function positiveInteger(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number of 1 or more.')
-  return Number(text)
 }

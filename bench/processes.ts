@@ -18,6 +18,11 @@ export function residentBytes(pid: number): Resident {
   return { own: own(pid), tree: tree(pid) }
 }
 
+/** Its children, their children, and so on. */
+export function descendantsOf(pid: number): number[] {
+  return treeOf(pid, process.platform === 'linux' ? fromProc() : fromPs()).slice(1)
+}
+
 /** Each page counts as its share among the processes that map it. NaN where there is no /proc. */
 export function proportionalBytes(pid: number): number {
   const kibibytes = (member: number) => Number(/^Pss:\s*(\d+)/m.exec(readProc(`${member}/smaps_rollup`))?.[1] ?? 0)

@@ -16,6 +16,7 @@ import {
 
 export interface Server {
   readonly name: string
+  readonly pid: number
   readonly url: string
   /** Host and port. The floor has neither this nor metrics. */
   readonly grpcAddress: string
@@ -43,13 +44,25 @@ const KEPT_LINES = 20
 
 export const fromRoot = (path: string) => fileURLToPath(new URL(`../${path}`, import.meta.url))
 
-export function startConsort(repository: string, flags: readonly string[] = []): Promise<Server> {
+export interface Instruments {
+  /** For Node itself. */
+  readonly nodeFlags?: readonly string[]
+  /** Hears each line of the server's stderr. */
+  readonly onLine?: (line: string) => void
+}
+
+export function startConsort(
+  repository: string,
+  flags: readonly string[] = [],
+  { nodeFlags = [], onLine }: Instruments = {},
+): Promise<Server> {
   const ports = ['--http-port', '0', '--grpc-port', '0', '--metrics-port', '0']
   const args = [fromRoot('dist/lib/cli.js'), 'serve', '--model-repository', repository, ...ports, ...flags]
   if (existsSync(PYTHON)) args.push('--python', PYTHON)
   let grpc: number | undefined
   let metrics: number | undefined
-  return launch('consort', process.execPath, args, (line) => {
+  return launch('consort', process.execPath, [...nodeFlags, ...args], (line) => {
+    onLine?.(line)
     if (line.includes('"Started GRPCInferenceService at')) grpc = JSON.parse(line).port
     if (line.includes('"Started Metrics Service at')) metrics = JSON.parse(line).port
     return line.includes('"Started HTTPService at') ? { http: JSON.parse(line).port, grpc, metrics } : undefined
@@ -82,7 +95,7 @@ export function withServers<T>(
   return withServer(start(repository), (first) => withServers(others, repository, (rest) => use([first, ...rest])))
 }
 
-/** `portsIn` is shown each line of the server's stderr until it finds the ports. */
+/** `portsIn` is shown each line of the server's stderr, and gives the ports once it has found them. */
 export async function launch(
   name: string,
   command: string,
@@ -112,6 +125,7 @@ export async function launch(
 
   return {
     name,
+    pid: child.pid!,
     url: `http://127.0.0.1:${http}`,
     grpcAddress: grpc === undefined ? '' : `127.0.0.1:${grpc}`,
     handles: () => handlesOf(child.pid!),

@@ -1,13 +1,8 @@
 // Ensembles in which a decoupled Python producer feeds a Python consumer, and the client that reads them.
 import { ensembleConfig, modelConfig, writeModel } from '../scripts/generate.ts'
-import { call, inferRequest, type InferResponse } from './grpc.ts'
+import { call, inferRequest, type StreamResponse } from './grpc.ts'
 import { pythonProducer, pythonStep } from './sources.ts'
 import { MAX_BATCH_SIZE, type Models } from './workloads.ts'
-
-interface StreamResponse {
-  readonly error_message: string
-  readonly infer_response: InferResponse
-}
 
 const ITEM_WIDTH = 16
 export const SLOW_CONSUMER_US = 50

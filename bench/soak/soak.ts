@@ -1,0 +1,104 @@
+// Rounds of traffic and faults against the real command, with a reading of the settled server after each.
+import { EventEmitter } from 'node:events'
+import { appendFileSync } from 'node:fs'
+import { setTimeout } from 'node:timers/promises'
+import { repositoryOf } from '../scratch.ts'
+import { startConsort, withServer, type Server } from '../servers.ts'
+import { Dice } from './dice.ts'
+import { DEATHS, reloadsIn } from './faults.ts'
+import { grownCounts, grownMemory, type Reading } from './growth.ts'
+import { writeRepository } from './pipelines.ts'
+import { Referee } from './referee.ts'
+import { comeToRest, takeReading } from './settle.ts'
+import { REQUESTS, VANISHINGS, type Act } from './traffic.ts'
+import { Wires } from './wires.ts'
+
+export interface SoakOptions {
+  readonly seconds: number
+  readonly rounds: number
+  readonly seed: number
+  /** The most requests a second. A stream or a sequence counts as one. */
+  readonly rate: number
+  /** A file that the server's log is added to. */
+  readonly log?: string
+  onReading?(reading: Reading, referee: Referee): void
+}
+
+/** Each of its players does `burst` acts of one kind at once, and then pauses for about `pauseMs`. */
+interface Lane {
+  readonly acts: readonly Act[]
+  readonly players: number
+  readonly burst: number
+  readonly pauseMs: number
+}
+
+/** In a shorter run the first reading comes before the compiler and the allocators have warmed up. */
+export const FEWEST_SECONDS_FOR_MEMORY = 120
+const LIMIT_MS = 30_000
+const CLIENTS = 12
+/** Requests that arrive together can be batched. */
+const BURST = 4
+const FLAGS = ['--model-control-mode=explicit', '--load-model=*']
+const NODE_FLAGS = ['--expose-gc', `--import=${new URL('probe.js', import.meta.url)}`]
+
+/** The referee that it gives has what went wrong. It stops after a round with a problem. */
+export async function soak({ seconds, rounds, seed, rate, log, onReading }: SoakOptions): Promise<Referee> {
+  const repository = repositoryOf({ name: 'soak', write: writeRepository })
+  const lanes: Lane[] = [
+    { acts: REQUESTS, players: CLIENTS, burst: BURST, pauseMs: (1000 * CLIENTS * BURST) / rate },
+    { acts: VANISHINGS, players: 2, burst: 2, pauseMs: 100 },
+    { acts: DEATHS, players: 1, burst: 1, pauseMs: 500 },
+    { acts: reloadsIn(repository), players: 1, burst: 1, pauseMs: 500 },
+  ]
+  const referee = new Referee(
+    lanes.flatMap(({ acts }) => acts.map(({ name }) => name)),
+    LIMIT_MS,
+  )
+  const probe = new EventEmitter()
+  const onLine = (line: string): void => {
+    if (line.includes('soakHeapBytes')) probe.emit('heap', JSON.parse(line).soakHeapBytes)
+    if (log) appendFileSync(log, `${line}\n`)
+  }
+  const seeds = new Dice(seed)
+  const players = lanes.flatMap((lane) => {
+    const dice = new Dice(seeds.between(0, 2 ** 31))
+    const deck = dice.deal(lane.acts)
+    return Array.from({ length: lane.players }, () => ({ ...lane, dice, deck }))
+  })
+
+  /** A round goes on past its time until everything has happened once, so the first reading has seen it all. */
+  const playRound = async (server: Server): Promise<void> => {
+    const wires = new Wires(server)
+    const endMs = performance.now() + (1000 * seconds) / rounds
+    const isOver = () =>
+      referee.problems.length > 0 || performance.now() > endMs + (referee.missing.length > 0 ? LIMIT_MS : 0)
+    await Promise.all(
+      players.map(async ({ deck, dice, burst, pauseMs }) => {
+        while (!isOver()) {
+          const { name, run } = deck.next().value
+          const act = async (signal: AbortSignal) =>
+            (await run({ server, wires, referee, dice }, signal)) && referee.count(name)
+          await Promise.all(Array.from({ length: burst }, () => referee.watch(name, act)))
+          await setTimeout(dice.between(0, 2 * pauseMs))
+        }
+      }),
+    )
+    await wires.close()
+  }
+
+  await withServer(startConsort(repository, FLAGS, { nodeFlags: NODE_FLAGS, onLine }), async (server) => {
+    let early: Reading | undefined
+    for (let round = 1; round <= rounds && referee.problems.length === 0; round++) {
+      await playRound(server)
+      if (referee.problems.length === 0) for (const name of referee.missing) referee.fail(`never happened: ${name}`)
+      await comeToRest(server, LIMIT_MS)
+      const reading = await takeReading(server, probe, LIMIT_MS, early)
+      onReading?.(reading, referee)
+      early ??= reading
+      const judgesMemory = round === rounds && seconds >= FEWEST_SECONDS_FOR_MEMORY
+      for (const growth of grownCounts(early, reading)) referee.fail(growth)
+      for (const growth of judgesMemory ? grownMemory(early, reading) : []) referee.fail(growth)
+    }
+  }).catch((error: Error) => referee.fail(error.message))
+  return referee
+}
