@@ -1,6 +1,7 @@
 // The ports that the flags ask for.
 import type { InferenceService } from '@consort/runtime'
-import { isPortTaken, startGrpc, startHttp, startMetrics, type Front, type FrontOptions } from '@consort/server'
+import { exposureWarning, isPortTaken, startGrpc, startHttp, startMetrics, type Front, type FrontOptions } from '@consort/server'
+import type { Access } from './access.ts'
 import { DEFAULT_GRPC_PORT } from './flags/grpc.ts'
 import { optionsFor, type ServeFlags } from './flags/index.ts'
 import { DEFAULT_METRICS_PORT } from './flags/metrics.ts'
@@ -12,6 +13,7 @@ const LOOPBACK = ['127.0.0.1', '::1']
 export async function startFronts(
   service: InferenceService,
   flags: ServeFlags,
+  access: Access,
   version: string,
   log: ServerLog,
   defaultGrpcPort = DEFAULT_GRPC_PORT,
@@ -46,7 +48,7 @@ export async function startFronts(
   try {
     if (flags.allowGrpc) {
       const place = at(flags.grpcAddress ?? flags.host, flags.grpcPort ?? defaultGrpcPort)
-      const open = () => startGrpc(service, { ...place, ...optionsFor('grpc', flags) })
+      const open = () => startGrpc(service, { ...place, ...access.grpc, ...optionsFor('grpc', flags) })
       const grpc = await (flags.grpcPort === undefined && flags.allowHttp
         ? unlessTaken('gRPC', place.port, open)
         : open())
@@ -63,7 +65,11 @@ export async function startFronts(
     if (flags.allowHttp) {
       const options = { ...at(flags.httpAddress ?? flags.host, flags.httpPort), maxInputBytes: flags.httpMaxInputSize }
       const grpcPort = fronts.get('GRPCInferenceService')?.addresses[0]?.port
-      fronts.set('HTTPService', await startHttp(service, { ...options, grpcPort, ...optionsFor('http', flags) }))
+      fronts.set('HTTPService', await startHttp(service, { ...options, ...access.http, grpcPort, ...optionsFor('http', flags) }))
+    }
+    for (const [name, guards] of [['HTTPService', access.http], ['GRPCInferenceService', access.grpc]] as const) {
+      const warning = exposureWarning(name, fronts.get(name)?.addresses ?? [], guards)
+      if (warning) log.warn({}, warning)
     }
     return fronts
   } catch (error) {

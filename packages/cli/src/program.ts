@@ -9,6 +9,7 @@ import { addGraph } from './commands/graph.ts'
 import { addInfer } from './commands/infer.ts'
 import { addInstallCuda } from './commands/install-cuda.ts'
 import { addServe } from './commands/serve.ts'
+import { takeSecrets } from './environment.ts'
 
 // This file runs from the bundle, in dist/lib.
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }
@@ -18,6 +19,8 @@ Flags with no command in front are those of 'serve'.
 
 Example:
   consort check ./models && consort serve --model-repository ./models`
+
+takeSecrets()
 
 const program = new Command('consort')
   .description('Serves pipelines of models from a Triton model repository.')

@@ -1,6 +1,7 @@
 import { RepositoryError, Runtime } from '@consort/runtime'
 import type { Front } from '@consort/server'
 import { messageOf } from '@consort/tensor'
+import { openAccess } from './access.ts'
 import { optionsFor, type ServeFlags } from './flags/index.ts'
 import { traceOptions } from './flags/tracing.ts'
 import { startFronts } from './fronts.ts'
@@ -17,9 +18,11 @@ export async function serve(
   let runtime: Runtime | undefined
   let fronts: Map<string, Front>
   try {
+    // First, since the models may take minutes.
+    const access = openAccess(flags, log)
     runtime = await Runtime.open({ ...optionsFor('runtime', flags), modelRepository, log })
     await runtime.tracing.start(traceOptions(flags, flags.id, version))
-    fronts = await startFronts(runtime, flags, version, log)
+    fronts = await startFronts(runtime, flags, access, version, log)
   } catch (error) {
     // A repository's errors have been logged one by one.
     log.error({}, error instanceof RepositoryError ? 'failed to load all models' : messageOf(error))

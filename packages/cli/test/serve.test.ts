@@ -66,7 +66,7 @@ t.test('a bad command line exits with 1 and says why', async (t) => {
     [['--model-store', folder, '--grpc-port', String(taken.address().port)], /the port is in use/],
     [['--model-store', folder, '--allow-http=false', '--allow-grpc=false'], /both off/],
     [['--grpc-infer-response-compression-level=9'], /none, low, medium, high/],
-    [['--grpc-use-ssl=true'], /has no TLS/],
+    [['--model-store', folder, '--grpc-use-ssl=true'], /needs --grpc-server-cert/],
     [['--http-prot=1'], /unknown option/],
     [['--http-port=70000'], /whole number from 0 to 65535/],
     [['--memory-budget=lots'], /such as 512MiB/],

@@ -1,6 +1,8 @@
 // What every front is given, and what it gives back.
 import type { InferenceService } from '@consort/runtime'
 import type { Logger } from '@consort/tensor'
+import type { Tls } from './access/certificate.ts'
+import type { Gate } from './access/gate.ts'
 import type { HeaderFilter } from './forwarding.ts'
 import type { Address } from './listen.ts'
 import type { LogControl } from './settings/log.ts'
@@ -13,6 +15,12 @@ export interface FrontOptions {
   readonly port: number
   /** Whether other servers may listen on it too. The kernel then deals connections out among them. */
   readonly reusePort?: boolean
+  /** Without it, connections are plain. */
+  readonly tls?: Tls | undefined
+  /** Without it, any client may make any call. */
+  readonly gate?: Gate | undefined
+  /** The DNS names that HTTP requests may be for, in lower case. Each is a name, `*.` and a name, or `*`. */
+  readonly allowedHosts?: readonly string[] | undefined
   readonly serverName: string
   readonly serverVersion: string
   /** Whether the server is ready only when all its models are. */

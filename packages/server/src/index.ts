@@ -3,6 +3,12 @@ import type { Front, FrontOptions } from './front.ts'
 import type { GrpcOptions } from './grpc/options.ts'
 
 export type { Front, FrontOptions, GrpcOptions }
+export { GROUPS } from './access/apis.ts'
+export { openTls, type TlsFiles } from './access/certificate.ts'
+export { exposureWarning } from './access/exposure.ts'
+export type { Restrictions } from './access/gate.ts'
+export { openKeys } from './access/keys.ts'
+export { Secrets } from './access/secrets.ts'
 export { compileHeaderFilter, type HeaderFilter } from './forwarding.ts'
 export { startHttp } from './http/front.ts'
 export type { HttpOptions } from './http/options.ts'

@@ -1,9 +1,10 @@
 // `consort bench`: finds or starts the server, measures, and prints.
-import { Client } from '@consort/client'
+import type { Client } from '@consort/client'
 import { messageOf } from '@consort/tensor'
 import type { BenchFlags } from '../commands/bench.ts'
+import { connect } from '../connect.ts'
 import { listModels, withCallees } from '../infer/callees.ts'
-import { headersOf, parametersOf } from '../infer/options.ts'
+import { parametersOf } from '../infer/options.ts'
 import { warn } from '../infer/printer.ts'
 import { readInputs } from '../inputs/index.ts'
 import { nextSignal } from '../shutdown.ts'
@@ -51,7 +52,7 @@ export async function bench(name: string, serveFlags: readonly string[], flags: 
       )
       progress.say('loading the models')
     }
-    client = new Client(child ? await Promise.race([child.url, aborted]) : flags.url, { headers: headersOf(flags) })
+    client = connect(child ? await Promise.race([child.url, aborted]) : flags.url, flags)
     progress.clear()
     const { signal } = stop
     setTimeout(() => stop.abort(`it reached its --time-limit of ${limit} s`), 1000 * limit).unref()

@@ -1,14 +1,15 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
 import { addInputFlags, type InputFlags } from '../inputs/flags.ts'
 import { decimal, integer, nonEmpty, repositories } from '../values.ts'
+import { addTlsFlags, CONNECTION_HELP, type ConnectionFlags } from './connection-flags.ts'
 import { pairs, type InferFlags } from './infer.ts'
 
 type SharedFlags = Pick<
   InferFlags,
-  'url' | 'header' | 'modelRepository' | 'python' | 'modelVersion' | 'parameter' | 'json'
+  'url' | 'modelRepository' | 'python' | 'modelVersion' | 'parameter' | 'json'
 >
 
-export interface BenchFlags extends InputFlags, SharedFlags {
+export interface BenchFlags extends InputFlags, SharedFlags, ConnectionFlags {
   readonly concurrency: readonly number[]
   readonly seconds: number
   readonly warmUp: number
@@ -20,6 +21,7 @@ export const CHILD_COMMAND = 'serve-for-bench'
 
 const EXAMPLES = `
 Inputs that are not given are random.
+${CONNECTION_HELP}
 
 Examples:
   consort bench text_embedding --model-repository ./models
@@ -45,6 +47,7 @@ export function addBench(program: Command): void {
     .option('--seconds <n>', 'for each way at each concurrency', seconds(0.01, 600), 3)
     .option('--warm-up <seconds>', 'for each way', seconds(0, 600), 3)
     .option('--time-limit <seconds>', 'stop there (default: 20 more than planned)', seconds(0.01, 86_400))
+  addTlsFlags(bench)
   addInputFlags(bench)
     .option('-p, --parameter <name=value>', 'a request parameter; may be repeated', pairs('='))
     .option('--json', 'print the report as JSON')

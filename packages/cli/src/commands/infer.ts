@@ -2,12 +2,12 @@ import { InvalidArgumentError, Option, type Command } from 'commander'
 import { deviceFlags, type DeviceFlags } from '../flags/devices.ts'
 import { addInputFlags, type InputFlags } from '../inputs/flags.ts'
 import { decimal, integer, nonEmpty, repeated, repositories } from '../values.ts'
+import { addTlsFlags, CONNECTION_HELP, type ConnectionFlags } from './connection-flags.ts'
 
 type Pairs = readonly (readonly [string, string])[]
 
-export interface InferFlags extends InputFlags, DeviceFlags {
+export interface InferFlags extends InputFlags, DeviceFlags, ConnectionFlags {
   readonly url: string
-  readonly header?: Pairs
   readonly modelRepository?: string[]
   readonly loadModel?: string[]
   readonly python?: string
@@ -25,6 +25,8 @@ export interface InferFlags extends InputFlags, DeviceFlags {
 }
 
 const EXAMPLES = `
+${CONNECTION_HELP}
+
 Examples:
   consort infer text_embedding -i 'What a day' --explain
   consort infer classifier --random --top-k 3 --model-repository ./models`
@@ -42,6 +44,7 @@ export function addInfer(program: Command): void {
     .option('--model-repository <dir>', 'run the model here, with no server', repositories)
     .option('--load-model <name>', 'load this model too', repeated)
     .option('--python <path>', 'interpreter for Python models', nonEmpty)
+  addTlsFlags(infer)
   deviceFlags.declare(infer)
   for (const option of infer.options) if (RARE_FLAGS.includes(option.long!)) option.hideHelp()
 

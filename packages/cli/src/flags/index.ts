@@ -1,5 +1,6 @@
 // The flags of `consort serve`. A feature adds its group to the list below.
 import type { Command } from 'commander'
+import { accessFlags } from './access.ts'
 import { backendFlags } from './backends.ts'
 import { cacheFlags } from './cache.ts'
 import { clientFlags } from './clients.ts'
@@ -15,6 +16,7 @@ import { metricsFlags } from './metrics.ts'
 import { modelFlags } from './models.ts'
 import { refusedFlags } from './refused.ts'
 import { serverFlags } from './server.ts'
+import { tlsFlags } from './tls.ts'
 import { traceFlags } from './tracing.ts'
 
 const GROUPS = [
@@ -24,6 +26,8 @@ const GROUPS = [
   serverFlags,
   httpFlags,
   grpcFlags,
+  tlsFlags,
+  accessFlags,
   clientFlags,
   deviceFlags,
   limitFlags,

@@ -10,20 +10,10 @@ interface Refusal {
   readonly isOn?: (text: string) => boolean
 }
 
-const NO_TLS = 'Consort has no TLS. End TLS at a proxy in front of it, and keep --host where only that proxy reaches'
-const NO_KEYS =
-  'Consort checks no keys, so these calls would be open to all. Check the header at a proxy in front of it'
 const noPort = (cloud: string) =>
   `Consort has no ${cloud} routes. Map them to its HTTP routes at a proxy in front of it`
 
 export const REFUSED: Record<string, Refusal> = {
-  'grpc-use-ssl': { why: NO_TLS, isOn: boolean },
-  'grpc-use-ssl-mutual': { why: NO_TLS, isOn: boolean },
-  'grpc-server-cert': { why: NO_TLS },
-  'grpc-server-key': { why: NO_TLS },
-  'grpc-root-cert': { why: NO_TLS },
-  'http-restricted-api': { why: NO_KEYS },
-  'grpc-restricted-protocol': { why: NO_KEYS },
   'allow-sagemaker': { why: noPort('SageMaker'), isOn: boolean },
   'allow-vertex-ai': { why: noPort('Vertex AI'), isOn: boolean },
   'model-load-gpu-limit': {

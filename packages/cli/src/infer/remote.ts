@@ -1,14 +1,14 @@
 // A model on any KServe v2 server. Triton's extensions are used only where the server lists them.
-import { Client, type ModelOptions } from '@consort/client'
+import type { ModelOptions } from '@consort/client'
 import { ConsortError } from '@consort/tensor'
 import type { InferFlags } from '../commands/infer.ts'
-import { headersOf } from './options.ts'
+import { connect } from '../connect.ts'
 import { isDecoupled, type Target } from './target.ts'
 
 export async function openRemote(model: string, flags: InferFlags, signal: AbortSignal | undefined): Promise<Target> {
   const local = (['loadModel', 'python', 'gpus', 'strictDevices', 'cpuWorkers'] as const).find((key) => key in flags)
   if (local) throw new Error(`--${local.replace(/[A-Z]/, '-$&').toLowerCase()} needs --model-repository`)
-  const client = new Client(flags.url, { headers: headersOf(flags) })
+  const client = connect(flags.url, flags)
   const asking: ModelOptions = { version: flags.modelVersion, signal }
   try {
     const [metadata, config, server] = await Promise.all([

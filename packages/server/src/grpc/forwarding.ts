@@ -1,3 +1,4 @@
+import { isSecretHeader } from '../access/gate.ts'
 import type { Header } from '../forwarding.ts'
 import type { Call } from './call.ts'
 
@@ -17,10 +18,10 @@ const KEPT_BACK = new Set([
 const NONE: readonly Header[] = []
 
 export function headersToForward({ context, headers }: Call): readonly Header[] {
-  const { forwardsHeader } = context.options
+  const { forwardsHeader, gate } = context.options
   if (!forwardsHeader) return NONE
   return Object.entries(headers)
-    .filter(([name]) => !name.startsWith(':') && !KEPT_BACK.has(name) && forwardsHeader(name))
+    .filter(([name]) => !name.startsWith(':') && !KEPT_BACK.has(name) && forwardsHeader(name) && !isSecretHeader(gate, name))
     .flatMap(([name, value = []]) => valuesOf(name, [value].flat()).map((text): Header => [name, text]))
 }
 

@@ -1,9 +1,11 @@
 import { once } from 'node:events'
-import { createServer, type Socket } from 'node:net'
+import type { Socket } from 'node:net'
 import type { InferenceService } from '@consort/runtime'
+import { createListener } from '../access/listener.ts'
 import type { Front } from '../front.ts'
 import { addressOf, listenOnAll } from '../listen.ts'
 import { Call } from './call.ts'
+import { refusalOf } from './guard.ts'
 import { methodAt } from './methods.ts'
 import type { GrpcOptions } from './options.ts'
 import { createGrpcServer } from './server.ts'
@@ -29,7 +31,10 @@ export async function startGrpc(service: InferenceService, options: GrpcOptions)
   const server = createGrpcServer(options, (stream, headers) => {
     const call = new Call(context, stream, headers, forget)
     calls.add(call)
-    call.start(methodAt(headers[':path']))
+    const { api, method } = methodAt(headers[':path'])
+    const refusal = refusalOf(call, api)
+    if (refusal) call.finish(refusal)
+    else call.start(method)
     if (closed) call.shutDown()
   })
   // The sockets are ours, so that both fronts listen alike.
@@ -38,7 +43,7 @@ export async function startGrpc(service: InferenceService, options: GrpcOptions)
     server.accept(socket)
   }
   const listeners = await listenOnAll(
-    () => createServer(accept),
+    () => createListener(options, 'h2', accept),
     options.hosts,
     options.port,
     options.log,

@@ -1,5 +1,6 @@
 // Which call does what.
 import { ConsortError } from '@consort/tensor'
+import type { Api } from '../access/apis.ts'
 import { isServerReady, modelMetadata, serverMetadata } from '../answers.ts'
 import type { Method } from './call.ts'
 import { checkHealth, watchHealth } from './health.ts'
@@ -10,6 +11,12 @@ import { SHARED_MEMORY_QUERIES } from './shared-memory.ts'
 import { REPOSITORY_QUERIES } from './repository.ts'
 import { InferStream } from './stream.ts'
 import { query, type Query } from './unary.ts'
+
+interface Entry {
+  /** Decides who may call it. */
+  readonly api: Api
+  readonly method: Method
+}
 
 interface Target {
   readonly name: string
@@ -28,40 +35,51 @@ const isModelReady: Query<Target> = async (context, { name, version }) => {
   }
 }
 
-/** Each takes the fields of the message NAMERequest, and gives those of NAMEResponse. */
-const QUERIES: Readonly<Record<string, Query<never>>> = {
-  ServerLive: ({ service }) => ({ live: service.live }),
-  ServerReady: async (context) => ({ ready: await isServerReady(context) }),
-  ServerMetadata: serverMetadata,
-  ModelReady: isModelReady,
-  ModelMetadata: (context, { name, version }: Target) =>
-    modelMetadata(findModel(context, name, version), versionOf(version)),
-  ModelConfig: (context, { name, version }: Target) => ({ config: findModel(context, name, version).config.json }),
-  ModelStatistics: ({ service }, { name, version }: Target) => ({
-    model_stats: service.statistics(name || undefined, versionOf(version)),
-  }),
-  ...REPOSITORY_QUERIES,
-  ...SHARED_MEMORY_QUERIES,
-  TraceSetting: traceSetting,
-  LogSettings: logSetting,
-}
-
 const INFERENCE = '/inference.GRPCInferenceService/'
 
-const METHODS: ReadonlyMap<string, Method> = new Map<string, Method>([
-  ...Object.entries(QUERIES).map(([name, read]) => [INFERENCE + name, query(`inference.${name}`, read)] as const),
-  [`${INFERENCE}ModelInfer`, modelInfer],
-  [`${INFERENCE}ModelStreamInfer`, (call) => new InferStream(call)],
-  ['/grpc.health.v1.Health/Check', checkHealth],
-  ['/grpc.health.v1.Health/Watch', watchHealth],
-  ['/grpc.reflection.v1.ServerReflection/ServerReflectionInfo', reflect],
-  ['/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo', reflect],
-])
-
-const unimplemented: Method = ({ headers }) => {
-  throw new ConsortError('UNSUPPORTED', `The server does not implement the method ${headers[':path']}`)
+/** Each takes the fields of the message NAMERequest, and gives those of NAMEResponse. */
+function queries(api: Api, byName: Readonly<Record<string, Query<never>>>): [string, Entry][] {
+  return Object.entries(byName).map(([name, read]) => [INFERENCE + name, { api, method: query(`inference.${name}`, read) }])
 }
 
-export function methodAt(path = ''): Method {
-  return METHODS.get(path) ?? unimplemented
+const METHODS: ReadonlyMap<string, Entry> = new Map<string, Entry>([
+  ...queries('health', {
+    ServerLive: ({ service }) => ({ live: service.live }),
+    ServerReady: async (context) => ({ ready: await isServerReady(context) }),
+  }),
+  ...queries('model-ready', { ModelReady: isModelReady }),
+  ...queries('metadata', {
+    ServerMetadata: serverMetadata,
+    ModelMetadata: (context, { name, version }: Target) =>
+      modelMetadata(findModel(context, name, version), versionOf(version)),
+  }),
+  ...queries('model-config', {
+    ModelConfig: (context, { name, version }: Target) => ({ config: findModel(context, name, version).config.json }),
+  }),
+  ...queries('statistics', {
+    ModelStatistics: ({ service }, { name, version }: Target) => ({
+      model_stats: service.statistics(name || undefined, versionOf(version)),
+    }),
+  }),
+  ...queries('model-repository', REPOSITORY_QUERIES),
+  ...queries('shared-memory', SHARED_MEMORY_QUERIES),
+  ...queries('trace', { TraceSetting: traceSetting }),
+  ...queries('logging', { LogSettings: logSetting }),
+  [`${INFERENCE}ModelInfer`, { api: 'inference', method: modelInfer }],
+  [`${INFERENCE}ModelStreamInfer`, { api: 'inference', method: (call) => new InferStream(call) }],
+  ['/grpc.health.v1.Health/Check', { api: 'health', method: checkHealth }],
+  ['/grpc.health.v1.Health/Watch', { api: 'health', method: watchHealth }],
+  ['/grpc.reflection.v1.ServerReflection/ServerReflectionInfo', { api: 'reflection', method: reflect }],
+  ['/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo', { api: 'reflection', method: reflect }],
+])
+
+const UNIMPLEMENTED: Entry = {
+  api: 'unknown',
+  method({ headers }) {
+    throw new ConsortError('UNSUPPORTED', `The server does not implement the method ${headers[':path']}`)
+  },
+}
+
+export function methodAt(path = ''): Entry {
+  return METHODS.get(path) ?? UNIMPLEMENTED
 }

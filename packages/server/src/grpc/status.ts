@@ -2,9 +2,9 @@
 import type { OutgoingHttpHeaders } from 'node:http2'
 import type { ErrorCode, Failure } from '@consort/tensor'
 
-/** Any failure, or one of the two that only gRPC has. */
+/** Any failure, or one of those that only gRPC has. */
 export interface Status {
-  readonly code: ErrorCode | 'DEADLINE_EXCEEDED' | 'RESOURCE_EXHAUSTED'
+  readonly code: ErrorCode | 'DEADLINE_EXCEEDED' | 'PERMISSION_DENIED' | 'RESOURCE_EXHAUSTED' | 'UNAUTHENTICATED'
   readonly message: string
 }
 
@@ -15,10 +15,12 @@ export const STATUS: Readonly<Record<Status['code'], number>> = {
   DEADLINE_EXCEEDED: 4,
   NOT_FOUND: 5,
   ALREADY_EXISTS: 6,
+  PERMISSION_DENIED: 7,
   RESOURCE_EXHAUSTED: 8,
   UNSUPPORTED: 12,
   INTERNAL: 13,
   UNAVAILABLE: 14,
+  UNAUTHENTICATED: 16,
 }
 
 export const CONTENT_TYPE = 'application/grpc'

@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net'
 import { Exchange } from './exchange.ts'
+import { Guard } from './guard.ts'
 import type { Context } from './options.ts'
 import { Parser, type ParserListener } from './parser.ts'
 import { Request } from './request.ts'
@@ -21,6 +22,7 @@ export class Connection implements ParserListener {
   readonly #context: Context
   readonly #socket: Socket
   readonly #parser: Parser
+  readonly #guard: Guard
   /** Oldest first, which is the order in which they finish. There are several only if the client pipelines. */
   readonly #exchanges: Exchange[] = []
   /** The newest, while its body is arriving. */
@@ -35,6 +37,7 @@ export class Connection implements ParserListener {
   constructor(context: Context, socket: Socket) {
     this.#context = context
     this.#socket = socket
+    this.#guard = new Guard(context.options)
     this.#parser = new Parser(socket, this)
     watchSocket(socket, context.options.stallTimeoutMs, (silentMs, periodMs) => this.#checkTimes(silentMs, periodMs))
     socket.on('end', () => {
@@ -59,8 +62,12 @@ export class Connection implements ParserListener {
     if (this.#closing) return
     const exchange = (this.#receiving = this.#open(request))
     if (request.method === 'CONNECT') return this.#refuse(501, 'CONNECT is not supported')
+    if (request.isHttp11 && request.hostCount !== 1) return this.onMalformed(400, 'it must have one Host header')
+    if (!this.#guard.admits(exchange)) {
+ if (!exchange.response.keepAlive) this.#closing = true
+ return
+ }
     if (request.isHttp11) {
-      if (request.hostCount !== 1) return this.onMalformed(400, 'it must have one Host header')
       if (request.expect?.toLowerCase() === '100-continue') exchange.response.sendContinue()
       else if (request.expect) return exchange.sendJson({ error: 'only 100-continue can be expected' }, 417)
     }

@@ -53,6 +53,7 @@ export function consoleRoute(path: string): Route<undefined> | undefined {
   if (path !== '/' && !path.startsWith(FILES)) return undefined
   const name = path === '/' ? 'index.html' : path.slice(FILES.length)
   return {
+    api: 'console-file',
     method: 'GET',
     handle: (exchange) => void sendFile(exchange, name).catch((error: unknown) => exchange.failWith(error)),
   }

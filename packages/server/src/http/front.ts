@@ -1,6 +1,7 @@
 import { once } from 'node:events'
-import { createServer, type Server, type Socket } from 'node:net'
+import type { Server, Socket } from 'node:net'
 import type { InferenceService } from '@consort/runtime'
+import { createListener } from '../access/listener.ts'
 import type { Front } from '../front.ts'
 import { addressOf, listenOnAll } from '../listen.ts'
 import { binding } from './binding.ts'
@@ -36,7 +37,7 @@ export async function startHttp(service: InferenceService, options: HttpOptions)
 }
 
 function createHttpServer(context: Context, connections: Map<Socket, Connection>): Server {
-  return createServer({ noDelay: true }, (socket) => {
+  return createListener(context.options, 'http/1.1', (socket) => {
     connections.set(socket, new Connection(context, socket))
     socket.on('close', () => connections.delete(socket))
   })

@@ -5,6 +5,8 @@ export interface HttpOptions extends FrontOptions {
   readonly maxInputBytes: number
   /** The built console. Without it, none is served. */
   readonly consoleFolder?: string | undefined
+  /** The origins whose pages may call it, or `*`. */
+  readonly corsOrigins?: readonly string[] | undefined
   /** Only reported, for the code that the console writes. */
   readonly grpcPort?: number | undefined
 }

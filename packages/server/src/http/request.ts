@@ -15,7 +15,10 @@ export class Request {
   readonly acceptEncoding: string | undefined
   readonly jsonLength: string | undefined
   readonly expect: string | undefined
+  readonly host: string | undefined
   readonly hostCount: number = 0
+  readonly origin: string | undefined
+  readonly fetchSite: string | undefined
   readonly trace: RequestHeaders | undefined
 
   constructor(method: string, url: string, isHttp11: boolean, keepAlive: boolean, rawHeaders: readonly string[]) {
@@ -29,12 +32,16 @@ export class Request {
     for (let at = 0; at < rawHeaders.length; at += 2) {
       const name = rawHeaders[at]!.toLowerCase()
       const value = rawHeaders[at + 1]!
-      if (name === 'host') this.hostCount++
-      else if (name === 'content-length') this.contentLength = Number(value)
+      if (name === 'host') {
+ this.host = value
+ this.hostCount++
+ } else if (name === 'content-length') this.contentLength = Number(value)
       else if (name === 'inference-header-content-length') this.jsonLength = join(this.jsonLength, value)
       else if (name === 'content-encoding') this.contentEncoding = join(this.contentEncoding, value)
       else if (name === 'accept-encoding') this.acceptEncoding = join(this.acceptEncoding, value)
       else if (name === 'expect') this.expect = join(this.expect, value)
+      else if (name === 'origin') this.origin = join(this.origin, value)
+      else if (name === 'sec-fetch-site') this.fetchSite = join(this.fetchSite, value)
       else if (name === 'traceparent') traceparent = join(traceparent, value)
       else if (name === 'tracestate') tracestate = join(tracestate, value)
       // HTTP/1.0 has no chunks, so a proxy may have seen the body end elsewhere.

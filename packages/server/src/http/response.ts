@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net'
 import { copyParts, totalLength } from '@consort/tensor'
-import { formatHead, withField, type Fields } from './head.ts'
+import { formatHead, NO_FIELDS, withField, type Fields } from './head.ts'
 import type { Request } from './request.ts'
 
 type Piece = string | Uint8Array
@@ -27,6 +27,8 @@ export function isBorrowed(binary: readonly Uint8Array[]): boolean {
 export class Response {
   /** May be turned off until the head is made. */
   keepAlive: boolean
+  /** For the head, whatever the answer turns out to be. */
+  extraFields = NO_FIELDS
   readonly #socket: Socket
   readonly #request: Request
   readonly #onFinish: OnWritten
@@ -68,7 +70,7 @@ export class Response {
     const binaryBytes = totalLength(binary)
     // In a 304 it would be taken for the length of the copy that the client has.
     if (status !== 304) fields = withField(fields, 'Content-Length', textBytes + binaryBytes)
-    const head = formatHead(status, fields, this.keepAlive)
+    const head = this.#format(status, fields)
     let copied = head.length + textBytes
     if (this.#request.method === 'HEAD') {
       this.#write(head, this.#onFinish)
@@ -92,7 +94,7 @@ export class Response {
   begin(status: number, fields: Fields): void {
     if (this.#request.isHttp11) fields = withField(fields, 'Transfer-Encoding', 'chunked')
     else this.keepAlive = false
-    this.#head = formatHead(status, fields, this.keepAlive)
+    this.#head = this.#format(status, fields)
   }
 
   write(text: string, onWritten: OnWritten): void {
@@ -101,6 +103,10 @@ export class Response {
 
   end(text: string): void {
     this.#write(this.#frame(text) + (this.#request.isHttp11 ? '0\r\n\r\n' : ''), this.#onFinish)
+  }
+
+  #format(status: number, fields: Fields): string {
+    return formatHead(status, (fields + this.extraFields) as Fields, this.keepAlive)
   }
 
   #frame(text: string): string {

@@ -1,5 +1,6 @@
 import { memoize } from '@consort/protocol'
 import { ConsortError, invalidArgument } from '@consort/tensor'
+import type { Api } from '../access/apis.ts'
 import { isServerReady, modelMetadata, parseVersion, serverMetadata } from '../answers.ts'
 import { consoleRoute } from './console.ts'
 import type { Exchange } from './exchange.ts'
@@ -20,43 +21,46 @@ export interface Target {
 }
 
 export interface Route<Arguments> {
+  /** Decides who may call it. */
+  readonly api: Api
   readonly method: 'GET' | 'POST' | 'GET, POST'
   readonly handle: (exchange: Exchange, target: Arguments) => void
 }
 
 const SERVER_ROUTES = new Map<string, Route<undefined>>([
-  ['/v2', json(serverMetadata)],
-  ['/v2/health/live', probe(async ({ service }) => service.live)],
-  ['/v2/health/ready', probe(isServerReady)],
-  ['/v2/models/stats', json(({ service }) => ({ model_stats: service.statistics() }))],
-  ['/v2/trace/setting', { method: 'GET, POST', handle: traceSetting }],
-  ['/v2/logging', { method: 'GET, POST', handle: logging }],
-  ['/v2/repository/index', { method: 'POST', handle: repositoryIndex }],
-  ['/v2/consort/status', laterJson(serverStatus)],
-  ['/v2/consort/workers', json(({ service }) => ({ workers: service.workers() }))],
-  ['/v2/consort/memory', json(({ service }) => service.memoryStatus())],
+  ['/v2', json('metadata', serverMetadata)],
+  ['/v2/health/live', probe('health', async ({ service }) => service.live)],
+  ['/v2/health/ready', probe('health', isServerReady)],
+  ['/v2/models/stats', json('statistics', ({ service }) => ({ model_stats: service.statistics() }))],
+  ['/v2/trace/setting', { api: 'trace', method: 'GET, POST', handle: traceSetting }],
+  ['/v2/logging', { api: 'logging', method: 'GET, POST', handle: logging }],
+  ['/v2/repository/index', { api: 'model-repository', method: 'POST', handle: repositoryIndex }],
+  ['/v2/consort/status', laterJson('status', serverStatus)],
+  ['/v2/consort/workers', json('statistics', ({ service }) => ({ workers: service.workers() }))],
+  ['/v2/consort/memory', json('statistics', ({ service }) => service.memoryStatus())],
 ])
 
 /** By what follows `/v2/models/NAME` or `/v2/models/NAME/versions/N`. */
 const MODEL_ROUTES = new Map<string, Route<Target>>([
-  ['', json(({ service }, { name, version }) => modelMetadata(service.model(name, version), version))],
-  ['/ready', probe(({ service }, { name, version }) => service.model(name, version).isReady())],
-  ['/config', json(({ service }, { name, version }) => service.model(name, version).config.json)],
-  ['/graph', json(modelGraph)],
-  ['/stats', json(({ service }, { name, version }) => ({ model_stats: service.statistics(name, version) }))],
-  ['/trace/setting', { method: 'GET, POST', handle: traceSetting }],
-  ['/infer', { method: 'POST', handle: infer }],
-  ['/infer_stream', { method: 'POST', handle: inferStream }],
-  ['/generate', { method: 'POST', handle: generate }],
-  ['/generate_stream', { method: 'POST', handle: generateStream }],
+  ['', json('metadata', ({ service }, { name, version }) => modelMetadata(service.model(name, version), version))],
+  ['/ready', probe('model-ready', ({ service }, { name, version }) => service.model(name, version).isReady())],
+  ['/config', json('model-config', ({ service }, { name, version }) => service.model(name, version).config.json)],
+  ['/graph', json('model-config', modelGraph)],
+  ['/stats', json('statistics', ({ service }, { name, version }) => ({ model_stats: service.statistics(name, version) }))],
+  ['/trace/setting', { api: 'trace', method: 'GET, POST', handle: traceSetting }],
+  ['/infer', { api: 'inference', method: 'POST', handle: infer }],
+  ['/infer_stream', { api: 'inference', method: 'POST', handle: inferStream }],
+  ['/generate', { api: 'inference', method: 'POST', handle: generate }],
+  ['/generate_stream', { api: 'inference', method: 'POST', handle: generateStream }],
 ])
 
-function json<Arguments>(read: (context: Context, target: Arguments) => unknown): Route<Arguments> {
-  return { method: 'GET', handle: (exchange, target) => exchange.sendJson(read(exchange.context, target)) }
+function json<Arguments>(api: Api, read: (context: Context, target: Arguments) => unknown): Route<Arguments> {
+  return { api, method: 'GET', handle: (exchange, target) => exchange.sendJson(read(exchange.context, target)) }
 }
 
-function laterJson(read: (context: Context) => Promise<unknown>): Route<undefined> {
+function laterJson(api: Api, read: (context: Context) => Promise<unknown>): Route<undefined> {
   return {
+ api,
     method: 'GET',
     handle: (exchange) =>
       void read(exchange.context).then(
@@ -67,8 +71,9 @@ function laterJson(read: (context: Context) => Promise<unknown>): Route<undefine
 }
 
 /** KServe answers a question of health with the status alone. */
-function probe<Arguments>(holds: (context: Context, target: Arguments) => Promise<boolean>): Route<Arguments> {
+function probe<Arguments>(api: Api, holds: (context: Context, target: Arguments) => Promise<boolean>): Route<Arguments> {
   return {
+ api,
     method: 'GET',
     handle: (exchange, target) =>
       void holds(exchange.context, target).then((isSo) => exchange.sendText(isSo ? 200 : 400)),
@@ -85,6 +90,14 @@ export function route(exchange: Exchange): void {
   if (method === found.method || found.method.split(', ').includes(method)) return found.handle(exchange, undefined)
   const error = `${url} takes ${found.method}, not ${method}`
   exchange.sendJson({ error }, 405, withField(JSON_TYPE, 'Allow', found.method))
+}
+
+export function apiOf(url: string): Api {
+  try {
+    return endpointOf(url).api
+  } catch {
+    return 'unknown'
+  }
 }
 
 const endpointOf = memoize((url) => {
@@ -112,7 +125,7 @@ function modelRoute(path: string): Route<undefined> | undefined {
   }
   const found = MODEL_ROUTES.get(path.slice(end))
   const target = { name, version }
-  return found && { method: found.method, handle: (exchange) => found.handle(exchange, target) }
+  return found && { ...found, handle: (exchange) => found.handle(exchange, target) }
 }
 
 function controlRoute(path: string): Route<undefined> | undefined {
@@ -120,6 +133,7 @@ function controlRoute(path: string): Route<undefined> | undefined {
   if (!segment) return undefined
   const name = decodeName(segment)
   return {
+    api: 'model-repository',
     method: 'POST',
     handle: (exchange) => (action === 'load' ? repositoryLoad : repositoryUnload)(exchange, name),
   }

@@ -13,7 +13,7 @@ export function sharedMemoryRoute(path: string): Route<undefined> | undefined {
   const calls = kind === 'system' ? SYSTEM : CUDA
   const name = decodeName(segment, 'region')
   if (action === 'status') {
-    return { method: 'GET', handle: (exchange) => exchange.sendJson(calls.status(exchange.context, name)) }
+    return { api: 'shared-memory', method: 'GET', handle: (exchange) => exchange.sendJson(calls.status(exchange.context, name)) }
   }
   const handle = (exchange: Exchange): void =>
     receiveJson(exchange, (chunks) => {
@@ -21,5 +21,5 @@ export function sharedMemoryRoute(path: string): Route<undefined> | undefined {
       else calls.unregister(exchange.context, name)
       exchange.sendText(200)
     })
-  return { method: 'POST', handle }
+  return { api: 'shared-memory', method: 'POST', handle }
 }

@@ -1,9 +1,10 @@
 import { once } from 'node:events'
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
-import { formatMetrics, METRICS_CONTENT_TYPE, type MetricFamily } from '@consort/protocol'
+import { createServer } from 'node:http'
+import type { MetricFamily } from '@consort/protocol'
 import type { InferenceService } from '@consort/runtime'
 import type { Front, FrontOptions } from '../front.ts'
 import { addressOf, listenOnAll } from '../listen.ts'
+import { answer } from './answer.ts'
 import { cpuSensor } from './cpu.ts'
 import { GpuSensor } from './gpu.ts'
 import { gauge, type Sensor } from './sensor.ts'
@@ -16,26 +17,24 @@ const PINNED_MEMORY = [
   gauge('nv_pinned_memory_pool_used_bytes', 'Consort has no pinned memory', 0),
 ]
 
-export interface MetricsOptions extends Pick<FrontOptions, 'hosts' | 'port' | 'stallTimeoutMs' | 'log'> {
+export interface MetricsOptions extends FrontOptions {
   readonly cpu: boolean
   readonly gpu: boolean
   /** How often those two are sampled. */
   readonly intervalMs: number
 }
 
-/** Serves GET /metrics. */
+/** Serves metrics and health in plain HTTP and with no key, since neither a scraper nor a kubelet has one to hand. */
 export async function startMetrics(service: InferenceService, options: MetricsOptions): Promise<Front> {
   const { hosts, port, log } = options
   const sensors: Sensor[] = []
   const read = (): MetricFamily[] => [...service.metrics(), ...PINNED_MEMORY, ...sensors.flatMap((one) => one.read())]
   const create = () => {
     const server = createServer((request, response) => {
-      try {
-        answer(request, response, read)
-      } catch (err) {
+      answer({ service, options }, request, response, read).catch((err: unknown) => {
         log.error({ err }, 'failed to read the metrics')
         response.writeHead(500).end()
-      }
+      })
     })
     server.maxConnections = MOST_CONNECTIONS
     return server.setTimeout(options.stallTimeoutMs)
@@ -58,14 +57,4 @@ export async function startMetrics(service: InferenceService, options: MetricsOp
     await closed
   }
   return { addresses: servers.map(addressOf), close, destroy: () => void close() }
-}
-
-function answer({ method, url }: IncomingMessage, response: ServerResponse, read: () => MetricFamily[]): void {
-  const send = (status: number, body: string, headers = {}): void => {
-    const content = { 'content-type': METRICS_CONTENT_TYPE, 'content-length': Buffer.byteLength(body) }
-    response.writeHead(status, { ...content, ...headers }).end(body)
-  }
-  if (!/^\/metrics\/?(\?|$)/.test(url!)) send(404, 'The only path here is /metrics\n')
-  else if (method !== 'GET' && method !== 'HEAD') send(405, 'Use GET\n', { allow: 'GET, HEAD' })
-  else send(200, formatMetrics(read()))
 }
