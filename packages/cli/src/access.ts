@@ -22,6 +22,9 @@ export function openAccess(flags: ServeFlags, log: Logger): Access {
   const tls = files && openTls(files, log)
   return {
     http: { gate: gateOf(flags.httpRestrictedApi), tls },
-    grpc: { gate: gateOf(flags.grpcRestrictedProtocol), tls: hasOwnTls(flags) ? openTls(grpcTlsFiles(flags), log) : tls },
+    grpc: {
+      gate: gateOf(flags.grpcRestrictedProtocol),
+      tls: hasOwnTls(flags) ? openTls(grpcTlsFiles(flags), log) : tls,
+    },
   }
 }

@@ -9,7 +9,7 @@ const secrets = new Map<SecretName, string | undefined>()
 export function takeSecrets(): void {
   for (const name of NAMES) {
     secrets.set(name, process.env[name])
-    delete process.env[name]
+    Reflect.deleteProperty(process.env, name)
   }
 }
 

@@ -1,6 +1,14 @@
 // The ports that the flags ask for.
 import type { InferenceService } from '@consort/runtime'
-import { exposureWarning, isPortTaken, startGrpc, startHttp, startMetrics, type Front, type FrontOptions } from '@consort/server'
+import {
+  exposureWarning,
+  isPortTaken,
+  startGrpc,
+  startHttp,
+  startMetrics,
+  type Front,
+  type FrontOptions,
+} from '@consort/server'
 import type { Access } from './access.ts'
 import { DEFAULT_GRPC_PORT } from './flags/grpc.ts'
 import { optionsFor, type ServeFlags } from './flags/index.ts'
@@ -65,9 +73,15 @@ export async function startFronts(
     if (flags.allowHttp) {
       const options = { ...at(flags.httpAddress ?? flags.host, flags.httpPort), maxInputBytes: flags.httpMaxInputSize }
       const grpcPort = fronts.get('GRPCInferenceService')?.addresses[0]?.port
-      fronts.set('HTTPService', await startHttp(service, { ...options, ...access.http, grpcPort, ...optionsFor('http', flags) }))
+      fronts.set(
+        'HTTPService',
+        await startHttp(service, { ...options, ...access.http, grpcPort, ...optionsFor('http', flags) }),
+      )
     }
-    for (const [name, guards] of [['HTTPService', access.http], ['GRPCInferenceService', access.grpc]] as const) {
+    for (const [name, guards] of [
+      ['HTTPService', access.http],
+      ['GRPCInferenceService', access.grpc],
+    ] as const) {
       const warning = exposureWarning(name, fronts.get(name)?.addresses ?? [], guards)
       if (warning) log.warn({}, warning)
     }

@@ -53,12 +53,26 @@ class TritonPythonModel:
   ),
 })
 const flags = [
-  ...['--tls-cert', join(folder, 'data/tls.crt'), '--tls-key', join(folder, 'data/tls.key'), '--tls-client-ca', ca.certPath],
+  ...[
+    '--tls-cert',
+    join(folder, 'data/tls.crt'),
+    '--tls-key',
+    join(folder, 'data/tls.key'),
+    '--tls-client-ca',
+    ca.certPath,
+  ],
   ...['--api-keys-file', join(folder, 'data/keys'), '--python', PYTHON, '--log-verbose=1'],
-  ...['--http-restricted-api', '--grpc-restricted-protocol'].map((flag) => `${flag}=trace,model-repository:Repo-Key=hush=1`),
+  ...['--http-restricted-api', '--grpc-restricted-protocol'].map(
+    (flag) => `${flag}=trace,model-repository:Repo-Key=hush=1`,
+  ),
   ...['--http-header-forward-pattern=.', '--grpc-header-forward-pattern=.'],
 ]
-const env = { ...process.env, CONSORT_API_KEYS: 'hush-a,hush-b', CONSORT_ADMIN_KEYS: 'hush-admin', SEEN: 'in plain sight' }
+const env = {
+  ...process.env,
+  CONSORT_API_KEYS: 'hush-a,hush-b',
+  CONSORT_ADMIN_KEYS: 'hush-admin',
+  SEEN: 'in plain sight',
+}
 const server = await startServer(t, models, flags, { env })
 const portOf = async (name) => (await server.logged(new RegExp(`Started ${name}`))).port
 
@@ -124,9 +138,17 @@ t.test('flags', async (t) => {
   const command = () => addServeFlags(new Command().exitOverride().configureOutput({ writeErr() {} }))
   const parse = (text) => command().parse(text.split(' '), { from: 'user' }).opts()
   for (const value of ['hush', 'health:hush', 'hush:a=hush', 'health,health:a=hush', ':a=hush', 'health:=hush']) {
-    t.throws(() => parse(`--http-restricted-api=${value}`), { message: /^error: --http-restricted-api (?!.*hush)/ }, value)
+    t.throws(
+      () => parse(`--http-restricted-api=${value}`),
+      { message: /^error: --http-restricted-api (?!.*hush)/ },
+      value,
+    )
   }
-  t.same(parse('--cors-origin=HTTPS://A.example:443/,* --cors-origin=app://x').corsOrigin, ['https://a.example', '*', 'app://x'])
+  t.same(parse('--cors-origin=HTTPS://A.example:443/,* --cors-origin=app://x').corsOrigin, [
+    'https://a.example',
+    '*',
+    'app://x',
+  ])
   for (const flag of ['--cors-origin=null', '--cors-origin=https://a/b', '--allowed-hosts=a.example:80']) {
     t.throws(() => parse(flag), { message: /Use/ }, flag)
   }

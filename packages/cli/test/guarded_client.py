@@ -5,8 +5,7 @@ import ssl
 import sys
 
 import numpy as np
-import tritonclient.grpc as grpc
-import tritonclient.http as http
+from tritonclient import grpc, http
 from tritonclient.utils import InferenceServerException
 
 http_address, grpc_address, ca, cert, key = sys.argv[1:]
@@ -31,7 +30,9 @@ def outcomes(module, client, restricted):
     return [
         outcome(client.is_server_ready),
         outcome(lambda: client.infer("spy", inputs)),
-        outcome(lambda: client.infer("spy", inputs, headers={**user, restricted: "hush=1"}).as_numpy("Y")[0, 0].decode()),
+        outcome(
+            lambda: client.infer("spy", inputs, headers={**user, restricted: "hush=1"}).as_numpy("Y")[0, 0].decode()
+        ),
         outcome(lambda: client.get_model_repository_index(headers=user)),
         outcome(lambda: client.get_model_repository_index(headers=admin)),
         outcome(lambda: bool(client.get_model_repository_index(headers={**admin, restricted: "hush=1"}))),
@@ -39,7 +40,9 @@ def outcomes(module, client, restricted):
 
 
 over_http = http.InferenceServerClient(http_address, ssl=True, ssl_context_factory=context)
-over_grpc = grpc.InferenceServerClient(grpc_address, ssl=True, root_certificates=ca, private_key=key, certificate_chain=cert)
+over_grpc = grpc.InferenceServerClient(
+    grpc_address, ssl=True, root_certificates=ca, private_key=key, certificate_chain=cert
+)
 nameless = grpc.InferenceServerClient(grpc_address, ssl=True, root_certificates=ca)
 print(
     json.dumps(

@@ -1,5 +1,6 @@
 // Every request that the console makes. Paths are relative, so that it works under a proxy's prefix.
 import type { ConfigJson, Graph, ModelMetadata, ServerStatus } from '@consort/protocol'
+import { apiKey } from './key.ts'
 import type { Bytes } from './tensor/elements.ts'
 import { parseJson } from './tensor/json.ts'
 
@@ -23,16 +24,21 @@ export const serverUrl = (): URL => new URL('.', location.href)
 export class Refusal extends Error {
   /** JSON, if the request asked for it and came far enough. */
   readonly explain: unknown
+  readonly status: number
 
   constructor(status: number, { error, explain }: { error?: unknown; explain?: unknown } = {}) {
     super(typeof error === 'string' ? error : `The server answered with status ${status}.`)
     this.explain = explain
+    this.status = status
   }
 }
 
 /** Throws the server's own message for any status but success. */
 async function request(path: string, init: RequestInit): Promise<Response> {
-  const response = await fetch(path, { cache: 'no-store', ...init }).catch((cause: unknown) => {
+  const key = apiKey()
+  const headers = new Headers(init.headers)
+  if (key) headers.set('Authorization', `Bearer ${key}`)
+  const response = await fetch(path, { cache: 'no-store', ...init, headers }).catch((cause: unknown) => {
     throw new Error('The server did not answer.', { cause })
   })
   if (response.ok) return response

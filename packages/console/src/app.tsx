@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks'
 import { useLive } from './live/use-live.ts'
+import { KeyForm } from './pages/key.tsx'
 import { ModelPage } from './pages/model.tsx'
 import { ModelsPage } from './pages/models.tsx'
 import { WorkersPage } from './pages/workers.tsx'
@@ -7,7 +8,8 @@ import { modelLink, useRoute } from './route.ts'
 
 export function App() {
   const route = useRoute()
-  const { live, isLost } = useLive()
+  const { live, isLost, refusedKey, forbidden } = useLive()
+  const needsKey = refusedKey !== undefined
   const [filter, setFilter] = useState('')
   const main = useRef<HTMLElement>(null)
   const firstRoute = useRef(route)
@@ -37,16 +39,17 @@ export function App() {
           </a>
         </nav>
         <span role="status" class={`state ${isLost ? 'bad' : live ? 'good' : ''}`}>
-          {isLost ? 'Reconnecting' : live ? 'Live' : 'Connecting'}
+          {needsKey ? 'Locked' : isLost ? 'Reconnecting' : live ? 'Live' : 'Connecting'}
         </span>
       </header>
       <main ref={main} tabIndex={-1}>
+        {needsKey && <KeyForm refusedKey={refusedKey} />}
         {live && route.page === 'models' && <ModelsPage live={live} filter={filter} onFilter={setFilter} />}
         {live && route.page === 'workers' && <WorkersPage live={live} />}
         {live && route.page === 'model' && <ModelPage key={modelLink(route.model)} live={live} model={route.model} />}
-        {isLost && (
+        {isLost && !needsKey && (
           <p role="alert" class="notice bad lost">
-            The server does not answer. The console keeps trying, and shows what it last knew.
+            {forbidden ?? 'The server does not answer. The console keeps trying, and shows what it last knew.'}
           </p>
         )}
       </main>

@@ -351,3 +351,27 @@ t.test("under a proxy's prefix, it outlives its server, and says how to get the 
   t.same(JSON.parse(await run('curl', folder)).outputs[0].data, [42])
   t.equal(await run('Python', folder), 'Y [[42.]]\n')
 })
+
+t.test('it asks for a key, which its code does not show', async (t) => {
+  const env = { ...process.env, CONSORT_API_KEYS: 'hush' }
+  const { url } = await startServer(t, repository(t, { add: MODELS.add }), [], { env })
+  const offer = async (key) => (
+    await page.getByLabel('API key', { exact: true }).fill(key),
+    role('button', 'Use key').click()
+  )
+  await page.goto(`${url}/#/models/add`)
+  await offer('wrong')
+  await page.getByRole('alert').getByText('does not accept that key').waitFor()
+  t.same(await violations(), [])
+  await offer('hush')
+  await card('Request').waitFor()
+  await page.reload()
+  await role('textbox', 'X').fill('40')
+  await ask()
+  t.same(await output('Y'), ['41'])
+
+  process.env.CONSORT_API_KEY = 'hush'
+  t.same(JSON.parse(await run('curl', folder)).outputs[0].data, [41])
+  t.equal(await run('Python', folder), 'Y [[41.]]\n')
+  t.notOk((await page.content()).includes('hush'))
+})

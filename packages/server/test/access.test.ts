@@ -25,10 +25,18 @@ const ROUTES = [
   ['inference', 'health', `GET ${M}/ready`, `GET ${M}/versions/1/ready`],
   ['inference', 'metadata', 'GET /v2', `GET ${M}`, 'GET /v2/models/%61dd?x=/v2/health/live'],
   ['inference', 'model-config', `GET ${M}/config`, `GET ${M}/graph`],
-  ['inference', 'inference', ...['infer', 'infer_stream', 'generate', 'generate_stream'].map((end) => `POST ${M}/${end}`)],
+  [
+    'inference',
+    'inference',
+    ...['infer', 'infer_stream', 'generate', 'generate_stream'].map((end) => `POST ${M}/${end}`),
+  ],
   ['inference', 'statistics', `GET ${M}/stats`, 'GET /v2/models/stats'],
   ['inference', 'statistics', ...['status', 'workers', 'memory'].map((end) => `GET /v2/consort/${end}`)],
-  ['admin', 'model-repository', ...['index', 'models/add/load', 'models/add/unload'].map((end) => `POST /v2/repository/${end}`)],
+  [
+    'admin',
+    'model-repository',
+    ...['index', 'models/add/load', 'models/add/unload'].map((end) => `POST /v2/repository/${end}`),
+  ],
   ['admin', 'shared-memory', 'GET /v2/systemsharedmemory/status', 'POST /v2/cudasharedmemory/region/a/register'],
   ['admin', 'trace', 'GET /v2/trace/setting', `POST ${M}/trace/setting`],
   ['admin', 'logging', 'GET /v2/logging', 'POST /v2/logging'],
@@ -63,13 +71,18 @@ t.test('each route and method takes the keys of its role', async (t) => {
     const [method, path] = line.split(' ')
     const found = []
     for (const key of KEYS) found.push((await call(path, method === 'POST' ? '{' : undefined, bearer(key))).status)
-    t.same(found.map((status) => (status === 401 || status === 403 ? status : 0)), EXPECTED[role], line)
+    t.same(
+      found.map((status) => (status === 401 || status === 403 ? status : 0)),
+      EXPECTED[role],
+      line,
+    )
   }
   const grpc = await openGrpc(t, runtime, options)
   for (const name of methodNames) {
     const [, role] = METHODS.find(([pattern]) => pattern.test(name))
     const found = await Promise.all(KEYS.map((key) => statusOf(grpc, name, bearer(key))))
-    const toNumber = (text) => (text.startsWith('UNAUTHENTICATED') ? 401 : text.startsWith('PERMISSION_DENIED') ? 403 : 0)
+    const toNumber = (text) =>
+      text.startsWith('UNAUTHENTICATED') ? 401 : text.startsWith('PERMISSION_DENIED') ? 403 : 0
     t.same(found.map(toNumber), EXPECTED[role], name)
   }
   t.equal((await call('/v2')).headers['www-authenticate'], 'Bearer')
@@ -95,7 +108,9 @@ t.test('a refusal comes before the body', async (t) => {
 })
 
 t.test("restricted APIs have Triton's groups and answers", async (t) => {
-  const restrictions = Object.fromEntries(GROUPS.map((group) => [group, { header: `K-${group}`, value: new Secrets([group]) }]))
+  const restrictions = Object.fromEntries(
+    GROUPS.map((group) => [group, { header: `K-${group}`, value: new Secrets([group]) }]),
+  )
   const all = Object.fromEntries(GROUPS.map((group) => [`k-${group}`, group]))
   const more = { gate: { restrictions }, log: recordingLog() }
   const front = await startHttp(runtime, { ...FRONT_OPTIONS, maxInputBytes: 1000, ...more })
@@ -104,13 +119,21 @@ t.test("restricted APIs have Triton's groups and answers", async (t) => {
     const [method, path] = line.split(' ')
     const ask = (headers) => fetch(`http://127.0.0.1:${front.addresses[0].port}${path}`, { method, headers })
     const refused = await ask({ ...all, [`k-${group}`]: 'wrong' })
-    t.same([refused.status, await refused.json()], [403, { error: `This API is restricted, expecting header 'K-${group}'` }], line)
+    t.same(
+      [refused.status, await refused.json()],
+      [403, { error: `This API is restricted, expecting header 'K-${group}'` }],
+      line,
+    )
     t.not((await ask(all)).status, 403, line)
   }
   const grpc = await openGrpc(t, runtime, more)
   for (const name of methodNames) {
     const [, , group] = METHODS.find(([pattern]) => pattern.test(name))
-    t.match(await statusOf(grpc, name, {}), new RegExp(`^UNAVAILABLE.*This protocol is restricted, expecting header 'K-${group}'`), name)
+    t.match(
+      await statusOf(grpc, name, {}),
+      new RegExp(`^UNAVAILABLE.*This protocol is restricted, expecting header 'K-${group}'`),
+      name,
+    )
     t.notMatch(await statusOf(grpc, name, { [`k-${group}`]: group }), /restricted/, name)
   }
 })
@@ -122,17 +145,25 @@ t.test('key files', async (t) => {
   for (const encoding of ['utf8', 'utf16le']) {
     const secrets = open(Buffer.from(text, encoding))
     const tried = ['one', 'two', '# two', '', 'thr#ee=', 'thr', 'four', 'five']
-    t.same(tried.filter((key) => secrets.has(key)), ['one', 'thr#ee=', 'four', 'five'], encoding)
+    t.same(
+      tried.filter((key) => secrets.has(key)),
+      ['one', 'thr#ee=', 'four', 'five'],
+      encoding,
+    )
   }
   t.throws(() => open('# none\n\n'), { message: /^the file of --keys holds no key$/ })
   t.throws(() => open('a\nBearer hush'), { message: /^line 2 of the file of --keys is not a key(?!.*hush)/ })
-  t.throws(() => openKeys({ file: { ...file, path: 'hush' } }), { message: /cannot be read: no such file or directory$/ })
+  t.throws(() => openKeys({ file: { ...file, path: 'hush' } }), {
+    message: /cannot be read: no such file or directory$/,
+  })
   t.throws(() => openKeys({ variable: { name: 'KEYS', value: '' } }), { message: 'KEYS holds no key' })
 })
 
 t.test('a loopback listener answers only to hosts that cannot be rebound', async (t) => {
-  const good = 'localhost:1 LocalHost. a.localhost 10.0.0.1:80 [::1]:8 [::ffff:1.2.3.4] my_upstream models.example.com:443 a.corp.example'
-  const bad = 'example.com example.com.:80 localhost.example.com 127.0.0.1.example.com xcorp.example a.models.example.com'
+  const good =
+    'localhost:1 LocalHost. a.localhost 10.0.0.1:80 [::1]:8 [::ffff:1.2.3.4] my_upstream models.example.com:443 a.corp.example'
+  const bad =
+    'example.com example.com.:80 localhost.example.com 127.0.0.1.example.com xcorp.example a.models.example.com'
   for (const host of good.split(' ')) t.equal((await call('/v2/health/live', undefined, { host })).status, 200, host)
   for (const host of bad.split(' ').flatMap((host) => [host, host])) {
     const { status, json } = await call('/v2/health/live', undefined, { host })
@@ -170,12 +201,24 @@ t.test('beyond loopback any client may use any name, but a page that is not on h
 
 t.test('CORS', async (t) => {
   const socket = connect()
-  socket.write(`OPTIONS ${M}/infer HTTP/1.1\r\nHost: test\r\nOrigin: ${APP}\r\nAccess-Control-Request-Headers: authorization\r\n\r\n`)
-  t.match(String(await once(socket, 'data')), /^HTTP\/1.1 200 .*Allow-Headers: authorization\r.*Allow-Origin: https:..app/s)
-  for (const [status, end, key] of [[401, 'generate'], [200, 'generate', 'user'], [200, 'generate_stream', 'user']]) {
+  socket.write(
+    `OPTIONS ${M}/infer HTTP/1.1\r\nHost: test\r\nOrigin: ${APP}\r\nAccess-Control-Request-Headers: authorization\r\n\r\n`,
+  )
+  t.match(
+    String(await once(socket, 'data')),
+    /^HTTP\/1.1 200 .*Allow-Headers: authorization\r.*Allow-Origin: https:..app/s,
+  )
+  for (const [status, end, key] of [
+    [401, 'generate'],
+    [200, 'generate', 'user'],
+    [200, 'generate_stream', 'user'],
+  ]) {
     t.match(await call(`${M}/${end}`, '{"X":1}', { origin: APP, ...bearer(key) }), {
       status,
-      headers: { 'access-control-allow-origin': APP, 'access-control-expose-headers': 'Inference-Header-Content-Length' },
+      headers: {
+        'access-control-allow-origin': APP,
+        'access-control-expose-headers': 'Inference-Header-Content-Length',
+      },
     })
   }
 })

@@ -53,13 +53,23 @@ t.test('only a client with a certificate from the authority is served', async (t
     return caller.infer('echo', { UINT8: { shape: [data.length], data } }).finally(() => caller.close())
   }
   t.ok(Buffer.from(data).equals((await ask({ ...client, ca: ca.cert })).outputs.UINT8_OUT.data))
-  for (const tls of [{ ca: ca.cert }, { ...stranger, ca: ca.cert }, client]) await t.rejects(ask(tls), { code: 'UNAVAILABLE' })
+  for (const tls of [{ ca: ca.cert }, { ...stranger, ca: ca.cert }, client])
+    await t.rejects(ask(tls), { code: 'UNAVAILABLE' })
   await t.rejects(ask({}, 'http'), { code: 'UNAVAILABLE' })
   await t.rejects(ask({ ca: ca.cert }, 'http'), { message: /not an https URL/ })
 })
 
-for (const [start, protocol] of [[startHttp, 'http/1.1'], [startGrpc, 'h2']]) {
-  const closing = (socket) => new Promise((resolve) => socket.on('error', () => {}).on('close', resolve).resume())
+for (const [start, protocol] of [
+  [startHttp, 'http/1.1'],
+  [startGrpc, 'h2'],
+]) {
+  const closing = (socket) =>
+    new Promise((resolve) =>
+      socket
+        .on('error', () => {})
+        .on('close', resolve)
+        .resume(),
+    )
   const secure = async (port) => {
     const socket = connectTls({ ...client, ca: ca.cert, host: '127.0.0.1', port, ALPNProtocols: ['h2', 'http/1.1'] })
     await once(socket.resume(), 'session')

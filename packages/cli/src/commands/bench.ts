@@ -4,10 +4,7 @@ import { decimal, integer, nonEmpty, repositories } from '../values.ts'
 import { addTlsFlags, CONNECTION_HELP, type ConnectionFlags } from './connection-flags.ts'
 import { pairs, type InferFlags } from './infer.ts'
 
-type SharedFlags = Pick<
-  InferFlags,
-  'url' | 'modelRepository' | 'python' | 'modelVersion' | 'parameter' | 'json'
->
+type SharedFlags = Pick<InferFlags, 'url' | 'modelRepository' | 'python' | 'modelVersion' | 'parameter' | 'json'>
 
 export interface BenchFlags extends InputFlags, SharedFlags, ConnectionFlags {
   readonly concurrency: readonly number[]

@@ -68,5 +68,7 @@ function origin(text: string): string {
     const { protocol, host } = new URL(text)
     return `${protocol}//${host}`
   }
-  throw new InvalidArgumentError('Use origins with no path, such as https://example.com or http://localhost:3000, or *.')
+  throw new InvalidArgumentError(
+    'Use origins with no path, such as https://example.com or http://localhost:3000, or *.',
+  )
 }

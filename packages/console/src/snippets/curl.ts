@@ -17,13 +17,14 @@ function binaryOf(call: Call, input: Input): string | undefined {
 }
 
 /** For any POSIX shell. */
-export function writeCurl(call: Call, server: URL, binaryOutputs: boolean): string {
+export function writeCurl(call: Call, server: URL, binaryOutputs: boolean, hasKey = false): string {
   const json = writeJson(call, {
     binaryOutputs,
     dataOf: (input) => (binaryOf(call, input) ? undefined : literalsOf(input)),
   })
   const flags = call.streams ? ' -N' : binaryOutputs ? ' -o response.bin' : ''
-  const curl = `curl${flags} ${shellQuote(server.origin + server.pathname + pathOf(call))}`
+  const key = hasKey ? ' \\\n  -H "Authorization: Bearer $CONSORT_API_KEY"' : ''
+  const curl = `curl${flags} ${shellQuote(server.origin + server.pathname + pathOf(call))}${key}`
   const binary = call.inputs.flatMap((input) => binaryOf(call, input) ?? [])
   if (binary.length === 0) return `${curl} \\\n  -d ${shellQuote(json)}`
   return [

@@ -6,6 +6,8 @@ import { literalsOf, savedName } from './content.ts'
 /** tritonclient takes these as arguments, and refuses them among the parameters. */
 const ARGUMENTS = ['priority', 'timeout']
 
+const KEY = 'headers={"authorization": "Bearer " + os.environ["CONSORT_API_KEY"]}'
+
 const WORDS: Record<string, string> = {
   true: 'True',
   false: 'False',
@@ -54,18 +56,18 @@ function callOf(name: string, list: string[]): string {
   return line.length <= 80 ? line : `${name}(\n${list.map((argument) => `    ${argument},\n`).join('')})`
 }
 
-function overHttp(call: Call, server: URL): string[] {
+function overHttp(call: Call, server: URL, hasKey: boolean): string[] {
   const address = quote(server.host + server.pathname.replace(/\/$/, ''))
   return [
     `client = triton.InferenceServerClient(${address}${server.protocol === 'https:' ? ', ssl=True' : ''})`,
-    callOf('result = client.infer', argumentsOf(call)),
+    callOf('result = client.infer', [...argumentsOf(call), ...(hasKey ? [KEY] : [])]),
     'for output in result.get_response()["outputs"]:',
     '    print(output["name"], result.as_numpy(output["name"]))',
   ]
 }
 
 /** tritonclient streams only over gRPC. */
-function overGrpc(call: Call, server: URL, port: number | undefined): string[] {
+function overGrpc(call: Call, server: URL, port: number | undefined, hasKey: boolean): string[] {
   const note = port ? '' : '  # gRPC is off: start the server with --grpc-port 8001.'
   return [
     'def show(result, error):',
@@ -74,17 +76,18 @@ function overGrpc(call: Call, server: URL, port: number | undefined): string[] {
     '    for output in result.get_response().outputs:',
     '        print(output.name, result.as_numpy(output.name))',
     '',
-    `client = triton.InferenceServerClient(${quote(`${server.hostname}:${port ?? 8001}`)})${note}`,
-    'client.start_stream(show)',
+    `client = triton.InferenceServerClient(${quote(`${server.hostname}:${port ?? 8001}`)}${server.protocol === 'https:' ? ', ssl=True' : ''})${note}`,
+    callOf('client.start_stream', ['show', ...(hasKey ? [KEY] : [])]),
     callOf('client.async_stream_infer', argumentsOf(call)),
     'client.stop_stream()  # Waits for the last item.',
   ]
 }
 
-export function writePython(call: Call, server: URL, grpcPort: number | undefined): string {
+export function writePython(call: Call, server: URL, grpcPort: number | undefined, hasKey = false): string {
   const { inputs, streams } = call
   const readsStrings = inputs.some((input) => input.datatype === 'BYTES' && savedName(call, input))
   return [
+    ...(hasKey ? ['import os'] : []),
     ...(inputs.some(({ datatype }) => datatype === 'BF16') ? ['import ml_dtypes'] : []),
     'import numpy as np',
     `import tritonclient.${streams ? 'grpc' : 'http'} as triton`,
@@ -101,6 +104,6 @@ export function writePython(call: Call, server: URL, grpcPort: number | undefine
     ),
     ']',
     '',
-    ...(streams ? overGrpc(call, server, grpcPort) : overHttp(call, server)),
+    ...(streams ? overGrpc(call, server, grpcPort, hasKey) : overHttp(call, server, hasKey)),
   ].join('\n')
 }

@@ -1,5 +1,6 @@
 import { useMemo, useRef, useState } from 'preact/hooks'
 import { serverUrl } from '../api.ts'
+import { apiKey } from '../key.ts'
 import { Card, Choice, Scroller } from '../parts.tsx'
 import type { Call } from '../request/call.ts'
 import type { Bytes } from '../tensor/elements.ts'
@@ -19,9 +20,10 @@ export function Snippets({ call, binaryOutputs, grpcPort }: { call?: Call; binar
   const [language, setLanguage] = useState<'curl' | 'python'>('curl')
   const [copied, setCopied] = useState<{ code: string; note: string }>()
   const block = useRef<HTMLPreElement>(null)
+  const hasKey = apiKey() !== undefined
   const code = useMemo(
-    () => call && (language === 'curl' ? writeCurl(call, serverUrl(), binaryOutputs) : writePython(call, serverUrl(), grpcPort)),
-    [call, language, binaryOutputs, grpcPort],
+    () => call && (language === 'curl' ? writeCurl(call, serverUrl(), binaryOutputs, hasKey) : writePython(call, serverUrl(), grpcPort, hasKey)),
+    [call, language, binaryOutputs, grpcPort, hasKey],
   )
 
   async function copy(code: string): Promise<void> {

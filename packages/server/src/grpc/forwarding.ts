@@ -21,7 +21,9 @@ export function headersToForward({ context, headers }: Call): readonly Header[] 
   const { forwardsHeader, gate } = context.options
   if (!forwardsHeader) return NONE
   return Object.entries(headers)
-    .filter(([name]) => !name.startsWith(':') && !KEPT_BACK.has(name) && forwardsHeader(name) && !isSecretHeader(gate, name))
+    .filter(
+      ([name]) => !name.startsWith(':') && !KEPT_BACK.has(name) && forwardsHeader(name) && !isSecretHeader(gate, name),
+    )
     .flatMap(([name, value = []]) => valuesOf(name, [value].flat()).map((text): Header => [name, text]))
 }
 

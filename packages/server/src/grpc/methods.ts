@@ -39,7 +39,10 @@ const INFERENCE = '/inference.GRPCInferenceService/'
 
 /** Each takes the fields of the message NAMERequest, and gives those of NAMEResponse. */
 function queries(api: Api, byName: Readonly<Record<string, Query<never>>>): [string, Entry][] {
-  return Object.entries(byName).map(([name, read]) => [INFERENCE + name, { api, method: query(`inference.${name}`, read) }])
+  return Object.entries(byName).map(([name, read]) => [
+    INFERENCE + name,
+    { api, method: query(`inference.${name}`, read) },
+  ])
 }
 
 const METHODS: ReadonlyMap<string, Entry> = new Map<string, Entry>([

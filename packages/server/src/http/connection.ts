@@ -64,9 +64,9 @@ export class Connection implements ParserListener {
     if (request.method === 'CONNECT') return this.#refuse(501, 'CONNECT is not supported')
     if (request.isHttp11 && request.hostCount !== 1) return this.onMalformed(400, 'it must have one Host header')
     if (!this.#guard.admits(exchange)) {
- if (!exchange.response.keepAlive) this.#closing = true
- return
- }
+      if (!exchange.response.keepAlive) this.#closing = true
+      return
+    }
     if (request.isHttp11) {
       if (request.expect?.toLowerCase() === '100-continue') exchange.response.sendContinue()
       else if (request.expect) return exchange.sendJson({ error: 'only 100-continue can be expected' }, 417)

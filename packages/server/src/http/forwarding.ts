@@ -13,8 +13,8 @@ export function forwardHeaders<Request extends InferRequest>(exchange: Exchange,
     const name = rawHeaders[at]!
     // Node reads each byte of a value as a character.
     if (forwardsHeader(name) && !isSecretHeader(gate, name)) {
-headers.push([name, Buffer.from(rawHeaders[at + 1]!, 'latin1').toString()])
-}
+      headers.push([name, Buffer.from(rawHeaders[at + 1]!, 'latin1').toString()])
+    }
   }
   return withHeaders(request, headers)
 }

@@ -33,9 +33,9 @@ export class Request {
       const name = rawHeaders[at]!.toLowerCase()
       const value = rawHeaders[at + 1]!
       if (name === 'host') {
- this.host = value
- this.hostCount++
- } else if (name === 'content-length') this.contentLength = Number(value)
+        this.host = value
+        this.hostCount++
+      } else if (name === 'content-length') this.contentLength = Number(value)
       else if (name === 'inference-header-content-length') this.jsonLength = join(this.jsonLength, value)
       else if (name === 'content-encoding') this.contentEncoding = join(this.contentEncoding, value)
       else if (name === 'accept-encoding') this.acceptEncoding = join(this.acceptEncoding, value)

@@ -46,7 +46,10 @@ const MODEL_ROUTES = new Map<string, Route<Target>>([
   ['/ready', probe('model-ready', ({ service }, { name, version }) => service.model(name, version).isReady())],
   ['/config', json('model-config', ({ service }, { name, version }) => service.model(name, version).config.json)],
   ['/graph', json('model-config', modelGraph)],
-  ['/stats', json('statistics', ({ service }, { name, version }) => ({ model_stats: service.statistics(name, version) }))],
+  [
+    '/stats',
+    json('statistics', ({ service }, { name, version }) => ({ model_stats: service.statistics(name, version) })),
+  ],
   ['/trace/setting', { api: 'trace', method: 'GET, POST', handle: traceSetting }],
   ['/infer', { api: 'inference', method: 'POST', handle: infer }],
   ['/infer_stream', { api: 'inference', method: 'POST', handle: inferStream }],
@@ -60,7 +63,7 @@ function json<Arguments>(api: Api, read: (context: Context, target: Arguments) =
 
 function laterJson(api: Api, read: (context: Context) => Promise<unknown>): Route<undefined> {
   return {
- api,
+    api,
     method: 'GET',
     handle: (exchange) =>
       void read(exchange.context).then(
@@ -71,9 +74,12 @@ function laterJson(api: Api, read: (context: Context) => Promise<unknown>): Rout
 }
 
 /** KServe answers a question of health with the status alone. */
-function probe<Arguments>(api: Api, holds: (context: Context, target: Arguments) => Promise<boolean>): Route<Arguments> {
+function probe<Arguments>(
+  api: Api,
+  holds: (context: Context, target: Arguments) => Promise<boolean>,
+): Route<Arguments> {
   return {
- api,
+    api,
     method: 'GET',
     handle: (exchange, target) =>
       void holds(exchange.context, target).then((isSo) => exchange.sendText(isSo ? 200 : 400)),

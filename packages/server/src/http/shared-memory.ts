@@ -13,7 +13,11 @@ export function sharedMemoryRoute(path: string): Route<undefined> | undefined {
   const calls = kind === 'system' ? SYSTEM : CUDA
   const name = decodeName(segment, 'region')
   if (action === 'status') {
-    return { api: 'shared-memory', method: 'GET', handle: (exchange) => exchange.sendJson(calls.status(exchange.context, name)) }
+    return {
+      api: 'shared-memory',
+      method: 'GET',
+      handle: (exchange) => exchange.sendJson(calls.status(exchange.context, name)),
+    }
   }
   const handle = (exchange: Exchange): void =>
     receiveJson(exchange, (chunks) => {

@@ -21,7 +21,8 @@ export async function answer(
   const refusal = hostRefusal(context.options, host)
   const [path, probe] = PATH.exec(url!) ?? []
   if (refusal) send(403, `${refusal}\n`)
-  else if (pageRefusal(context.options, { host, origin, fetchSite, fetchMode })) send(403, 'No web page may call this port, whatever --cors-origin says\n')
+  else if (pageRefusal(context.options, { host, origin, fetchSite, fetchMode }))
+    send(403, 'No web page may call this port, whatever --cors-origin says\n')
   else if (!path) send(404, 'The paths here are /metrics, /v2/health/live and /v2/health/ready\n')
   else if (method !== 'GET' && method !== 'HEAD') send(405, 'Use GET\n', { allow: 'GET, HEAD' })
   else if (!probe) send(200, formatMetrics(read()))
