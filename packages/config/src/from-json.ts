@@ -3,9 +3,11 @@ import { invalidArgument, messageOf } from '@consort/tensor'
 import protojson from 'protobufjs/ext/protojson.js'
 import textformat from 'protobufjs/ext/textformat.js'
 import { isBuiltIn } from './builtin/steps.ts'
+import { checkConfigSize } from './size.ts'
 
 /** A config in JSON as the text of a config.pbtxt, so that both are checked in one way. Throws INVALID_ARG. */
 export function configTextOf(json: string): string {
+  checkConfigSize(Buffer.byteLength(json))
   const schema = modelConfigSchema()
   try {
     const text = textformat.toText(schema, protojson.fromJsonString(schema, json))

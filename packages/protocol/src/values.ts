@@ -21,6 +21,9 @@ const RESERVED_PARAMETERS = new Set([
 ])
 const UINT64_END = 2n ** 64n
 const SHOWN_CHARACTERS = 40
+/** NumPy's own limit. */
+export const MOST_AXES = 64
+export const MOST_TENSORS = 16_384
 
 export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
@@ -78,8 +81,16 @@ export function checkDataType(subject: string, datatype: unknown): DataType {
   return datatype
 }
 
+/** Before any of them is read. */
+export function checkTensorCount(list: 'inputs' | 'outputs', { length }: readonly unknown[]): void {
+  if (length > MOST_TENSORS) throw invalidArgument(`there are ${length} ${list}, and the limit is ${MOST_TENSORS}`)
+}
+
 export function checkShape(subject: string, shape: unknown): Shape {
   if (!Array.isArray(shape)) throw mistyped(`shape of ${subject}`, 'an array', shape)
+  if (shape.length > MOST_AXES) {
+    throw invalidArgument(`shape of ${subject} has ${shape.length} axes, and a tensor may have ${MOST_AXES}`)
+  }
   for (let axis = 0; axis < shape.length; axis++) {
     if (Number.isSafeInteger(shape[axis]) && shape[axis] >= 0) continue
     throw mistyped(`shape[${axis}] of ${subject}`, 'an integer from 0 to 2^53 - 1', shape[axis])

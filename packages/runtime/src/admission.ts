@@ -1,5 +1,7 @@
 import { REQUEST_COST_BYTES, type Budget } from '@consort/scheduler'
-import { ConsortError } from '@consort/tensor'
+import type { Failure } from '@consort/tensor'
+
+const CLOSING: Failure = { code: 'UNAVAILABLE', message: 'the server is shutting down' }
 
 /** Lets requests in while there is memory and the server is not closing. */
 export class Admission {
@@ -14,11 +16,9 @@ export class Admission {
     return this.#closing
   }
 
-  /** Throws UNAVAILABLE unless a request that brings `byteLength` may come in now. */
-  check(byteLength: number): void {
-    if (this.#closing) throw new ConsortError('UNAVAILABLE', 'the server is shutting down')
-    const refusal = this.#budget.refusal(byteLength + REQUEST_COST_BYTES)
-    if (refusal) throw new ConsortError(refusal.code, refusal.message)
+  /** Why a request that brings `byteLength` cannot come in now, if it cannot. A throw would cost a stack trace. */
+  refusal(byteLength: number): Failure | undefined {
+    return this.#closing ? CLOSING : this.#budget.refusal(byteLength + REQUEST_COST_BYTES)
   }
 
   /** Refuses new requests and waits for the others. After `timeoutMs` it cancels them, and gives false. */

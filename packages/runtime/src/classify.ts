@@ -2,7 +2,7 @@ import type { DataType, EncodedTensor, NumericArray, NumericType } from '@consor
 import { elementCount, encodeStrings, formatShape, invalidArgument, viewAs } from '@consort/tensor'
 
 /** Each is a string that the coordinator makes, while every other request waits. */
-const MOST_CLASSES = 2 ** 16
+export const MOST_CLASSES = 2 ** 16
 
 export function canClassify(datatype: DataType): boolean {
   return !['BOOL', 'FP16', 'BF16', 'BYTES'].includes(datatype)

@@ -1,6 +1,6 @@
 import { OUTSIDE_SEQUENCE } from '@consort/protocol'
 import type { InferRequest, Parameters, RequestedOutput, RequestOptions, ResponseOutput } from '@consort/protocol'
-import { discard, StallWatch } from '@consort/scheduler'
+import { discard, StallWatch, type Overload } from '@consort/scheduler'
 import type { Caller, Response, SchedulerContext, Servable, Span, Submitted, Ticket, Wait } from '@consort/scheduler'
 import { releaseAll, toFailure, type Arena, type Failure, type Logger, type TensorList } from '@consort/tensor'
 import type { Admission } from './admission.ts'
@@ -19,6 +19,10 @@ export interface Gateway extends SchedulerContext {
   readonly tracing: Tracing
   readonly debugTensors: boolean
   readonly redact: Redact
+  /** How long a model's queue may keep growing. 0 is for ever. */
+  readonly overloadUs: number
+  /** Each model version puts in its own. */
+  readonly overload?: Overload | undefined
 }
 
 export interface Target {
@@ -43,6 +47,8 @@ export class Exchange implements Caller, Submitted, Cancellable {
   #stall: StallWatch | undefined
   #span: Span | undefined
   #isAnswered = false
+  #hasResponded = false
+  #wasAbandoned = false
 
   constructor(gateway: Gateway, target: Target, request: InferRequest, listener: InferListener) {
     this.#gateway = gateway
@@ -62,19 +68,23 @@ export class Exchange implements Caller, Submitted, Cancellable {
   }
 
   #submit(request: InferRequest): void {
-    const { admission, arena, budget } = this.#gateway
+    const { admission, arena, budget, overload } = this.#gateway
     const { servable, holds } = this.#target
     if (!holds.isHeld)
       return this.fail({ code: 'UNAVAILABLE', message: `model '${servable.config.name}' was unloaded` })
-    let inputs: TensorList
+    let inputs: TensorList = []
+    let refusal = this.#listener.pacesItsClient ? undefined : overload?.refuse()
+    if (refusal) return this.fail(refusal)
     try {
       const ordered = orderInputs(servable.config, request.inputs)
       this.#wanted = wantedOutputs(servable.config, request.outputs)
-      admission.check(request.inputs.reduce((sum, input) => sum + byteLengthOf(input), 0))
-      inputs = storeInputs(servable.config, ordered, arena)
+      refusal = admission.refusal(request.inputs.reduce((sum, input) => sum + byteLengthOf(input), 0))
+      if (!refusal) inputs = storeInputs(servable.config, ordered, arena)
     } catch (error) {
-      return this.fail(toFailure(error))
+      refusal = toFailure(error)
     }
+    if (refusal) return this.fail(refusal)
+    overload?.entered()
     holds.take()
     const ticket = (this.#ticket = budget.open(this))
     this.#call = servable.submit({
@@ -92,6 +102,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
   }
 
   cancel(): void {
+    if (!this.#isAnswered && !this.#hasResponded) this.#wasAbandoned = true
     this.#call?.cancel()
   }
 
@@ -101,6 +112,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
 
   respond(response: Response): void {
     if (this.#isAnswered) return discard(response)
+    this.#hasResponded = true
     const { outputs, final, parameters, error, flagsOnly = false } = response
     const { servable, version } = this.#target
     let named: ResponseOutput[]
@@ -138,6 +150,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
   }
 
   end(): void {
+    this.#gateway.overload?.left(this.#wasAbandoned)
     this.#target.holds.release()
     this.#gateway.budget.release(this.#ticket!)
   }

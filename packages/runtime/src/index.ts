@@ -1,3 +1,4 @@
+export { SCHEDULER_LIMITS } from '@consort/scheduler'
 export { Consort } from './api/consort.ts'
 export { inspect, type InspectOptions, type Inspection } from './inspect/inspect.ts'
 export { compiledOf, type Finding, type InspectedModel } from './inspect/types.ts'

@@ -8,7 +8,7 @@ import { canClassify } from './classify.ts'
 import { describeTensors } from './debug/tensor-names.ts'
 
 /** To a model each is an object, many times the size of the four bytes that an empty one is charged. */
-const MOST_STRINGS = 2 ** 20
+export const MOST_STRINGS = 2 ** 20
 
 /** In the order of the config. */
 export function orderInputs<Input extends Omit<RequestInput, 'parts'>>(

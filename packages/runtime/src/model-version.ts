@@ -1,7 +1,8 @@
 import type { Outage } from '@consort/backends'
 import type { ModelConfig, TensorSpec } from '@consort/config'
 import type { Graph, InferRequest, LoadedStatus, ModelMetadata, TensorMetadata } from '@consort/protocol'
-import { Ensemble } from '@consort/scheduler'
+import { Ensemble, Overload } from '@consort/scheduler'
+import type { Failure } from '@consort/tensor'
 import { inferForDebugging } from './debug/infer.ts'
 import { Exchange, type Gateway, type Target } from './exchange.ts'
 import type { Cancellable, InferListener, RequestHeaders, ServedModel } from './service.ts'
@@ -37,7 +38,7 @@ export class ModelVersion implements ServedModel {
     this.version = loaded.version
     this.loaded = loaded
     this.#versions = versions
-    this.#gateway = gateway
+    this.#gateway = { ...gateway, overload: watchOverload(loaded, gateway) }
     gateway.tracing.versions.set(loaded.servable, loaded.version)
   }
 
@@ -63,10 +64,24 @@ export class ModelVersion implements ServedModel {
     return servable instanceof Ensemble ? servable.graph() : undefined
   }
 
+  shed(): Failure | undefined {
+    const { overload } = this.#gateway
+    return overload?.isShedding ? overload.refuse() : undefined
+  }
+
   infer(request: InferRequest, listener: InferListener, headers?: RequestHeaders): Cancellable {
     const gateway = this.#gateway
     const span = gateway.tracing.isOn ? gateway.tracing.begin(this.loaded.servable, request.id, headers) : undefined
     if (gateway.debugTensors) return inferForDebugging(gateway, this.loaded, request, listener, span)
     return new Exchange(gateway, this.loaded, request, listener).start(request, span)
   }
+}
+
+function watchOverload({ servable }: LoadedVersion, { clock, overloadUs, log }: Gateway): Overload | undefined {
+  if (overloadUs === 0) return undefined
+  const model = servable.config.name
+  return Overload.of(servable, clock, overloadUs, (refusal) => {
+    if (refusal) log.warn({ model }, `${refusal.message}; what it cannot serve is now refused`)
+    else log.info({ model }, `model '${model}' is no longer overloaded`)
+  })
 }

@@ -1,4 +1,5 @@
 import { totalmem } from 'node:os'
+import { SCHEDULER_LIMITS, type SchedulerLimits } from '@consort/scheduler'
 import { invalidArgument, type Logger } from '@consort/tensor'
 
 /** An ONNX model has two instances on the CPU unless its config says otherwise. */
@@ -31,6 +32,14 @@ export interface ConsortOptions {
   readonly responseCacheSize?: number
   /** How long a stream's reader may take nothing before the stream is cancelled. By default 30 s. */
   readonly stallTimeoutMs?: number
+  /** How long a model's queue may keep growing before what it cannot serve is refused. By default, or with 0, for ever. */
+  readonly overloadMs?: number
+  /** How deep the calls of scripts to models may nest. By default 256. */
+  readonly maxCallDepth?: number
+  /** Into how many calls a step may be cut, with the steps around it. By default 1,048,576. */
+  readonly maxFanOut?: number
+  /** How many sequences may wait for a slot of one model. By default 1,024. */
+  readonly maxSequenceBacklog?: number
   /** Limits the models to these GPUs. */
   readonly gpus?: readonly number[]
   /** Makes KIND_GPU an error where there is no GPU, in place of running on the CPU. */
@@ -67,6 +76,10 @@ export function checkOptions(options: ConsortOptions): void {
   atLeast('memoryBudget', options.memoryBudget, SMALLEST_BUDGET_BYTES)
   atLeast('responseCacheSize', options.responseCacheSize, 0)
   atLeast('stallTimeoutMs', options.stallTimeoutMs, 1)
+  atLeast('overloadMs', options.overloadMs, 0)
+  atLeast('maxCallDepth', options.maxCallDepth, 1)
+  atLeast('maxFanOut', options.maxFanOut, 1)
+  atLeast('maxSequenceBacklog', options.maxSequenceBacklog, 1)
   atLeast('cpuWorkers', options.cpuWorkers, FEWEST_CPU_WORKERS)
   atLeast('defaultMaxBatchSize', options.defaultMaxBatchSize, 0)
   if (options.gpus !== undefined && !Array.isArray(options.gpus)) throw invalidArgument('gpus must be a list of ids')
@@ -88,6 +101,14 @@ function checkControl({ modelControlMode: mode, loadModels = [], watch, modelCon
   if (modelConfigName !== undefined && !/^[^/\\]+$/.test(modelConfigName)) {
     throw invalidArgument(`--model-config-name must be the NAME of a configs/NAME.pbtxt, not '${modelConfigName}'`)
   }
+}
+
+export function schedulerLimits({
+  maxCallDepth = SCHEDULER_LIMITS.maxCallDepth,
+  maxFanOut = SCHEDULER_LIMITS.maxFanOut,
+  maxSequenceBacklog = SCHEDULER_LIMITS.maxSequenceBacklog,
+}: ConsortOptions): SchedulerLimits {
+  return { maxCallDepth, maxFanOut, maxSequenceBacklog }
 }
 
 export function defaultBudgetBytes(): number {

@@ -18,6 +18,7 @@ import {
   DEFAULT_MAX_BATCH_SIZE,
   defaultBudgetBytes,
   FEWEST_CPU_WORKERS,
+  schedulerLimits,
   type ConsortOptions,
 } from './options.ts'
 import { redactorFor, type Redact } from './redact.ts'
@@ -95,12 +96,15 @@ export class Runtime implements InferenceService {
     const cache = options.responseCacheSize ? new ResponseCache(options.responseCacheSize) : undefined
     this.#latencies = options.latencies ?? DEFAULT_LATENCIES
     const observerFor: SchedulerContext['observerFor'] = (config) => Latencies.of(config, this.#latencies, systemClock)
-    this.#scheduler = { clock: systemClock, budget, arena, stallUs, deadlocks, cache, observerFor }
+    const limits = schedulerLimits(options)
+    this.#scheduler = { clock: systemClock, budget, arena, stallUs, limits, deadlocks, cache, observerFor }
     const paths = [...new Set([options.modelRepository].flat().map((path) => resolve(path)))]
     const redact = (this.redact = options.redactsErrors ? redactorFor(paths) : (message) => message)
     const debugTensors = (this.debugTensors = options.debugTensors === true)
     const tracing = (this.tracing = new Tracing(log))
-    this.#catalog = new Catalog({ ...this.#scheduler, arena, admission, log, tracing, debugTensors, redact }, (name) =>
+    const overloadUs = (options.overloadMs ?? 0) * 1000
+    const gateway = { ...this.#scheduler, arena, admission, log, tracing, debugTensors, redact, overloadUs }
+    this.#catalog = new Catalog(gateway, (name) =>
       this.#ledger.explain(name),
     )
     this.#ledger = new Ledger(this.#catalog, log)

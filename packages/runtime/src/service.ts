@@ -27,6 +27,8 @@ export interface ServedModel {
   status(): LoadedStatus
   /** Only an ensemble has one. */
   graph(): Graph | undefined
+  /** Refuses a request that has not been read yet, if the model is overloaded. `infer` would do the same. */
+  shed(): Failure | undefined
   /**
    * Checks the request, copies its inputs and starts it. It never throws: a refusal goes to the listener, perhaps
    * before this returns, as may the answer of an ensemble that skips all its steps. The request's bytes are not read
@@ -42,6 +44,8 @@ export interface ServedModel {
 export interface InferListener {
   /** It applies the stall limit itself, since it can see a reader move within one large response. */
   readonly timesItsReader?: boolean
+  /** It stops reading from a client that has many requests open, so none of them is shed. */
+  readonly pacesItsClient?: boolean
   /** The outputs are views of shared memory. They stay valid, and count against the budget, until `release`. */
   onResponse(response: HeldResponse, final: boolean): void
   onFailure(failure: Failure): void
@@ -69,6 +73,8 @@ export interface MemoryAccount {
   readonly limitBytes: number
   /** For bytes of a request that is still arriving. Counts them, or counts nothing and says why there is no room. */
   admit(byteLength: number): Failure | undefined
+  /** Says why not even the whole budget has room for so many more. */
+  overflow(byteLength: number): Failure | undefined
   /** For bytes that cannot be refused, such as a response that waits for its reader. */
   charge(byteLength: number): void
   /** Takes back what `admit` or `charge` counted. */

@@ -5,6 +5,7 @@ import { releaseAll, type Failure, type TensorList } from '@consort/tensor'
 import type { Backend } from './backend.ts'
 import type { Ticket } from './budget.ts'
 import type { Dependent } from './deadlock.ts'
+import type { Nesting } from './limits.ts'
 import type { Booking } from './sequence/booking.ts'
 import type { Sequences } from './sequence/sequences.ts'
 import type { Span } from './span.ts'
@@ -49,6 +50,8 @@ export interface Call {
   readonly isPaced: boolean
   /** Whether it is, or serves, a piece of a step after the first. A full queue makes it wait, and does not refuse it. */
   readonly isLaterPiece?: boolean | undefined
+  /** Set below a script, or a step that is cut into pieces. */
+  readonly nesting?: Nesting | undefined
   /** The place in its sequence that an ensemble has taken for it. */
   readonly booking?: Booking | undefined
   /** Steps that the callee may run as well, each on the outputs of the one before. */

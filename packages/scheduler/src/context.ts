@@ -4,6 +4,7 @@ import type { Budget } from './budget.ts'
 import type { ResponseCache } from './cache/response-cache.ts'
 import type { Clock } from './clock.ts'
 import type { DeadlockWatch } from './deadlock.ts'
+import type { SchedulerLimits } from './limits.ts'
 import type { LatencyObserver } from './statistics.ts'
 
 /** What all the queues and ensembles of one server share. */
@@ -15,6 +16,7 @@ export interface SchedulerContext {
   readonly arena: Pick<Arena, 'write'>
   /** How long a stream's reader may take nothing before the stream is cancelled. */
   readonly stallUs: number
+  readonly limits: SchedulerLimits
   /** For the models that ask for it. */
   readonly cache?: ResponseCache | undefined
   /** Asked once for each model version. */

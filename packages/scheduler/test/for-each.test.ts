@@ -102,6 +102,6 @@ t.test('very many empty slices take turns with other work, and their number is b
   t.same([call.events, world.budget.usedBytes < 2 ** 16], [[], true])
   world.clock.advance(0)
   t.same(call.outputs, [{ shape: [20_000, 0, 0], data: [] }])
-  t.match(world.call('e', [{ shape: [2 ** 40, 0, 1], data: [] }]).failure.message, /--memory-budget/)
+  t.match(world.call('e', [{ shape: [2 ** 40, 0, 1], data: [] }]).failure.message, /for_each takes 65536 at most/)
   t.ok(world.isClean)
 })

@@ -1,6 +1,6 @@
 // The real scheduler over a clock and backends that tests drive by hand.
 import { compileEnsemble, completeModel, readConfig } from '@consort/config'
-import { Budget, DeadlockWatch, Ensemble, ModelQueue, NO_COMPUTE, SequenceQueue } from '@consort/scheduler'
+import { Budget, DeadlockWatch, Ensemble, ModelQueue, NO_COMPUTE, SequenceQueue, SCHEDULER_LIMITS } from '@consort/scheduler'
 import { Arena, ARRAY_TYPES, bytesOf, releaseAll, viewAs } from '@consort/tensor'
 import { ensembleConfig, modelConfig } from '../../../scripts/generate.ts'
 
@@ -98,6 +98,7 @@ export class World {
   clock = new FakeClock()
   deadlocks = new DeadlockWatch(this.clock)
   stallUs = 30e6
+  limits = SCHEDULER_LIMITS
   models = new Map()
 
   constructor(budgetBytes = 2 ** 26) {

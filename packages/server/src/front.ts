@@ -27,6 +27,8 @@ export interface FrontOptions {
   readonly strictReadiness: boolean
   /** How long a client may send nothing of its request, or read nothing of its response. */
   readonly stallTimeoutMs: number
+  /** On this port. Past it, only questions of health are answered. */
+  readonly maxConnections?: number
   /** Without it, clients cannot use shared memory. */
   readonly sharedMemory?: SharedMemory
   /** Whether a load call may bring code. */

@@ -2,7 +2,10 @@ import type { Diagnostic } from '../diagnostic.ts'
 import type { ConfigDraft } from '../draft.ts'
 import { cycleThrough, sortByNeeds } from './dag.ts'
 
-/** Puts each ensemble after its step models. One that contains itself, at any depth, gets an error and is left out. */
+/** A request goes down through all of them on one stack. */
+export const MOST_NESTED_ENSEMBLES = 64
+
+/** Puts each ensemble after its step models. One that contains itself, or nests too deep, gets an error and is left out. */
 export function loadOrder(drafts: readonly ConfigDraft[]): { order: ConfigDraft[]; diagnostics: Diagnostic[] } {
   const byName = new Map(drafts.map((draft) => [draft.name, draft]))
   const needs = (draft: ConfigDraft) => draft.stepModels.flatMap((name) => byName.get(name) ?? [])
@@ -20,5 +23,15 @@ export function loadOrder(drafts: readonly ConfigDraft[]): { order: ConfigDraft[
     const fix = 'move the steps that they share into an ensemble of their own'
     diagnostics.push(draft.diagnostic('error', text, ['ensemble_scheduling', 'step', index, 'model_name'], { fix }))
   }
-  return { order: sortByNeeds(loadable, needs), diagnostics }
+  const depths = new Map<ConfigDraft, number>()
+  const order = sortByNeeds(loadable, needs).filter((draft) => {
+    const below = needs(draft).reduce((deepest, step) => Math.max(deepest, depths.get(step) ?? 0), 0)
+    depths.set(draft, draft.backend === 'ensemble' ? below + 1 : 0)
+    if (below < MOST_NESTED_ENSEMBLES) return true
+    const text = `its ensembles are nested ${below + 1} deep, and the limit is ${MOST_NESTED_ENSEMBLES}`
+    const fix = 'put the steps of the inner ones into those that call them'
+    diagnostics.push(draft.diagnostic('error', text, ['ensemble_scheduling'], { fix }))
+    return false
+  })
+  return { order, diagnostics }
 }

@@ -13,7 +13,7 @@ export interface Entry extends Position {
 export type Value = Position & ({ readonly text: string } | { readonly entries: readonly Entry[] })
 
 /** Far deeper than the schema goes, and far shallower than the call stack. */
-const MAX_DEPTH = 32
+export const MAX_DEPTH = 32
 
 /** Throws a TextError at the first token that does not fit. */
 export function outline(text: string): Entry[] {

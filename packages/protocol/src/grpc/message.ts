@@ -11,7 +11,7 @@ export interface Long {
 }
 
 /** One byte on the wire can become an object, so a message that the budget admits could still fill the heap. */
-const MOST_DECODED_BYTES = 256 * 2 ** 20
+export const MOST_DECODED_BYTES = 256 * 2 ** 20
 const OBJECT_BYTES = 256
 const LONG_BYTES = 64
 const NUMBER_BYTES = 8

@@ -3,7 +3,7 @@ import { invalidArgument } from '@consort/tensor'
 import type { InferRequest, RegionPlace, RequestInput } from '../infer.ts'
 import { splitParameters } from '../parameters.ts'
 import { readPlace, readRequestedOutput } from '../shared-memory.ts'
-import { checkDataType, checkShape, isEmpty } from '../values.ts'
+import { checkDataType, checkShape, checkTensorCount, isEmpty } from '../values.ts'
 import { filledFields, readContents, type ContentsMessage } from './contents.ts'
 import { fromLong, type Long } from './message.ts'
 import { readParameters, type ParameterMessages } from './parameters.ts'
@@ -40,6 +40,8 @@ export interface GrpcInferRequest extends InferRequest {
  */
 export function fromRequestMessage(message: InferRequestMessage): GrpcInferRequest {
   const { id, raw_input_contents: raw } = message
+  checkTensorCount('inputs', message.inputs)
+  checkTensorCount('outputs', message.outputs)
   const all = readParameters(message.parameters)
   // Triton's C++ client puts an unsigned id into the signed field.
   const signedId = message.parameters.sequence_id?.int64_param.toBigInt()

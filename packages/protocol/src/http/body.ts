@@ -2,6 +2,7 @@
 import { copyParts, invalidArgument, totalLength } from '@consort/tensor'
 import { isRecord, mistyped } from '../values.ts'
 import { parseBodyJson } from './large-json.ts'
+import type { Reserve } from './read-data.ts'
 
 /** The HTTP header that says where the JSON ends, in bytes before compression. Without it the body is all JSON. */
 export const JSON_LENGTH_HEADER = 'Inference-Header-Content-Length'
@@ -44,13 +45,13 @@ export class BodyReader {
   #offset = 0
   #remaining: number
 
-  constructor({ chunks, jsonLength }: IncomingBody) {
+  constructor({ chunks, jsonLength }: IncomingBody, reserve?: Reserve) {
     this.#chunks = chunks
     this.#remaining = totalLength(chunks)
     if (jsonLength !== undefined && jsonLength > this.#remaining) {
       throw invalidArgument(`${JSON_LENGTH_HEADER} is ${jsonLength}, but the body has only ${this.#remaining} bytes`)
     }
-    const json = parseBodyJson(contiguous(this.#take(jsonLength ?? this.#remaining)))
+    const json = parseBodyJson(contiguous(this.#take(jsonLength ?? this.#remaining)), reserve)
     if (!isRecord(json)) throw mistyped('the body', 'a JSON object', json)
     this.json = json
   }

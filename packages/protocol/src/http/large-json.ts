@@ -4,6 +4,7 @@ import { elementCount, isShape } from '@consort/tensor'
 import { readFloats } from '../json/floats.ts'
 import { parseJson } from '../json/parse.ts'
 import { isRecord } from '../values.ts'
+import type { Reserve } from './read-data.ts'
 
 const LARGE_BYTES = 4096
 /** Bounds the search in a body of many small tensors. */
@@ -12,12 +13,12 @@ const DATA_KEY = Buffer.from('"data"')
 const BEFORE_ARRAY = /^\s*:\s*\[/
 
 /** As `parseJson`, but the `data` of an FP32 tensor may be a Float32Array that fits its shape. */
-export function parseBodyJson(bytes: Buffer): unknown {
+export function parseBodyJson(bytes: Buffer, reserve?: Reserve): unknown {
   // Whatever is out of the ordinary is left to the parser, which can also say what is wrong with it.
-  return (bytes.length >= LARGE_BYTES && parseAroundFloats(bytes)) || parseJson(bytes)
+  return (bytes.length >= LARGE_BYTES && parseAroundFloats(bytes, reserve)) || parseJson(bytes)
 }
 
-function parseAroundFloats(bytes: Buffer): unknown {
+function parseAroundFloats(bytes: Buffer, reserve: Reserve | undefined): unknown {
   // Each array gives way to a string that no client could have written. The search may be fooled, but then that
   // string does not turn up as a tensor's data.
   const arrays = new Map<unknown, Buffer>()
@@ -39,6 +40,8 @@ function parseAroundFloats(bytes: Buffer): unknown {
     const text = arrays.get(tensor.data)!
     // A number and its comma take two bytes at least.
     if (!isShape(tensor.shape) || !(2 * elementCount(tensor.shape) < text.length)) return undefined
+    if (typeof tensor.name !== 'string') return undefined
+    reserve?.(`input '${tensor.name}'`, elementCount(tensor.shape) * Float32Array.BYTES_PER_ELEMENT)
     tensor.data = new Float32Array(elementCount(tensor.shape))
     if (!readFloats(text, tensor.data)) return undefined
   }

@@ -4,7 +4,7 @@ import type { InferRequest, ParameterValue, RequestedOutput } from '../infer.ts'
 import { stringifyJson } from '../json/stringify.ts'
 import { splitParameters } from '../parameters.ts'
 import { readRequestedOutput } from '../shared-memory.ts'
-import { checkBoolean, mistyped } from '../values.ts'
+import { checkBoolean, checkTensorCount, mistyped } from '../values.ts'
 import { BodyReader, type IncomingBody, type OutgoingBody } from './body.ts'
 import { readRawInput, type RawTarget } from './raw.ts'
 import type { Reserve } from './read-data.ts'
@@ -35,7 +35,7 @@ export function decodeInferRequest(body: IncomingBody, model: RawTarget, reserve
       binaryOutputs: true,
     }
   }
-  const reader = new BodyReader(body)
+  const reader = new BodyReader(body, reserve)
   const id = reader.json.id ?? ''
   if (typeof id !== 'string') throw mistyped('id', 'a string', id)
   const all = readParameters('the request', reader.json.parameters)
@@ -54,6 +54,7 @@ export function decodeInferRequest(body: IncomingBody, model: RawTarget, reserve
 
 function readOutputs(entries: unknown) {
   if (!Array.isArray(entries)) throw mistyped('outputs', 'an array', entries)
+  checkTensorCount('outputs', entries)
   let binaryNames: Set<string> | undefined
   const outputs = entries.map((entry, index): RequestedOutput => {
     const { name, subject, parameters } = readEntry('output', entry, index)

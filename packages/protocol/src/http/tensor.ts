@@ -3,7 +3,7 @@ import { formatShape, invalidArgument, sameShape, type DataType, type Shape } fr
 import type { RegionPlace } from '../infer.ts'
 import { memoize } from '../memo.ts'
 import { readPlace } from '../shared-memory.ts'
-import { checkCount, checkDataType, checkShape, isRecord, mistyped } from '../values.ts'
+import { checkCount, checkDataType, checkShape, checkTensorCount, isRecord, mistyped } from '../values.ts'
 import { contiguous, type BodyReader } from './body.ts'
 import { readData, type Reserve } from './read-data.ts'
 import { writeData } from './write-data.ts'
@@ -42,6 +42,7 @@ export function readTensors(role: Role, body: BodyReader, reserve?: Reserve): Wi
   const list = role === 'input' ? 'inputs' : 'outputs'
   const entries = body.json[list]
   if (!Array.isArray(entries)) throw mistyped(list, 'an array', entries)
+  checkTensorCount(list, entries)
   const tensors = entries.map((entry, index) => {
     const { name, subject, parameters, fields } = readEntry(role, entry, index)
     const datatype = checkDataType(subject, fields.datatype)

@@ -13,7 +13,7 @@ import { stringifyNumber } from '../json/stringify.ts'
 import { checkJsonType } from './read-data.ts'
 
 /** The text of more could pass the longest string that V8 can make. */
-const MAX_ELEMENTS = 2 ** 24
+export const MAX_ELEMENTS = 2 ** 24
 
 /** The array is flat. FP32 is widened to a double first, so that any reader gets the exact value. */
 export function writeData(subject: string, { datatype, shape, bytes }: EncodedTensor): string {

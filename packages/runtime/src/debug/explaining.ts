@@ -7,6 +7,7 @@ export function explaining(listener: InferListener, span: ExplainedSpan): InferL
   const text = (): string => JSON.stringify(span.explanation())
   return {
     timesItsReader: listener.timesItsReader,
+    pacesItsClient: listener.pacesItsClient,
     onFailure: (failure) => listener.onFailure({ ...failure, explain: text() }),
     onResponse(response, final) {
       if (response.error)

@@ -1,7 +1,7 @@
 // What is on disk: model folders, their configs and their version folders.
 import { readdir, readFile, stat } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
-import type { Diagnostic } from '@consort/config'
+import { checkConfigSize, type Diagnostic } from '@consort/config'
 import { decodeText } from '@consort/protocol'
 import { invalidArgument, messageOf } from '@consort/tensor'
 import { holdsModelFiles, misnamedConfig } from './misplaced.ts'
@@ -82,6 +82,7 @@ export class Repositories {
     const misnamed = !config && (await misnamedConfig(directory))
     if (misnamed) warn(misnamed)
     const file = config ? join(directory, config) : directory
+    if (config) checkConfigSize((await stat(file)).size)
     return { name, directory, file, text: config && decodeText(await readFile(file)), versions }
   }
 

@@ -157,6 +157,7 @@ export class StepCall implements Caller, Dependent {
       isFromScript: call.isFromScript,
       isPaced: run.isPaced,
       isLaterPiece: call.isLaterPiece,
+      nesting: call.nesting,
       booking: isStateful && (!override || run.booking?.keepsFor(override, wired.stateful)) ? run.booking : undefined,
       // A step that is chained or merged on a worker would have no times of its own.
       onward: call.span ? [] : wired.onward,

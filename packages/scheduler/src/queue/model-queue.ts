@@ -15,6 +15,7 @@ import { decideBatch, type Batcher } from './batch.ts'
 import { Entry, type EntryOwner } from './entry.ts'
 import { Lanes, timeoutOf } from './lanes.ts'
 import { decidePaddedBatch } from './padded-batch.ts'
+import { paddedBytes } from './padded-bytes.ts'
 import { RunningBatch, type BatchOwner } from './running.ts'
 import { Turnstile } from './turnstile.ts'
 
@@ -132,7 +133,9 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   take(): Execution | undefined {
     const members = this.#choose()
     if (!members) return undefined
+    const padded = this.config.padding ? this.#chargePadding(members) : 0
     const batch = new RunningBatch(this, members, this.chainable !== undefined, this.#context)
+    batch.paddedBytes = padded
     batch.node = this.#running.push(batch)
     // A script's call cannot wait for an earlier batch, which may be the one that made it.
     if (this.#ordering && !members.some(({ call }) => call.isFromScript)) batch.inTurn = this.#ordering.takeTurn()
@@ -222,6 +225,18 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     return decision.members.map((member) => (member instanceof Entry ? member : Entry.filler(this, member)))
   }
 
+  /** Halves a batch until the budget has room for its padded inputs. A lone call needs none. */
+  #chargePadding(members: Entry[]): number {
+    const { budget } = this.#context
+    let byteLength = paddedBytes(this.config, members)
+    while (byteLength > 0 && budget.overflow(byteLength)) {
+      members.length = Math.ceil(members.length / 2)
+      byteLength = paddedBytes(this.config, members)
+    }
+    budget.charge(byteLength)
+    return byteLength
+  }
+
   *#unpaused(youngest: number): Generator<Entry, void> {
     for (const entry of this.#lanes.inOrder()) {
       const { isFirstStep, ticket, caller } = entry.call
@@ -251,6 +266,8 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   #takeOff(batch: RunningBatch): RunningBatch {
     this.#running.remove(batch.node!)
     batch.node = undefined
+    // No refund, which would start other work: the callers recheck the budget when they are done.
+    if (batch.paddedBytes > 0) this.#context.budget.charge(-batch.paddedBytes)
     for (const entry of batch.members) if (!entry.stream) entry.batch = undefined
     return batch
   }

@@ -7,6 +7,7 @@ import { CANCELLED, type Call, type Link, type Servable, type Submitted } from '
 import type { SchedulerContext } from '../context.ts'
 import type { Credits } from '../credits.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
+import { checkCallDepth, NOT_NESTED, type Nesting } from '../limits.ts'
 import { List, type ListNode } from '../list.ts'
 import type { Span } from '../span.ts'
 import { NO_COMPUTE, type ComputeTimes, type Statistics } from '../statistics.ts'
@@ -47,6 +48,8 @@ export class RunningBatch implements Execution, Dependent {
   /** When it started, or last sent a response. */
   activeUs: number
   turnUs: number
+  /** What the budget counts for its padded inputs. */
+  paddedBytes = 0
   readonly #context: SchedulerContext
   #subcalls: List<Subcall> | undefined
   #isCounted = false
@@ -105,7 +108,12 @@ export class RunningBatch implements Execution, Dependent {
     this.#context.cache?.noteScript(this.owner)
     // A script does not say which request of its batch a call is for, so the call serves them all.
     const parents = this.members.filter(({ hasEnded, isCancelled }) => !hasEnded && (call.isUnowned || !isCancelled))
-    const refusal = parents.length === 0 ? CANCELLED : this.#context.budget.overflow(REQUEST_COST_BYTES)
+    const { budget, limits } = this.#context
+    const nesting = nestingBelow(call.isUnowned ? [] : parents)
+    const refusal =
+      parents.length === 0
+        ? CANCELLED
+        : (checkCallDepth(nesting, model.config.name, limits) ?? budget.overflow(REQUEST_COST_BYTES))
     if (refusal) {
       releaseAll(call.inputs)
       listener.fail(refusal)
@@ -115,7 +123,7 @@ export class RunningBatch implements Execution, Dependent {
     const { ticket, options: inherited } = parents[0]!.call
     const options = call.isUnowned ? call.options : this.#inherit(call.options, inherited.priority, parents)
     const subcall = new Subcall(ticket, listener, this, (this.#subcalls ??= new List()), this.#context)
-    subcall.start(model, call, options, this.#spanAbove(call)?.child(model))
+    subcall.start(model, call, options, nesting, this.#spanAbove(call)?.child(model))
     return subcall
   }
 
@@ -147,6 +155,18 @@ export class RunningBatch implements Execution, Dependent {
         : this.members.flatMap(({ stream }) => stream?.credits ?? [])
     return { need: 'all', on: [...calls, ...streams.filter(({ isOwing }) => isOwing)] }
   }
+}
+
+/** By the least nested of a batch, so that no request fails for the depth of another. */
+function nestingBelow(parents: readonly Entry[]): Nesting {
+  if (parents.length === 0) return NOT_NESTED
+  let [scripts, pieces] = [Infinity, Infinity]
+  for (const { call } of parents) {
+    const above = call.nesting ?? NOT_NESTED
+    scripts = Math.min(scripts, above.scripts + 1)
+    pieces = Math.min(pieces, above.pieces)
+  }
+  return { scripts, pieces }
 }
 
 function isTraced({ call, hasEnded }: Entry): boolean {

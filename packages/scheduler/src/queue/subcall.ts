@@ -14,6 +14,7 @@ import {
 } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import { NO_WAIT, type Breakable, type Dependent, type Wait } from '../deadlock.ts'
+import type { Nesting } from '../limits.ts'
 import type { List, ListNode } from '../list.ts'
 import { traced, type Span } from '../span.ts'
 import { StallWatch } from '../stall.ts'
@@ -57,6 +58,7 @@ export class Subcall implements Caller, Breakable {
     model: Servable,
     { inputs, outputs, isUnowned }: ScriptCall,
     options: RequestOptions,
+    nesting: Nesting,
     span: Span | undefined,
   ): void {
     this.#span = span
@@ -71,6 +73,7 @@ export class Subcall implements Caller, Breakable {
       isFirstStep: false,
       isFromScript: true,
       isPaced: false,
+      nesting,
       onward: [],
       caller: span ? traced(this, span) : this,
       span,

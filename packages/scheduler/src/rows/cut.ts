@@ -7,6 +7,8 @@ export interface Cut {
   readonly leading: Shape
   /** Whether a failure has to be traced to one unit. */
   readonly blamesOne: boolean
+  /** Whether the units have no bytes of their own. */
+  readonly isEmpty?: boolean
   /** A new reference to each of the model's inputs for these units. Throws if that takes memory and there is none. */
   inputsFor(from: number, to: number): TensorList
   /** For messages. */

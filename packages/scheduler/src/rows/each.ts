@@ -17,6 +17,7 @@ export class Slices implements Cut {
   readonly count: number
   readonly leading: Shape
   readonly blamesOne = true
+  readonly isEmpty: boolean
   readonly #model: Signature
   readonly #perRow: number
   readonly #sources: readonly Source[]
@@ -43,6 +44,7 @@ export class Slices implements Cut {
       const isScalar = unit.length < model.inputs[wire.index]!.dims.length
       return { wire, rows: new Rows(tensor, wire.isSliced ? this.count : rows), unit: isScalar ? [1] : unit }
     })
+    this.isEmpty = given.every(({ isSliced, index }) => !isSliced || inputs[index]!.block.byteLength === 0)
     this.#model = model
     this.#numberOf = numberOf
     this.#arena = arena

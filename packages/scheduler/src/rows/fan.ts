@@ -5,6 +5,7 @@ import type { Response, Servable, Submitted } from '../call.ts'
 import type { Timer } from '../clock.ts'
 import type { SchedulerContext } from '../context.ts'
 import type { Wait } from '../deadlock.ts'
+import { checkFanOut, NOT_NESTED } from '../limits.ts'
 import { Rounds } from '../rounds.ts'
 import { traced } from '../span.ts'
 import { addTimes, NO_COMPUTE } from '../statistics.ts'
@@ -36,6 +37,7 @@ export class Fan implements Submitted, PieceOwner {
   #state: 'open' | 'answering' | 'answered' | 'ended' = 'open'
   #compute = NO_COMPUTE
   #queueUs = 0
+  #nesting = NOT_NESTED
   #parameters: Parameters | undefined
 
   constructor(model: Servable, call: Call, cut: Cut, context: SchedulerContext) {
@@ -54,9 +56,14 @@ export class Fan implements Submitted, PieceOwner {
   }
 
   start(): this {
-    // Empty slices cost a client nothing, so their number needs a bound of its own.
-    const overflow = this.#context.budget.overflow(Math.ceil(this.#end / this.#size) * PART_COST_BYTES)
-    if (overflow) this.#stop({ ...overflow, message: `${this.#cut.describe(0, this.#end)}: ${overflow.message}` })
+    const { budget, limits } = this.#context
+    const above = this.#call.nesting ?? NOT_NESTED
+    const pieces = Math.ceil(this.#end / this.#size)
+    this.#nesting = { scripts: above.scripts, pieces: above.pieces * pieces }
+    const refusal =
+      checkFanOut(this.#nesting, this.#cut.isEmpty ? above.pieces * this.#end : 0, limits) ??
+      budget.overflow(pieces * PART_COST_BYTES)
+    if (refusal) this.#stop({ ...refusal, message: `${this.#cut.describe(0, this.#end)}: ${refusal.message}` })
     else this.#rounds.run()
     return this
   }
@@ -144,6 +151,7 @@ export class Fan implements Submitted, PieceOwner {
       options: isFirst ? call.options : this.#optionsNow(),
       inputs,
       isLaterPiece: call.isLaterPiece || !isFirst,
+      nesting: this.#nesting,
       onward: [],
       caller: span ? traced(piece, span) : piece,
       span,

@@ -9,8 +9,6 @@ import { List } from '../list.ts'
 import { checkCorrelationId } from './controls.ts'
 import { Sequence } from './sequence.ts'
 
-const MOST_IN_BACKLOG = 1024
-
 export interface Slot {
   readonly instance: number
   /** Under the direct strategy, its row in every batch. */
@@ -68,8 +66,9 @@ export class Sequences implements Dependent {
   }
 
   checkBacklog(): Failure | undefined {
-    if (this.#backlog.size < MOST_IN_BACKLOG) return undefined
-    const message = `model '${this.config.name}' has no free sequence slot, and its backlog of ${MOST_IN_BACKLOG} sequences is full`
+    const most = this.#context.limits.maxSequenceBacklog
+    if (this.#backlog.size < most) return undefined
+    const message = `model '${this.config.name}' has no free sequence slot, and its backlog of ${most} sequences is full (--max-sequence-backlog)`
     return { code: 'UNAVAILABLE', message }
   }
 

@@ -1,4 +1,5 @@
 // The real scheduler, loaded with a random repository.
+import { SCHEDULER_LIMITS } from '@consort/scheduler'
 import assert from 'node:assert/strict'
 import { compileEnsemble, completeModel, readConfig } from '@consort/config'
 import { Arena, releaseAll, toFailure } from '@consort/tensor'
@@ -17,6 +18,7 @@ const arenas = new Map()
 export class World {
   clock = new FakeClock()
   stallUs = 30e6
+  limits = SCHEDULER_LIMITS
   servables = new Map()
   backends = []
   meters = []

@@ -77,6 +77,10 @@ export class Call implements Recipient, Sender {
     return isReading && (isWithinMessage || !this.isPatient) ? `byte ${receivedBytes}` : undefined
   }
 
+  get stride(): string | undefined {
+    return this.#inbox.stride
+  }
+
   start(method: Method): void {
     try {
       const timeout = this.headers['grpc-timeout']

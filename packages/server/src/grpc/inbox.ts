@@ -5,9 +5,10 @@ import { FrameReader } from '@consort/protocol'
 import type { MemoryAccount } from '@consort/runtime'
 import type { Failure } from '@consort/tensor'
 import { ACCEPTED_CODINGS, codingNamed } from '../codings.ts'
+import { DRIP } from '../limits.ts'
 import type { Status } from './status.ts'
 
-/** So much of a message may arrive uncounted, so that probes are answered while the memory budget is full. */
+/** So much of a message needs no admission, so that probes are answered while requests fill their half of the budget. */
 const FREE_BYTES = 64 * 1024
 const PROTOBUF_LIMIT_BYTES = 2 ** 31 - 1
 const CUT_SHORT: Status = { code: 'INVALID_ARG', message: 'the call ended in the middle of a message' }
@@ -35,6 +36,7 @@ export class Inbox {
   #isHalfClosed = false
   #inflater: Transform | undefined
   #admittedBytes = 0
+  #messages = 0
 
   /** It reads the first message unasked. */
   constructor(stream: ServerHttp2Stream, encoding: unknown, memory: MemoryAccount, recipient: Recipient) {
@@ -55,6 +57,12 @@ export class Inbox {
 
   get isWithinMessage(): boolean {
     return this.#frames.byteLength > 0
+  }
+
+  /** Set while a message is arriving. It changes whenever that has got well on, which a trickle does not do. */
+  get stride(): string | undefined {
+    if (!this.isReading || !this.isWithinMessage) return undefined
+    return `${this.#messages} ${Math.floor(this.#frames.byteLength / DRIP.bytes)}`
   }
 
   /** Asks for the next message, which never comes before this returns. */
@@ -79,7 +87,19 @@ export class Inbox {
     if (this.#state === 'closed') return
     this.receivedBytes += chunk.length
     this.#frames.add(chunk)
-    if (this.#admit(chunk.length, this.#frames.byteLength)) this.#deliver()
+    const heldBytes = this.#frames.byteLength
+    if (!this.#admit(chunk.length, heldBytes)) return
+    this.#deliver()
+    if (heldBytes <= FREE_BYTES && this.isReading && this.isWithinMessage) this.#keepStart()
+  }
+
+  /** Even the start of a small message counts once it has to be kept, since thousands of calls may each leave one. */
+  #keepStart(): void {
+    const byteLength = Math.max(this.#frames.byteLength - this.#admittedBytes, 0)
+    const refusal = this.#memory.overflow(byteLength)
+    if (refusal) return this.#overflow(refusal)
+    this.#memory.charge(byteLength)
+    this.#admittedBytes += byteLength
   }
 
   /** Hands over what is whole for as long as it is asked to. After that, HTTP/2's flow control holds the client back. */
@@ -114,6 +134,7 @@ export class Inbox {
 
   #hand(message: Buffer): void {
     this.#state = 'idle'
+    this.#messages++
     // From here the runtime counts its own copy.
     this.#refund()
     this.#recipient.receive(message)
@@ -152,14 +173,15 @@ export class Inbox {
   #admit(byteLength: number, totalBytes: number): boolean {
     if (totalBytes <= FREE_BYTES) return true
     const refusal = this.#memory.admit(byteLength)
-    if (refusal) {
-      this.#stream.pause()
-      this.#stop()
-      this.#recipient.overflow(refusal)
-    } else {
-      this.#admittedBytes += byteLength
-    }
+    if (refusal) this.#overflow(refusal)
+    else this.#admittedBytes += byteLength
     return !refusal
+  }
+
+  #overflow(refusal: Failure): void {
+    this.#stream.pause()
+    this.#stop()
+    this.#recipient.overflow(refusal)
   }
 
   #fail(status: Status): false {

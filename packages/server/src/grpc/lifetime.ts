@@ -1,5 +1,7 @@
 // How long a connection lives.
 import type { Http2Session } from 'node:http2'
+import { HEAD_TIMEOUT_MS, IDLE_TIMEOUT_MS, lookPeriodMs } from '../limits.ts'
+import type { Seats } from '../seats.ts'
 import { LONGEST_TIMER_MS } from './deadline.ts'
 import type { GrpcOptions } from './options.ts'
 
@@ -31,4 +33,26 @@ export function limitAge(session: Http2Session, { maxConnectionAgeMs, maxConnect
   const ageMs = maxConnectionAgeMs * (1 + AGE_JITTER * (2 * Math.random() - 1))
   let timer = setTimeout(retire, Math.min(ageMs, LONGEST_TIMER_MS)).unref()
   session.once('close', () => clearTimeout(timer))
+}
+
+/** Closes a connection that has no call for long, or that never speaks. Clients connect again when they need to. */
+export function limitIdleness(session: Http2Session, { stallTimeoutMs }: GrpcOptions, seats: Seats): void {
+  const periodMs = lookPeriodMs(stallTimeoutMs)
+  let limitMs = HEAD_TIMEOUT_MS
+  let idleMs = 0
+  let streams = 0
+  const onClose = () => streams--
+  session.once('remoteSettings', () => (limitMs = IDLE_TIMEOUT_MS))
+  session.on('stream', (stream) => {
+    idleMs = 0
+    streams++
+    stream.on('close', onClose)
+  })
+  const timer = setInterval(() => {
+    if (streams > 0 || (idleMs += periodMs) <= (seats.isFull ? Math.min(stallTimeoutMs, limitMs) : limitMs)) return
+    // A client that reads nothing never answers the GOAWAY.
+    if (session.closed) session.destroy()
+    else session.close()
+  }, periodMs).unref()
+  session.once('close', () => clearInterval(timer))
 }

@@ -2,13 +2,17 @@
 import { constants, createServer } from 'node:http2'
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerHttp2Session, ServerHttp2Stream } from 'node:http2'
 import type { Socket } from 'node:net'
-import { keepAlive, limitAge } from './lifetime.ts'
+import { DEFAULT_MAX_STREAMS } from '../limits.ts'
+import { Seats } from '../seats.ts'
+import { keepAlive, limitAge, limitIdleness } from './lifetime.ts'
 import type { GrpcOptions } from './options.ts'
-import { CONTENT_TYPE } from './status.ts'
+import { CONTENT_TYPE, toTrailers } from './status.ts'
 
 /** With HTTP/2's default of 64 KiB, a large tensor would wait for many round trips. */
 const STREAM_WINDOW_BYTES = 2 ** 20
 const CONNECTION_WINDOW_BYTES = 4 * STREAM_WINDOW_BYTES
+export const METADATA = { bytes: 64 * 1024, fields: 128 } as const
+const HEALTH = /^\/(grpc\.health\.v1\.Health\/Check|inference\.GRPCInferenceService\/Server(Live|Ready))$/
 
 export interface GrpcServer {
   /** Takes a plain socket, or a TLS one that has finished its handshake. */
@@ -22,11 +26,21 @@ export function createGrpcServer(
   serve: (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => void,
 ): GrpcServer {
   const sessions = new Set<ServerHttp2Session>()
+  const seats = new Seats(options)
+  const noSeat = { ':status': 200, 'content-type': CONTENT_TYPE, ...toTrailers(seats.refusal) }
+  const standing = new WeakMap<object, Socket>()
+  /** The socket that is being accepted, if it has to stand. Its session is made before `accept` returns. */
+  let unseated: Socket | undefined
   let isGoingAway = false
   // Past its own limit on memory Node refuses a connection's calls. Here the memory budget decides.
   const server = createServer({
     maxSessionMemory: Number.MAX_SAFE_INTEGER,
-    settings: { initialWindowSize: STREAM_WINDOW_BYTES },
+    maxHeaderListPairs: METADATA.fields,
+    settings: {
+      initialWindowSize: STREAM_WINDOW_BYTES,
+      maxConcurrentStreams: options.maxStreams ?? DEFAULT_MAX_STREAMS,
+      maxHeaderListSize: METADATA.bytes,
+    },
   })
   server.on('session', (session) => {
     if (isGoingAway) return session.close()
@@ -34,18 +48,26 @@ export function createGrpcServer(
     session.setLocalWindowSize(CONNECTION_WINDOW_BYTES)
     keepAlive(session, options)
     limitAge(session, options)
+    limitIdleness(session, options, seats)
+    if (unseated) standing.set(session, unseated)
   })
   server.on('sessionError', (err) => options.log.debug({ err }, 'a gRPC connection failed'))
   server.on('stream', (stream, headers) => {
     // A stream that fails also closes, which is what ends its call.
     stream.on('error', ignore)
     if (stream.closed) return
-    const refusal = refusalOf(headers)
+    const socket = standing.get(stream.session!)
+    const stands = socket !== undefined && !(seats.retake(socket) && standing.delete(stream.session!))
+    const refusal = refusalOf(headers) ?? (stands && !HEALTH.test(headers[':path']!) ? noSeat : undefined)
     if (refusal) stream.respond(refusal, { endStream: true })
     else serve(stream, headers)
+    if (stands) stream.session?.close()
   })
   return {
-    accept: (socket) => void server.emit('connection', socket),
+    accept(socket) {
+      unseated = seats.take(socket) ? undefined : socket
+      server.emit('connection', socket)
+    },
     goAway() {
       isGoingAway = true
       for (const session of sessions) session.close()

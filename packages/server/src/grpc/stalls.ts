@@ -1,6 +1,7 @@
-// Drops calls whose clients stop in the middle of a request, or stop reading.
+// Drops calls whose clients stop or dawdle in the middle of a request, or stop reading.
 import type { Http2Session } from 'node:http2'
 import type { FrontOptions } from '../front.ts'
+import { DRIP, DRIPPED } from '../limits.ts'
 import type { Call } from './call.ts'
 
 const CHECKS_PER_TIMEOUT = 4
@@ -10,8 +11,21 @@ const pinged = new WeakSet<Http2Session>()
 /** Watches until the timer is cleared. */
 export function watchStalls(calls: ReadonlySet<Call>, { stallTimeoutMs, log }: FrontOptions): NodeJS.Timeout {
   const marks = new WeakMap<Call, { readonly wait: string; quietChecks: number }>()
+  const strides = new WeakMap<Call, { readonly stride: string; checks: number }>()
+  const drips = (call: Call): boolean => {
+    const { stride } = call
+    const mark = strides.get(call)
+    if (mark && mark.stride === stride) return ++mark.checks >= DRIP.stalls * CHECKS_PER_TIMEOUT
+    if (stride === undefined) strides.delete(call)
+    else strides.set(call, { stride, checks: 0 })
+    return false
+  }
   const check = (): void => {
     for (const call of calls) {
+      if (drips(call)) {
+        log.warn({ peer: call.peer }, `dropped a call whose client ${DRIPPED}`)
+        call.finish({ code: 'DEADLINE_EXCEEDED', message: `the client ${DRIPPED}` })
+      }
       const { wait } = call
       const mark = marks.get(call)
       if (wait === undefined) marks.delete(call)

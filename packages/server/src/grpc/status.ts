@@ -1,6 +1,7 @@
 // How a call ends, and the headers that say so.
 import type { OutgoingHttpHeaders } from 'node:http2'
 import type { ErrorCode, Failure } from '@consort/tensor'
+import { RETRY_AFTER_SECS } from '../limits.ts'
 
 /** Any failure, or one of those that only gRPC has. */
 export interface Status {
@@ -36,5 +37,8 @@ export function toTrailers(status: Status | undefined): OutgoingHttpHeaders {
   if (!status) return OK
   // Going through UTF-8 also replaces lone surrogates, on which `encodeURI` would throw.
   const details = Buffer.from(status.message).toString('utf8', 0, MOST_DETAIL_BYTES)
-  return { 'grpc-status': STATUS[status.code], 'grpc-message': encodeURI(details) }
+  const trailers = { 'grpc-status': STATUS[status.code], 'grpc-message': encodeURI(details) }
+  // After a shutdown the retry goes to another server, which has no need of a pause.
+  const shouldWait = status.code === 'UNAVAILABLE' && !status.message.endsWith(SHUTTING_DOWN.message)
+  return shouldWait ? { ...trailers, 'grpc-retry-pushback-ms': RETRY_AFTER_SECS * 1000 } : trailers
 }

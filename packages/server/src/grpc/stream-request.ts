@@ -16,6 +16,7 @@ export interface Answer {
 /** One request of a stream, from when it is read until its last answer is sent. */
 export class StreamRequest implements InferListener {
   readonly timesItsReader = true
+  readonly pacesItsClient = true
   id = ''
   modelName = ''
   isDecoupled = false

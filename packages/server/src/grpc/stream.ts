@@ -13,7 +13,7 @@ import { StreamRequest } from './stream-request.ts'
 const REQUEST = grpcSchema().lookupType('inference.ModelInferRequest')
 
 /** A stream is full with this many requests whose last answer is not yet sent, */
-const MOST_REQUESTS = 1024
+export const MOST_REQUESTS = 1024
 /** or when they weigh this part of the memory budget. */
 const FULL_SHARE = 1 / 16
 /** One that must be read although it is full ends at this part. */

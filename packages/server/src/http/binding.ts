@@ -8,7 +8,7 @@ import { ConsortError, messageOf } from '@consort/tensor'
 
 /** Its callbacks are numbered properties. */
 interface NativeParser extends Record<number, unknown> {
-  initialize(type: number, asyncResource: object): void
+  initialize(type: number, asyncResource: object, maxHeaderBytes?: number): void
   execute(bytes: Buffer): number | ParseError
   /** From now on the handle's bytes go to the parser, and no longer to the socket's stream. */
   consume(handle: Handle): void

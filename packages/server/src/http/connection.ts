@@ -1,4 +1,6 @@
 import type { Socket } from 'node:net'
+import { DRIP, DRIPPED, HEAD_TIMEOUT_MS, IDLE_TIMEOUT_MS } from '../limits.ts'
+import type { Seats } from '../seats.ts'
 import { Exchange } from './exchange.ts'
 import { Guard } from './guard.ts'
 import type { Context } from './options.ts'
@@ -8,11 +10,8 @@ import { Response } from './response.ts'
 import { route } from './routes.ts'
 import { watchSocket } from './watchdog.ts'
 
-const HEAD_TIMEOUT_MS = 60_000
-/** Long, because Triton's Python client fails a call rather than retry it when its pooled connection has gone. */
-const IDLE_TIMEOUT_MS = 3_600_000
 /** With so many unanswered, the socket is not read. */
-const MAX_PIPELINED = 128
+export const MAX_PIPELINED = 128
 
 /** Stands for a request whose head could not be read. */
 const UNREAD = new Request('', '', true, false, [])
@@ -23,6 +22,8 @@ export class Connection implements ParserListener {
   readonly #socket: Socket
   readonly #parser: Parser
   readonly #guard: Guard
+  readonly #seats: Seats
+  #isSeated: boolean
   /** Oldest first, which is the order in which they finish. There are several only if the client pipelines. */
   readonly #exchanges: Exchange[] = []
   /** The newest, while its body is arriving. */
@@ -31,14 +32,18 @@ export class Connection implements ParserListener {
   #isAnsweredEarly = false
   /** How long a head has been awaited, if one is. A new connection owes one. */
   #headMs: number | undefined = 0
+  /** The body that is awaited: how much the socket had read when it last got on well, and how long ago that was. */
+  #arriving: { readonly exchange: Exchange; readonly bytesRead: number; sinceMs: number } | undefined
   /** It takes no more requests, since they would be behind the response that ends it. */
   #closing = false
 
-  constructor(context: Context, socket: Socket) {
+  constructor(context: Context, socket: Socket, seats: Seats) {
     this.#context = context
     this.#socket = socket
     this.#guard = new Guard(context.options)
-    this.#parser = new Parser(socket, this)
+    this.#parser = new Parser(socket, this, context.options.maxHeaderBytes)
+    this.#seats = seats
+    this.#isSeated = seats.take(socket)
     watchSocket(socket, context.options.stallTimeoutMs, (silentMs, periodMs) => this.#checkTimes(silentMs, periodMs))
     socket.on('end', () => {
       if (this.#receiving || (this.#headMs !== undefined && socket.bytesRead > 0))
@@ -66,6 +71,12 @@ export class Connection implements ParserListener {
     if (!this.#guard.admits(exchange)) {
       if (!exchange.response.keepAlive) this.#closing = true
       return
+    }
+    this.#isSeated ||= this.#seats.retake(this.#socket)
+    if (!this.#isSeated) {
+      this.#closing = true
+      exchange.response.keepAlive = false
+      if (!request.url.startsWith('/v2/health/')) return exchange.fail(this.#seats.refusal)
     }
     if (request.isHttp11) {
       if (request.expect?.toLowerCase() === '100-continue') exchange.response.sendContinue()
@@ -120,7 +131,7 @@ export class Connection implements ParserListener {
   }
 
   #stopReceiving(): void {
-    this.#receiving = undefined
+    this.#receiving = this.#arriving = undefined
     if (this.#isAnsweredEarly) this.#finishOldest()
     else this.#pace()
   }
@@ -159,11 +170,25 @@ export class Connection implements ParserListener {
     if (awaitsClient && silentMs >= stallTimeoutMs) {
       log.warn({ peer: socket.remoteAddress, url: oldest?.request.url }, 'disconnected a client that had stalled')
       socket.destroy()
+    } else if (oldest && oldest === this.#receiving) {
+      if (this.#drippedMs(oldest, periodMs) < DRIP.stalls * stallTimeoutMs) return
+      log.warn({ peer: socket.remoteAddress, url: oldest.request.url }, `disconnected a client that ${DRIPPED}`)
+      this.#refuse(408, `the client ${DRIPPED}`)
     } else if (this.#headMs !== undefined && !this.#parser.isPaused) {
       this.#headMs += periodMs
       if (this.#headMs > HEAD_TIMEOUT_MS) this.onMalformed(408, `its headers took over ${HEAD_TIMEOUT_MS / 1000} s`)
-    } else if (!oldest && silentMs >= IDLE_TIMEOUT_MS) {
+    } else if (!oldest && silentMs >= (this.#seats.isFull ? stallTimeoutMs : IDLE_TIMEOUT_MS)) {
       socket.destroy()
     }
+  }
+
+  #drippedMs(exchange: Exchange, periodMs: number): number {
+    const { bytesRead } = this.#socket
+    const arriving = this.#arriving
+    if (arriving?.exchange === exchange && bytesRead - arriving.bytesRead < DRIP.bytes) {
+      return (arriving.sinceMs += periodMs)
+    }
+    this.#arriving = { exchange, bytesRead, sinceMs: 0 }
+    return 0
   }
 }

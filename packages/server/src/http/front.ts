@@ -4,6 +4,7 @@ import type { InferenceService } from '@consort/runtime'
 import { createListener } from '../access/listener.ts'
 import type { Front } from '../front.ts'
 import { addressOf, listenOnAll } from '../listen.ts'
+import { Seats } from '../seats.ts'
 import { binding } from './binding.ts'
 import { Connection } from './connection.ts'
 import type { Context, HttpOptions } from './options.ts'
@@ -13,8 +14,9 @@ export async function startHttp(service: InferenceService, options: HttpOptions)
   // A Node that will not do is refused now, and not at the first connection.
   binding()
   const connections = new Map<Socket, Connection>()
+  const seats = new Seats(options)
   const servers = await listenOnAll(
-    () => createHttpServer({ service, options }, connections),
+    () => createHttpServer({ service, options }, connections, seats),
     hosts,
     port,
     log,
@@ -36,9 +38,9 @@ export async function startHttp(service: InferenceService, options: HttpOptions)
   return { addresses: servers.map(addressOf), close, destroy }
 }
 
-function createHttpServer(context: Context, connections: Map<Socket, Connection>): Server {
+function createHttpServer(context: Context, connections: Map<Socket, Connection>, seats: Seats): Server {
   return createListener(context.options, 'http/1.1', (socket) => {
-    connections.set(socket, new Connection(context, socket))
+    connections.set(socket, new Connection(context, socket, seats))
     socket.on('close', () => connections.delete(socket))
   })
 }

@@ -1,5 +1,6 @@
 // The head of a response, as text.
 import { STATUS_CODES } from 'node:http'
+import { RETRY_AFTER_SECS } from '../limits.ts'
 
 /** Header lines that are ready to send. Only `withField` makes them, so no value can start a line of its own. */
 export type Fields = string & { readonly checked: unique symbol }
@@ -25,7 +26,8 @@ export function formatHead(status: number, fields: Fields, keepAlive: boolean): 
 }
 
 function statusLine(status: number): string {
-  return `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n`
+  const line = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n`
+  return status === 503 ? `${line}Retry-After: ${RETRY_AFTER_SECS}\r\n` : line
 }
 
 let date: Fields | undefined

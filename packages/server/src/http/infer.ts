@@ -20,10 +20,16 @@ import { receiveBody, reserveFor } from './receive.ts'
 import { isBorrowed } from './response.ts'
 import type { Target } from './routes.ts'
 
+const SMALL_BODY_BYTES = 4096
 const BINARY_TYPE = withField(NO_FIELDS, 'Content-Type', 'application/octet-stream')
 
 export function infer(exchange: Exchange, target: Target): void {
-  receiveBody(exchange, (body) => submit(exchange, target, body))
+  const { request, context } = exchange
+  // A large body is not worth keeping and decoding only to be refused.
+  const isLarge = request.contentLength > SMALL_BODY_BYTES
+  const refusal = isLarge && context.service.find(target.name, target.version ?? -1)?.shed()
+  if (refusal) exchange.fail(refusal)
+  else receiveBody(exchange, (body) => submit(exchange, target, body))
 }
 
 function submit(exchange: Exchange, { name, version }: Target, body: IncomingBody): void {

@@ -1,8 +1,9 @@
+import { maxHeaderSize } from 'node:http'
 import type { Socket } from 'node:net'
 import { binding, handleOf, type ParseError } from './binding.ts'
 import { Request } from './request.ts'
 
-const MAX_HEADERS = 1000
+export const MAX_HEADERS = 1000
 const STATUS: Readonly<Record<string, number>> = { HPE_HEADER_OVERFLOW: 431, HPE_CHUNK_EXTENSIONS_OVERFLOW: 413 }
 
 /** For each request: a start, a head, any number of chunks, and an end. None of these may throw. */
@@ -22,17 +23,19 @@ export class Parser {
   readonly #native = new this.#binding.HTTPParser()
   readonly #socket: Socket
   readonly #listener: ParserListener
+  readonly #maxHeaderBytes: number
   /** A long head comes in pieces, and so do trailers, which nothing reads. */
   #pieces: { url: string; rawHeaders: string[] } | undefined
   #wasUpgrade = false
   #isPaused = false
 
-  constructor(socket: Socket, listener: ParserListener) {
+  constructor(socket: Socket, listener: ParserListener, maxHeaderBytes = maxHeaderSize) {
     this.#socket = socket
     this.#listener = listener
+    this.#maxHeaderBytes = maxHeaderBytes
     const { HTTPParser } = this.#binding
     const native = this.#native
-    native.initialize(HTTPParser.REQUEST, this)
+    native.initialize(HTTPParser.REQUEST, this, maxHeaderBytes)
     native[HTTPParser.kOnMessageBegin] = this.#onStart
     native[HTTPParser.kOnHeaders] = this.#onPiece
     native[HTTPParser.kOnHeadersComplete] = this.#onHead
@@ -94,7 +97,9 @@ export class Parser {
 
   readonly #onRead = (parsed: number | ParseError): void => {
     if (typeof parsed !== 'number') {
-      this.#listener.onMalformed(STATUS[parsed.code] ?? 400, parsed.reason)
+      const status = STATUS[parsed.code] ?? 400
+      const tooLarge = `its path and headers have more than ${this.#maxHeaderBytes} bytes (--http-max-header-size)`
+      this.#listener.onMalformed(status, status === 431 ? tooLarge : parsed.reason)
     } else if (this.#wasUpgrade && parsed !== this.#native.getCurrentBuffer().length) {
       // From an offer to upgrade until the next head, llhttp skips the rest of a read without reporting an error.
       this.#listener.onMalformed(400, 'unexpected data after an offer to upgrade')

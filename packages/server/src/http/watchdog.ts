@@ -1,7 +1,6 @@
 import type { Socket } from 'node:net'
+import { lookPeriodMs } from '../limits.ts'
 import { handleOf } from './binding.ts'
-
-const LONGEST_PERIOD_MS = 5000
 
 /** Tells how long no byte has moved on a socket. It looks now and then, so a request pays nothing for it. */
 export function watchSocket(
@@ -9,7 +8,7 @@ export function watchSocket(
   precisionMs: number,
   onLook: (silentMs: number, periodMs: number) => void,
 ): void {
-  const periodMs = Math.min(precisionMs, LONGEST_PERIOD_MS)
+  const periodMs = lookPeriodMs(precisionMs)
   let moved = 0
   // Counted in looks, so that the time for which the thread was busy is not held against a client.
   let silentMs = 0

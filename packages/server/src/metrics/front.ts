@@ -1,8 +1,9 @@
 import { once } from 'node:events'
-import { createServer } from 'node:http'
+import { createServer, type ServerOptions } from 'node:http'
 import type { MetricFamily } from '@consort/protocol'
 import type { InferenceService } from '@consort/runtime'
 import type { Front, FrontOptions } from '../front.ts'
+import { lookPeriodMs } from '../limits.ts'
 import { addressOf, listenOnAll } from '../listen.ts'
 import { answer } from './answer.ts'
 import { cpuSensor } from './cpu.ts'
@@ -10,7 +11,7 @@ import { GpuSensor } from './gpu.ts'
 import { gauge, type Sensor } from './sensor.ts'
 
 /** Each may hold the text of one scrape until its peer has read it, or has stalled. */
-const MOST_CONNECTIONS = 256
+export const MOST_CONNECTIONS = 256
 /** For dashboards that expect them. */
 const PINNED_MEMORY = [
   gauge('nv_pinned_memory_pool_total_bytes', 'Consort has no pinned memory', 0),
@@ -30,7 +31,7 @@ export async function startMetrics(service: InferenceService, options: MetricsOp
   const sensors: Sensor[] = []
   const read = (): MetricFamily[] => [...service.metrics(), ...PINNED_MEMORY, ...sensors.flatMap((one) => one.read())]
   const create = () => {
-    const server = createServer((request, response) => {
+    const server = createServer(timeouts(options.stallTimeoutMs), (request, response) => {
       answer({ service, options }, request, response, read).catch((err: unknown) => {
         log.error({ err }, 'failed to read the metrics')
         response.writeHead(500).end()
@@ -57,4 +58,10 @@ export async function startMetrics(service: InferenceService, options: MetricsOp
     await closed
   }
   return { addresses: servers.map(addressOf), close, destroy: () => void close() }
+}
+
+/** A scrape is all head, so one that drips is no scrape. */
+function timeouts(stallTimeoutMs: number): ServerOptions {
+  const connectionsCheckingInterval = lookPeriodMs(stallTimeoutMs)
+  return { headersTimeout: stallTimeoutMs, requestTimeout: stallTimeoutMs, connectionsCheckingInterval }
 }

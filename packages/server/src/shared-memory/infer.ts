@@ -48,6 +48,7 @@ export function inferWithRegions(
 /** Moves each response's outputs to their places before the front hears of it. */
 class OutputWriter implements InferListener {
   readonly timesItsReader: boolean
+  readonly pacesItsClient: boolean
   running: Cancellable | undefined
   readonly #destinations: ReadonlyMap<string, Destination>
   readonly #listener: InferListener
@@ -55,6 +56,7 @@ class OutputWriter implements InferListener {
 
   constructor(destinations: ReadonlyMap<string, Destination>, listener: InferListener) {
     this.timesItsReader = listener.timesItsReader ?? false
+    this.pacesItsClient = listener.pacesItsClient ?? false
     this.#destinations = destinations
     this.#listener = listener
     for (const { region } of destinations.values()) region.hold()

@@ -1,0 +1,61 @@
+import type { Socket } from 'node:net'
+import type { Failure } from '@consort/tensor'
+import type { FrontOptions } from './front.ts'
+import { DEFAULT_MAX_CONNECTIONS } from './limits.ts'
+
+/** How many connections past the limit may wait to be heard. */
+export const MOST_STANDING = 256
+const WARN_EVERY_MS = 60_000
+
+/**
+ * The limit on the connections of one port. One that finds no seat stands: it may ask one question of health, and
+ * anything else is refused. The one that has stood longest makes way for the next, so a probe always gets in.
+ */
+export class Seats {
+  /** For what a standing connection asks. */
+  readonly refusal: Failure
+  readonly #limit: number
+  readonly #log: FrontOptions['log']
+  readonly #standing = new Set<Socket>()
+  #taken = 0
+  #warnedMs = -Infinity
+
+  constructor({ maxConnections = DEFAULT_MAX_CONNECTIONS, log }: FrontOptions) {
+    this.#limit = maxConnections
+    this.#log = log
+    const message = `this port has its limit of ${maxConnections} connections (--max-connections)`
+    this.refusal = { code: 'UNAVAILABLE', message }
+  }
+
+  get isFull(): boolean {
+    return this.#taken >= this.#limit
+  }
+
+  /** False if it has to stand. Either way it leaves by closing. */
+  take(socket: Socket): boolean {
+    if (this.isFull) {
+      this.#stand(socket)
+      return false
+    }
+    this.#taken++
+    socket.once('close', () => this.#taken--)
+    return true
+  }
+
+  /** For one that stands and has asked something: a seat may have come free meanwhile. */
+  retake(socket: Socket): boolean {
+    return !this.isFull && this.#standing.delete(socket) && this.take(socket)
+  }
+
+  #stand(socket: Socket): void {
+    const standing = this.#standing
+    standing.add(socket.once('close', () => standing.delete(socket)))
+    if (standing.size > MOST_STANDING) {
+      const [oldest] = standing
+      standing.delete(oldest!.destroy())
+    }
+    if (performance.now() - this.#warnedMs < WARN_EVERY_MS) return
+    this.#warnedMs = performance.now()
+    this.#log.warn({ port: socket.localPort }, this.refusal.message)
+  }
+}
