@@ -183,7 +183,7 @@ export function manyModels(count: number): Models & Traffic {
   }
 }
 
-/** A Python model that sleeps for each request, and refuses those that find `queueSize` waiting. */
+/** A Python model that sleeps for each request, and refuses those that find `queueSize` waiting. 0 is no bound. */
 export function queued(serviceMs: number, queueSize: number): Workload {
   const batching = `dynamic_batching { default_queue_policy { max_queue_size: ${queueSize} } }`
   const link = pythonLink(VECTOR, VECTOR, `time.sleep(${serviceMs}e-3) or x + 1`, batching)

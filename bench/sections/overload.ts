@@ -1,4 +1,4 @@
-// A model with a bounded queue, under an open loop: requests keep coming whether or not the last were answered.
+// A model under an open loop: requests keep coming whether or not the last were answered.
 import { Client, ConsortError } from 'consort/client'
 import { setTimeout } from 'node:timers/promises'
 import { checkAnswer } from '../answers.ts'
@@ -8,6 +8,7 @@ import { repositoryOf } from '../scratch.ts'
 import { startConsort, withServer } from '../servers.ts'
 import { fixed, startTable, whole } from '../table.ts'
 import { queued, type Workload } from '../workloads.ts'
+import { benchShedding } from './shedding.ts'
 
 const SERVICE_MS = 10
 const QUEUE_SIZE = 8
@@ -15,7 +16,12 @@ const MOST_CONNECTIONS = 256
 /** Of what the model can serve. */
 const LOADS = [0.5, 10]
 
-export function benchOverload({ seconds }: Schedule): Promise<void> {
+export async function benchOverload(schedule: Schedule): Promise<void> {
+  await benchBoundedQueue(schedule)
+  await benchShedding()
+}
+
+function benchBoundedQueue({ seconds }: Schedule): Promise<void> {
   const printRow = startTable(`Overload of a model that takes ${SERVICE_MS} ms, with max_queue_size ${QUEUE_SIZE}`, [
     ['offered a second', 16],
     ['accepted', 8],

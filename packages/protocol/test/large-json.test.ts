@@ -48,7 +48,7 @@ t.test('nested and spaced arrays are read too, beside small tensors, and are res
   const reserved = []
   const { inputs } = decode(bytes, (_, byteLength) => reserved.push(byteLength))
   t.ok(inputs[1].parts[0].equals(bitsOf([...FILLER, 2])))
-  t.same(reserved, [8, 12_004, 12_000])
+  t.same(reserved, [12_004, 12_000, 8], 'the large ones first, before they are allocated')
 })
 
 t.test('all else is read, or refused, by the parser', async (t) => {

@@ -105,3 +105,21 @@ t.test('very many empty slices take turns with other work, and their number is b
   t.match(world.call('e', [{ shape: [2 ** 40, 0, 1], data: [] }]).failure.message, /for_each takes 65536 at most/)
   t.ok(world.isClean)
 })
+
+t.test('the pieces of nested steps multiply, and are bounded together', async (t) => {
+  const world = new World()
+  world.limits = { ...world.limits, maxFanOut: 12 }
+  const backend = world.model('a', ends([1]))
+  world.ensemble('inner', [each('a')], ends([-1, 1]))
+  world.ensemble('outer', [each('inner')], ends([-1, -1, 1]))
+  const grid = (height, width) => [{ shape: [height, width, 1], data: Array(height * width).fill(1) }]
+  const fits = world.call('outer', grid(3, 4))
+  drain(backend)
+  t.same(fits.outputs, grid(3, 4))
+  t.match(world.call('outer', grid(3, 5)).failure.message, /makes 15 calls, and a step may make 12 \(--max-fan-out\)/)
+  t.equal(backend.batches.length, 12, 'none of that one ran')
+  world.limits = { ...world.limits, maxFanOut: 2 ** 20 }
+  world.ensemble('hollow', [each('inner')], ends([-1, -1, 1]))
+  t.match(world.call('hollow', [{ shape: [70_000, 0, 1], data: [] }]).failure.message, /70000 empty slices/)
+  t.ok(world.isClean)
+})

@@ -27,6 +27,19 @@ t.test('a backlog is grouped by length', async (t) => {
   t.equal(batchesOf('', [10, 6]), '1,2', 'exactly the share')
 })
 
+t.test("a worker's padded inputs count against the budget, and a batch shrinks to fit", async (t) => {
+  const world = new World(2 ** 20)
+  const backend = world.model('m', { extra: 'dynamic_batching { pad { input: "X" } max_padding: 1 }' })
+  world.models.get('m').config.platform = 'onnxruntime_onnx'
+  world.call('m', [rows(8, 0)])
+  for (let at = 1; at <= 8; at++) world.call('m', [rows(1, at, at === 1 ? 40_000 : 1)])
+  backend.finish()
+  t.equal(backend.batches[1].length, 4)
+  t.ok(world.budget.usedBytes > 5 * 160_000 && world.budget.usedBytes <= 2 ** 20)
+  drain(backend)
+  t.ok(world.isClean)
+})
+
 t.test('a group waits for the delay, unless a whole batch is held up behind it', async (t) => {
   const world = new World()
   const batcher = 'pad { input: "X" } preferred_batch_size: 3 max_queue_delay_microseconds: 100'
