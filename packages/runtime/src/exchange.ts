@@ -39,6 +39,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
   readonly #gateway: Gateway
   readonly #target: Target
   readonly #listener: InferListener
+  readonly #overload: Overload | undefined
   readonly #options: RequestOptions
   readonly #asked: readonly RequestedOutput[]
   #wanted: readonly number[] = []
@@ -54,6 +55,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
     this.#gateway = gateway
     this.#target = target
     this.#listener = listener
+    this.#overload = listener.pacesItsClient ? undefined : gateway.overload
     // Copied field by field, so that neither a call nor a worker's copy of them holds the request's body.
     const { id, parameters, priority, timeoutUs, sequence } = request
     this.#options = { id, parameters, priority, timeoutUs, sequence }
@@ -68,12 +70,12 @@ export class Exchange implements Caller, Submitted, Cancellable {
   }
 
   #submit(request: InferRequest): void {
-    const { admission, arena, budget, overload } = this.#gateway
+    const { admission, arena, budget } = this.#gateway
     const { servable, holds } = this.#target
     if (!holds.isHeld)
       return this.fail({ code: 'UNAVAILABLE', message: `model '${servable.config.name}' was unloaded` })
     let inputs: TensorList = []
-    let refusal = this.#listener.pacesItsClient ? undefined : overload?.refuse()
+    let refusal = this.#overload?.refuse()
     if (refusal) return this.fail(refusal)
     try {
       const ordered = orderInputs(servable.config, request.inputs)
@@ -84,7 +86,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
       refusal = toFailure(error)
     }
     if (refusal) return this.fail(refusal)
-    overload?.entered()
+    this.#overload?.entered()
     holds.take()
     const ticket = (this.#ticket = budget.open(this))
     this.#call = servable.submit({
@@ -150,7 +152,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
   }
 
   end(): void {
-    this.#gateway.overload?.left(this.#wasAbandoned)
+    this.#overload?.left(this.#wasAbandoned)
     this.#target.holds.release()
     this.#gateway.budget.release(this.#ticket!)
   }

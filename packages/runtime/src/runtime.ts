@@ -104,9 +104,7 @@ export class Runtime implements InferenceService {
     const tracing = (this.tracing = new Tracing(log))
     const overloadUs = (options.overloadMs ?? 0) * 1000
     const gateway = { ...this.#scheduler, arena, admission, log, tracing, debugTensors, redact, overloadUs }
-    this.#catalog = new Catalog(gateway, (name) =>
-      this.#ledger.explain(name),
-    )
+    this.#catalog = new Catalog(gateway, (name) => this.#ledger.explain(name))
     this.#ledger = new Ledger(this.#catalog, log)
     const control = scriptControl(() => this.control, this.#catalog)
     const environment = { arena, region, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog), control }

@@ -101,7 +101,8 @@ export class Overload {
     this.#served = 0
     this.#shortQueue = Math.max(this.#model.callsToFill?.(1) ?? 1, servedPerUs * SHORT_QUEUE_US, 1)
     if (this.#refusal) {
-      if (nowUs - this.#refusedUs >= this.#patienceUs) this.#onChange((this.#refusal = undefined))
+      const hasPassed = nowUs - this.#refusedUs >= this.#patienceUs && !this.#isQueueLong()
+      if (hasPassed) this.#onChange((this.#refusal = undefined))
       this.#rises = this.#abandoned = this.#highestBacklog = 0
       return
     }

@@ -37,10 +37,12 @@ function play(seconds, offer, { timeoutSecs = Infinity, target = 'm', extra = ''
 
 for (const target of ['m', 'e']) {
   t.test(`ten times the load on '${target}' is shed at the full rate, until it passes`, async (t) => {
-    const { counts, changes, firstRefusal } = play(140, (second) => (second < 120 ? 10 : 1 * +(second % 1 === 0)), { target })
+    const { counts, changes, firstRefusal } = play(140, (second) => (second < 120 ? 10 : 1 * +(second % 1 === 0)), {
+      target,
+    })
     t.equal(firstRefusal, 10)
     t.ok(counts.slice(0, 120).every(({ served }) => served === 10))
-    t.match(counts[119], { refused: 90, waitSecs: 0.3 })
+    t.match(counts[119], { refused: 90, waitSecs: 0.4 })
     t.same(changes, [`model '${target}' is overloaded: its queue kept growing for 10 s (--overload-secs)`, undefined])
   })
 }

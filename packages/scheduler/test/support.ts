@@ -1,6 +1,14 @@
 // The real scheduler over a clock and backends that tests drive by hand.
 import { compileEnsemble, completeModel, readConfig } from '@consort/config'
-import { Budget, DeadlockWatch, Ensemble, ModelQueue, NO_COMPUTE, SequenceQueue, SCHEDULER_LIMITS } from '@consort/scheduler'
+import {
+  Budget,
+  DeadlockWatch,
+  Ensemble,
+  ModelQueue,
+  NO_COMPUTE,
+  SequenceQueue,
+  SCHEDULER_LIMITS,
+} from '@consort/scheduler'
 import { Arena, ARRAY_TYPES, bytesOf, releaseAll, viewAs } from '@consort/tensor'
 import { ensembleConfig, modelConfig } from '../../../scripts/generate.ts'
 

@@ -26,7 +26,7 @@ function oneSlot(limitBytes) {
     queueMicrotask(run)
     return { cancel() {} }
   }
-  const memory = { limitBytes, admit() {}, charge() {}, refund() {} }
+  const memory = { limitBytes, admit() {}, overflow() {}, charge() {}, refund() {} }
   return { state, service: { live: true, memory, model: () => ({ config: { decoupled: false }, infer }) } }
 }
 

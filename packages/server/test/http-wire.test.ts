@@ -9,6 +9,7 @@ import { counter } from '../../runtime/test/counter.ts'
 import { gate, javascript, recordingLog, until } from '../../runtime/test/support.ts'
 import { binding, checkBinding } from '../dist/http/binding.js'
 import { Connection } from '../dist/http/connection.js'
+import { Seats } from '../dist/seats.js'
 import { NO_FIELDS, withField } from '../dist/http/head.js'
 import { binaryRequest, BUDGET_BYTES, echo, FRONT_OPTIONS, serveHttp } from './support.ts'
 
@@ -256,7 +257,10 @@ t.test('a connection works the same on TLS', async (t) => {
   const secret = { ciphers: 'PSK+HIGH', maxVersion: 'TLSv1.2' }
   const psk = Buffer.alloc(16, 1)
   const context = { service: runtime, options: { ...FRONT_OPTIONS, maxInputBytes: BUDGET_BYTES, log: recordingLog() } }
-  const server = createTlsServer({ ...secret, pskCallback: () => psk }, (socket) => new Connection(context, socket))
+  const server = createTlsServer(
+    { ...secret, pskCallback: () => psk },
+    (socket) => new Connection(context, socket, new Seats(context.options)),
+  )
   await once(server.listen(0, '127.0.0.1'), 'listening')
   t.teardown(() => server.close())
   const client = { pskCallback: () => ({ psk, identity: 'test' }), checkServerIdentity: () => undefined }

@@ -13,16 +13,19 @@ const held = gate(t)
 const recursive = javascript(
   `export async function execute({ inputs }, { infer }) {
     const [left] = inputs.X.data
-    return left === 0 ? { Y: inputs.X } : (await infer('recursive', { X: { shape: [1, 1], data: [left - 1] } })).outputs
+    return left === 0 ? { Y: inputs.X } : (await infer('recursive', { X: { datatype: 'FP32', shape: [1, 1], data: [left - 1] } })).outputs
   }`,
   { extra: 'parameters { key: "max_concurrent_executions" value { string_value: "16" } }' },
 )
 const models = { add: MODELS.add, held: javascript(held.source), recursive }
-const { runtime, call, client, memory, port } = await serveHttp(t, models, { runtime: { overloadMs: 50, maxCallDepth: 3 } })
+const { runtime, call, client, memory, port } = await serveHttp(t, models, {
+  runtime: { overloadMs: 50, maxCallDepth: 3 },
+})
 
 const X = { name: 'X', datatype: 'FP32', shape: [1, 1], data: [1] }
 const BODY = JSON.stringify({ inputs: [X] })
-const post = (model, length) => `POST /v2/models/${model}/infer HTTP/1.1\r\nHost: a\r\nContent-Length: ${length}\r\n\r\n`
+const post = (model, length) =>
+  `POST /v2/models/${model}/infer HTTP/1.1\r\nHost: a\r\nContent-Length: ${length}\r\n\r\n`
 const get = (path, more = '') => `GET ${path} HTTP/1.1\r\nHost: a\r\n${more}\r\n`
 
 async function open(t, start, options) {
@@ -124,7 +127,8 @@ t.test('the start of a small gRPC message counts against the budget', async (t) 
   await until(() => memory().used_bytes === 0)
   const call = (await openGrpc(t, runtime)).stream()
   call.stream.write(Buffer.concat([Buffer.from([0, 0, 0, 0xff, 0]), Buffer.alloc(1000)]))
-  await until(() => memory().used_bytes >= 1000)
+  await until(() => memory().used_bytes > 0)
+  t.equal(memory().used_bytes, 1005)
   call.cancel()
   await until(() => memory().used_bytes === 0)
 })
@@ -155,7 +159,7 @@ t.test('an overloaded model sheds on both fronts, and the others serve', async (
     await grpc.call('ServerLive')
     await sleep(10)
   }
-  t.match(refusal, "UNAVAILABLE model 'held' is overloaded")
+  t.match(refusal, /^UNAVAILABLE .*model 'held' is overloaded/)
   const waiting = memory().requests
 
   const unary = grpc.open('ModelInfer')

@@ -37,7 +37,12 @@ export const limitFlags: FlagGroup<LimitFlags> = {
       .option('--grpc-max-concurrent-streams <n>', 'open calls on one connection', count, DEFAULT_MAX_STREAMS)
       .option('--max-call-depth <n>', 'how deep scripts may call models', count, SCHEDULER_LIMITS.maxCallDepth)
       .option('--max-fan-out <n>', 'calls that a step may be cut into', count, SCHEDULER_LIMITS.maxFanOut)
-      .option('--max-sequence-backlog <n>', 'sequences that wait for a model', count, SCHEDULER_LIMITS.maxSequenceBacklog)
+      .option(
+        '--max-sequence-backlog <n>',
+        'sequences that wait for a model',
+        count,
+        SCHEDULER_LIMITS.maxSequenceBacklog,
+      )
       .option('--stall-timeout-secs <secs>', 'drop a client that stops reading or sending', seconds(1), 30)
       .option('--exit-timeout-secs <secs>', 'how long requests may finish after SIGTERM', seconds(0), 30),
   runtime: (flags) => ({
