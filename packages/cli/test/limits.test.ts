@@ -16,6 +16,7 @@ import { MOST_STRINGS } from '../../runtime/dist/intake.js'
 import { addGraph, ensemble, onnx, pipe, repository } from '../../runtime/test/support.ts'
 import { MOST_EMPTY_SLICES } from '../../scheduler/dist/limits.js'
 import { SMALL_BACKLOG } from '../../scheduler/dist/overload.js'
+import { HANDSHAKE_TIMEOUT_MS, MOST_HANDSHAKES } from '../../server/dist/access/listener.js'
 import { METADATA } from '../../server/dist/grpc/server.js'
 import { MOST_REQUESTS } from '../../server/dist/grpc/stream.js'
 import { MAX_PIPELINED } from '../../server/dist/http/connection.js'
@@ -53,6 +54,8 @@ t.test('the table of limits has the values of the code', async (t) => {
     Classes: count(MOST_CLASSES),
     'Connections of the HTTP port': count(DEFAULT_MAX_CONNECTIONS),
     'Connections that wait': count(MOST_STANDING),
+    'TLS handshakes': count(MOST_HANDSHAKES),
+    'The time for one': time(HANDSHAKE_TIMEOUT_MS),
     'Connections of the metrics port': count(MOST_CONNECTIONS),
     'Unanswered requests on an HTTP connection': count(MAX_PIPELINED),
     'Open calls': count(flags.grpcMaxConcurrentStreams),

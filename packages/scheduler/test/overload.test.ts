@@ -19,8 +19,12 @@ function play(seconds, offer, { timeoutSecs = Infinity, target = 'm', extra = ''
   for (let tick = 0; tick < 10 * seconds; tick++) {
     const now = counts[Math.floor(tick / 10)]
     for (let count = offer(tick / 10, open.length); count > 0; count--) {
-      if (overload.refuse()) now.refused++
-      else (overload.entered(), open.push(Object.assign(world.call(target, 1), { tick })))
+      if (overload.refuse()) {
+        now.refused++
+      } else {
+        overload.entered()
+        open.push(Object.assign(world.call(target, 1), { tick }))
+      }
     }
     world.clock.advance(TICK_US)
     for (const call of open) if (tick + 1 - call.tick >= 10 * timeoutSecs) call.cancel()

@@ -4,7 +4,9 @@ import { Server as TlsServer } from 'node:tls'
 import type { FrontOptions } from '../front.ts'
 import type { Tls } from './certificate.ts'
 
-const HANDSHAKE_TIMEOUT_MS = 10_000
+export const HANDSHAKE_TIMEOUT_MS = 10_000
+/** The limit on connections does not see these yet. */
+export const MOST_HANDSHAKES = 4096
 
 type Options = Pick<FrontOptions, 'tls' | 'stallTimeoutMs' | 'log'>
 type Protocol = 'http/1.1' | 'h2'
@@ -47,6 +49,11 @@ class SecureListener extends TlsServer {
 
   /** Node's own timeout starts again with every byte. */
   #limitHandshake(socket: Socket, timeoutMs: number): void {
+    if (this.#handshakes.size >= MOST_HANDSHAKES) {
+      const [oldestEnds, oldest] = this.#handshakes.entries().next().value!
+      oldest.socket.destroy()
+      this.#forget(oldestEnds)
+    }
     const ends = endsOf(socket)
     this.#handshakes.set(ends, { socket, timer: setTimeout(() => socket.destroy(), timeoutMs).unref() })
     socket.on('close', () => this.#handshakes.get(ends)?.socket === socket && this.#forget(ends))
