@@ -96,6 +96,9 @@ importers:
 
   packages/backends:
     dependencies:
+      '@consort/client':
+        specifier: workspace:*
+        version: link:../client
       '@consort/config':
         specifier: workspace:*
         version: link:../config

@@ -28,6 +28,8 @@ export interface Server {
   cpu(): Cpu
   handles(): Handles
   stop(): Promise<void>
+  /** With SIGKILL, in place of `stop`. */
+  kill(): Promise<void>
 }
 
 interface Ports {
@@ -123,6 +125,7 @@ export async function launch(
     })
   }).finally(() => clearTimeout(timer))
 
+  let isKilled = false
   return {
     name,
     pid: child.pid!,
@@ -138,7 +141,12 @@ export async function launch(
       const wasRunning = child.kill()
       await exited
       child.stderr.destroy()
-      if (!wasRunning) throw ended()
+      if (!wasRunning && !isKilled) throw ended()
+    },
+    async kill() {
+      isKilled = true
+      kill()
+      await exited
     },
   }
 }

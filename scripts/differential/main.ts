@@ -9,6 +9,7 @@ import { randomGraphs, randomSubsets } from './sections/ensembles.ts'
 import { generate, inference } from './sections/inference.ts'
 import { cache, headers, settings } from './sections/operations.ts'
 import { perfAnalyzer } from './sections/perf-analyzer.ts'
+import { remote } from './sections/remote.ts'
 import { sharedMemory } from './sections/shared-memory.ts'
 import { metrics } from './sections/metrics.ts'
 import { modelControl } from './sections/model-control.ts'
@@ -30,7 +31,7 @@ const FLAGS = [
   '--http-header-forward-pattern=x-team-.*',
   '--grpc-header-forward-pattern=x-team-.*',
 ]
-/** The order matters: the statistics are of all that came before them. */
+/** The order matters: the statistics are of all that came before them, and the last section kills Triton. */
 const SECTIONS = {
   'metadata and configs': descriptions,
   'random ensembles': randomGraphs,
@@ -52,6 +53,7 @@ const SECTIONS = {
   'model control': modelControl,
   'the comparison itself': itself,
   perf_analyzer: perfAnalyzer,
+  'remote models': remote,
 }
 
 const seed = Number(process.env.SEED ?? 1)

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path'
 import { isBuiltIn, type ModelConfig } from '@consort/config'
-import type { WorkerStatus } from '@consort/protocol'
+import type { AddressStatus, WorkerStatus } from '@consort/protocol'
 import type { Backend, Link, Servable } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import { formatDevice, type Device } from './devices/device.ts'
@@ -44,9 +44,11 @@ export interface Outage {
 export interface OpenModel extends Opened {
   /** Initialises and warms up every instance. A stateful model gets a backend for each, and any other one for all. */
   start(config: ModelConfig, warmups: readonly Warmup[]): Promise<Backend[]>
-  /** Undefined unless a worker has died, and none can take its place. */
+  /** Undefined unless a worker has died, and none can take its place, or an address is down. */
   outage(): Outage | undefined
   close(): Promise<void>
+  /** Only a remote model has them. */
+  readonly addresses?: (() => AddressStatus[]) | undefined
 }
 
 /**
@@ -85,6 +87,7 @@ export class Backends {
   }
 
   async open(model: ModelSource): Promise<OpenModel> {
+    if (model.remote) return (await import('./remote/open.ts')).openRemote(model, this.#environment)
     const id = ++this.#lastModel
     const { cores, mergeSteps } = this.#options
     const isShared = this.#mayShare(model)

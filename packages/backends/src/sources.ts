@@ -1,5 +1,6 @@
 // For each backend: what kind of runner a model needs, and what each of its instances is told.
 import { fileURLToPath } from 'node:url'
+import type { ConfigDraft } from '@consort/config'
 import type { ConfigJson } from '@consort/protocol'
 import type { BuiltInSource } from './builtin/instance.ts'
 import type { PlacedInstance } from './devices/placement.ts'
@@ -20,6 +21,7 @@ export const MODEL_FILES = {
   image: [],
   pool: [],
   top_k: [],
+  remote: [],
 } as const
 
 export type BackendName = keyof typeof MODEL_FILES
@@ -43,6 +45,7 @@ export interface ModelSource {
   /** The config so far, for a model whose code may complete it. */
   readonly draft: ConfigJson | undefined
   readonly builtIn?: Omit<BuiltInSource, 'budgetBytes'> | undefined
+  readonly remote?: { readonly draft: ConfigDraft; readonly autoComplete: boolean } | undefined
 }
 
 export const ONNX = threadKind('onnxruntime', new URL('onnx-worker.js', WORKER_FOLDER), false)

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
-import type { FileSignature, ModelConfig } from '@consort/config'
+import { leftToFarSide, type FileSignature, type ModelConfig } from '@consort/config'
 import { decodeText } from '@consort/protocol'
 import { messageOf } from '@consort/tensor'
 import { topKStep } from './builtin/top-k.ts'
@@ -31,6 +31,7 @@ const PLAIN_CLASS = /^class\s+TritonPythonModel\s*(\(\s*(object)?\s*\))?\s*:/m
 /** Throws if the model's file is of no use. */
 export async function survey(model: ModelSource): Promise<Survey> {
   if (model.backend === 'onnxruntime') return surveyOnnx(model)
+  if (model.remote) return surveyRemote(model.remote)
   if (model.builtIn) return surveyBuiltIn(model, model.builtIn)
   const problems = thrownBy(() => executionSettings(model.parameters))
   // A Python model may be a package.
@@ -59,6 +60,13 @@ function surveyOnnx({ path, parameters, graphOptimizationLevel }: ModelSource): 
     problems.push(new Error(`its weights are in ${missing[0]}, which does not exist${others}`))
   }
   return { file, problems, runsBatches: true }
+}
+
+/** Its key and certificates belong to the machine that will serve it, and the far side may have its own batcher. */
+function surveyRemote({ draft, autoComplete }: NonNullable<ModelSource['remote']>): Survey {
+  const left = autoComplete ? leftToFarSide(draft).map((field) => `'${field}'`) : []
+  const doubt = left.length > 0 ? `it takes ${left.join(', ')} from the far side, which is not asked` : undefined
+  return { problems: [], runsBatches: false, doubt }
 }
 
 async function surveyBuiltIn(

@@ -3,9 +3,6 @@ import { deflate, gzip, unzip } from 'node:zlib'
 import {
   decodeInferResponse,
   encodeGenerateRequest,
-  encodeInferRequest,
-  joinBody,
-  JSON_LENGTH_HEADER,
   parseJson,
   parseJsonLength,
   toInferRequest,
@@ -14,7 +11,6 @@ import {
   type GenerateRequest,
   type GenerateResult,
   type InferOptions,
-  type InferRequest,
   type InferResult,
   type ModelMetadata,
   type ModelStatistics,
@@ -22,7 +18,8 @@ import {
   type ServerStatus,
 } from '@consort/protocol'
 import { invalidArgument, type TensorLike } from '@consort/tensor'
-import { Pool, type Dispatcher } from 'undici'
+import type { Pool } from 'undici'
+import { Endpoint, JSON_LENGTH, modelPath, type Request, type TensorPost } from './endpoint.ts'
 import { errorOfStatus, malformedResponse } from './errors.ts'
 import { mayLackRoute, readEvents, toGenerateResult } from './generate.ts'
 import { fromGenerateResult, toGenerateRequest, toStreamResult } from './stream.ts'
@@ -62,38 +59,18 @@ export interface ClientInferOptions extends InferOptions {
   readonly compression?: 'gzip' | 'deflate'
 }
 
-type TensorPost = Dispatcher.DispatchOptions & { readonly headers: string[]; readonly body: Buffer }
-
-const JSON_LENGTH = JSON_LENGTH_HEADER.toLowerCase()
 const COMPRESSORS = { gzip: promisify(gzip), deflate: promisify(deflate) }
 const decompress = promisify(unzip)
 
 /** A KServe v2 client over HTTP. Every failure is a ConsortError. It never retries. */
 export class Client {
   readonly #pool: Pool
-  readonly #origin: string
-  readonly #root: string
-  /** Names and values in turn. */
-  readonly #headers: readonly string[]
+  readonly #endpoint: Endpoint
 
   /** `url` may leave out `http://`, and may end in the path under which a gateway serves `/v2`. */
-  constructor(url: string | URL, { connections, headers = {}, tls = {} }: ClientOptions = {}) {
-    const text = String(url).includes('://') ? String(url) : `http://${url}`
-    if (!/^https?:/i.test(text) || !URL.canParse(text)) throw invalidArgument(`'${url}' is not an http or https URL`)
-    if (connections !== undefined && !(Number.isInteger(connections) && connections > 0)) {
-      throw invalidArgument(`connections must be an integer of 1 or more, not ${connections}`)
-    }
-    const { origin, pathname, protocol } = new URL(text)
-    const { ca, cert, key } = tls
-    if ((ca ?? cert ?? key) !== undefined && protocol !== 'https:') {
-      throw invalidArgument(`a certificate is given, but '${origin}' is not an https URL`)
-    }
-    if ((cert === undefined) !== (key === undefined)) throw invalidArgument('a certificate and its key go together')
-    this.#origin = origin
-    this.#root = `${pathname.replace(/\/$/, '')}/v2`
-    this.#headers = Object.entries(headers).flat()
-    // A model may take any time; a caller bounds it with a signal.
-    this.#pool = new Pool(origin, { connections, headersTimeout: 0, bodyTimeout: 0, connect: { ca, cert, key } })
+  constructor(url: string | URL, options: ClientOptions = {}) {
+    this.#endpoint = new Endpoint(url, options)
+    this.#pool = this.#endpoint.pool
   }
 
   /** The inputs are copied before this returns. */
@@ -103,7 +80,7 @@ export class Client {
     options: ClientInferOptions = {},
   ): Promise<InferResult> {
     const { compression, signal } = options
-    const post = this.#postTensors(`${modelPath(model, options)}/infer`, toInferRequest(inputs, options), options)
+    const post = this.#endpoint.postTensors(`${modelPath(model, options)}/infer`, toInferRequest(inputs, options), options.binary)
     const answer = await send(this.#pool, compression ? await compressed(post, compression) : post, signal)
     return read(answer, (chunks) =>
       toInferResult(decodeInferResponse({ chunks, jsonLength: parseJsonLength(answer.headers[JSON_LENGTH]) })),
@@ -118,7 +95,7 @@ export class Client {
   ): AsyncIterableIterator<InferResult> {
     const { compression, signal } = options
     const request = toInferRequest(inputs, options)
-    const post = this.#postTensors(`${modelPath(model, options)}/infer_stream`, request, options)
+    const post = this.#endpoint.postTensors(`${modelPath(model, options)}/infer_stream`, request, options.binary)
     const download = new Download()
     download.start(this.#pool, compression ? await compressed(post, compression) : post, signal)
     try {
@@ -194,28 +171,11 @@ export class Client {
   }
 
   #get(path: string, options: CallOptions | undefined): Promise<Answer> {
-    const request = { origin: this.#origin, method: 'GET', path: this.#root + path, headers: [...this.#headers] }
-    return send(this.#pool, request, options?.signal)
+    return send(this.#pool, this.#endpoint.get(path), options?.signal)
   }
 
-  #post(path: string, request: GenerateRequest): Dispatcher.DispatchOptions {
-    const headers = [...this.#headers, 'content-type', 'application/json']
-    const body = encodeGenerateRequest(request)
-    return { origin: this.#origin, method: 'POST', path: this.#root + path, headers, body }
-  }
-
-  #postTensors(path: string, request: InferRequest, { binary = true }: ClientInferOptions): TensorPost {
-    const encoded = encodeInferRequest(request, binary)
-    const jsonLength = Buffer.byteLength(encoded.json)
-    const headers = [...this.#headers, 'content-type', binary ? 'application/octet-stream' : 'application/json']
-    if (binary) headers.push(JSON_LENGTH, String(jsonLength))
-    return {
-      origin: this.#origin,
-      method: 'POST',
-      path: this.#root + path,
-      headers,
-      body: joinBody(encoded, jsonLength),
-    }
+  #post(path: string, request: GenerateRequest): Request {
+    return this.#endpoint.postJson(path, encodeGenerateRequest(request))
   }
 
   async #probe(path: string, options: CallOptions | undefined): Promise<boolean> {
@@ -227,12 +187,6 @@ async function compressed(post: TensorPost, coding: keyof typeof COMPRESSORS): P
   if (!Object.hasOwn(COMPRESSORS, coding)) throw invalidArgument("compression must be 'gzip' or 'deflate'")
   const headers = [...post.headers, 'content-encoding', coding, 'accept-encoding', coding]
   return { ...post, headers, body: await COMPRESSORS[coding](post.body) }
-}
-
-function modelPath(model: string, { version }: ModelOptions = {}): string {
-  if (typeof model !== 'string' || model === '') throw invalidArgument('the model must be given by its name')
-  const path = `/models/${encodeURIComponent(model)}`
-  return version === undefined ? path : `${path}/versions/${encodeURIComponent(version)}`
 }
 
 /** Decodes a successful answer, and throws the error that any other stands for. */

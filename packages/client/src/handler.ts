@@ -6,6 +6,8 @@ import { cancelled } from './errors.ts'
 /** By lower-case name. */
 export type Headers = Record<string, string | string[] | undefined>
 
+export type Controller = Dispatcher.DispatchController
+
 /** A subclass takes the body. */
 export abstract class Handler implements Dispatcher.DispatchHandler {
   /** 0 until the response begins. */

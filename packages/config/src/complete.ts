@@ -15,6 +15,7 @@ import type { ConfigMessage } from './message.ts'
 import { autoComplete, checkAgainstFile, type FileSignature } from './model-file.ts'
 import type { InstanceGroup, ModelConfig } from './model.ts'
 import { withJsonPadValues } from './padding.ts'
+import { withRemoteSlots } from './remote/settings.ts'
 import { Report } from './report.ts'
 import { checkSequence } from './sequence/checks.ts'
 import { withSequenceDefaults } from './sequence/policy.ts'
@@ -25,7 +26,7 @@ export interface ModelFacts {
   readonly modelFilename: string
   /** Only for a kind of model whose file describes its tensors. */
   readonly file?: FileSignature | undefined
-  /** What a Python model's `auto_complete_config` made of `draftJson`. */
+  /** What a Python model's `auto_complete_config` made of `draftJson`, or what the far side says of a remote one. */
   readonly amended?: ConfigJson | undefined
   readonly autoComplete: boolean
   readonly defaultMaxBatchSize: number
@@ -50,7 +51,7 @@ export function completeModel(
   let message: ConfigMessage = { ...draft.source.message, backend: facts.backend }
 
   if (facts.amended !== undefined) {
-    message = amend(message, facts.amended, report)
+    message = withRemoteSlots(amend(message, facts.amended, report))
     if (report.errorCount === 0) checkAmended(message, draft, report)
   }
   if (report.errorCount === 0) checkBlanks(message, report)
@@ -62,7 +63,8 @@ export function completeModel(
   const config =
     report.errorCount > 0 ? undefined : toModelConfig(asReported(message, draft, facts), draft.instanceGroups)
   if (config) checkCacheable(config, report)
-  const prefix = facts.amended === undefined ? '' : 'after auto_complete_config, '
+  const cause = facts.backend === 'remote' ? 'with what the far side says, ' : 'after auto_complete_config, '
+  const prefix = facts.amended === undefined ? '' : cause
   const diagnostics = report.diagnostics.map((found) => ({ ...found, message: prefix + found.message }))
   return { config: report.errorCount > 0 ? undefined : config, diagnostics }
 }
@@ -81,9 +83,10 @@ function fillMissingLists(message: ConfigMessage, facts: ModelFacts, report: Rep
   if (missing.length === 0) return message
   if (facts.file && facts.autoComplete) return autoComplete(message, facts.file, facts.defaultMaxBatchSize, report)
   if (facts.backend !== 'python') {
-    const reason = facts.file
-      ? 'auto-completion is off'
-      : `a ${facts.backend} model's file does not describe its tensors`
+    const isRemote = facts.backend === 'remote'
+    const silent = isRemote ? 'the far side' : `a ${facts.backend} model's file`
+    const isOff = facts.file || (isRemote && !facts.autoComplete)
+    const reason = isOff ? 'auto-completion is off' : `${silent} does not describe its tensors`
     report.error([], `the config must specify ${missing.map((side) => `'${side}'`).join(' and ')}, since ${reason}`)
   } else if (missing.length === SIDES.length) {
     report.warning(

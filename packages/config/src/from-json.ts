@@ -11,9 +11,10 @@ export function configTextOf(json: string): string {
   const schema = modelConfigSchema()
   try {
     const text = textformat.toText(schema, protojson.fromJsonString(schema, json))
-    // The text leaves out a 0, but a built-in step batches unless it is told not to.
+    // The text leaves out a 0, but a built-in step or a remote model may batch unless it is told not to.
     const { backend, maxBatchSize, max_batch_size: size = maxBatchSize } = JSON.parse(json) as Record<string, unknown>
-    return isBuiltIn(String(backend)) && String(size) === '0' ? `${text}\nmax_batch_size: 0` : text
+    const mayBatch = backend === 'remote' || isBuiltIn(String(backend))
+    return mayBatch && String(size) === '0' ? `${text}\nmax_batch_size: 0` : text
   } catch (error) {
     throw invalidArgument(`'config' is not a model config in JSON: ${messageOf(error)}`)
   }

@@ -10,6 +10,7 @@ import { toDraft, type ConfigDraft, type Source } from './draft.ts'
 import { checkEnsemble } from './ensemble/checks.ts'
 import type { ConfigMessage } from './message.ts'
 import { checkMetrics } from './metrics.ts'
+import { checkRemote, withRemoteSlots } from './remote/settings.ts'
 import { diagnose, Report } from './report.ts'
 import { checkSequence } from './sequence/checks.ts'
 import { subjectOf } from './subject.ts'
@@ -38,7 +39,7 @@ export function readConfig({ model, file, text }: ConfigFile): {
     return { draft: undefined, diagnostics: [diagnose(origin, 'error', [], parsed.message, parsed)] }
   }
   const { places, shortForm } = parsed
-  const message = completeBuiltIn(fillImplied(parsed, model), places)
+  const message = withRemoteSlots(completeBuiltIn(fillImplied(parsed, model), places))
   const source: Source = { model, file, places, message, shortForm }
   const report = new Report(source)
 
@@ -53,6 +54,7 @@ export function readConfig({ model, file, text }: ConfigFile): {
   checkGeneral(source, report)
   checkTensors(message, report)
   checkBuiltIn(message, report)
+  checkRemote(message, report)
   checkMetrics(message, report)
   checkPriorities(message, report)
   checkSequence(message, report)
@@ -62,7 +64,8 @@ export function readConfig({ model, file, text }: ConfigFile): {
   if (!amendable) checkBlanks(message, report)
   // Otherwise the batch size or the tensors are still to be inferred, and these checks wait for that.
   const settled = !amendable && message.input.length > 0 && message.output.length > 0
-  if (settled && (!shortForm || places.has(['max_batch_size']))) checkSettled(message, report)
+  const infersBatchSize = shortForm || message.backend === 'remote'
+  if (settled && (!infersBatchSize || places.has(['max_batch_size']))) checkSettled(message, report)
 
   const { diagnostics } = report
   if (report.errorCount === 0) return { draft: toDraft(source), diagnostics }

@@ -8,7 +8,7 @@ export interface ExplainedCall {
   readonly version: number
   /** Its place in its ensemble's config, from 1. The request and a script's call have none. */
   readonly step?: number
-  /** `cpu` or `gpu:N`. An ensemble has none, nor has a call that never ran. */
+  /** `cpu`, `gpu:N`, or a remote model's address. An ensemble has none, nor has a call that never ran. */
   readonly device?: string
   /** The rows of the execution that it was part of, those of other requests included. */
   readonly batch_size?: number

@@ -27,6 +27,15 @@ export interface LoadedStatus extends Activity {
   readonly load_id: number
   /** Only an ensemble has them. */
   readonly steps?: readonly StepStatus[]
+  /** Only a remote model has them. */
+  readonly addresses?: readonly AddressStatus[] | undefined
+}
+
+export interface AddressStatus {
+  readonly url: string
+  readonly running: number
+  /** Why it is not ready, if it is not. */
+  readonly problem?: string | undefined
 }
 
 /** A row of the repository's index. */

@@ -1,4 +1,4 @@
-import type { Outage } from '@consort/backends'
+import type { OpenModel, Outage } from '@consort/backends'
 import type { ModelConfig, TensorSpec } from '@consort/config'
 import type { Graph, InferRequest, LoadedStatus, ModelMetadata, TensorMetadata } from '@consort/protocol'
 import { Ensemble, Overload } from '@consort/scheduler'
@@ -8,7 +8,7 @@ import { Exchange, type Gateway, type Target } from './exchange.ts'
 import type { Cancellable, InferListener, RequestHeaders, ServedModel } from './service.ts'
 import { statusOf } from './status.ts'
 
-export interface LoadedVersion extends Target {
+export interface LoadedVersion extends Target, Pick<OpenModel, 'addresses'> {
   readonly loadSeconds: number
   /** For each step of an ensemble, the version that it runs and holds. */
   readonly steps: readonly LoadedVersion[]
@@ -56,7 +56,8 @@ export class ModelVersion implements ServedModel {
   }
 
   status(): LoadedStatus {
-    return statusOf(this.loaded.servable)
+    const { servable, addresses } = this.loaded
+    return { ...statusOf(servable), ...(addresses && { addresses: addresses() }) }
   }
 
   graph(): Graph | undefined {

@@ -41,6 +41,8 @@ export interface Execution {
   readonly abandoned: boolean
   /** When its queue time ends: when it was taken, unless the backend has had it wait behind other work since. */
   turnUs: number
+  /** When a call's own timeout runs out, or Infinity. */
+  deadlineUs(call: number): number
   windowOf(call: number): Window
   /** For a call that is answered by sends. At most once for each call, and before `finish`. */
   open(call: number, producer: Producer): Outlet

@@ -1,7 +1,7 @@
 export * from './backend.ts'
 export { Budget, REQUEST_COST_BYTES, type Ticket } from './budget.ts'
 export { ResponseCache } from './cache/response-cache.ts'
-export { allReady, CANCELLED, discard } from './call.ts'
+export { allReady, CANCELLED, discard, timedOut } from './call.ts'
 export type { Call, CallFailure, Caller, Link, Response, Servable, Submitted } from './call.ts'
 export type * from './clock.ts'
 export type * from './context.ts'

@@ -1,6 +1,8 @@
 """Every Python model of the suite. Each is the method that its config's `does` parameter names."""
 
 import json
+import os
+import time
 
 import numpy as np
 import triton_python_backend_utils as pb_utils
@@ -49,6 +51,9 @@ class TritonPythonModel:
     def probe(self, request, inputs):
         """Reports what it was given, or misbehaves as its parameters say."""
         parameters = json.loads(request.parameters() or "{}")
+        if "hold" in parameters:
+            os.mkdir(parameters["hold"])
+            time.sleep(10)
         if "raise" in parameters:
             raise ValueError("told to raise")
         if "fail" in parameters:

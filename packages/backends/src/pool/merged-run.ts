@@ -23,6 +23,10 @@ export class MergedRun implements Execution {
     return this.#execution.abandoned
   }
 
+  deadlineUs(call: number): number {
+    return this.#execution.deadlineUs(call)
+  }
+
   /** A failure, be it the worker's death, names no step and so is never passed on. */
   finish([outcome]: readonly (Outcome | undefined)[], [times]: readonly ComputeTimes[]): void {
     this.#onEnd(isFailure(outcome!) ? undefined : { outcome: outcome!, times: times! })

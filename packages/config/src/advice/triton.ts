@@ -25,7 +25,7 @@ const LENIENCIES = [
 export function adviseOnTriton(model: Compiled, { text = '', hasVersionFolder }: Folder, report: Report): void {
   const { source, backendField } = model.draft
   const { backend } = model.config.json as ConfigMessage
-  if (backend === 'javascript' || isBuiltIn(backend)) {
+  if (backend === 'javascript' || backend === 'remote' || isBuiltIn(backend)) {
     // Nothing else in its config matters until it is another model.
     const fix = 'write it as a Python model'
     return report.warning('triton-backend', backendField, `Triton has no backend '${backend}'`, { fix })

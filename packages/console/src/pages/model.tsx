@@ -1,3 +1,4 @@
+import type { AddressStatus } from '@consort/protocol'
 import { useMemo } from 'preact/hooks'
 import type { ModelId } from '../api.ts'
 import { formatNumber, formatRate, formatTime } from '../format.ts'
@@ -36,6 +37,24 @@ function Signature({ description: { inputs, outputs, config } }: { description: 
           <pre>{text}</pre>
         </Scroller>
       </details>
+    </Card>
+  )
+}
+
+function Addresses({ addresses }: { addresses: readonly AddressStatus[] }) {
+  return (
+    <Card title="Addresses">
+      <dl class="signature">
+        {addresses.map(({ url, running, problem }) => (
+          <div key={url}>
+            <dt>{url}</dt>
+            <dd>
+              <span class={`state ${problem ? 'bad' : 'good'}`}>{problem ? 'Not ready' : 'Ready'}</span>{' '}
+              <span class="muted">{problem ?? `${running} running`}</span>
+            </dd>
+          </div>
+        ))}
+      </dl>
     </Card>
   )
 }
@@ -107,6 +126,7 @@ export function ModelPage({ live, model }: { live: Live; model: ModelId }) {
           </div>
           <div class="reference">
             {graph && <StepsTable graph={graph} rates={rates} />}
+            {loaded?.addresses && <Addresses addresses={loaded.addresses} />}
             <Signature description={description} />
           </div>
         </div>

@@ -64,7 +64,7 @@ async function loadVersion(
 
   let loaded: Started | undefined
   try {
-    const { file, amended } = model
+    const { file, amended, addresses } = model
     const { config, diagnostics } = completeModel(draft, { ...facts, file, amended, autoComplete, defaultMaxBatchSize })
     if (isStateful || !config?.sequence) {
       report(...diagnostics)
@@ -72,7 +72,8 @@ async function loadVersion(
       report(...checkCacheFlag(draft, config, context.scheduler.cache !== undefined))
       const labels = await readLabels(config, folder.directory)
       const started = await start(model, config, folder.directory, context)
-      loaded = { ...started, version, labels, outage: model.outage, loadSeconds: (performance.now() - beganMs) / 1000 }
+      const loadSeconds = (performance.now() - beganMs) / 1000
+      loaded = { ...started, version, labels, outage: model.outage, addresses, loadSeconds }
       return loaded
     }
   } finally {

@@ -34,7 +34,7 @@ export async function planModel(
   report: Report,
 ): Promise<ModelPlan | undefined> {
   const backend = await chooseBackend(draft, join(folder.directory, String(versions[0])))
-  const groups = isBuiltIn(backend) ? draft.instanceGroups.map(onCpu) : draft.instanceGroups
+  const groups = isBuiltIn(backend) || backend === 'remote' ? draft.instanceGroups.map(onCpu) : draft.instanceGroups
   const placement = place(groups, backend, devices)
   for (const { severity, message, group } of placement.problems) {
     report(draft.diagnostic(severity, message, ['instance_group', group]))
@@ -51,9 +51,12 @@ export async function locateVersion(
   report: Report,
 ): Promise<{ source: ModelSource; facts: Pick<ModelFacts, 'backend' | 'modelFilename' | 'placedGroups'> }> {
   const versionDirectory = join(directory, String(version))
-  const { filename, ...files } = isBuiltIn(backend)
-    ? await findBuiltIn(draft, backend, directory, version)
-    : await findModelFile(draft, backend, versionDirectory)
+  const findFiles = async () => {
+    if (backend === 'remote') return { filename: '', path: '', sizeBytes: 0, remote: { draft, autoComplete } }
+    if (isBuiltIn(backend)) return findBuiltIn(draft, backend, directory, version)
+    return findModelFile(draft, backend, versionDirectory)
+  }
+  const { filename, ...files } = await findFiles()
   report(...(await modelWarnings(draft, backend, files.path, versionDirectory)))
   const { name, parameters, graphOptimizationLevel } = draft
   const { instances, groups } = placement

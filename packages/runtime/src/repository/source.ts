@@ -56,8 +56,8 @@ export function checkFolder(folder: ModelFolder, diagnostics: Diagnostic[]): Sou
   const report = (severity: Diagnostic['severity'], message: string, fix: string, code?: WarningCode): undefined =>
     void diagnostics.push(draft.diagnostic(severity, message, ['version_policy'], { code, fix }))
 
-  // An ensemble or a built-in step needs no files in a version folder, and git does not keep an empty one.
-  const needsNone = draft.backend === 'ensemble' || isBuiltIn(draft.backend)
+  // An ensemble, a remote model or a built-in step needs no files in a version folder, and git does not keep an empty one.
+  const needsNone = draft.backend === 'ensemble' || draft.backend === 'remote' || isBuiltIn(draft.backend)
   const available = folder.versions.length === 0 && needsNone ? [1] : folder.versions
   const { versions, missing } = selectVersions(draft.versionPolicy, available)
   if (versions.length === 0) {

@@ -81,6 +81,10 @@ export class RunningBatch implements Execution, Dependent {
     this.#isCounted = true
   }
 
+  deadlineUs(call: number): number {
+    return deadlineOf(this.members[call]!)
+  }
+
   windowOf(call: number): Window {
     return windowOf(this.calls[call]!, this.#context.budget)
   }

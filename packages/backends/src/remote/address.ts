@@ -1,0 +1,154 @@
+// One server of a remote model, and whether it can take requests.
+import { Endpoint, modelPath } from '@consort/client'
+import { disagreements, type ModelConfig, type RemoteSettings } from '@consort/config'
+import type { Timer } from '@consort/scheduler'
+import { messageOf } from '@consort/tensor'
+import type { Environment } from '../pool/runner.ts'
+import type { Access } from './access.ts'
+import { describe, type Description } from './describe.ts'
+import { Reply, SMALL_ANSWER_BYTES } from './reply.ts'
+
+/** What the parts of one remote model version share. */
+export interface Remote extends Pick<Environment, 'arena' | 'budget' | 'clock' | 'log'> {
+  readonly name: string
+  readonly settings: RemoteSettings
+  readonly access: Access
+}
+
+export class Address {
+  readonly url: string
+  readonly endpoint: Endpoint
+  readonly modelPath: string
+  /** Calls under way. */
+  load = 0
+  /** Why it gets no requests, if it gets none. */
+  problem: string | undefined = 'it has not been asked yet'
+  /** Read again each time that it comes back, since it may then have another model. */
+  description: Description | undefined
+  onChange: (() => void) | undefined
+  readonly #remote: Remote
+  /** Checks have a connection of their own, so that they never wait behind requests. */
+  readonly #checker: Endpoint
+  #config: ModelConfig | undefined
+  #timer: Timer | undefined
+  #checking: Promise<void> | undefined
+  #wasSilent = false
+  #isClosed = false
+
+  constructor(url: string, remote: Remote) {
+    const { connections, connectTimeoutMs, model, version } = remote.settings
+    this.url = url
+    this.endpoint = new Endpoint(url, { ...remote.access, connections }, connectTimeoutMs)
+    this.#checker = new Endpoint(url, { ...remote.access, connections: 1 }, connectTimeoutMs)
+    this.modelPath = modelPath(model, { version })
+    this.#remote = remote
+  }
+
+  get isReady(): boolean {
+    return this.problem === undefined
+  }
+
+  get isBinary(): boolean {
+    const { encoding } = this.#remote.settings
+    return encoding === 'auto' ? this.description!.takesBinary : encoding === 'binary'
+  }
+
+  /** Holds the far model to `config` from now on. Throws if it already differs. */
+  adopt(config: ModelConfig): void {
+    this.#config = config
+    if (!this.isReady) return this.#logChange()
+    const mismatch = this.#mismatch()
+    if (mismatch) throw new Error(`${this.url}: ${mismatch}`)
+  }
+
+  /** Checks it now, and from then on at every interval. Never rejects. */
+  check(): Promise<void> {
+    this.#timer?.cancel()
+    return (this.#checking ??= this.#check().then(() => {
+      const { clock, settings } = this.#remote
+      this.#checking = undefined
+      if (this.#isClosed) return
+      this.#timer = clock.at(clock.nowUs() + settings.healthIntervalMs * 1000, () => void this.check(), { keepsAlive: false })
+    }))
+  }
+
+  /** Takes it out of use until a check finds it well. */
+  markDown(problem: string): void {
+    this.#set(problem)
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true
+    this.#timer?.cancel()
+    await Promise.all([this.endpoint.pool.destroy(), this.#checker.pool.destroy(), this.#checking])
+  }
+
+  async #check(): Promise<void> {
+    const { settings, access } = this.#remote
+    const signal = AbortSignal.timeout(settings.connectTimeoutMs)
+    const { modelPath } = this
+    try {
+      // The second try is for a connection that was closed just as it was used.
+      await this.#get(`${modelPath}/ready`, signal).catch(() => this.#get(`${modelPath}/ready`, signal))
+      if (!this.isReady) {
+        const metadata = await this.#get(modelPath, signal)
+        const server = await this.#get('', signal, true)
+        this.description = describe(server, metadata, await this.#get(`${modelPath}/config`, signal, true))
+        this.#set(this.#mismatch())
+      }
+      this.#wasSilent = false
+    } catch (error) {
+      // A server that is only busy may miss one check.
+      const isForgiven = signal.aborted && this.isReady && !this.#wasSilent
+      this.#wasSilent = signal.aborted
+      if (isForgiven) return
+      this.#set(signal.aborted ? `no answer within ${settings.connectTimeoutMs} ms` : access.conceal(messageOf(error)))
+    }
+  }
+
+  /** Undefined for a body that is no JSON, or for an optional route that the server lacks or withholds. */
+  async #get(path: string, signal: AbortSignal, isOptional = false): Promise<unknown> {
+    const { budget, access } = this.#remote
+    const reply = await new Reply(budget, SMALL_ANSWER_BYTES).fetch(this.#checker, this.#checker.get(path), signal)
+    const { failure, status } = reply
+    if (failure) throw new Error(failure.message)
+    if (status !== 200) {
+      if (isOptional && status <= 501 && status !== 429) return undefined
+      const said = reply.chunks.length > 0 ? `: ${reply.refusal(access.conceal).message}` : ''
+      throw new Error(`GET /v2${path} gave ${status}${said}`)
+    }
+    try {
+      return JSON.parse(Buffer.concat(reply.chunks).toString())
+    } catch {
+      return undefined
+    }
+  }
+
+  #mismatch(): string | undefined {
+    if (!this.#config) return undefined
+    const { inputs, outputs } = this.#config
+    const found = disagreements(this.#config, this.description!)
+    const half = [...inputs, ...outputs].find(({ datatype }) => datatype === 'FP16' || datatype === 'BF16')
+    if (half && !this.isBinary) found.push(`'${half.name}' is ${half.datatype}, which cannot travel as JSON`)
+    return found.length > 0 ? `model '${this.#remote.settings.model}' does not fit the config: ${found.join('; ')}` : undefined
+  }
+
+  #set(problem: string | undefined): void {
+    const [before, wasReady] = [this.problem, this.isReady]
+    if (this.#isClosed) return
+    this.problem = problem
+    if (this.#config && problem !== before) this.#logChange()
+    if (wasReady !== this.isReady) this.onChange?.()
+  }
+
+  #logChange(): void {
+    const { name: model, log } = this.#remote
+    const subject = `address ${this.url} of remote model '${model}'`
+    if (this.isReady) log.info({ model, address: this.url }, `${subject} is ready`)
+    else log.warn({ model, address: this.url }, `${subject} is not ready: ${this.problem}`)
+  }
+}
+
+export function problemsOf(addresses: readonly Address[]): string {
+  return addresses.map(({ url, problem }) => `${url}: ${problem}`).join('; ')
+}

@@ -1,0 +1,165 @@
+// Some calls of one execution on their way to the far side as one request, with its deadlines and its retries.
+import { setTimeout as sleep } from 'node:timers/promises'
+import { JSON_LENGTH } from '@consort/client'
+import type { ModelConfig } from '@consort/config'
+import { decodeInferResponse, parseJsonLength, type Parameters } from '@consort/protocol'
+import { CANCELLED, timedOut, type CallContent, type Execution, type Outcome, type Timer } from '@consort/scheduler'
+import { ConsortError, messageOf, toFailure, totalLength, type Failure, type TensorList } from '@consort/tensor'
+import { problemsOf, type Address, type Remote } from './address.ts'
+import { homeOf, leastLoaded } from './choose.ts'
+import { farOptions, nearParameters, traceHeaders } from './options.ts'
+import { Reply } from './reply.ts'
+import { joinTensors, splitOutputs } from './rows.ts'
+import { judge } from './verdict.ts'
+
+const FIRST_PAUSE_MS = 25
+/** The coordinator parses it, and does nothing else meanwhile. */
+const MOST_JSON_BYTES = 64 * 2 ** 20
+const NO_PRODUCER = { credit() {}, cancel() {} }
+
+export interface Route {
+  readonly remote: Remote
+  readonly config: ModelConfig
+  readonly addresses: readonly Address[]
+  /** Counts the choices of an address. */
+  turn: number
+}
+
+export interface Result {
+  readonly outcomes: readonly Outcome[]
+  readonly parameters?: Parameters | undefined
+}
+
+export class FarCall {
+  /** Indices of the execution's calls. */
+  readonly members: readonly number[]
+  readonly #route: Route
+  readonly #execution: Execution
+  readonly #calls: readonly CallContent[]
+  /** The members that still want the answer. */
+  readonly #waiting: Set<number>
+  readonly #stopper = new AbortController()
+  readonly #tried: Address[] = []
+
+  constructor(route: Route, execution: Execution, members: readonly number[]) {
+    this.members = members
+    this.#route = route
+    this.#execution = execution
+    this.#calls = members.map((member) => execution.calls[member]!)
+    this.#waiting = new Set(members)
+  }
+
+  /** Never rejects. Its address has been chosen, and counts it, by the time this returns. */
+  async run(): Promise<Result> {
+    const timers = this.members.map((member) => this.#watch(member))
+    try {
+      return await this.#tryInTurn()
+    } catch (error) {
+      const { code, message } = toFailure(error)
+      const failure = this.#named({ code, message: this.#route.remote.access.conceal(message) })
+      return { outcomes: this.members.map(() => failure) }
+    } finally {
+      for (const timer of timers) timer.cancel()
+    }
+  }
+
+  /** A request of a sequence runs to its end, or the next could overtake it. */
+  cancel(member: number): void {
+    if (!this.#calls[0]!.options.sequence) this.#leave(member)
+  }
+
+  #leave(member: number): void {
+    if (this.#waiting.delete(member) && this.#waiting.size === 0) this.#stopper.abort()
+  }
+
+  /** Each member fails at its own deadline, while the request goes on for the others. */
+  #watch(member: number): Timer {
+    const { clock, settings } = this.#route.remote
+    const { options } = this.#execution.calls[member]!
+    const [ownUs, modelUs] = [this.#execution.deadlineUs(member), clock.nowUs() + settings.timeoutMs * 1000]
+    return clock.at(Math.min(ownUs, modelUs), () => {
+      const late: Failure = { code: 'UNAVAILABLE', message: `no answer within ${settings.timeoutMs} ms (timeout_ms)` }
+      const failure = ownUs < modelUs ? timedOut('while it waited for the answer', options.timeoutUs, options) : late
+      this.#execution.open(member, NO_PRODUCER).fail(this.#named(failure))
+      this.#leave(member)
+    })
+  }
+
+  async #tryInTurn(): Promise<Result> {
+    const { remote, addresses } = this.#route
+    const { retries, isIdempotent } = remote.settings
+    const { signal } = this.#stopper
+    const mayRepeat = isIdempotent && !this.#calls[0]!.options.sequence
+    let address = this.#choose()
+    if (!address) throw new ConsortError('UNAVAILABLE', `no address is ready: ${problemsOf(addresses)}`)
+    for (;;) {
+      const reply = await this.#send(address)
+      if (signal.aborted) return { outcomes: this.members.map(() => CANCELLED) }
+      if (!reply.failure && reply.status === 200) return this.#accept(reply)
+
+      const verdict = judge(reply, remote.access.conceal)
+      if (verdict.address === 'down') address.markDown(verdict.message)
+      else if (verdict.address) void address.check()
+      const isSafe = verdict.retry === 'safe' || (verdict.retry === 'if idempotent' && mayRepeat)
+      address = isSafe && this.#tried.length <= retries ? this.#choose() : undefined
+      const isAgain = address !== undefined && this.#tried.includes(address)
+      // A server that sheds load is not helped by being asked again so soon.
+      if (!address || (isAgain && reply.headers['retry-after'])) throw new ConsortError(verdict.code, verdict.message)
+      if (isAgain) await this.#pause(address)
+    }
+  }
+
+  /** It keeps its place at the address, or the backend would take more work for each call that pauses. */
+  async #pause(address: Address): Promise<void> {
+    const pauseMs = FIRST_PAUSE_MS * 2 ** (this.#tried.length - 1) * (0.5 + Math.random())
+    address.load++
+    await sleep(pauseMs, undefined, { signal: this.#stopper.signal }).finally(() => address.load--)
+  }
+
+  #choose(): Address | undefined {
+    const { addresses } = this.#route
+    const { sequence } = this.#calls[0]!.options
+    // Only the request that starts a sequence may go elsewhere.
+    if (sequence) return homeOf(sequence.start || this.#tried.length === 0 ? addresses : [this.#tried[0]!], sequence)
+    const turn = this.#route.turn++
+    const untried = addresses.filter((address) => !this.#tried.includes(address))
+    return leastLoaded(untried, turn) ?? leastLoaded(addresses, turn)
+  }
+
+  async #send(address: Address): Promise<Reply> {
+    const { config, remote } = this.#route
+    const { budget, clock } = remote
+    const deadlineUs = Math.max(...this.members.map((member) => this.#execution.deadlineUs(member)))
+    const leftUs = Math.min(Math.max(Math.ceil(deadlineUs - clock.nowUs()), 1), Number.MAX_SAFE_INTEGER)
+    const request = { ...farOptions(this.#calls, deadlineUs === Infinity ? 0 : leftUs), ...joinTensors(config, this.#calls) }
+    const post = address.endpoint.postTensors(`${address.modelPath}/infer`, request, address.isBinary)
+    post.headers.push(...traceHeaders(this.#calls))
+    for (const { span } of this.#calls) span?.placed(address.url)
+
+    this.#tried.push(address)
+    address.load++
+    const reply = await new Reply(budget, Math.floor(budget.limitBytes / 2)).fetch(address.endpoint, post, this.#stopper.signal)
+    address.load--
+    return reply
+  }
+
+  #accept({ chunks, headers }: Reply): { outcomes: TensorList[]; parameters: Parameters | undefined } {
+    const { config, remote } = this.#route
+    try {
+      const jsonLength = parseJsonLength(headers[JSON_LENGTH])
+      if ((jsonLength ?? totalLength(chunks)) > MOST_JSON_BYTES) throw new Error(`it has over ${MOST_JSON_BYTES} bytes of JSON`)
+      const response = decodeInferResponse({ chunks, jsonLength })
+      const parameters = nearParameters(response.parameters)
+      return { outcomes: splitOutputs(config, this.#calls, response, remote.arena), parameters }
+    } catch (error) {
+      if (toFailure(error).code === 'UNAVAILABLE') throw error
+      throw new ConsortError('INTERNAL', `its answer cannot be used: ${messageOf(error)}`)
+    }
+  }
+
+  #named({ code, message }: Failure): Failure {
+    const address = this.#tried.at(-1)
+    const tries = this.#tried.length > 1 ? `, on try ${this.#tried.length}` : ''
+    return { code, message: `remote model '${this.#route.config.name}'${address ? ` at ${address.url}` : ''}${tries}: ${message}` }
+  }
+}

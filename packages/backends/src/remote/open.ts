@@ -1,0 +1,58 @@
+// A model on another KServe v2 server. This folder, and undici with it, is loaded when the first such model is.
+import { farFields, leftToFarSide, remoteSettings, type ModelConfig } from '@consort/config'
+import type { OpenModel, Outage } from '../backends.ts'
+import type { Environment } from '../pool/runner.ts'
+import type { ModelSource } from '../sources.ts'
+import { readAccess } from './access.ts'
+import { Address, problemsOf, type Remote } from './address.ts'
+import { RemoteBackend } from './backend.ts'
+
+const PRIVATE_ROAD = /^https:|^http:\/\/(localhost|127\.[\d.]+|\[::1\])([:/]|$)/
+
+export async function openRemote(model: ModelSource, { arena, budget, clock, log }: Environment): Promise<OpenModel> {
+  const { name, directory, signal } = model
+  const { draft, autoComplete } = model.remote!
+  const settings = remoteSettings(draft)
+  const access = await readAccess(settings, directory)
+  const exposed = access.headers && settings.addresses.find((url) => !PRIVATE_ROAD.test(url))
+  if (exposed) log.warn({ model: name }, `remote model '${name}' sends its key to ${exposed} without TLS`)
+
+  signal?.throwIfAborted()
+  const remote: Remote = { name, settings, access, arena, budget, clock, log }
+  const addresses = settings.addresses.map((url) => new Address(url, remote))
+  const close = async (): Promise<void> => void (await Promise.all(addresses.map((address) => address.close())))
+  const start = async (config: ModelConfig) => {
+    for (const address of addresses) address.adopt(config)
+    // The sequence batcher keeps each sequence on one instance, so there an address is an instance.
+    const instances = config.sequence ? addresses.map((address) => [address]) : [addresses]
+    return instances.map((some) => new RemoteBackend(remote, config, some))
+  }
+
+  const giveUp = (): void => void close()
+  signal?.addEventListener('abort', giveUp)
+  try {
+    await Promise.all(addresses.map((address) => address.check()))
+    signal?.throwIfAborted()
+    const far = addresses.find(({ isReady }) => isReady)?.description
+    const left = autoComplete ? leftToFarSide(draft) : []
+    if (!far && (left.includes('input') || left.includes('output'))) {
+      const fix = `Declare 'max_batch_size', 'input' and 'output', and it loads while the far side is down`
+      throw new Error(`its tensors are to come from the far side, but no address is ready (${problemsOf(addresses)}). ${fix}`)
+    }
+    const amended = far && left.length > 0 ? farFields(draft, far) : undefined
+    const status = () => addresses.map(({ url, load, problem }) => ({ url, running: load, problem }))
+    return { amended, start, close, addresses: status, outage: () => outageOf(name, addresses) }
+  } catch (error) {
+    await close()
+    throw error
+  } finally {
+    signal?.removeEventListener('abort', giveUp)
+  }
+}
+
+function outageOf(name: string, addresses: readonly Address[]): Outage | undefined {
+  const down = addresses.filter(({ isReady }) => !isReady)
+  if (down.length === 0) return undefined
+  const reason = `remote model '${name}' has lost ${down.length} of its ${addresses.length} addresses: ${problemsOf(down)}`
+  return { isTotal: down.length === addresses.length, reason }
+}

@@ -1,0 +1,80 @@
+// One request to the far side. What comes back counts against the budget as it arrives, and no redirect is followed.
+import { errorOfStatus, Handler, type Controller, type Endpoint, type Request } from '@consort/client'
+import type { Budget } from '@consort/scheduler'
+import { ConsortError, type Failure } from '@consort/tensor'
+
+/** For metadata, configs and errors. */
+export const SMALL_ANSWER_BYTES = 2 ** 20
+/** What a chunk takes besides its bytes, so that a body cannot be made large by cutting it small. */
+const CHUNK_COST_BYTES = 128
+const LONGEST_ERROR = 1000
+
+export class Reply extends Handler {
+  readonly chunks: Buffer[] = []
+  /** Why there is no whole answer, if there is none. */
+  failure: Failure | undefined
+  /** Whether that is for want of room here, and no fault of the connection. */
+  isTooLarge = false
+  readonly #budget: Budget
+  readonly #limitBytes: number
+  #receivedBytes = 0
+  #chargedBytes = 0
+  #resolve: (() => void) | undefined
+
+  constructor(budget: Budget, limitBytes: number) {
+    super()
+    this.#budget = budget
+    this.#limitBytes = limitBytes
+  }
+
+  /** False only if not a byte of the request was written. */
+  get wasSent(): boolean {
+    return this.controller !== undefined
+  }
+
+  /** Never rejects. The bytes are refunded when it resolves, so they are to be stored or dropped at once. */
+  async fetch({ pool }: Endpoint, request: Request, signal: AbortSignal): Promise<this> {
+    this.#budget.charge((this.#chargedBytes = Buffer.isBuffer(request.body) ? request.body.length : 0))
+    await new Promise<void>((resolve) => {
+      this.#resolve = resolve
+      this.start(pool, request, signal)
+    })
+    this.#budget.refund(this.#chargedBytes)
+    return this
+  }
+
+  /** What an answer other than 200 says. */
+  refusal(conceal: (text: string) => string): Failure {
+    if (this.status >= 300 && this.status < 400) return { code: 'INTERNAL', message: 'a redirect, which is not followed' }
+    const { code, message } = errorOfStatus(this.status, conceal(Buffer.concat(this.chunks).toString()))
+    // Again, since JSON may have had the key in escapes.
+    return { code, message: conceal(message).slice(0, LONGEST_ERROR) }
+  }
+
+  onResponseData(controller: Controller, chunk: Buffer): void {
+    if (!this.#resolve) return
+    const limitBytes = this.status === 200 ? this.#limitBytes : SMALL_ANSWER_BYTES
+    const costBytes = chunk.length + CHUNK_COST_BYTES
+    this.#receivedBytes += chunk.length
+    const isOver = Math.max(this.#receivedBytes, Number(this.headers['content-length']) || 0) > limitBytes
+    // A health check must get through however full the memory is.
+    const isFree = this.#limitBytes === SMALL_ANSWER_BYTES && this.chunks.length < 64
+    const excess = isOver ? `it is larger than ${limitBytes} bytes` : !isFree && this.#budget.overflow(costBytes)?.message
+    if (excess) {
+      const error = new ConsortError('UNAVAILABLE', `the answer was given up: ${excess}`)
+      this.isTooLarge = true
+      this.onEnd(error)
+      return controller.abort(error)
+    }
+    this.#budget.charge(costBytes)
+    this.#chargedBytes += costBytes
+    this.chunks.push(chunk)
+  }
+
+  protected onEnd(error?: ConsortError): void {
+    if (!this.#resolve) return
+    this.failure = error
+    this.#resolve()
+    this.#resolve = undefined
+  }
+}

@@ -1,0 +1,45 @@
+// What a failed try means: for the request, and for its address.
+import type { Failure } from '@consort/tensor'
+import type { Reply } from './reply.ts'
+
+/**
+ * A 503 alone does not say that nothing ran: it also comes of a worker's death, of a later step of an ensemble, and of a
+ * proxy that lost its server halfway. These are how Triton, Consort, HAProxy and Envoy turn a request away at the door.
+ */
+const TURNED_AWAY = [
+  /^Exceeds maximum queue size/,
+  /^no room for \d+ more bytes: requests may fill/,
+  /^this port has its limit of/,
+  /^(Server not ready|Server exiting|the server is shutting down)/,
+  /^HTTP 503 .*(No server is available|no healthy upstream)/s,
+]
+const UNKNOWN_MODEL = /^Request for unknown model/
+const REQUEST_ID = /^\[request id: .*?\] /
+const UNAVAILABLE = new Set([502, 503, 504])
+
+export interface Verdict extends Failure {
+  /** `safe` if it has surely not run, `if idempotent` if it may have, and `never` if it would only fail again. */
+  readonly retry: 'safe' | 'if idempotent' | 'never'
+  readonly address?: 'down' | 'in doubt'
+}
+
+/** For any reply but a whole one with status 200. */
+export function judge(reply: Reply, conceal: (text: string) => string): Verdict {
+  const { failure, status } = reply
+  if (failure) {
+    const { code, message } = failure
+    if (code !== 'UNAVAILABLE' || reply.isTooLarge) return { code, message, retry: 'never' }
+    if (!reply.wasSent) return { code, message, retry: 'safe', address: 'down' }
+    return { code, message: `${message}; the request may have run`, retry: 'if idempotent', address: 'in doubt' }
+  }
+  const refusal = reply.refusal(conceal)
+  const said = refusal.message.replace(REQUEST_ID, '')
+  const message = `it answered ${status}: ${said}`
+  if (status !== 500 && UNKNOWN_MODEL.test(said)) return { code: 'UNAVAILABLE', message, retry: 'safe', address: 'in doubt' }
+  if (status === 429 || (status === 503 && TURNED_AWAY.some((pattern) => pattern.test(said)))) {
+    return { code: 'UNAVAILABLE', message, retry: 'safe' }
+  }
+  if (UNAVAILABLE.has(status)) return { code: 'UNAVAILABLE', message, retry: 'if idempotent' }
+  // To the client, NOT_FOUND would mean the model here.
+  return { code: ['NOT_FOUND', 'UNKNOWN'].includes(refusal.code) ? 'INTERNAL' : refusal.code, message, retry: 'never' }
+}

@@ -1,0 +1,58 @@
+// Triton as the far side of remote models. It ends with Triton killed during a request.
+import { existsSync, readFileSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { ensemble, row, serve, tensor, until, values } from '../../../packages/runtime/test/support.ts'
+import { loadError, remote as far, untilReady } from '../../../packages/server/test/remote-support.ts'
+
+const A = { A: row(1, 2, 3, 4) }
+const fromAToX = (model, from, to) => ({ model, inputs: { A: from }, outputs: { X: to } })
+
+export async function remote(t, { triton }, { repository }) {
+  const to = (parameters = {}, extra?) => far(triton.url, { health_interval_ms: 200, ...parameters }, extra)
+  const joining = 'dynamic_batching { preferred_batch_size: [3] max_queue_delay_microseconds: 60000000 }'
+  const models = {
+    ...Object.fromEntries(['mix', 'copy', 'probe', 'direct', 'pipeline', 'count'].map((name) => [name, to()])),
+    older: to({ model: 'mix', model_version: 1, encoding: 'json' }),
+    joined: to({ model: 'mix', model_version: 2 }, joining),
+    both: ensemble([fromAToX('mix', 'A', 't'), fromAToX('probe', 't', 'X')], {
+      inputs: [tensor('A', 'FP32', [4])],
+      outputs: [tensor('X', 'FP32', [4])],
+    }),
+  }
+  const { runtime, infer, log } = await serve(t, models, { exitOnError: false })
+  const x = async (...request) => values(await infer(...request), 'X')
+
+  for (const name of ['mix', 'copy', 'direct', 'pipeline']) {
+    const { inputs, outputs } = (await triton.get(`/v2/models/${name}`)).body
+    t.hasStrict(runtime.model(name).metadata(), { inputs, outputs }, `the tensors of ${name}`)
+  }
+  t.match(loadError(log, 'count'), /it is decoupled/)
+  t.same(await x('both', A), [30, 33, 36, 39], 'two steps')
+  t.same(await x('older', A), [20, 23, 26, 29], 'a version, as JSON')
+  const half = { datatype: 'FP16', shape: [2], data: Uint16Array.of(1, 0x3c00) }
+  t.same((await infer('copy', { FP16: half })).outputs, { FP16_OUT: half }, 'binary, with optional inputs')
+
+  const executions = async () => (await triton.get('/v2/models/mix/versions/2/stats')).body.model_stats[0].execution_count
+  const before = await executions()
+  const joined = await Promise.all([0, 1, 2].map((value) => x('joined', { A: row(value, 0, 0, 0) })))
+  t.same(joined.map(([first]) => first), [27, 30, 33])
+  await until(async () => (await executions()) > before)
+  t.equal(await executions(), before + 1, 'three requests are one call')
+
+  await x('direct', A, { sequence: { id: 9001, start: true } })
+  t.same(await x('direct', A, { sequence: { id: 9001, end: true } }), [2, 4, 6, 8], 'a sequence')
+  const seen = values(await infer('probe', A, { id: 'r', parameters: { tone: 'dry' } }), 'SEEN')[0]
+  t.match(JSON.parse(Buffer.from(seen)), { id: 'r', parameters: { tone: 'dry' } })
+  await t.rejects(infer('probe', A, { parameters: { fail: 'INVALID_ARG' } }), { code: 'INVALID_ARG', message: /told to fail/ })
+
+  const mark = join(repository, 'probe', 'holding')
+  const doomed = infer('both', A, { parameters: { hold: mark } })
+  await until(() => existsSync(mark))
+  // A killed Triton leaves its Python models' shared memory behind.
+  const regions = readFileSync(`/proc/${triton.pid}/maps`, 'utf8').match(/\/dev\/shm\/triton_python_backend\S+/g) ?? []
+  await triton.kill()
+  for (const region of regions) rmSync(region, { force: true })
+  await t.rejects(doomed, { code: 'UNAVAILABLE', message: /'both'.*remote model 'probe' at .*may have run/ })
+  await untilReady(runtime, 'both', false)
+  await t.rejects(infer('both', A), { code: 'UNAVAILABLE', message: /no address is ready/ })
+}
