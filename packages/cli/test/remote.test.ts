@@ -4,7 +4,19 @@ import { readFileSync } from 'node:fs'
 import { Client } from '@consort/client'
 import t from 'tap'
 import { writeModel } from '../../../scripts/generate.ts'
-import { addGraph, ensemble, javascript, onnx, pipe, repository, row, serve, tensor, until, values } from '../../runtime/test/support.ts'
+import {
+  addGraph,
+  ensemble,
+  javascript,
+  onnx,
+  pipe,
+  repository,
+  row,
+  serve,
+  tensor,
+  until,
+  values,
+} from '../../runtime/test/support.ts'
 import { DECLARED, loadError, remote, untilReady } from '../../server/test/remote-support.ts'
 import { echo, serveHttp } from '../../server/test/support.ts'
 import { startCollector } from './collector.ts'
@@ -12,7 +24,13 @@ import { COMMAND, startServer } from './support.ts'
 
 const X = { X: row(5) }
 const collector = await startCollector(t)
-const TRACING = ['mode=opentelemetry', `opentelemetry,url=${collector.url}`, 'level=TIMESTAMPS', 'rate=0', 'opentelemetry,bsp_schedule_delay=10']
+const TRACING = [
+  'mode=opentelemetry',
+  `opentelemetry,url=${collector.url}`,
+  'level=TIMESTAMPS',
+  'rate=0',
+  'opentelemetry,bsp_schedule_delay=10',
+]
 const traceFlags = TRACING.flatMap((setting) => ['--trace-config', setting])
 const HOLD = `export async function execute({ inputs }) {
   console.error(JSON.stringify({ msg: 'holding' }))
@@ -63,7 +81,10 @@ t.test('it takes its tensors from the far side, and is a step', async (t) => {
   }
   const result = await client.infer('pipeline', fp32(row(5)), { parameters: { explain: true } })
   t.same(values(result), [27])
-  t.same(JSON.parse(result.parameters.explain).calls.map(({ device }) => device), ['cpu', far.url, 'cpu', far.url])
+  t.same(
+    JSON.parse(result.parameters.explain).calls.map(({ device }) => device),
+    ['cpu', far.url, 'cpu', far.url],
+  )
   t.same(values(await client.infer('flat', fp32({ shape: [1, 1, 1], data: [5] }))), [6])
   const half = { datatype: 'FP16', shape: [2], data: Uint16Array.of(1, 0x7e01) }
   t.same((await client.infer('echo', { FP16: half })).outputs, { FP16_OUT: half }, 'in binary')
@@ -71,8 +92,13 @@ t.test('it takes its tensors from the far side, and is a step', async (t) => {
 
 t.test('rows of any length are joined, and parted again', async (t) => {
   const words = ['a', '', 'a longer one']
-  const results = await Promise.all(words.map((word) => client.infer('words', { X: { datatype: 'BYTES', ...row(word) } })))
-  t.same(results.map((result) => Buffer.from(values(result)[0]).toString()), words)
+  const results = await Promise.all(
+    words.map((word) => client.infer('words', { X: { datatype: 'BYTES', ...row(word) } })),
+  )
+  t.same(
+    results.map((result) => Buffer.from(values(result)[0]).toString()),
+    words,
+  )
   t.match((await far.get('/v2/models/words/stats')).model_stats, [{ inference_count: 3, execution_count: 1 }])
 })
 
@@ -149,9 +175,16 @@ t.test('check needs no far side, key or certificate', async (t) => {
     e_stream: remote(far.url, {}, 'model_transaction_policy { decoupled: true }'),
     e_time: remote(far.url, { timeout_ms: 'soon' }),
   }
-  const { stdout } = spawnSync(process.execPath, [COMMAND, 'check', repository(t, models), '--json'], { encoding: 'utf8' })
+  const { stdout } = spawnSync(process.execPath, [COMMAND, 'check', repository(t, models), '--json'], {
+    encoding: 'utf8',
+  })
   const errors = JSON.parse(stdout).diagnostics.filter(({ severity }) => severity === 'error')
   t.ok(manual.length > 0)
-  t.same(errors.map(({ model }) => model).sort(), Object.keys(models).filter((name) => name.startsWith('e_')).sort())
+  t.same(
+    errors.map(({ model }) => model).sort(),
+    Object.keys(models)
+      .filter((name) => name.startsWith('e_'))
+      .sort(),
+  )
   t.notMatch(stdout, 'secret')
 })

@@ -80,7 +80,11 @@ export class Client {
     options: ClientInferOptions = {},
   ): Promise<InferResult> {
     const { compression, signal } = options
-    const post = this.#endpoint.postTensors(`${modelPath(model, options)}/infer`, toInferRequest(inputs, options), options.binary)
+    const post = this.#endpoint.postTensors(
+      `${modelPath(model, options)}/infer`,
+      toInferRequest(inputs, options),
+      options.binary,
+    )
     const answer = await send(this.#pool, compression ? await compressed(post, compression) : post, signal)
     return read(answer, (chunks) =>
       toInferResult(decodeInferResponse({ chunks, jsonLength: parseJsonLength(answer.headers[JSON_LENGTH]) })),

@@ -33,7 +33,12 @@ export class Endpoint {
     this.#root = `${pathname.replace(/\/$/, '')}/v2`
     this.#headers = Object.entries(headers).flat()
     // A model may take any time; a caller bounds it with a signal.
-    this.pool = new Pool(origin, { connections, headersTimeout: 0, bodyTimeout: 0, connect: { ca, cert, key, timeout: connectTimeoutMs } })
+    this.pool = new Pool(origin, {
+      connections,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      connect: { ca, cert, key, timeout: connectTimeoutMs },
+    })
   }
 
   get(path: string): Request {

@@ -56,9 +56,8 @@ export const errorOf = ({ reason }: ModelStatus): string | undefined => (reason 
 export function stateOf(model: ModelStatus): { label: string; tone: string } {
   if (model.state === 'LOADING') return { label: 'Loading', tone: 'busy' }
   if (model.state === 'UNLOADING') return { label: 'Unloading', tone: 'busy' }
-  const addresses = model.loaded?.addresses
-  if (addresses?.every(({ problem }) => problem)) return { label: 'Unreachable', tone: 'bad' }
-  if (addresses?.some(({ problem }) => problem)) return { label: 'Partly ready', tone: 'warn' }
+  if (model.loaded?.outage === 'total') return { label: 'Not ready', tone: 'bad' }
+  if (model.loaded?.outage) return { label: 'Partly ready', tone: 'warn' }
   if (model.state === 'READY') return errorOf(model) ? { label: 'Reload failed', tone: 'warn' } : { label: 'Ready', tone: 'good' }
   return errorOf(model) ? { label: 'Failed', tone: 'bad' } : { label: 'Not loaded', tone: '' }
 }

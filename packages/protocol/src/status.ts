@@ -27,6 +27,8 @@ export interface LoadedStatus extends Activity {
   readonly load_id: number
   /** Only an ensemble has them. */
   readonly steps?: readonly StepStatus[]
+  /** Set while it, or a step of it, has lost workers or addresses. Its row's `reason` then says which. */
+  readonly outage?: 'partial' | 'total' | undefined
   /** Only a remote model has them. */
   readonly addresses?: readonly AddressStatus[] | undefined
 }

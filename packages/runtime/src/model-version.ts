@@ -57,7 +57,12 @@ export class ModelVersion implements ServedModel {
 
   status(): LoadedStatus {
     const { servable, addresses } = this.loaded
-    return { ...statusOf(servable), ...(addresses && { addresses: addresses() }) }
+    const outage = outageOf(this.loaded)
+    return {
+      ...statusOf(servable),
+      ...(outage && { outage: outage.isTotal ? 'total' : 'partial' }),
+      ...(addresses && { addresses: addresses() }),
+    }
   }
 
   graph(): Graph | undefined {

@@ -28,7 +28,11 @@ const { runtime, infer, log } = await serve(
   { memoryBudget: BUDGET_BYTES },
 )
 const tries = () => a.seen.length + b.seen.length
-const problems = (name) => runtime.model(name).status().addresses.map(({ problem }) => problem)
+const problems = (name) =>
+  runtime
+    .model(name)
+    .status()
+    .addresses.map(({ problem }) => problem)
 /** Whichever address is asked next does the next of these. */
 const script = (...steps) => (a.script = b.script = steps)
 t.beforeEach(() => void (script(), (a.seen = []), (b.seen = [])))
@@ -131,7 +135,10 @@ t.test('a batch is one call, which outlives those who leave it', async (t) => {
   leaves.cancel()
   a.seen[1].echo()
   const answers = await Promise.all([first, stays, last, apart])
-  t.same(answers.map((answer) => values(answer)), [[5], [1, 2], [4], [9]])
+  t.same(
+    answers.map((answer) => values(answer)),
+    [[5], [1, 2], [4], [9]],
+  )
 
   script(hold, (r) => reply(r, 200, outputs()))
   const [ahead, ...joined] = [infer('narrow', X), infer('narrow', X), infer('narrow', X)]
@@ -163,11 +170,16 @@ t.test('the least loaded address is chosen, and a sequence keeps its own', async
 
 t.test('readiness follows the addresses', async (t) => {
   a.stop()
-  for (let round = 0; round < 4; round++) t.same(values(await infer('unwatched', X)), [5], 'never sent, so sent elsewhere')
+  for (let round = 0; round < 4; round++)
+    t.same(values(await infer('unwatched', X)), [5], 'never sent, so sent elsewhere')
   t.match(problems('unwatched'), [/ECONNREFUSED/, undefined])
+  t.equal(runtime.model('unwatched').status().outage, 'partial')
   b.isReady = false
   await untilReady(runtime, 'two', false)
-  await t.rejects(infer('two', X), { code: 'UNAVAILABLE', message: /no address is ready: .*ECONNREFUSED.*ready gave 400/ })
+  await t.rejects(infer('two', X), {
+    code: 'UNAVAILABLE',
+    message: /no address is ready: .*ECONNREFUSED.*ready gave 400/,
+  })
 
   const late = await serve(t, { declared: remote(a.url, {}, DECLARED) })
   t.equal(await late.runtime.allModelsReady(), false)
@@ -188,12 +200,19 @@ t.test('readiness follows the addresses', async (t) => {
 t.test('a private authority, a client certificate and a key in a file', async (t) => {
   const folder = repository(t)
   const [cert, key] = ['cert.pem', 'key.pem'].map((name) => join(folder, name))
-  const flags = '-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=far -addext subjectAltName=IP:127.0.0.1'
+  const flags =
+    '-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=far -addext subjectAltName=IP:127.0.0.1'
   execFileSync('openssl', ['req', ...flags.split(' '), '-out', cert, '-keyout', key], { stdio: 'pipe' })
   const pem = { cert: readFileSync(cert), key: readFileSync(key) }
   const far = await farSide(t, (handler) => createServer({ ...pem, ca: pem.cert, requestCert: true }, handler))
   const url = `https://127.0.0.1:${far.port}`
-  const all = { tls_ca_file: cert, tls_cert_file: cert, tls_key_file: key, api_key_file: 'key', api_key_header: 'x-key' }
+  const all = {
+    tls_ca_file: cert,
+    tls_cert_file: cert,
+    tls_key_file: key,
+    api_key_file: 'key',
+    api_key_header: 'x-key',
+  }
   const models = {
     known: { ...remote(url, all), files: { key: `${KEY}\n` } },
     wary: remote(url, SELDOM, DECLARED),

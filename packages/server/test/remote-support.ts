@@ -11,7 +11,9 @@ export const DECLARED = `max_batch_size: 8
 
 export function remote(addresses, parameters = {}, extra = '') {
   const all = { addresses: [addresses].flat().join(', '), health_interval_ms: 20, ...parameters }
-  const lines = Object.entries(all).map(([key, value]) => `parameters { key: "${key}" value { string_value: "${value}" } }`)
+  const lines = Object.entries(all).map(
+    ([key, value]) => `parameters { key: "${key}" value { string_value: "${value}" } }`,
+  )
   return { config: ['backend: "remote"', ...lines, extra].join('\n') }
 }
 
@@ -24,7 +26,10 @@ export function reply(response, status, body, headers = {}) {
   response.writeHead(status, headers).end(typeof body === 'string' ? body : JSON.stringify(body))
 }
 
-export const outputs = (more) => ({ model_name: 'm', outputs: [{ name: 'Y', datatype: 'FP32', shape: [1, 1], data: [1], ...more }] })
+export const outputs = (more) => ({
+  model_name: 'm',
+  outputs: [{ name: 'Y', datatype: 'FP32', shape: [1, 1], data: [1], ...more }],
+})
 
 /**
  * Plain KServe v2, with no config route and no binary tensors. Every model gives X back as Y, unless `script` has

@@ -32,10 +32,14 @@ export async function remote(t, { triton }, { repository }) {
   const half = { datatype: 'FP16', shape: [2], data: Uint16Array.of(1, 0x3c00) }
   t.same((await infer('copy', { FP16: half })).outputs, { FP16_OUT: half }, 'binary, with optional inputs')
 
-  const executions = async () => (await triton.get('/v2/models/mix/versions/2/stats')).body.model_stats[0].execution_count
+  const executions = async () =>
+    (await triton.get('/v2/models/mix/versions/2/stats')).body.model_stats[0].execution_count
   const before = await executions()
   const joined = await Promise.all([0, 1, 2].map((value) => x('joined', { A: row(value, 0, 0, 0) })))
-  t.same(joined.map(([first]) => first), [27, 30, 33])
+  t.same(
+    joined.map(([first]) => first),
+    [27, 30, 33],
+  )
   await until(async () => (await executions()) > before)
   t.equal(await executions(), before + 1, 'three requests are one call')
 
@@ -43,7 +47,10 @@ export async function remote(t, { triton }, { repository }) {
   t.same(await x('direct', A, { sequence: { id: 9001, end: true } }), [2, 4, 6, 8], 'a sequence')
   const seen = values(await infer('probe', A, { id: 'r', parameters: { tone: 'dry' } }), 'SEEN')[0]
   t.match(JSON.parse(Buffer.from(seen)), { id: 'r', parameters: { tone: 'dry' } })
-  await t.rejects(infer('probe', A, { parameters: { fail: 'INVALID_ARG' } }), { code: 'INVALID_ARG', message: /told to fail/ })
+  await t.rejects(infer('probe', A, { parameters: { fail: 'INVALID_ARG' } }), {
+    code: 'INVALID_ARG',
+    message: /told to fail/,
+  })
 
   const mark = join(repository, 'probe', 'holding')
   const doomed = infer('both', A, { parameters: { hold: mark } })

@@ -68,7 +68,9 @@ export class Address {
       const { clock, settings } = this.#remote
       this.#checking = undefined
       if (this.#isClosed) return
-      this.#timer = clock.at(clock.nowUs() + settings.healthIntervalMs * 1000, () => void this.check(), { keepsAlive: false })
+      this.#timer = clock.at(clock.nowUs() + settings.healthIntervalMs * 1000, () => void this.check(), {
+        keepsAlive: false,
+      })
     }))
   }
 
@@ -130,7 +132,9 @@ export class Address {
     const found = disagreements(this.#config, this.description!)
     const half = [...inputs, ...outputs].find(({ datatype }) => datatype === 'FP16' || datatype === 'BF16')
     if (half && !this.isBinary) found.push(`'${half.name}' is ${half.datatype}, which cannot travel as JSON`)
-    return found.length > 0 ? `model '${this.#remote.settings.model}' does not fit the config: ${found.join('; ')}` : undefined
+    return found.length > 0
+      ? `model '${this.#remote.settings.model}' does not fit the config: ${found.join('; ')}`
+      : undefined
   }
 
   #set(problem: string | undefined): void {

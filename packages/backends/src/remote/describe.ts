@@ -13,7 +13,12 @@ export interface Description extends FarModel {
 /** Takes the answers of three routes, of which a server needs to have only `metadata`. Throws if that is malformed. */
 export function describe(server: unknown, metadata: unknown, config: unknown): Description {
   if (!isRecord(metadata)) throw new Error('its metadata is no JSON object')
-  const { input, max_batch_size: size, sequence_batching: sequence, model_transaction_policy: policy } = fieldsOf(config)
+  const {
+    input,
+    max_batch_size: size,
+    sequence_batching: sequence,
+    model_transaction_policy: policy,
+  } = fieldsOf(config)
   const declared = listOf(input).map(fieldsOf)
   const isOptional = (name: string) => {
     const found = declared.find((one) => one.name === name)
@@ -24,7 +29,9 @@ export function describe(server: unknown, metadata: unknown, config: unknown): D
     outputs: tensorsOf('output', metadata.outputs),
     maxBatchSize: countOf(size),
     isDecoupled: fieldsOf(policy).decoupled === true,
-    sequenceIdleUs: isRecord(sequence) ? countOf(sequence.max_sequence_idle_microseconds) || DEFAULT_IDLE_US : undefined,
+    sequenceIdleUs: isRecord(sequence)
+      ? countOf(sequence.max_sequence_idle_microseconds) || DEFAULT_IDLE_US
+      : undefined,
     takesBinary: listOf(fieldsOf(server).extensions).includes('binary_tensor_data'),
   }
 }
@@ -43,7 +50,9 @@ function tensorsOf(side: string, list: unknown): TensorMetadata[] {
 
 function countOf(value: unknown): number | undefined {
   const count = typeof value === 'string' ? Number(value) : value
-  return typeof count === 'number' && Number.isInteger(count) && count >= 0 ? Math.min(count, Number.MAX_SAFE_INTEGER) : undefined
+  return typeof count === 'number' && Number.isInteger(count) && count >= 0
+    ? Math.min(count, Number.MAX_SAFE_INTEGER)
+    : undefined
 }
 
 function fieldsOf(value: unknown): Readonly<Record<string, unknown>> {

@@ -131,14 +131,21 @@ export class FarCall {
     const { budget, clock } = remote
     const deadlineUs = Math.max(...this.members.map((member) => this.#execution.deadlineUs(member)))
     const leftUs = Math.min(Math.max(Math.ceil(deadlineUs - clock.nowUs()), 1), Number.MAX_SAFE_INTEGER)
-    const request = { ...farOptions(this.#calls, deadlineUs === Infinity ? 0 : leftUs), ...joinTensors(config, this.#calls) }
+    const request = {
+      ...farOptions(this.#calls, deadlineUs === Infinity ? 0 : leftUs),
+      ...joinTensors(config, this.#calls),
+    }
     const post = address.endpoint.postTensors(`${address.modelPath}/infer`, request, address.isBinary)
     post.headers.push(...traceHeaders(this.#calls))
     for (const { span } of this.#calls) span?.placed(address.url)
 
     this.#tried.push(address)
     address.load++
-    const reply = await new Reply(budget, Math.floor(budget.limitBytes / 2)).fetch(address.endpoint, post, this.#stopper.signal)
+    const reply = await new Reply(budget, Math.floor(budget.limitBytes / 2)).fetch(
+      address.endpoint,
+      post,
+      this.#stopper.signal,
+    )
     address.load--
     return reply
   }
@@ -147,7 +154,8 @@ export class FarCall {
     const { config, remote } = this.#route
     try {
       const jsonLength = parseJsonLength(headers[JSON_LENGTH])
-      if ((jsonLength ?? totalLength(chunks)) > MOST_JSON_BYTES) throw new Error(`it has over ${MOST_JSON_BYTES} bytes of JSON`)
+      if ((jsonLength ?? totalLength(chunks)) > MOST_JSON_BYTES)
+        throw new Error(`it has over ${MOST_JSON_BYTES} bytes of JSON`)
       const response = decodeInferResponse({ chunks, jsonLength })
       const parameters = nearParameters(response.parameters)
       return { outcomes: splitOutputs(config, this.#calls, response, remote.arena), parameters }
@@ -160,6 +168,9 @@ export class FarCall {
   #named({ code, message }: Failure): Failure {
     const address = this.#tried.at(-1)
     const tries = this.#tried.length > 1 ? `, on try ${this.#tried.length}` : ''
-    return { code, message: `remote model '${this.#route.config.name}'${address ? ` at ${address.url}` : ''}${tries}: ${message}` }
+    return {
+      code,
+      message: `remote model '${this.#route.config.name}'${address ? ` at ${address.url}` : ''}${tries}: ${message}`,
+    }
   }
 }

@@ -37,7 +37,9 @@ export async function openRemote(model: ModelSource, { arena, budget, clock, log
     const left = autoComplete ? leftToFarSide(draft) : []
     if (!far && (left.includes('input') || left.includes('output'))) {
       const fix = `Declare 'max_batch_size', 'input' and 'output', and it loads while the far side is down`
-      throw new Error(`its tensors are to come from the far side, but no address is ready (${problemsOf(addresses)}). ${fix}`)
+      throw new Error(
+        `its tensors are to come from the far side, but no address is ready (${problemsOf(addresses)}). ${fix}`,
+      )
     }
     const amended = far && left.length > 0 ? farFields(draft, far) : undefined
     const status = () => addresses.map(({ url, load, problem }) => ({ url, running: load, problem }))

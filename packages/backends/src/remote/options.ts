@@ -14,7 +14,9 @@ export function farOptions(calls: readonly CallContent[], timeoutUs: number): Re
   const { id, parameters, sequence } = calls[0]!.options
   const hops = Math.max(Math.floor(Number(parameters[HOPS])) || 0, 0)
   if (hops >= MOST_HOPS) {
-    throw invalidArgument(`the request has been through ${MOST_HOPS} remote models, so their addresses must form a loop`)
+    throw invalidArgument(
+      `the request has been through ${MOST_HOPS} remote models, so their addresses must form a loop`,
+    )
   }
   const priorities = calls.map(({ options }) => options.priority).filter(Boolean)
   return {

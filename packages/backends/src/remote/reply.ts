@@ -45,7 +45,8 @@ export class Reply extends Handler {
 
   /** What an answer other than 200 says. */
   refusal(conceal: (text: string) => string): Failure {
-    if (this.status >= 300 && this.status < 400) return { code: 'INTERNAL', message: 'a redirect, which is not followed' }
+    if (this.status >= 300 && this.status < 400)
+      return { code: 'INTERNAL', message: 'a redirect, which is not followed' }
     const { code, message } = errorOfStatus(this.status, conceal(Buffer.concat(this.chunks).toString()))
     // Again, since JSON may have had the key in escapes.
     return { code, message: conceal(message).slice(0, LONGEST_ERROR) }
@@ -59,7 +60,9 @@ export class Reply extends Handler {
     const isOver = Math.max(this.#receivedBytes, Number(this.headers['content-length']) || 0) > limitBytes
     // A health check must get through however full the memory is.
     const isFree = this.#limitBytes === SMALL_ANSWER_BYTES && this.chunks.length < 64
-    const excess = isOver ? `it is larger than ${limitBytes} bytes` : !isFree && this.#budget.overflow(costBytes)?.message
+    const excess = isOver
+      ? `it is larger than ${limitBytes} bytes`
+      : !isFree && this.#budget.overflow(costBytes)?.message
     if (excess) {
       const error = new ConsortError('UNAVAILABLE', `the answer was given up: ${excess}`)
       this.isTooLarge = true

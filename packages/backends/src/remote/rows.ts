@@ -19,7 +19,10 @@ export function joinable(calls: readonly CallContent[]): number[][] {
 }
 
 /** The inputs are views, valid until the execution has finished. */
-export function joinTensors(config: ModelConfig, calls: readonly CallContent[]): Pick<InferRequest, 'inputs' | 'outputs'> {
+export function joinTensors(
+  config: ModelConfig,
+  calls: readonly CallContent[],
+): Pick<InferRequest, 'inputs' | 'outputs'> {
   const inputs = config.inputs.flatMap((spec, index) => {
     const first = calls[0]!.inputs[index]
     if (!first) return []

@@ -35,7 +35,8 @@ export function judge(reply: Reply, conceal: (text: string) => string): Verdict 
   const refusal = reply.refusal(conceal)
   const said = refusal.message.replace(REQUEST_ID, '')
   const message = `it answered ${status}: ${said}`
-  if (status !== 500 && UNKNOWN_MODEL.test(said)) return { code: 'UNAVAILABLE', message, retry: 'safe', address: 'in doubt' }
+  if (status !== 500 && UNKNOWN_MODEL.test(said))
+    return { code: 'UNAVAILABLE', message, retry: 'safe', address: 'in doubt' }
   if (status === 429 || (status === 503 && TURNED_AWAY.some((pattern) => pattern.test(said)))) {
     return { code: 'UNAVAILABLE', message, retry: 'safe' }
   }

@@ -29,9 +29,12 @@ export function farFields(draft: ConfigDraft, far: FarModel): ConfigJson {
   const left = leftToFarSide(draft)
   // A tensor that is declared with all the axes of the far one shows that the config means no batch axis.
   const hasWholeShapes = SIDES.some((side) =>
-    message[side].some((own) => far[`${side}s`].find(({ name }) => name === own.name)?.shape.length === innerDims(own).length),
+    message[side].some(
+      (own) => far[`${side}s`].find(({ name }) => name === own.name)?.shape.length === innerDims(own).length,
+    ),
   )
-  const maxBatchSize = left.includes('max_batch_size') && !hasWholeShapes ? (far.maxBatchSize ?? 0) : message.max_batch_size
+  const maxBatchSize =
+    left.includes('max_batch_size') && !hasWholeShapes ? (far.maxBatchSize ?? 0) : message.max_batch_size
   const describe = ({ name, datatype, shape }: TensorMetadata) => {
     const dims = shape.slice(maxBatchSize > 0 ? 1 : 0)
     const scalar = { dims: [1], ...(maxBatchSize > 0 && { reshape: { shape: [] } }) }

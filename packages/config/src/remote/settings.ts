@@ -80,7 +80,8 @@ export function checkRemote(message: ConfigMessage, report: Report): void {
   for (const problem of parameters.problems(LABEL)) report.error(['parameters', problem.name], problem.message)
 
   const { sequence_batching: sequence, model_transaction_policy: policy } = message
-  if (policy?.decoupled) report.error(['model_transaction_policy'], `${LABEL} gives one response, so it cannot be decoupled`)
+  if (policy?.decoupled)
+    report.error(['model_transaction_policy'], `${LABEL} gives one response, so it cannot be decoupled`)
   if (message.default_model_filename !== '') {
     report.error(['default_model_filename'], `${LABEL} has no model file to name in 'default_model_filename'`)
   }
@@ -96,7 +97,8 @@ export function checkRemote(message: ConfigMessage, report: Report): void {
 
 function checkAccess(settings: RemoteSettings, parameters: Parameters): void {
   const { keyFile, keyVariable, keyHeader, caFile, certFile, certKeyFile, addresses } = settings
-  if (keyVariable !== undefined && keyFile !== undefined) parameters.refuse('api_key_env', `cannot go with 'api_key_file'`)
+  if (keyVariable !== undefined && keyFile !== undefined)
+    parameters.refuse('api_key_env', `cannot go with 'api_key_file'`)
   if (keyVariable !== undefined && !VARIABLE_NAME.test(keyVariable)) {
     parameters.refuse('api_key_env', 'must be the name of an environment variable, and not the key')
   }

@@ -103,7 +103,7 @@ export function ModelPage({ live, model }: { live: Live; model: ModelId }) {
       {!row && <p class="notice">The repository has no such {versions.length > 0 ? 'version' : 'model'}.</p>}
       {row && errorOf(row) && (
         <pre class="notice bad">
-          {loaded && 'Its last load failed, and it serves what it had before.\n'}
+          {loaded && !loaded.outage && 'Its last load failed, and it serves what it had before.\n'}
           {row.reason}
         </pre>
       )}

@@ -9,7 +9,8 @@ const GROUPS = ['Load errors', 'Ensembles', 'Other models'] as const
 const byName = new Intl.Collator('en', { numeric: true }).compare
 
 function groupOf(model: ModelStatus): (typeof GROUPS)[number] {
-  return errorOf(model) ? 'Load errors' : model.loaded?.backend === 'ensemble' ? 'Ensembles' : 'Other models'
+  const hasFailed = errorOf(model) && !model.loaded?.outage
+  return hasFailed ? 'Load errors' : model.loaded?.backend === 'ensemble' ? 'Ensembles' : 'Other models'
 }
 
 function matches(model: ModelStatus, filter: string): boolean {
