@@ -156,7 +156,6 @@ export class PythonJobs {
     const { 0: inputUs, 1: inferUs, 2: outputUs } = times
     const live = this.#find(number)
     if (answers.length !== live.order.work.calls.length) throw new Error('it has no outcome for each request')
-    if (!Number.isFinite(inputUs + inferUs + outputUs)) throw new Error('its times are not numbers')
     const outcomes: (Outcome | undefined)[] = []
     try {
       for (let at = 0; at < answers.length; at++) {

@@ -15,6 +15,7 @@ export class MetricHolder {
     const id = question[1]
     try {
       if (question[0] === 'value') return { value: String(this.#series(id).value) }
+      if (this.#held.has(id)) throw new Error(`metric ${id} is declared twice`)
       if (question[0] === 'family') {
         this.#held.set(id, this.#metrics.holdFamily(question[2]))
         return {}

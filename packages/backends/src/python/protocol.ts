@@ -17,6 +17,7 @@
 import { parseJson, stringifyJson } from '@consort/protocol'
 import type { DataType, ErrorCode, LogLevel, Shape } from '@consort/tensor'
 import type { ControlRequest } from '../pool/runner.ts'
+import { checkForm } from './form.ts'
 
 export type WireTensor = readonly [name: string, datatype: DataType, shape: Shape, offset: number, byteLength: number]
 export type WireLease = readonly [offset: number, byteLength: number]
@@ -169,13 +170,13 @@ export type FromPython =
 const MAY_NEED_EXACT = /NaN|Infinity|\d{16}/
 
 export function readMessage(line: string): FromPython {
-  return (MAY_NEED_EXACT.test(line) ? parseJson(Buffer.from(line)) : JSON.parse(line)) as FromPython
+  return checkForm((MAY_NEED_EXACT.test(line) ? parseJson(Buffer.from(line)) : JSON.parse(line)) as FromPython)
 }
 
-/** Throws at the first line that is no JSON, after `onMessage` has had those before it. */
+/** Throws at the first line that is no message, after `onMessage` has had those before it. */
 export function readMessages(lines: string, onMessage: (message: FromPython) => void): void {
   const messages = lines.includes('\n') && readTogether(lines)
-  if (messages) for (const message of messages) onMessage(message)
+  if (messages) for (const message of messages) onMessage(checkForm(message))
   else for (const line of lines.split('\n')) onMessage(readMessage(line))
 }
 

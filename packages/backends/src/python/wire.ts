@@ -2,7 +2,7 @@
 import { isEmpty, type Parameters, type RequestOptions } from '@consort/protocol'
 import type { Window } from '@consort/scheduler'
 import { ConsortError, elementBytes, elementCount, isDataType, isErrorCode, isShape, releaseAll } from '@consort/tensor'
-import type { Failure, Lease, TensorRef } from '@consort/tensor'
+import type { DataType, Failure, Lease, TensorRef } from '@consort/tensor'
 import type { Environment, NamedRef } from '../pool/runner.ts'
 import type { WireFailure, WireRequest, WireTensor } from './protocol.ts'
 
@@ -32,7 +32,7 @@ export function adoptTensors(tensors: readonly WireTensor[], lease: Lease): Name
       // By index, since destructuring an array goes through its iterator until V8 has optimised it.
       const { 0: name, 1: datatype, 2: shape, 3: offset, 4: byteLength } = tensor
       const isSound = typeof name === 'string' && isDataType(datatype) && isShape(shape)
-      if (!isSound || (datatype !== 'BYTES' && byteLength !== elementCount(shape) * elementBytes(datatype))) {
+      if (!isSound || !canHold(byteLength, datatype, elementCount(shape))) {
         throw new Error(`tensor '${name}' is malformed`)
       }
       adopted.push({ name, datatype, shape, block: lease.adopt(offset, byteLength) })
@@ -42,6 +42,12 @@ export function adoptTensors(tensors: readonly WireTensor[], lease: Lease): Name
     releaseAll(adopted)
     throw error
   }
+}
+
+/** Strings are not read here. Each has at least its length, and whoever takes them apart counts them. */
+function canHold(byteLength: number, datatype: DataType, count: number): boolean {
+  if (datatype !== 'BYTES') return byteLength === count * elementBytes(datatype)
+  return count === 0 ? byteLength === 0 : byteLength >= 4 * count
 }
 
 /** Undefined if all are at their defaults. */
