@@ -8,6 +8,8 @@ const TRACEBACK = /(?:\+ Exception Group )?Traceback \(most recent call last\):/
 /** A frame of a JavaScript stack, of Python's outside a traceback, or of those that Triton lists under `At:`. */
 const FRAME = /\n {2,8}at [^\n]*|File "[^"\n]*", line \d[^\n]*(?:\n {4}[^\n]*)*\n?|\nAt:(?:\n {2}[^\n]*)+/g
 const CUT = '(--debug-errors shows the traceback)'
+/** What a process printed before it died may be about anybody's request. */
+const LAST_OUTPUT = /\. The last of its output:\n(?<=(?:died|dying): [^]{1,2000})[^]*/
 
 const ROOT = String.raw`(?:file://)?(?:/|[A-Za-z]:[\\/]|\\\\)`
 /** In quotes a path may have spaces. Elsewhere a space belongs to it only if the next word goes on with it. */
@@ -39,7 +41,11 @@ export function redactorFor(repositories: readonly string[]): Redact {
     return (isFile ? `<path>/${parts.at(-1)}` : '<path>') + stop
   }
   return (message) =>
-    /[\\/\n]/.test(message) ? withoutFrames(message).replace(inRepository, '').replace(PATH, hide) : message
+    /[\\/\n]/.test(message)
+      ? withoutFrames(message.replace(LAST_OUTPUT, ' (the log has its last output)'))
+          .replace(inRepository, '')
+          .replace(PATH, hide)
+      : message
 }
 
 function withoutFrames(message: string): string {

@@ -33,7 +33,7 @@ export class Feeder {
     const parts = tensors.map(({ bytes }) => bytes)
     const data =
       datatype === 'BYTES'
-        ? parts.flatMap((part) => toTexts(name, part))
+        ? tensors.flatMap((tensor) => toTexts(name, tensor))
         : viewAs(datatype, this.#contiguous(index, parts))
     const dims = isRagged ? [data.length] : tensors.length === 1 ? shape : shape.with(0, totalRows(tensors))
     return { type: ONNX_TYPES[datatype].name, data, dims, location: 'cpu' }
@@ -46,7 +46,7 @@ export class Feeder {
     const dims = paddedShape(shapes)
     const value = { type: ONNX_TYPES[datatype].name, dims, location: 'cpu' } as const
     if (datatype === 'BYTES') {
-      const texts = tensors.map(({ bytes }) => toTexts(name, bytes))
+      const texts = tensors.map((tensor) => toTexts(name, tensor))
       return { ...value, data: padTexts(texts, shapes, dims, Buffer.from(element).toString()) }
     }
     const buffer = this.#buffer(index, elementCount(dims) * element.length)
@@ -76,8 +76,11 @@ function totalRows(tensors: readonly EncodedTensor[]): number {
   return tensors.reduce((rows, { shape }) => rows + shape[0]!, 0)
 }
 
-function toTexts(input: string, encoded: Uint8Array): string[] {
-  return decodeStrings(encoded).map((element, at) => toText(input, element, at))
+function toTexts(input: string, { shape, bytes }: EncodedTensor): string[] {
+  const texts = decodeStrings(bytes).map((element, at) => toText(input, element, at))
+  if (texts.length === elementCount(shape)) return texts
+  // A Python step's are counted nowhere before, and one too many would move into the next request's row.
+  throw invalidArgument(`input '${input}' has ${texts.length} strings, but its shape holds ${elementCount(shape)}`)
 }
 
 /** The binding passes strings as JavaScript text and cuts them at a NUL, so other bytes would change silently. */
