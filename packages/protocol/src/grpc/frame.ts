@@ -4,10 +4,18 @@ import { protobufjs } from '../schema.ts'
 
 export const FRAME_HEADER_BYTES = 5
 
+/** protobufjs would write half of a surrogate pair as bytes that are not UTF-8, and clients refuse the whole message. */
+export function createWriter(): protobuf.Writer {
+  const writer = protobufjs().Writer.create()
+  const write = writer.string.bind(writer)
+  writer.string = (text) => write(text.toWellFormed())
+  return writer
+}
+
 /** Enums may be given by name, and 64-bit integers as numbers or bigints. */
 export function encodeFrame(type: protobuf.Type, fields: object): Buffer {
   // Leaving room for the header saves a copy of the message.
-  const writer = protobufjs().Writer.create().bool(false).fixed32(0)
+  const writer = createWriter().bool(false).fixed32(0)
   return withLength(type.encode(type.fromObject(fields), writer).finish() as Buffer)
 }
 

@@ -4,8 +4,8 @@ import { copyBytes } from '@consort/tensor'
 import type protobuf from 'protobufjs'
 import { EXPLAIN } from '../explanation.ts'
 import type { InferResponse, ResponseOutput } from '../infer.ts'
-import { grpcSchema, protobufjs } from '../schema.ts'
-import { allocateFrame, encodeFrame, FRAME_HEADER_BYTES } from './frame.ts'
+import { grpcSchema } from '../schema.ts'
+import { allocateFrame, createWriter, encodeFrame, FRAME_HEADER_BYTES } from './frame.ts'
 import { writeParameter } from './parameters.ts'
 import { delimitedBytes, delimitedTag, openDelimited } from './wire.ts'
 
@@ -54,7 +54,7 @@ export function encodeStreamError(
 /** All of a ModelInferResponse but the bytes of its outputs. The next call overwrites it. */
 function writeHead(response: InferResponse, final: boolean | undefined): Uint8Array {
   const { id, modelName, modelVersion, parameters, outputs } = response
-  const writer = spare ?? protobufjs().Writer.create()
+  const writer = spare ?? createWriter()
   spare = undefined
   writer.uint32(RESPONSE.modelName).string(modelName).uint32(RESPONSE.modelVersion).string(String(modelVersion))
   if (id) writer.uint32(RESPONSE.id).string(id)
