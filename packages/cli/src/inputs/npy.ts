@@ -1,5 +1,5 @@
 // NumPy's file of one array. The packages for it leave out strings, byte order or Fortran order.
-import { bytesOf, DATA_TYPES, elementBytes, elementCount, invalidArgument, viewAs } from '@consort/tensor'
+import { bytesOf, DATA_TYPES, elementBytes, elementCount, invalidArgument, isShape, viewAs } from '@consort/tensor'
 import type { NumericType, Shape, Tensor } from '@consort/tensor'
 import { elementsOf } from './elements.ts'
 
@@ -78,6 +78,7 @@ function readHeader(subject: string, file: Buffer) {
   const sizes = /['"]shape['"]:\s*\(([\d\sL,]*)\)/.exec(header)?.[1]
   if (!descr || !order || sizes === undefined) throw invalidArgument(`${subject} has a damaged .npy header`)
   const shape = (sizes.match(/\d+/g) ?? []).map(Number)
+  if (!isShape(shape)) throw invalidArgument(`${subject} has a size above 2^53 - 1 in its shape`)
   return { descr, isFortran: order === 'True', shape, body: file.subarray(start + length) }
 }
 
