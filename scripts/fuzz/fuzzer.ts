@@ -1,0 +1,55 @@
+import { oneOf, seeded, type Pick } from './chance.ts'
+import { Coverage } from './coverage.ts'
+import { mutate } from './mutate.ts'
+import { check, execute, type Target } from './target.ts'
+
+const LONGEST_EXECUTION_US = 1_000_000
+
+/** Breeds from every input that has reached new code. */
+export class Fuzzer {
+  readonly corpus: Buffer[] = []
+  readonly coverage = new Coverage()
+  /** The shortest input for each place that has thrown. */
+  readonly finds = new Map<string, { input: Buffer; error: unknown }>()
+  executions = 0
+  accepted = 0
+  /** The input that is running, or that ran last. */
+  current: Buffer = Buffer.of()
+  readonly #target: Target
+  readonly #pick: Pick
+  /** The seeds, and those of the corpus that were accepted. The rest are refused early, and so are most of their mutants. */
+  readonly #sound: Buffer[]
+
+  constructor(target: Target, seed: number) {
+    this.#target = target
+    this.#pick = seeded(seed)
+    this.#sound = [...target.seeds]
+  }
+
+  step(): void {
+    const pick = this.#pick
+    const parent = () => oneOf(pick, this.corpus.length > 0 && pick(2) ? this.corpus : this.#sound)
+    let input = parent()
+    for (let changes = 1 + pick(pick(5)); changes > 0; changes--) input = mutate(this.#target, input, parent(), pick)
+    this.try(input)
+  }
+
+  try(input: Buffer): void {
+    this.executions++
+    this.current = input
+    try {
+      const start = process.cpuUsage()
+      const isAccepted = execute(this.#target, input)
+      if (isAccepted) this.accepted++
+      const { user } = process.cpuUsage(start)
+      check(user < LONGEST_EXECUTION_US, `${input.length} bytes of input took ${user} µs`)
+      if (!this.coverage.advance()) return
+      this.corpus.push(input)
+      if (isAccepted) this.#sound.push(input)
+    } catch (error) {
+      this.coverage.advance()
+      const place = /^ +at .*(\n +at .*){0,2}/m.exec(String((error as Error).stack))?.[0] ?? ''
+      if (input.length < (this.finds.get(place)?.input.length ?? Infinity)) this.finds.set(place, { input, error })
+    }
+  }
+}
