@@ -63,36 +63,15 @@ importers:
         specifier: ^7.30.5
         version: 7.30.5
     devDependencies:
-      '@eslint/js':
-        specifier: ^10.0.0
-        version: 10.0.1(eslint@10.17.0)
       '@types/node':
         specifier: ^20.19.0
         version: 20.19.43
       esbuild:
         specifier: ^0.28.2
         version: 0.28.2
-      eslint:
-        specifier: ^10.17.0
-        version: 10.17.0
-      fast-check:
-        specifier: ^4.11.1
-        version: 4.11.1
-      globals:
-        specifier: ^16.0.0
-        version: 16.5.0
-      prettier:
-        specifier: ^3.10.3
-        version: 3.10.3
-      tap:
-        specifier: ^21.8.0
-        version: 21.8.0(@types/node@20.19.43)(react-dom@18.3.1(react@18.3.1))(react@18.3.1)(typescript@6.0.3)
       typescript:
         specifier: ~6.0.3
         version: 6.0.3
-      typescript-eslint:
-        specifier: ^8.77.0
-        version: 8.77.0(eslint@10.17.0)(typescript@6.0.3)
 
   packages/backends:
     dependencies:
@@ -218,12 +197,6 @@ importers:
       '@consort/tensor':
         specifier: workspace:*
         version: link:../tensor
-      axe-core:
-        specifier: ^4.14.1
-        version: 4.14.1
-      playwright-core:
-        specifier: ^1.66.1
-        version: 1.66.1
 
   packages/protocol:
     dependencies:
@@ -302,6 +275,36 @@ importers:
         version: 1.14.7
 
   packages/tensor: {}
+
+  scripts/tools:
+    devDependencies:
+      '@eslint/js':
+        specifier: ^10.0.0
+        version: 10.0.1(eslint@10.17.0)
+      axe-core:
+        specifier: ^4.14.1
+        version: 4.14.1
+      eslint:
+        specifier: ^10.17.0
+        version: 10.17.0
+      fast-check:
+        specifier: ^4.11.1
+        version: 4.11.1
+      globals:
+        specifier: ^16.0.0
+        version: 16.5.0
+      playwright-core:
+        specifier: ^1.66.1
+        version: 1.66.1
+      prettier:
+        specifier: ^3.10.3
+        version: 3.10.3
+      tap:
+        specifier: ^21.8.0
+        version: 21.8.0(@types/node@20.19.43)(react-dom@18.3.1(react@18.3.1))(react@18.3.1)(typescript@6.0.3)
+      typescript-eslint:
+        specifier: ^8.77.0
+        version: 8.77.0(eslint@10.17.0)(typescript@6.0.3)
 
 packages:
 

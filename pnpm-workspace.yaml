@@ -1,5 +1,18 @@
 packages:
   - packages/*
+  - scripts/tools
+
+# The packages of scripts/tools, which can then be run and imported from anywhere.
+publicHoistPattern:
+  - '@eslint/js'
+  - axe-core
+  - eslint
+  - fast-check
+  - globals
+  - playwright-core
+  - prettier
+  - tap
+  - typescript-eslint
 
 # No dependency needs its install script, and onnxruntime-node's fails on a closed network.
 ignoreScripts: true

@@ -5,14 +5,18 @@
 //   --large     also the examples whose downloads are large
 //   --tests     also what the tests need: more Python packages, and every example
 //   --package   only what goes into the published package
+//   --lean      with --package: no test tools, and no check of the types
+//   --every-platform   ONNX Runtime for every platform, as a tarball needs, and not only for this one
 //   --python    only the Python environment, with what the tests need; it can run beside --package
-import { readdirSync } from 'node:fs'
+import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { preparePythonForExamples, preparePythonForTests } from './setup/python.js'
-import { npm, ROOT, runNode, step } from './setup/steps.js'
+import { npm, provideExec } from './setup/launchers.js'
+import { ROOT, runNode, step } from './setup/steps.js'
 
 const PNPM = 'pnpm@10.34.10'
+const TOOLS = 'scripts/tools'
 const SOURCES = ['src', 'proto', 'python/consort_host', 'python/triton_python_backend_utils']
 
 /** @param {string} path */
@@ -24,25 +28,31 @@ function checkNode() {
     throw new Error(`Node 20.19 or later is needed, not ${process.version}`)
 }
 
-function installDependencies() {
+/** @param {{ lean?: boolean }} wanted */
+function installDependencies({ lean }) {
+  const hasTools = !lean || existsSync(join(ROOT, TOOLS, 'node_modules'))
   const inputs = ['pnpm-lock.yaml', 'pnpm-workspace.yaml', 'package.json', ...inEachPackage('package.json')]
-  step('Installing dependencies', inputs, ['node_modules/.modules.yaml', 'packages/cli/node_modules'], () => {
+  const products = ['node_modules/.modules.yaml', 'packages/cli/node_modules', ...(hasTools ? ['node_modules/tap'] : [])]
+  step('Installing dependencies', [...inputs, `${TOOLS}/package.json`], products, () => {
     const flags = ['--frozen-lockfile', '--prod=false', '--reporter=append-only', '--config.confirmModulesPurge=false']
-    npm('exec', '--yes', '--', PNPM, 'install', ...flags)
+    npm('exec', '--yes', '--', PNPM, 'install', ...flags, ...(hasTools ? [] : ['--filter=!@consort/tools']))
   })
+  provideExec()
 }
 
-function build() {
+/** @param {{ lean?: boolean, 'every-platform'?: boolean }} wanted */
+function build({ lean, 'every-platform': isForAll }) {
   const inputs = ['pnpm-lock.yaml', 'tsconfig.base.json', 'scripts/build', ...SOURCES.flatMap(inEachPackage)]
   const outputs = [
     'dist/lib/cli.js',
     'dist/console/index.html',
     'dist/onnxruntime/package.json',
     ...inEachPackage('dist'),
+    ...(isForAll ? ['darwin', 'linux', 'win32'].map((system) => `dist/onnxruntime/bin/napi-v6/${system}`) : []),
   ]
   step('Building', inputs, outputs, () => {
-    runNode('node_modules/typescript/bin/tsc', '--build')
-    runNode('--import=tsx', 'scripts/build/main.ts')
+    runNode('node_modules/typescript/bin/tsc', '--build', ...(lean ? ['--noCheck'] : []))
+    runNode('--import=tsx', 'scripts/build/main.ts', ...(isForAll ? ['--every-platform'] : []))
   })
 }
 
@@ -68,14 +78,17 @@ function prepareTests() {
 
 try {
   const flag = /** @type {const} */ ({ type: 'boolean' })
-  const { values } = parseArgs({ options: { large: flag, tests: flag, package: flag, python: flag } })
+  const { values } = parseArgs({ options: { large: flag, tests: flag, package: flag, python: flag, lean: flag, 'every-platform': flag } })
   checkNode()
+  if (values.tests && process.platform === 'win32') {
+    throw new Error('the tests and the bench need a POSIX shell and signals: run them under WSL (`wsl --install`)')
+  }
   if (values.python) {
     preparePythonForExamples()
     preparePythonForTests()
   } else {
-    installDependencies()
-    build()
+    installDependencies(values)
+    build(values)
     if (!values.package) prepareExamples(values)
     if (values.tests) prepareTests()
   }

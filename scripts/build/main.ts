@@ -20,6 +20,6 @@ for (const part of ['consort_host', 'triton_python_backend_utils', 'pyproject.to
   cpSync(`packages/backends/python/${part}`, `dist/python/${part}`, { recursive: true, filter })
 }
 copyTypes('dist/types')
-await copyOnnxRuntime('dist/onnxruntime')
+await copyOnnxRuntime('dist/onnxruntime', process.argv.includes('--every-platform'))
 await bundle('dist/lib')
 await bundleConsole('dist/console')

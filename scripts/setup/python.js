@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { ROOT, step } from './steps.js'
 
 const IS_WINDOWS = process.platform === 'win32'
-const SYSTEM_PYTHON = IS_WINDOWS ? 'python' : 'python3'
+const PYTHON_NAMES = IS_WINDOWS ? ['python', 'py'] : ['python3', 'python']
 export const VENV_PYTHON = IS_WINDOWS ? '.venv/Scripts/python.exe' : '.venv/bin/python'
 
 const INSTALL_PYTHON = IS_WINDOWS
@@ -21,15 +21,14 @@ const IMPATIENT = ['--retries=0', '--timeout=5']
 export function preparePythonForExamples() {
   step("Making Python's environment", [], [VENV_PYTHON], () => {
     const fix = `Install it with \`${INSTALL_PYTHON}\``
-    if (failureOf(SYSTEM_PYTHON, '-c', 'import sys; assert sys.version_info >= (3, 9)')) {
-      throw new Error(`there is no ${SYSTEM_PYTHON} of version 3.9 or later on PATH. ${fix}`)
-    }
-    if (failureOf(SYSTEM_PYTHON, '-c', 'import ensurepip, venv')) {
-      throw new Error(`${SYSTEM_PYTHON} lacks its venv module. ${fix}`)
+    const python = PYTHON_NAMES.find((name) => !failureOf(name, '-c', 'import sys; assert sys.version_info >= (3, 9)'))
+    if (!python) throw new Error(`there is no ${PYTHON_NAMES[0]} of version 3.9 or later on PATH. ${fix}`)
+    if (failureOf(python, '-c', 'import ensurepip, venv')) {
+      throw new Error(`${python} lacks its venv module. ${fix}`)
     }
     // venv leaves a dead link to a removed interpreter as it is.
     const flags = existsSync(join(ROOT, VENV_PYTHON)) ? [] : ['--clear']
-    const failure = failureOf(SYSTEM_PYTHON, '-m', 'venv', ...flags, '.venv')
+    const failure = failureOf(python, '-m', 'venv', ...flags, '.venv')
     if (failure) throw new Error(`.venv could not be made (${failure}). Remove it`)
   })
   install('examples', 'scripts/requirements.txt', IMPATIENT)

@@ -56,15 +56,3 @@ export function run(command, ...args) {
 export function runNode(...args) {
   run(process.execPath, ...args)
 }
-
-/**
- * On Windows `npm` is a shell script, so this runs npm's own entry file when npm has said where that is.
- * @param {string[]} args
- */
-export function npm(...args) {
-  // The npm that runs `prepare` hands down its own flags, such as those of `npm install --global`.
-  const own = ['--global=false', '--dry-run=false', ...args]
-  const entry = process.env.npm_execpath
-  if (entry?.endsWith('npm-cli.js')) runNode(entry, ...own)
-  else run('npm', ...own)
-}

@@ -1,0 +1,33 @@
+// The Python half of `npm run lint`, `format` and `typecheck`, in words that need no particular shell.
+import { existsSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { VENV_PYTHON } from './setup/python.js'
+import { ROOT, run } from './setup/steps.js'
+
+const PACKAGE = 'packages/backends/python'
+const MYPY = ['mypy', '--strict', '--cache-dir', '.cache/mypy']
+
+function exampleModels() {
+  const files = readdirSync(join(ROOT, 'models'), { recursive: true, encoding: 'utf8' })
+  return files.filter((file) => /^[^./\\]+[/\\]\d+[/\\]model\.py$/.test(file)).map((file) => join('models', file))
+}
+
+/** @type {Record<string, () => string[][]>} */
+const TASKS = {
+  lint: () => [['ruff', 'check'], ['ruff', 'format', '--check']],
+  format: () => [['ruff', 'format']],
+  typecheck: () => [[...MYPY, '--exclude', '/tests/', PACKAGE]],
+  // One at a time, since they are all the module `model`.
+  'typecheck:examples': () => exampleModels().map((file) => [...MYPY, file]),
+}
+
+try {
+  const task = TASKS[process.argv[2] ?? '']
+  if (!task) throw new Error(`name one of ${Object.keys(TASKS).join(', ')}`)
+  if (!existsSync(join(ROOT, VENV_PYTHON))) throw new Error('there is no .venv: run `npm run setup -- --python`')
+  if (task !== TASKS.typecheck) process.env.MYPYPATH = PACKAGE
+  for (const args of task()) run(join(ROOT, VENV_PYTHON), '-m', ...args)
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error)
+  process.exitCode = 1
+}
