@@ -14,7 +14,10 @@ function exampleModels() {
 
 /** @type {Record<string, () => string[][]>} */
 const TASKS = {
-  lint: () => [['ruff', 'check'], ['ruff', 'format', '--check']],
+  lint: () => [
+    ['ruff', 'check'],
+    ['ruff', 'format', '--check'],
+  ],
   format: () => [['ruff', 'format']],
   typecheck: () => [[...MYPY, '--exclude', '/tests/', PACKAGE]],
   // One at a time, since they are all the module `model`.

@@ -32,7 +32,11 @@ function checkNode() {
 function installDependencies({ lean }) {
   const hasTools = !lean || existsSync(join(ROOT, TOOLS, 'node_modules'))
   const inputs = ['pnpm-lock.yaml', 'pnpm-workspace.yaml', 'package.json', ...inEachPackage('package.json')]
-  const products = ['node_modules/.modules.yaml', 'packages/cli/node_modules', ...(hasTools ? ['node_modules/tap'] : [])]
+  const products = [
+    'node_modules/.modules.yaml',
+    'packages/cli/node_modules',
+    ...(hasTools ? ['node_modules/tap'] : []),
+  ]
   step('Installing dependencies', [...inputs, `${TOOLS}/package.json`], products, () => {
     const flags = ['--frozen-lockfile', '--prod=false', '--reporter=append-only', '--config.confirmModulesPurge=false']
     npm('exec', '--yes', '--', PNPM, 'install', ...flags, ...(hasTools ? [] : ['--filter=!@consort/tools']))
@@ -78,7 +82,9 @@ function prepareTests() {
 
 try {
   const flag = /** @type {const} */ ({ type: 'boolean' })
-  const { values } = parseArgs({ options: { large: flag, tests: flag, package: flag, python: flag, lean: flag, 'every-platform': flag } })
+  const { values } = parseArgs({
+    options: { large: flag, tests: flag, package: flag, python: flag, lean: flag, 'every-platform': flag },
+  })
   checkNode()
   if (values.tests && process.platform === 'win32') {
     throw new Error('the tests and the bench need a POSIX shell and signals: run them under WSL (`wsl --install`)')

@@ -39,7 +39,10 @@ export async function checkBuiltIns(folder: string): Promise<void> {
   for (const path of [...binaries.map((name) => `tokenizers/${name}`), ...ofSharp.map((name) => `@img/${name}`)]) {
     rmSync(join(modules, path), { recursive: true })
   }
-  assert.match(run(folder, [process.execPath, 'steps.js']), /package 'tokenizers', which.*package 'sharp', which.*\n1$/s)
+  assert.match(
+    run(folder, [process.execPath, 'steps.js']),
+    /package 'tokenizers', which.*package 'sharp', which.*\n1$/s,
+  )
   const report = run(folder, ['node_modules/.bin/consort', 'doctor'])
   assert.match(report, /^warning +Tokenizers .*\n +fix: .*\nwarning +Images .*\n +fix: /m)
 }

@@ -18,7 +18,9 @@ interface Locked {
 
 /** All come from the registry, and none has an install script that has not been read. */
 export function checkDependencies(project: string): void {
-  const lock = JSON.parse(readFileSync(join(project, 'package-lock.json'), 'utf8')) as { packages: Record<string, Locked> }
+  const lock = JSON.parse(readFileSync(join(project, 'package-lock.json'), 'utf8')) as {
+    packages: Record<string, Locked>
+  }
   for (const [path, { hasInstallScript, dependencies, optionalDependencies }] of Object.entries(lock.packages)) {
     if (path === '') continue
     const name = path.split('node_modules/').at(-1)!

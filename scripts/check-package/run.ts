@@ -5,7 +5,9 @@ import { npmCommand } from '../setup/launchers.js'
 /** Without what `npm run` and pnpm's launchers add, through which the checkout's modules and programs would be found. */
 export const USER_ENV: NodeJS.ProcessEnv = {
   ...Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^(NODE_PATH$|npm_(?!config_)|npm_config_local_prefix$)/.test(name)),
+    Object.entries(process.env).filter(
+      ([name]) => !/^(NODE_PATH$|npm_(?!config_)|npm_config_local_prefix$)/.test(name),
+    ),
   ),
   PATH: (process.env.PATH ?? '')
     .split(delimiter)

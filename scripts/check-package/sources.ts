@@ -21,7 +21,11 @@ function git(scratch: string): Source {
   const files = run('.', ['git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard']).split('\0')
   for (const file of files.filter((file) => existsSync(file))) cpSync(file, join(repository, file))
   const identity = ['-c', 'user.name=check', '-c', 'user.email=check@localhost', '-c', 'commit.gpgsign=false']
-  for (const args of [['init', '--quiet'], ['add', '.'], [...identity, 'commit', '--quiet', '--message=Check']]) {
+  for (const args of [
+    ['init', '--quiet'],
+    ['add', '.'],
+    [...identity, 'commit', '--quiet', '--message=Check'],
+  ]) {
     run(repository, ['git', ...args])
   }
   // It is checked out as on Windows, where git turns line ends into CRLF unless the repository says not to.
