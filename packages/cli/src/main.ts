@@ -5,9 +5,13 @@ import module from 'node:module'
 // Node 20 has no such cache.
 const cache = module as { enableCompileCache?(): unknown }
 cache.enableCompileCache?.()
-await import('./program.ts').catch(async (error: unknown) => {
-  const fix = (await import('./node-version.ts')).nodeFix()
-  if (!fix) throw error
-  console.error(`error: ${fix}`)
-  process.exitCode = 1
-})
+if (process.pid === 1) {
+  process.exitCode = await (await import('./first-process.ts')).runAsChild()
+} else {
+  await import('./program.ts').catch(async (error: unknown) => {
+    const fix = (await import('./node-version.ts')).nodeFix()
+    if (!fix) throw error
+    console.error(`error: ${fix}`)
+    process.exitCode = 1
+  })
+}

@@ -2,11 +2,13 @@ import { RepositoryError, Runtime } from '@consort/runtime'
 import type { Front } from '@consort/server'
 import { messageOf } from '@consort/tensor'
 import { openAccess } from './access.ts'
+import { drain } from './drain.ts'
+import { drainTimes } from './flags/drain.ts'
 import { optionsFor, type ServeFlags } from './flags/index.ts'
 import { traceOptions } from './flags/tracing.ts'
 import { startFronts } from './fronts.ts'
 import type { ServerLog } from './log.ts'
-import { shutDown, nextSignal } from './shutdown.ts'
+import { killAfter, nextSignal, shutDown } from './shutdown.ts'
 
 /** Serves until a signal comes, and gives the exit status. */
 export async function serve(
@@ -15,26 +17,42 @@ export async function serve(
   version: string,
   log: ServerLog,
 ): Promise<number> {
+  const exitTimeoutMs = flags.exitTimeoutSecs * 1000
+  const signal = nextSignal()
+  const loading = new AbortController()
+  let isServing = false
+  void signal.then((name) => {
+    if (isServing) return
+    log.info({}, `${name} received: giving up the start`)
+    killAfter(exitTimeoutMs, log)
+    loading.abort()
+  })
+
   let runtime: Runtime | undefined
   let fronts: Map<string, Front>
   try {
     // First, since the models may take minutes.
     const access = openAccess(flags, log)
-    runtime = await Runtime.open({ ...optionsFor('runtime', flags), modelRepository, log })
+    runtime = await Runtime.open({ ...optionsFor('runtime', flags), modelRepository, log, signal: loading.signal })
     await runtime.tracing.start(traceOptions(flags, flags.id, version))
     fronts = await startFronts(runtime, flags, access, version, log)
   } catch (error) {
+    if (error === loading.signal.reason) return 0
     // A repository's errors have been logged one by one.
     log.error({}, error instanceof RepositoryError ? 'failed to load all models' : messageOf(error))
     await runtime?.close()
     return 1
   }
 
-  const signal = nextSignal()
+  isServing = true
   for (const [name, { addresses }] of fronts) {
     const places = addresses.map(({ host, port }) => (host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`))
     log.info({ port: addresses[0]!.port }, `Started ${name} at ${places.join(' and ')}`)
   }
-  log.info({}, `${await signal} received: finishing the requests under way`)
-  return shutDown(runtime, [...fronts.values()], flags.exitTimeoutSecs * 1000, log)
+  const received = await signal
+  // Nobody waits for a load balancer after Ctrl-C.
+  const times = received === 'SIGTERM' ? drainTimes(flags) : undefined
+  if (times && !loading.signal.aborted) await drain(runtime, [...fronts.values()], times, log)
+  log.info({}, `${times ? 'drained' : `${received} received`}: finishing the requests under way`)
+  return shutDown(runtime, [...fronts.values()], exitTimeoutMs, log)
 }

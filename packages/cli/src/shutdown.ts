@@ -22,6 +22,17 @@ export function nextSignal(): Promise<NodeJS.Signals> {
   })
 }
 
+const after = (ms: number): Promise<false> => sleep(ms, false, { ref: false })
+
+/** Ends a process that is still there when requests have had `timeoutMs`, and models their time to unload. */
+export function killAfter(timeoutMs: number, log: Logger): void {
+  void after(timeoutMs + UNLOAD_MS).then(() => {
+    // `process.exit` would abort in the middle of an ONNX run, and leave a core file.
+    log.error({}, 'a model is still running and cannot be interrupted, so the process is killed')
+    process.kill(process.pid, 'SIGKILL')
+  })
+}
+
 /** Refuses new requests, lets the others finish within `timeoutMs`, unloads, and gives the exit status. */
 export async function shutDown(
   runtime: Runtime,
@@ -29,13 +40,8 @@ export async function shutDown(
   timeoutMs: number,
   log: Logger,
 ): Promise<number> {
-  const after = (ms: number): Promise<false> => sleep(ms, false, { ref: false })
   const closed = runtime.close(timeoutMs)
-  void after(timeoutMs + UNLOAD_MS).then(() => {
-    // `process.exit` would abort in the middle of an ONNX run, and leave a core file.
-    log.error({}, 'a model is still running and cannot be interrupted, so the process is killed')
-    process.kill(process.pid, 'SIGKILL')
-  })
+  killAfter(timeoutMs, log)
   const answered = Promise.all(fronts.map((front) => front.close()))
   const delivered = await Promise.race([answered.then(() => true), after(timeoutMs + LAST_WORDS_MS)])
   for (const front of fronts) front.destroy()

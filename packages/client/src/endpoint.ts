@@ -3,6 +3,7 @@ import { encodeInferRequest, joinBody, JSON_LENGTH_HEADER, type InferRequest } f
 import { invalidArgument } from '@consort/tensor'
 import { Pool, type Dispatcher } from 'undici'
 import type { ClientOptions } from './client.ts'
+import { sequenceHeaders } from './sequence.ts'
 
 export const JSON_LENGTH = JSON_LENGTH_HEADER.toLowerCase()
 
@@ -56,6 +57,7 @@ export class Endpoint {
     const jsonLength = Buffer.byteLength(encoded.json)
     const headers = [...this.#headers, 'content-type', binary ? 'application/octet-stream' : 'application/json']
     if (binary) headers.push(JSON_LENGTH, String(jsonLength))
+    if (request.sequence) headers.push(...sequenceHeaders(request.sequence))
     const body = joinBody(encoded, jsonLength)
     return { origin: this.#origin, method: 'POST', path: this.#root + path, headers, body }
   }

@@ -37,6 +37,8 @@ export interface RuntimeOptions extends ConsortOptions {
   readonly latencies?: LatencySettings | undefined
   /** Keeps paths and tracebacks out of errors. */
   readonly redactsErrors?: boolean | undefined
+  /** Gives up the first load. Models that have loaded are finalized, and `open` rejects with the reason. */
+  readonly signal?: AbortSignal | undefined
 }
 
 /** Thrown when a repository has errors. The message lists them all. */
@@ -68,6 +70,7 @@ export class Runtime implements InferenceService {
   readonly #backends: Backends
   readonly #latencies: LatencySettings
   readonly #log: Logger
+  #draining = false
   #closed: Promise<boolean> | undefined
 
   /** The machine's devices are asked of the driver, unless `machine` lists them. */
@@ -129,6 +132,19 @@ export class Runtime implements InferenceService {
     return !this.#admission.closing
   }
 
+  get draining(): boolean {
+    return this.#draining
+  }
+
+  drain(): void {
+    this.#draining = true
+  }
+
+  /** Those that hold a slot or wait for one, counted at each stateful model. */
+  countSequences(): number {
+    return this.#sequenceQueues().reduce((sum, { sequences }) => sum + sequences.seated + sequences.backlog, 0)
+  }
+
   allModelsReady(): Promise<boolean> {
     return this.#ledger.allReady()
   }
@@ -173,7 +189,7 @@ export class Runtime implements InferenceService {
   /** Lets admitted requests finish, then unloads. Gives false if some were still there after `timeoutMs`, and cancelled. */
   close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS): Promise<boolean> {
     // No END can come any more, so a sequence that is idle would keep its slot from one that waits.
-    for (const { loaded } of this.#catalog.all()) if (loaded.servable instanceof SequenceQueue) loaded.servable.close()
+    for (const queue of this.#sequenceQueues()) queue.close()
     return (this.#closed ??= Promise.all([this.#admission.close(timeoutMs), this.control.close()]).then(
       async ([drained]) => {
         await this.#catalog.close()
@@ -185,9 +201,19 @@ export class Runtime implements InferenceService {
     ))
   }
 
-  async #load({ modelRepository, loadModels, modelControlMode, exitOnError = true }: ConsortOptions): Promise<void> {
+  #sequenceQueues(): SequenceQueue[] {
+    return this.#catalog
+      .all()
+      .flatMap(({ loaded }) => (loaded.servable instanceof SequenceQueue ? loaded.servable : []))
+  }
+
+  async #load(options: RuntimeOptions): Promise<void> {
+    const { modelRepository, loadModels, modelControlMode, exitOnError = true, signal } = options
     const log = this.#log
+    signal?.throwIfAborted()
+    signal?.addEventListener('abort', () => void this.control.close())
     const diagnostics = await this.control.start(loadModels)
+    signal?.throwIfAborted()
     if (exitOnError && diagnostics.some(({ severity }) => severity === 'error')) throw new RepositoryError(diagnostics)
     if (this.#catalog.all().length === 0 && modelControlMode !== 'explicit') {
       log.warn({}, `no model is loaded from ${[modelRepository].flat().join(', ')}`)

@@ -129,6 +129,8 @@ export interface InferenceService {
   readonly control: ModelControl
   /** False once it has begun to close. */
   readonly live: boolean
+  /** It serves as usual, but is about to close, so clients should go elsewhere. */
+  readonly draining: boolean
   /** Whether a request may name inner tensors as outputs, and ask for `explain`. */
   readonly debugTensors: boolean
   readonly memory: MemoryAccount

@@ -30,7 +30,7 @@ export function modelMetadata(model: ServedModel, version: number | undefined): 
 }
 
 export async function isServerReady({ service, options }: FrontContext): Promise<boolean> {
-  return service.live && (!options.strictReadiness || service.allModelsReady())
+  return service.live && !service.draining && (!options.strictReadiness || service.allModelsReady())
 }
 
 /** Text that is no version makes a path that does not exist, but a field that is wrong. */

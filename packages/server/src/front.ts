@@ -47,6 +47,8 @@ export interface FrontContext<Options extends FrontOptions = FrontOptions> {
 
 export interface Front {
   readonly addresses: readonly Address[]
+  /** Hears that the service has begun to drain, and that `close` comes in `noticeMs` at the earliest. */
+  drain?(noticeMs: number): void
   /** Stops accepting, ends idle connections and streams, lets running requests answer, then resolves. */
   close(): Promise<void>
   /** Ends every connection now. */

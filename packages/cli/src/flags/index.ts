@@ -6,6 +6,7 @@ import { cacheFlags } from './cache.ts'
 import { clientFlags } from './clients.ts'
 import { controlFlags } from './control.ts'
 import { deviceFlags } from './devices.ts'
+import { drainFlags } from './drain.ts'
 import type { FlagGroup } from './group.ts'
 import { grpcFlags } from './grpc.ts'
 import { httpFlags } from './http.ts'
@@ -31,6 +32,7 @@ const GROUPS = [
   clientFlags,
   deviceFlags,
   limitFlags,
+  drainFlags,
   cacheFlags,
   logFlags,
   traceFlags,

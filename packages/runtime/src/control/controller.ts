@@ -60,6 +60,8 @@ export class Controller implements ModelControl {
     }
     await this.#bring(sources, names, false)
     this.#ledger.collected = undefined
+    // Ensembles would be blamed for steps whose loads were given up.
+    if (this.#isClosed) return []
     this.#ledger.report(collected)
     await this.#poller?.start()
     return distinct(collected)

@@ -17,6 +17,8 @@ export interface Handler {
   onOverflow?(failure: Failure): void
   /** The client has taken some of what was sent. */
   onWritten?(): void
+  /** The server is no longer ready, and serves on. */
+  onDrain?(): void
   /** The server is closing, so the call should end when it has answered what it has. */
   onShutdown?(): void
   /** The call is over, however that came about. */
@@ -131,6 +133,10 @@ export class Call implements Recipient, Sender {
     if (!(thrown instanceof ConsortError)) this.context.options.log.error({ err: thrown }, 'failed to handle a call')
     const { code, message } = toFailure(thrown)
     return { code, message: this.context.service.redact(message) }
+  }
+
+  drain(): void {
+    if (this.open) this.#handler?.onDrain?.()
   }
 
   shutDown(): void {

@@ -51,6 +51,11 @@ export async function startGrpc(service: InferenceService, options: GrpcOptions)
   )
   const stallWatch = watchStalls(calls, options)
 
+  const drain = (noticeMs: number) => {
+    for (const call of calls) call.drain()
+    // Clients reconnect at once, and would be sent back here if their load balancer had not yet noticed.
+    setTimeout(() => server.retire(), noticeMs / 2).unref()
+  }
   const close = async () => {
     if (!closed) {
       // A listener closes when the last of its connections has.
@@ -66,5 +71,5 @@ export async function startGrpc(service: InferenceService, options: GrpcOptions)
     void close()
     hangUp()
   }
-  return { addresses: listeners.map(addressOf), close, destroy }
+  return { addresses: listeners.map(addressOf), drain, close, destroy }
 }

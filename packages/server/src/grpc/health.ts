@@ -25,8 +25,16 @@ export const checkHealth = query<HealthRequest>(STEM, async (context, { service 
 })
 
 export const watchHealth = oneRequest<HealthRequest>(`${STEM}Request`, (call, { service }) => {
-  watch(call, service).catch((error: unknown) => call.finish(call.failureOf(error)))
+  let reported: string | undefined
+  const report = async (): Promise<void> => {
+    const status = await statusOf(call.context, service).catch((error: unknown) => call.finish(call.failureOf(error)))
+    if (!status || status === reported || !call.hasRoom) return
+    call.send(encodeFrame(RESPONSE, { status }))
+    reported = status
+  }
+  void repeat(call, report)
   return {
+    onDrain: () => void report(),
     onShutdown() {
       call.send(encodeFrame(RESPONSE, { status: 'NOT_SERVING' }))
       call.finish(SHUTTING_DOWN)
@@ -34,13 +42,8 @@ export const watchHealth = oneRequest<HealthRequest>(`${STEM}Request`, (call, { 
   }
 })
 
-async function watch(call: Call, service: string): Promise<void> {
-  for (let reported: string | undefined; call.open; await sleep(WATCH_INTERVAL_MS, undefined, { ref: false })) {
-    const status = await statusOf(call.context, service)
-    if (status === reported || !call.hasRoom) continue
-    call.send(encodeFrame(RESPONSE, { status }))
-    reported = status
-  }
+async function repeat(call: Call, task: () => Promise<void>): Promise<void> {
+  for (; call.open; await sleep(WATCH_INTERVAL_MS, undefined, { ref: false })) await task()
 }
 
 async function statusOf(context: FrontContext, service: string) {

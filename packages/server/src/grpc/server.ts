@@ -17,6 +17,8 @@ const HEALTH = /^\/(grpc\.health\.v1\.Health\/Check|inference\.GRPCInferenceServ
 export interface GrpcServer {
   /** Takes a plain socket, or a TLS one that has finished its handshake. */
   accept(socket: Socket): void
+  /** Tells the clients that are connected now to make their next calls on another connection. */
+  retire(): void
   /** Tells clients to start no more calls. */
   goAway(): void
 }
@@ -63,14 +65,16 @@ export function createGrpcServer(
     else serve(stream, headers)
     if (stands) stream.session?.close()
   })
+  const retire = () => sessions.forEach((session) => session.close())
   return {
     accept(socket) {
       unseated = seats.take(socket) ? undefined : socket
       server.emit('connection', socket)
     },
+    retire,
     goAway() {
       isGoingAway = true
-      for (const session of sessions) session.close()
+      retire()
     },
   }
 }

@@ -5,7 +5,7 @@ import type { Call, Handler, Method } from './call.ts'
 import type { Context } from './options.ts'
 
 /** What to do for a call that has its request and is not yet over. */
-type Answering = Pick<Handler, 'onShutdown' | 'onEnd'>
+type Answering = Pick<Handler, 'onDrain' | 'onShutdown' | 'onEnd'>
 
 /** `answer` gets the decoded request, once the client has said that it is the only one. */
 export function oneRequest<Request>(typeName: string, answer: (call: Call, request: Request) => Answering): Method {
@@ -33,6 +33,7 @@ export function oneRequest<Request>(typeName: string, answer: (call: Call, reque
         if (!bytes) throw invalidArgument('the call takes one request, and got none')
         answering = answer(call, decodeMessage<Request>(type, bytes))
       },
+      onDrain: () => answering?.onDrain?.(),
       onShutdown: () => answering?.onShutdown?.(),
       onEnd() {
         take()

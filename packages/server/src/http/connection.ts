@@ -116,7 +116,9 @@ export class Connection implements ParserListener {
     const response = new Response(this.#socket, request, this.#exchanges.length === 0, this.#onWritten)
     const exchange = new Exchange(this.#context, request, response)
     this.#exchanges.push(exchange)
-    if (!request.keepAlive) this.#closing = true
+    // Closing an idle connection could cross with its next request. Saying so in an answer cannot.
+    if (this.#context.service.draining) response.keepAlive = false
+    if (!response.keepAlive) this.#closing = true
     return exchange
   }
 
