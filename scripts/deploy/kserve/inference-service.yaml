@@ -15,4 +15,4 @@ spec:
       modelFormat: { name: consort }
       protocolVersion: v2
       # The whole repository, with a folder for each model.
-      storageUri: pvc://consort-models/
+      storageUri: pvc://consort-models/models

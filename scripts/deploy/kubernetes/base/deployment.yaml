@@ -72,7 +72,8 @@ spec:
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }
           volumeMounts:
-            - { name: models, mountPath: /models, readOnly: true }
+            # Not the volume's root, whose lost+found would be taken for a model.
+            - { name: models, subPath: models, mountPath: /models, readOnly: true }
             - { name: keys, mountPath: /etc/consort/keys, readOnly: true }
             - { name: tmp, mountPath: /tmp }
             - { name: shm, mountPath: /dev/shm }
