@@ -26,7 +26,8 @@ export function openSession(address: string): ClientHttp2Session {
 export function openStream(session: ClientHttp2Session, name: Method, signal?: AbortSignal): ClientHttp2Stream {
   const path = `/inference.GRPCInferenceService/${name}`
   const headers = { ':method': 'POST', ':path': path, 'content-type': 'application/grpc', te: 'trailers' }
-  return session.request(headers, { signal })
+  // Its reader hears of errors, but `signal` may abort it after the last read.
+  return session.request(headers, { signal }).on('error', () => {})
 }
 
 export function requestFrame(name: Method, request: object): Uint8Array {

@@ -19,7 +19,8 @@ function victim({ dice }: Scene, fault: 'death' | 'reload', backend: string): St
 }
 
 export const DEATHS: readonly Act[] = [
-  { name: 'a Python process is killed', run: killPython },
+  { name: 'a Python process is killed', run: (scene, signal) => killPython(1, scene, signal) },
+  { name: 'a Python process and the next are killed', run: (scene, signal) => killPython(2, scene, signal) },
   { name: 'a JavaScript worker exits', run: (scene, signal) => endThread('exit', scene, signal) },
   { name: 'a JavaScript worker throws', run: (scene, signal) => endThread('throw', scene, signal) },
 ]
@@ -31,24 +32,36 @@ export function reloadsIn(repository: string): Act[] {
   }))
 }
 
-async function killPython(scene: Scene, signal: AbortSignal): Promise<boolean> {
+/** The second kill, if there is one, is for the replacement as it starts. */
+async function killPython(kills: 1 | 2, scene: Scene, signal: AbortSignal): Promise<boolean> {
   const step = victim(scene, 'death', 'python')
-  const workers = await workersOf(scene, step)
-  const children = descendantsOf(scene.server.pid)
-  const ids = workers.map(({ id }) => id).filter((id) => children.includes(id))
-  if (ids.length === 0) return false
-  const id = scene.dice.pick(ids)
   const fault = scene.referee.begin('death', step, performance.now())
+  const killed = killOne(await workersOf(scene, step), scene)
+  while (killed.length === 1 && kills === 2) {
+    const workers = await workersOf(scene, step)
+    const starting = workers.filter(({ state }) => state === 'starting')
+    killed.push(...killOne(starting, scene))
+    if (allServe(workers, killed)) break
+    await setTimeout(POLL_MS, undefined, { signal })
+  }
+  await comeBack(scene, step, signal, killed)
+  fault.untilMs = performance.now()
+  return killed.length === kills
+}
+
+/** Gives its id, unless none of them is a live child of the server. */
+function killOne(workers: readonly WorkerStatus[], { server, dice }: Scene): number[] {
+  const children = descendantsOf(server.pid)
+  const ids = workers.map(({ id }) => id).filter((id) => children.includes(id))
+  if (ids.length === 0) return []
+  const id = dice.pick(ids)
   try {
     process.kill(id, 'SIGKILL')
+    return [id]
   } catch {
     // It belonged to a version that has just been unloaded.
-    fault.untilMs = fault.fromMs
-    return false
+    return []
   }
-  await comeBack(scene, step, signal, id)
-  fault.untilMs = performance.now()
-  return true
 }
 
 async function endThread(end: string, scene: Scene, signal: AbortSignal): Promise<boolean> {
@@ -63,13 +76,13 @@ async function endThread(end: string, scene: Scene, signal: AbortSignal): Promis
   return true
 }
 
-/** By turns, a version is added and the highest is edited. */
+/** By turns, a version is added and the highest is edited. One whose worker may die is never edited: it would be read again. */
 async function reload(repository: string, step: StepName, { server, referee }: Scene): Promise<boolean> {
   const fault = referee.begin('reload', step, performance.now())
   const edits = referee.faults('reload', step).length
-  const version = 1 + Math.floor(edits / 2)
+  const version = 1 + (stepOf(step).faults!.includes('death') ? edits : Math.floor(edits / 2))
   const [path, content] = Object.entries(stepOf(step).files(amountOf(step, edits)))[0]!
-  // Renamed into place, since a worker that is being replaced may read it at any moment.
+  // Renamed into place, since a chain that is being merged may read it at any moment.
   const folder = writeModel(repository, step, undefined, { '.next': content, [`${version}/`]: '' })
   renameSync(join(folder, '.next'), join(folder, path.replace('1', String(version))))
   rmSync(join(folder, String(version - KEPT_VERSIONS)), { recursive: true, force: true })
@@ -86,10 +99,13 @@ async function reload(repository: string, step: StepName, { server, referee }: S
   return true
 }
 
-async function comeBack(scene: Scene, step: StepName, signal: AbortSignal, deadId?: number): Promise<void> {
-  const serves = ({ id, state }: WorkerStatus) => id !== deadId && (state === 'idle' || state === 'busy')
-  const isBack = async () => (await workersOf(scene, step)).every(serves) && scene.wires.http.isModelReady(step)
+async function comeBack(scene: Scene, step: StepName, signal: AbortSignal, killed: number[] = []): Promise<void> {
+  const isBack = async () => allServe(await workersOf(scene, step), killed) && scene.wires.http.isModelReady(step)
   while (!(await isBack())) await setTimeout(POLL_MS, undefined, { signal })
+}
+
+function allServe(workers: readonly WorkerStatus[], killed: readonly number[]): boolean {
+  return workers.every(({ id, state }) => !killed.includes(id) && (state === 'idle' || state === 'busy'))
 }
 
 async function workersOf({ server }: Scene, step: StepName): Promise<WorkerStatus[]> {

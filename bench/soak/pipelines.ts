@@ -52,13 +52,19 @@ function stream(name: string, steps: StepName[], maxInflightRequests?: number): 
 
 const ONNX_CHAIN: StepName[] = ['onnx_first', 'onnx_edited', 'onnx_last']
 
+const PYTHON_ITEMS: StepName[] = ['python_stream', 'javascript_step', 'onnx_batched']
+
 export const LARGE = chain('large', ['onnx_first', 'python_pair', 'javascript_steady', 'python_steady'], {
   rows: [1, 1],
   width: [10_000, 150_000],
 })
 export const SLOW = chain('slow', ['python_single', 'javascript_slow', 'onnx_last'])
 export const STREAMS = [
-  stream('python_items', ['python_stream', 'javascript_step', 'onnx_batched']),
+  stream('python_items', PYTHON_ITEMS),
+  {
+    ...stream('relayed_items', ['javascript_relay', ...PYTHON_ITEMS]),
+    ensemble: { steps: inLine(['javascript_relay']), maxBatchSize: 8 },
+  },
   stream('javascript_items', ['javascript_stream', 'python_pair'], 3),
 ]
 export const SEQUENCE = chain('sequence', ['onnx_first', 'python_total'], {
@@ -84,6 +90,9 @@ export const PIPELINES: readonly Pipeline[] = [
   chain('padded', ['onnx_padded'], { width: [1, 60] }),
   chain('steady', ['python_steady', 'javascript_steady']),
   chain('split', ['python_single', 'javascript_step', 'python_pair'], { rows: [1, 30] }),
+  chain('nested', ['javascript_edited', 'python_single', 'javascript_step', 'python_pair'], {
+    ensemble: { steps: inLine(['javascript_edited', 'split']), maxInflightRequests: 2 },
+  }),
   chain('python_calls', ['onnx_edited', 'javascript_step'], {
     steps: ['python_script', 'onnx_edited', 'javascript_step'],
     ensemble: { steps: inLine(['python_script']) },

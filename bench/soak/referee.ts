@@ -24,7 +24,7 @@ export interface Visit {
 }
 
 const MOST_PROBLEMS = 20
-const DEATH = /died/
+const DEATH = /died|has no live instance/
 const LOST_SEQUENCE = /START/
 
 export class Referee {

@@ -35,7 +35,7 @@ function javascript(amount: number, body: string, star = ''): Files {
 
 const plus = ({ shape, data }, more = 0) => ({ shape, data: data.map((value) => value + ${amount} + more) })
 
-export async function${star} execute({ inputs: { X }, parameters, signal }, { infer }) {
+export async function${star} execute({ inputs: { X }, parameters, signal }, { infer, stream }) {
   if (parameters.end === 'exit') process.exit(1)
   if (parameters.end === 'throw') await new Promise(() => setImmediate(() => { throw new Error('on purpose') }))
   ${body}
@@ -109,6 +109,7 @@ export const STEPS = {
     faults: ['death', 'reload'],
   },
   javascript_steady: { spec: { backend: 'javascript' }, files: javascriptStep },
+  javascript_edited: { spec: { backend: 'javascript' }, files: javascriptStep, faults: ['reload'] },
   javascript_step: { spec: { backend: 'javascript' }, files: javascriptStep, faults: ['death', 'reload'] },
   javascript_slow: {
     spec: { backend: 'javascript', extra: concurrency(4) },
@@ -128,6 +129,16 @@ export const STEPS = {
   javascript_stream: {
     spec: { backend: 'javascript', decoupled: true, extra: concurrency(4) },
     files: (amount) => javascript(amount, 'for (let at = 0; at < X.shape[1]; at++) yield { Y: plus(X, at) }', '*'),
+    faults: ['death'],
+  },
+  javascript_relay: {
+    spec: { backend: 'javascript', decoupled: true, extra: concurrency(4) },
+    files: (amount) =>
+      javascript(
+        amount,
+        "for await (const { outputs } of stream('python_items', { X })) yield { Y: plus(outputs.Y) }",
+        '*',
+      ),
     faults: ['death'],
   },
 } satisfies Record<string, SoakStep>

@@ -125,7 +125,7 @@ async function dropGrpcBody({ server, dice }: Scene): Promise<boolean> {
   const method = dice.pick(['ModelInfer', 'ModelStreamInfer'] as const)
   const frame = requestFrame(method, inferRequest(LARGE.name, { X: inputFor(LARGE, dice) }))
   const session = openSession(server.grpcAddress)
-  const stream = openStream(session, method).on('error', () => {})
+  const stream = openStream(session, method)
   await new Promise((sent) => stream.write(frame.subarray(0, dice.between(1, frame.length - 1)), sent))
   await setTimeout(dice.between(1, 10))
   session.destroy()
