@@ -135,6 +135,15 @@ t.test('a config that disagrees with the far side does not load', async (t) => {
   for (const [name, [, expected]] of Object.entries(cases)) t.match(loadError(log, name), expected, name)
 })
 
+t.test('what a full server turns away goes to another address', async (t) => {
+  const full = await serveHttp(t, { add: onnx(addGraph(100)) })
+  const { infer } = await serve(t, { add: remote([`127.0.0.1:${full.port}`, far.url]) })
+  const { memory } = full.runtime
+  memory.charge(memory.limitBytes / 2)
+  t.same([values(await infer('add', X)), values(await infer('add', X))], [[6], [6]])
+  memory.refund(memory.limitBytes / 2)
+})
+
 t.test('a server that points at itself does not loop', async (t) => {
   const own = repository(t, { m: onnx(addGraph()) })
   const { runtime, port } = await serveHttp(t, own, { runtime: { modelControlMode: 'explicit', loadModels: ['m'] } })

@@ -80,7 +80,7 @@ t.test('only what is safe is tried again', async (t) => {
     ['two', {}, [full], 2, true],
     ['two', {}, [full, full, full], 3, /on try 3: it answered 503: Exceeds/],
     ['two', {}, [later], 1, /503: in ensemble/],
-    ['two', {}, [hangUp], 1, /no answer from .* may have run/],
+    ['two', {}, [hangUp], 1, /: no answer: other side closed; the request may have run$/],
     ['one', {}, [full], 2, true],
     ['one', {}, [(r) => full(r.setHeader('retry-after', 1))], 1, /Exceeds/],
     ['idempotent', {}, [hangUp, later], 3, true],

@@ -76,7 +76,8 @@ export class Reply extends Handler {
 
   protected onEnd(error?: ConsortError): void {
     if (!this.#resolve) return
-    this.failure = error
+    // Whoever tells of it names the address.
+    this.failure = error && { code: error.code, message: error.message.replace(/ from http\S+?(?=:? )/, '') }
     this.#resolve()
     this.#resolve = undefined
   }

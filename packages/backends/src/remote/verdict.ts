@@ -9,6 +9,7 @@ import type { Reply } from './reply.ts'
 const TURNED_AWAY = [
   /^Exceeds maximum queue size/,
   /^no room for \d+ more bytes: requests may fill/,
+  /^model '[^']*' is overloaded/,
   /^this port has its limit of/,
   /^(Server not ready|Server exiting|the server is shutting down)/,
   /^HTTP 503 .*(No server is available|no healthy upstream)/s,
