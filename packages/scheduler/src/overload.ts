@@ -25,6 +25,7 @@ export class Overload {
   #lookedUs: number
   /** Since the last look. */
   #served = 0
+  #newlyAbandoned = 0
   /** Since the backlog began to grow. */
   #abandoned = 0
   #highestBacklog = 0
@@ -83,7 +84,7 @@ export class Overload {
 
   left(wasAbandoned: boolean): void {
     this.#open--
-    if (wasAbandoned) this.#abandoned++
+    if (wasAbandoned) this.#newlyAbandoned++
     else this.#served++
   }
 
@@ -98,7 +99,10 @@ export class Overload {
   #look(nowUs: number): void {
     const servedPerUs = this.#served / (nowUs - this.#lookedUs)
     this.#lookedUs = nowUs
-    this.#served = 0
+    // When most clients give up, the queue may well be short at the moment of a look.
+    const isFailing = this.#newlyAbandoned > this.#served
+    this.#abandoned += this.#newlyAbandoned
+    this.#served = this.#newlyAbandoned = 0
     this.#shortQueue = Math.max(this.#model.callsToFill?.(1) ?? 1, servedPerUs * SHORT_QUEUE_US, 1)
     if (this.#refusal) {
       const hasPassed = nowUs - this.#refusedUs >= this.#patienceUs && !this.#isQueueLong()
@@ -107,13 +111,13 @@ export class Overload {
       return
     }
     const backlog = this.#open + this.#abandoned
-    if (backlog <= this.#highestBacklog || !this.#isQueueLong()) {
+    if (!isFailing && (backlog <= this.#highestBacklog || !this.#isQueueLong())) {
       this.#rises = this.#abandoned = 0
       // Well above the swings of a steady load, and yet a burst of long ago does not hide what comes now.
       this.#highestBacklog = Math.min(this.#highestBacklog, 2 * this.#open)
       return
     }
-    this.#highestBacklog = backlog
+    this.#highestBacklog = Math.max(this.#highestBacklog, backlog)
     if (++this.#rises < LOOKS || backlog <= Math.max(SMALL_BACKLOG, servedPerUs * this.#patienceUs)) return
     const growth = `its queue kept growing for ${this.#patienceUs / 1e6} s (--overload-secs)`
     this.#refusedUs = nowUs

@@ -57,6 +57,10 @@ t.test('clients that time out stop the growth, and are still seen', async (t) =>
   t.match(counts[19], { served: 10, refused: 90 })
 })
 
+t.test('even if they come in waves, each of which has expired before the next', async (t) => {
+  t.not(play(30, (second) => (second % 3 === 0 ? 300 : 0), { timeoutSecs: 1 }).firstRefusal, -1)
+})
+
 t.test('those who queue on purpose are left alone', async (t) => {
   const cases = {
     'a burst, and a trickle behind it': (second) => (second < 3 ? 50 : +(second % 1 === 0)),

@@ -175,6 +175,7 @@ t.test('an overloaded model sheds on both fronts, and the others serve', async (
   stream.send(ask('held', 2))
   await until(() => memory().requests > waiting, "a stream's request to be admitted")
   held.open()
-  await stream.has(1)
+  stream.stream.end()
+  t.equal(await stream.status, 'OK')
   t.equal((await Promise.all(admitted)).filter((said) => typeof said !== 'string').length, waiting)
 })
