@@ -51,7 +51,7 @@ t.test('the default gRPC port gives way', async (t) => {
       { from: 'user' },
     )
     const log = recordingLog()
-    const fronts = await startFronts(runtime, flags.opts(), {}, '1', log, port)
+    const fronts = await startFronts(runtime, flags.opts(), { http: {}, grpc: {} }, '1', log, port)
     await Promise.all([...fronts.values()].map((front) => front.close()))
     return [...fronts.keys(), ...log.lines.map(({ level, message }) => `${level}: ${message}`)].join()
   }

@@ -76,7 +76,15 @@ t.test('the default metrics port gives way', async (t) => {
   /** With the other server's port as the default. */
   async function start(...args) {
     const log = recordingLog()
-    const fronts = await startFronts(runtime, flagsOf('--allow-gpu-metrics=false', ...args), {}, '1', log, 0, port)
+    const fronts = await startFronts(
+      runtime,
+      flagsOf('--allow-gpu-metrics=false', ...args),
+      { http: {}, grpc: {} },
+      '1',
+      log,
+      0,
+      port,
+    )
     const text = fronts.has('Metrics Service') ? await (await fetch(`http://127.0.0.1:${port}/metrics`)).text() : ''
     await Promise.all([...fronts.values()].map((front) => front.close()))
     return [...fronts.keys(), ...log.lines.map(({ message }) => message), text].join()

@@ -1,11 +1,11 @@
 // Keys, restricted APIs, and what web pages may do.
 import { once } from 'node:events'
-import { writeFileSync } from 'node:fs'
+import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { grpcSchema } from '@consort/protocol'
 import { exposureWarning, GROUPS, openKeys, Secrets, startHttp } from '@consort/server'
 import t from 'tap'
-import { recordingLog, repository } from '../../runtime/test/support.ts'
+import { recordingLog, repository, until } from '../../runtime/test/support.ts'
 import { denialOf } from '../dist/access/gate.js'
 import { hostRefusal, pageRefusal } from '../dist/access/sites.js'
 import { MODELS, openGrpc } from './grpc-support.ts'
@@ -157,6 +157,23 @@ t.test('key files', async (t) => {
     message: /cannot be read: no such file or directory$/,
   })
   t.throws(() => openKeys({ variable: { name: 'KEYS', value: '' } }), { message: 'KEYS holds no key' })
+})
+
+t.test('a key file that is emptied revokes its keys, and one that is lost or damaged does not', async (t) => {
+  const log = recordingLog()
+  const changes = [(path) => writeFileSync(path, ''), (path) => rmSync(path), (path) => writeFileSync(path, 'a b')]
+  const followed = changes.map((change) => {
+    const file = { flag: '--keys', path: join(repository(t), 'keys') }
+    writeFileSync(file.path, 'old')
+    const opened = openKeys({ file }, log)
+    change(file.path)
+    return opened
+  })
+  await until(() => JSON.stringify(log.lines).match(/holds no key any more|stays in use/g)?.length === 3)
+  t.same(
+    followed.map(({ current }) => current.has('old')),
+    [false, true, true],
+  )
 })
 
 t.test('a loopback listener answers only to hosts that cannot be rebound', async (t) => {

@@ -31,8 +31,14 @@ export async function openRemote(model: string, flags: InferFlags, signal: Abort
   } catch (error) {
     void client.close()
     if (!(error instanceof ConsortError) || !error.message.startsWith('no answer')) throw error
-    throw new ConsortError(error.code, `${error.message}; start a server, or give --url or --model-repository`)
+    throw new ConsortError(error.code, `${error.message}; ${adviceFor(error)}`)
   }
+}
+
+function adviceFor({ message }: ConsortError): string {
+  if (/certificate/.test(message)) return 'check the name in --url, and --tls-ca, --tls-cert and --tls-key'
+  if (/other side closed|ECONNRESET/.test(message)) return "it may want https:// in --url, or a client's --tls-cert"
+  return 'start a server, or give --url or --model-repository'
 }
 
 /** Servers refuse a route that they lack in many ways. One that is really down fails the request for metadata too. */
