@@ -15,6 +15,8 @@ import { grpcInfer, grpcOthers } from '../fuzz/targets/grpc.ts'
 import { generate, infer, splitBody } from '../fuzz/targets/http.ts'
 
 const ROUNDS = Number(process.env.FUZZ_ROUNDS ?? 25)
+/** As for a tensor in shared memory, which is off here. */
+const UNSUPPORTED = 501
 const pick = seeded(Number(process.env.FUZZ_SEED ?? 1))
 const mutantOf = (target) => mutate(target, oneOf(pick, target.seeds), oneOf(pick, target.seeds), pick)
 const damaged = (input) => mutate({ form: 'bytes' }, input, input, pick)
@@ -68,7 +70,7 @@ t.test('HTTP', async (t) => {
   }
   t.ok(statuses.has(200) && statuses.has(400))
   t.same(
-    [...statuses].filter((status) => status >= 500),
+    [...statuses].filter((status) => status >= 500 && status !== UNSUPPORTED),
     [],
   )
 })
