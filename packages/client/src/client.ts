@@ -182,8 +182,11 @@ export class Client {
     return this.#endpoint.postJson(path, encodeGenerateRequest(request))
   }
 
+  /** A server that will not tell has not said no. */
   async #probe(path: string, options: CallOptions | undefined): Promise<boolean> {
-    return (await this.#get(path, options)).status === 200
+    const { status, chunks } = await this.#get(path, options)
+    if (status === 401 || status === 403) throw errorOfStatus(status, Buffer.concat(chunks).toString())
+    return status === 200
   }
 }
 

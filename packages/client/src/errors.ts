@@ -20,7 +20,7 @@ function codeOfStatus(status: number): ErrorCode {
 
 export function errorOfStatus(status: number, body: string): ConsortError {
   const { error = `HTTP ${status} ${body.slice(0, SHOWN_CHARACTERS)}`.trim(), explain } = statedError(body)
-  return new ConsortError(codeOfStatus(status), error, { explain })
+  return new ConsortError(codeOfStatus(status), error, { explain, status: status === 200 ? undefined : status })
 }
 
 function statedError(body: string): { error?: string; explain?: string } {

@@ -44,6 +44,17 @@ t.test('each kind of bad answer has its code', async (t) => {
   }
 })
 
+t.test('a probe that is denied throws, and does not say no', async (t) => {
+  let status
+  const { client } = await mock(t, (_, response) => response.writeHead(status).end('{"error":"why"}'))
+  for (status of [401, 403]) {
+    for (const ask of [() => client.isLive(), () => client.isReady(), () => client.isModelReady('m')]) {
+      await t.rejects(ask(), { code: 'UNKNOWN', status, message: 'why' })
+    }
+  }
+  for (status of [400, 404, 503]) t.equal(await client.isModelReady('m'), false)
+})
+
 t.test('a connection that breaks is UNAVAILABLE, with its cause', async (t) => {
   const { client } = await mock(t, (request) => request.socket.destroy())
   await t.rejects(client.isLive(), { code: 'UNAVAILABLE', message: /no answer from http:\/\/127.0.0.1/, cause: Error })

@@ -32,11 +32,18 @@ export class ConsortError extends Error implements Failure {
   readonly code: ErrorCode
   /** Where the request's time went, as JSON text, if it asked for `explain`. */
   declare readonly explain?: string
+  /** The HTTP status, if `consort/client` got one. It tells 401 and 403 from the rest of UNKNOWN. */
+  declare readonly status?: number
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions & Pick<Failure, 'explain'>) {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    options?: ErrorOptions & Pick<Failure, 'explain'> & { status?: number | undefined },
+  ) {
     super(message, options)
     this.code = code
     if (options?.explain !== undefined) this.explain = options.explain
+    if (options?.status !== undefined) this.status = options.status
   }
 }
 

@@ -30,12 +30,14 @@ export async function openRemote(model: string, flags: InferFlags, signal: Abort
     }
   } catch (error) {
     void client.close()
-    if (!(error instanceof ConsortError) || !error.message.startsWith('no answer')) throw error
+    if (!(error instanceof ConsortError) || !(error.status === 401 || error.message.startsWith('no answer')))
+      throw error
     throw new ConsortError(error.code, `${error.message}; ${adviceFor(error)}`)
   }
 }
 
-function adviceFor({ message }: ConsortError): string {
+function adviceFor({ message, status }: ConsortError): string {
+  if (status === 401) return 'put a key of that server in CONSORT_API_KEY'
   if (/certificate/.test(message)) return 'check the name in --url, and --tls-ca, --tls-cert and --tls-key'
   if (/other side closed|ECONNRESET/.test(message)) return "it may want https:// in --url, or a client's --tls-cert"
   return 'start a server, or give --url or --model-repository'
