@@ -178,9 +178,9 @@ t.test('a key file that is emptied revokes its keys, and one that is lost or dam
 
 t.test('a loopback listener answers only to hosts that cannot be rebound', async (t) => {
   const good =
-    'localhost:1 LocalHost. a.localhost 10.0.0.1:80 [::1]:8 [::ffff:1.2.3.4] my_upstream models.example.com:443 a.corp.example'
+    'localhost:1 LocalHost. a.localhost localhost.localdomain host.docker.internal:1 10.0.0.1:80 [::1]:8 [::ffff:1.2.3.4] my_upstream models.example.com:443 a.corp.example'
   const bad =
-    'example.com example.com.:80 localhost.example.com 127.0.0.1.example.com xcorp.example a.models.example.com'
+    'example.com internal.example.com a.xinternal example.com.:80 localhost.example.com 127.0.0.1.example.com xcorp.example a.models.example.com'
   for (const host of good.split(' ')) t.equal((await call('/v2/health/live', undefined, { host })).status, 200, host)
   for (const host of bad.split(' ').flatMap((host) => [host, host])) {
     const { status, json } = await call('/v2/health/live', undefined, { host })

@@ -1,7 +1,13 @@
 // Keeps web pages from using the browser that shows them to reach the server.
 import { isIP } from 'node:net'
+import { hostname } from 'node:os'
 import type { FrontOptions } from '../front.ts'
 import { isLoopback } from './exposure.ts'
+
+/** Containers reach their host as `host.docker.internal`. Nobody can register a name under any of these. */
+const PRIVATE_NAME = /\.(localhost|localdomain|internal)$/
+/** It leads to loopback on many machines, as `NAME.local` does on a Mac. */
+const OWN_NAME = hostname().toLowerCase()
 
 type SitePolicy = Pick<FrontOptions, 'hosts' | 'allowedHosts'>
 
@@ -44,7 +50,7 @@ function isOriginOf(origin: string, host: string | undefined): boolean {
 function rebindingRefusal({ allowedHosts = [] }: SitePolicy, host = ''): string | undefined {
   const name = host.toLowerCase().replace(/\.?(:\d*)?$/, '')
   const matches = (allowed: string) => (allowed.startsWith('*') ? name.endsWith(allowed.slice(1)) : name === allowed)
-  const isSafe = !name.includes('.') || isIP(name.replace(/^\[(.*)\]$/, '$1')) !== 0 || name.endsWith('.localhost')
-  if (isSafe || allowedHosts.some(matches)) return undefined
+  const isSafe = !name.includes('.') || isIP(name.replace(/^\[(.*)\]$/, '$1')) !== 0 || PRIVATE_NAME.test(name)
+  if (isSafe || name === OWN_NAME || allowedHosts.some(matches)) return undefined
   return `this server does not answer to the host '${name}', unless --allowed-hosts names it`
 }
