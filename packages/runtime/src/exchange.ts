@@ -47,6 +47,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
   #call: Submitted | undefined
   #stall: StallWatch | undefined
   #span: Span | undefined
+  #mayHaveRun = false
   #isAnswered = false
   #hasResponded = false
   #wasAbandoned = false
@@ -89,6 +90,8 @@ export class Exchange implements Caller, Submitted, Cancellable {
     this.#overload?.entered()
     holds.take()
     const ticket = (this.#ticket = budget.open(this))
+    // A queue refuses before `submit` returns. By then an ensemble may have started another of its steps.
+    this.#mayHaveRun = servable.config.platform === 'ensemble'
     this.#call = servable.submit({
       ticket,
       options: this.#options,
@@ -101,6 +104,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
       caller: this,
       span: this.#span,
     })
+    this.#mayHaveRun = true
   }
 
   cancel(): void {
@@ -148,7 +152,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
   fail(failure: Failure): void {
     if (this.#isAnswered) return
     this.#answered(failure)
-    this.#listener.onFailure(this.#forClient(failure))
+    this.#listener.onFailure(this.#forClient(failure), !this.#mayHaveRun)
   }
 
   end(): void {

@@ -58,10 +58,12 @@ export class ModelVersion implements ServedModel {
   status(): LoadedStatus {
     const { servable, addresses } = this.loaded
     const outage = outageOf(this.loaded)
+    // A problem may quote the far side, paths and tracebacks included.
+    const shown = addresses?.().map((one) => ({ ...one, problem: one.problem && this.#gateway.redact(one.problem) }))
     return {
       ...statusOf(servable),
       ...(outage && { outage: outage.isTotal ? 'total' : 'partial' }),
-      ...(addresses && { addresses: addresses() }),
+      ...(shown && { addresses: shown }),
     }
   }
 

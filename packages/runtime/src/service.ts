@@ -48,7 +48,8 @@ export interface InferListener {
   readonly pacesItsClient?: boolean
   /** The outputs are views of shared memory. They stay valid, and count against the budget, until `release`. */
   onResponse(response: HeldResponse, final: boolean): void
-  onFailure(failure: Failure): void
+  /** `wasTurnedAway` only if no model has run for it, so that it can do no harm to send it again. */
+  onFailure(failure: Failure, wasTurnedAway?: boolean): void
 }
 
 export interface HeldResponse extends InferResponse {

@@ -60,7 +60,10 @@ t.test('an answer is not trusted', async (t) => {
     [(r) => reply(r, 200, 'x', { 'content-length': 2 ** 40 }), /larger than 8388608 bytes/],
     [endless, /larger than 8388608 bytes/],
     [(r) => endless(r.writeHead(500)), /larger than 1048576 bytes/],
-    [(r, { headers }) => reply(r, 401, `no: ${headers.authorization}`), /401.*no: Bearer \[key\]$/],
+    [
+      (r, { headers }) => reply(r, 401, `no: ${headers.authorization}`),
+      /401.*no: Bearer \[key\] .*check its 'api_key_file'/,
+    ],
     [(r) => reply(r, 400, { error: 'e'.repeat(5000) }), /400: e{1000}$/],
   ]
   for (const [answer, expected] of cases) {
@@ -81,6 +84,8 @@ t.test('only what is safe is tried again', async (t) => {
     ['two', {}, [full, full, full], 3, /on try 3: it answered 503: Exceeds/],
     ['two', {}, [later], 1, /503: in ensemble/],
     ['two', {}, [hangUp], 1, /: no answer: other side closed; the request may have run$/],
+    ['two', {}, [(r) => full(r.setHeader('consort-retry', 'unsafe'))], 1, /Exceeds/],
+    ['two', {}, [(r) => later(r.setHeader('consort-retry', 'safe'))], 2, true],
     ['one', {}, [full], 2, true],
     ['one', {}, [(r) => full(r.setHeader('retry-after', 1))], 1, /Exceeds/],
     ['idempotent', {}, [hangUp, later], 3, true],

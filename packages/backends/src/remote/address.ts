@@ -1,6 +1,7 @@
 // One server of a remote model, and whether it can take requests.
 import { Endpoint, modelPath } from '@consort/client'
 import { disagreements, type ModelConfig, type RemoteSettings } from '@consort/config'
+import { DRAINING_HEADER } from '@consort/protocol'
 import type { Timer } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import type { Environment } from '../pool/runner.ts'
@@ -23,6 +24,8 @@ export class Address {
   load = 0
   /** Why it gets no requests, if it gets none. */
   problem: string | undefined = 'it has not been asked yet'
+  /** It still serves, but a request could cross with its shutdown. */
+  isDraining = false
   /** Read again each time that it comes back, since it may then have another model. */
   description: Description | undefined
   onChange: (() => void) | undefined
@@ -91,7 +94,9 @@ export class Address {
     const { modelPath } = this
     try {
       // The second try is for a connection that was closed just as it was used.
-      await this.#get(`${modelPath}/ready`, signal).catch(() => this.#get(`${modelPath}/ready`, signal))
+      const ask = () => this.#ask(`${modelPath}/ready`, signal)
+      const { headers } = await ask().catch(ask)
+      this.#setDraining(headers[DRAINING_HEADER.toLowerCase()] === 'true')
       if (!this.isReady) {
         const metadata = await this.#get(modelPath, signal)
         const server = await this.#get('', signal, true)
@@ -108,19 +113,22 @@ export class Address {
     }
   }
 
-  /** Undefined for a body that is no JSON, or for an optional route that the server lacks or withholds. */
-  async #get(path: string, signal: AbortSignal, isOptional = false): Promise<unknown> {
+  /** Throws for any answer but 200, unless the route is optional and the server lacks or withholds it. */
+  async #ask(path: string, signal: AbortSignal, isOptional = false): Promise<Reply> {
     const { budget, access } = this.#remote
     const reply = await new Reply(budget, SMALL_ANSWER_BYTES).fetch(this.#checker, this.#checker.get(path), signal)
     const { failure, status } = reply
     if (failure) throw new Error(failure.message)
-    if (status !== 200) {
-      if (isOptional && status <= 501 && status !== 429) return undefined
-      const said = reply.chunks.length > 0 ? `: ${reply.refusal(access.conceal).message}` : ''
-      throw new Error(`GET /v2${path} gave ${status}${said}`)
-    }
+    if (status === 200 || (isOptional && status <= 501 && status !== 429)) return reply
+    const isBare = reply.chunks.length === 0 && !reply.isDenied
+    throw new Error(`GET /v2${path} gave ${status}${isBare ? '' : `: ${reply.refusal(access.conceal).message}`}`)
+  }
+
+  /** Undefined for a body that is no JSON, or for an optional route that gives none. */
+  async #get(path: string, signal: AbortSignal, isOptional = false): Promise<unknown> {
+    const { status, chunks } = await this.#ask(path, signal, isOptional)
     try {
-      return JSON.parse(Buffer.concat(reply.chunks).toString())
+      return status === 200 ? JSON.parse(Buffer.concat(chunks).toString()) : undefined
     } catch {
       return undefined
     }
@@ -143,6 +151,12 @@ export class Address {
     this.problem = problem
     if (this.#config && problem !== before) this.#logChange()
     if (wasReady !== this.isReady) this.onChange?.()
+  }
+
+  #setDraining(isDraining: boolean): void {
+    if (isDraining === this.isDraining) return
+    this.isDraining = isDraining
+    if (this.isReady) this.onChange?.()
   }
 
   #logChange(): void {

@@ -2,6 +2,7 @@ import type { ModelConfig } from '@consort/config'
 import type { Parameters } from '@consort/protocol'
 import { NO_COMPUTE, type Backend, type Execution, type Outcome, type WorkSource } from '@consort/scheduler'
 import { problemsOf, type Address, type Remote } from './address.ts'
+import { inService } from './choose.ts'
 import { FarCall, type Route } from './far-call.ts'
 import { joinable } from './rows.ts'
 
@@ -23,7 +24,7 @@ export class RemoteBackend implements Backend {
 
   get capacity(): number {
     const { addresses, remote } = this.#route
-    return addresses.filter(({ isReady }) => isReady).length * remote.settings.connections
+    return inService(addresses).length * remote.settings.connections
   }
 
   get isAlive(): boolean {
@@ -42,7 +43,7 @@ export class RemoteBackend implements Backend {
       const message = `remote model '${config.name}': no address is ready: ${problemsOf(addresses)}`
       return source.failWaiting({ code: 'UNAVAILABLE', message })
     }
-    while (addresses.some(({ isReady, load }) => isReady && load < remote.settings.connections)) {
+    while (inService(addresses).some(({ load }) => load < remote.settings.connections)) {
       const execution = source.take()
       if (!execution) return
       void this.#run(execution)

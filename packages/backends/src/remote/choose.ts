@@ -3,6 +3,12 @@ import { createHash } from 'node:crypto'
 import type { Sequence } from '@consort/protocol'
 import type { Address } from './address.ts'
 
+/** Those that are to get new calls. One that drains does so only while no other is ready. */
+export function inService(addresses: readonly Address[]): readonly Address[] {
+  const staying = addresses.filter(({ isReady, isDraining }) => isReady && !isDraining)
+  return staying.length > 0 ? staying : addresses.filter(({ isReady }) => isReady)
+}
+
 /** The least loaded of those that are ready. Among equals it goes by `turn`, so that light traffic is shared too. */
 export function leastLoaded(addresses: readonly Address[], turn: number): Address | undefined {
   let best: Address | undefined

@@ -6,7 +6,7 @@ import { decodeInferResponse, parseJsonLength, type Parameters } from '@consort/
 import { CANCELLED, timedOut, type CallContent, type Execution, type Outcome, type Timer } from '@consort/scheduler'
 import { ConsortError, messageOf, toFailure, totalLength, type Failure, type TensorList } from '@consort/tensor'
 import { problemsOf, type Address, type Remote } from './address.ts'
-import { homeOf, leastLoaded } from './choose.ts'
+import { homeOf, inService, leastLoaded } from './choose.ts'
 import { farOptions, nearParameters, traceHeaders } from './options.ts'
 import { Reply } from './reply.ts'
 import { joinTensors, splitOutputs } from './rows.ts'
@@ -123,7 +123,7 @@ export class FarCall {
     if (sequence) return homeOf(sequence.start || this.#tried.length === 0 ? addresses : [this.#tried[0]!], sequence)
     const turn = this.#route.turn++
     const untried = addresses.filter((address) => !this.#tried.includes(address))
-    return leastLoaded(untried, turn) ?? leastLoaded(addresses, turn)
+    return leastLoaded(inService(untried), turn) ?? leastLoaded(inService(addresses), turn)
   }
 
   async #send(address: Address): Promise<Reply> {

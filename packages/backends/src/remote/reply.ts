@@ -8,6 +8,8 @@ export const SMALL_ANSWER_BYTES = 2 ** 20
 /** What a chunk takes besides its bytes, so that a body cannot be made large by cutting it small. */
 const CHUNK_COST_BYTES = 128
 const LONGEST_ERROR = 1000
+/** Without it, a client would take the refusal to be of its own key. */
+const KEY_ADVICE = ` (this is about the remote model's own access: check its 'api_key_file' or 'api_key_env')`
 
 export class Reply extends Handler {
   readonly chunks: Buffer[] = []
@@ -32,6 +34,10 @@ export class Reply extends Handler {
     return this.controller !== undefined
   }
 
+  get isDenied(): boolean {
+    return this.status === 401 || this.status === 403
+  }
+
   /** Never rejects. The bytes are refunded when it resolves, so they are to be stored or dropped at once. */
   async fetch({ pool }: Endpoint, request: Request, signal: AbortSignal): Promise<this> {
     this.#budget.charge((this.#chargedBytes = Buffer.isBuffer(request.body) ? request.body.length : 0))
@@ -48,8 +54,9 @@ export class Reply extends Handler {
     if (this.status >= 300 && this.status < 400)
       return { code: 'INTERNAL', message: 'a redirect, which is not followed' }
     const { code, message } = errorOfStatus(this.status, conceal(Buffer.concat(this.chunks).toString()))
+    const advice = this.isDenied ? KEY_ADVICE : ''
     // Again, since JSON may have had the key in escapes.
-    return { code, message: conceal(message).slice(0, LONGEST_ERROR) }
+    return { code, message: conceal(message).slice(0, LONGEST_ERROR) + advice }
   }
 
   onResponseData(controller: Controller, chunk: Buffer): void {

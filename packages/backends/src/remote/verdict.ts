@@ -1,17 +1,16 @@
 // What a failed try means: for the request, and for its address.
+import { RETRY_HEADER } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
 import type { Reply } from './reply.ts'
 
 /**
  * A 503 alone does not say that nothing ran: it also comes of a worker's death, of a later step of an ensemble, and of a
- * proxy that lost its server halfway. These are how Triton, Consort, HAProxy and Envoy turn a request away at the door.
+ * proxy that lost its server halfway. Consort says in a header which it is. These are how Triton, HAProxy and Envoy turn
+ * a request away at the door.
  */
 const TURNED_AWAY = [
   /^Exceeds maximum queue size/,
-  /^no room for \d+ more bytes: requests may fill/,
-  /^model '[^']*' is overloaded/,
-  /^this port has its limit of/,
-  /^(Server not ready|Server exiting|the server is shutting down)/,
+  /^(Server not ready|Server exiting)/,
   /^HTTP 503 .*(No server is available|no healthy upstream)/s,
 ]
 const UNKNOWN_MODEL = /^Request for unknown model/
@@ -36,12 +35,18 @@ export function judge(reply: Reply, conceal: (text: string) => string): Verdict 
   const refusal = reply.refusal(conceal)
   const said = refusal.message.replace(REQUEST_ID, '')
   const message = `it answered ${status}: ${said}`
-  if (status !== 500 && UNKNOWN_MODEL.test(said))
-    return { code: 'UNAVAILABLE', message, retry: 'safe', address: 'in doubt' }
-  if (status === 429 || (status === 503 && TURNED_AWAY.some((pattern) => pattern.test(said)))) {
-    return { code: 'UNAVAILABLE', message, retry: 'safe' }
+  if (wasTurnedAway(reply, said)) {
+    return { code: 'UNAVAILABLE', message, retry: 'safe', ...(UNKNOWN_MODEL.test(said) && { address: 'in doubt' }) }
   }
   if (UNAVAILABLE.has(status)) return { code: 'UNAVAILABLE', message, retry: 'if idempotent' }
   // To the client, NOT_FOUND would mean the model here.
   return { code: ['NOT_FOUND', 'UNKNOWN'].includes(refusal.code) ? 'INTERNAL' : refusal.code, message, retry: 'never' }
+}
+
+function wasTurnedAway({ status, headers }: Reply, said: string): boolean {
+  // It overrules the words, which a script that has run may pass on from a call of its own.
+  const stated = headers[RETRY_HEADER.toLowerCase()]
+  if (stated !== undefined) return stated === 'safe'
+  if (status === 429 || (status !== 500 && UNKNOWN_MODEL.test(said))) return true
+  return status === 503 && TURNED_AWAY.some((pattern) => pattern.test(said))
 }

@@ -8,7 +8,7 @@ export function explaining(listener: InferListener, span: ExplainedSpan): InferL
   return {
     timesItsReader: listener.timesItsReader,
     pacesItsClient: listener.pacesItsClient,
-    onFailure: (failure) => listener.onFailure({ ...failure, explain: text() }),
+    onFailure: (failure, wasTurnedAway) => listener.onFailure({ ...failure, explain: text() }, wasTurnedAway),
     onResponse(response, final) {
       if (response.error)
         return listener.onResponse({ ...response, error: { ...response.error, explain: text() } }, final)

@@ -76,6 +76,7 @@ export class Connection implements ParserListener {
     if (!this.#isSeated) {
       this.#closing = true
       exchange.response.keepAlive = false
+      exchange.retry = 'safe'
       if (!request.url.startsWith('/v2/health/')) return exchange.fail(this.#seats.refusal)
     }
     if (request.isHttp11) {

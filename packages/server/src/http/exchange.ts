@@ -1,6 +1,6 @@
-import { stringifyJson } from '@consort/protocol'
+import { RETRY_HEADER, stringifyJson } from '@consort/protocol'
 import { ConsortError, toFailure, type ErrorCode, type Failure } from '@consort/tensor'
-import { JSON_TYPE, NO_FIELDS, type Fields } from './head.ts'
+import { JSON_TYPE, NO_FIELDS, withField, type Fields } from './head.ts'
 import type { Context } from './options.ts'
 import type { Request } from './request.ts'
 import type { Body, Response } from './response.ts'
@@ -31,6 +31,8 @@ export class Exchange {
   receiver: Receiver | undefined
   /** What to stop or let go of when the exchange ends. */
   onEnd: (() => void) | undefined
+  /** Whether a request that fails now may be sent again, where that is known. */
+  retry: 'safe' | 'unsafe' | undefined
   #open = true
   /** Counted against the memory budget. */
   #heldBytes = 0
@@ -90,7 +92,9 @@ export class Exchange {
   }
 
   fail({ code, message, explain }: Failure): void {
-    this.sendJson({ error: message, explain }, STATUS[code])
+    const retry = (code === 'UNAVAILABLE' || code === 'NOT_FOUND') && this.retry
+    const fields = retry ? withField(JSON_TYPE, RETRY_HEADER, retry) : JSON_TYPE
+    this.sendJson({ error: message, explain }, STATUS[code], fields)
   }
 
   failWith(thrown: unknown): void {

@@ -25,6 +25,7 @@ const BINARY_TYPE = withField(NO_FIELDS, 'Content-Type', 'application/octet-stre
 
 export function infer(exchange: Exchange, target: Target): void {
   const { request, context } = exchange
+  exchange.retry = 'safe'
   // A large body is not worth keeping and decoding only to be refused.
   const isLarge = request.contentLength > SMALL_BODY_BYTES
   const refusal = isLarge && context.service.find(target.name, target.version ?? -1)?.shed()
@@ -38,6 +39,7 @@ function submit(exchange: Exchange, { name, version }: Target, body: IncomingBod
   const request = forwardHeaders(exchange, decodeInferRequest(body, model.config, reserveFor(exchange)))
   // From here the runtime counts its own copy.
   exchange.refund()
+  exchange.retry = 'unsafe'
   const reply = new Reply(exchange, request.binaryOutputs)
   reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.trace)
 }
@@ -59,7 +61,8 @@ class Reply implements InferListener {
     }
   }
 
-  onFailure(failure: Failure): void {
+  onFailure(failure: Failure, wasTurnedAway?: boolean): void {
+    if (wasTurnedAway) this.#exchange.retry = 'safe'
     this.#exchange.fail(failure)
   }
 

@@ -1,11 +1,11 @@
-import { memoize } from '@consort/protocol'
+import { DRAINING_HEADER, memoize } from '@consort/protocol'
 import { ConsortError, invalidArgument } from '@consort/tensor'
 import type { Api } from '../access/apis.ts'
 import { isServerReady, modelMetadata, parseVersion, serverMetadata } from '../answers.ts'
 import { consoleRoute } from './console.ts'
 import type { Exchange } from './exchange.ts'
 import { generate, generateStream } from './generate.ts'
-import { JSON_TYPE, withField } from './head.ts'
+import { JSON_TYPE, NO_FIELDS, withField } from './head.ts'
 import { inferStream } from './infer-stream.ts'
 import { infer } from './infer.ts'
 import type { Context } from './options.ts'
@@ -26,6 +26,8 @@ export interface Route<Arguments> {
   readonly method: 'GET' | 'POST' | 'GET, POST'
   readonly handle: (exchange: Exchange, target: Arguments) => void
 }
+
+const DRAINING = withField(NO_FIELDS, DRAINING_HEADER, 'true')
 
 const SERVER_ROUTES = new Map<string, Route<undefined>>([
   ['/v2', json('metadata', serverMetadata)],
@@ -82,7 +84,9 @@ function probe<Arguments>(
     api,
     method: 'GET',
     handle: (exchange, target) =>
-      void holds(exchange.context, target).then((isSo) => exchange.sendText(isSo ? 200 : 400)),
+      void holds(exchange.context, target).then((isSo) =>
+        exchange.sendText(isSo ? 200 : 400, exchange.context.service.draining ? DRAINING : NO_FIELDS),
+      ),
   }
 }
 

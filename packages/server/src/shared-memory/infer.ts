@@ -75,10 +75,10 @@ class OutputWriter implements InferListener {
     this.#listener.onResponse({ ...response, outputs }, final)
   }
 
-  onFailure(failure: Failure): void {
+  onFailure(failure: Failure, wasTurnedAway?: boolean): void {
     if (this.#isOver) return
     this.#end()
-    this.#listener.onFailure(failure)
+    this.#listener.onFailure(failure, wasTurnedAway)
   }
 
   /** One output that does not fit leaves all the places as they were. */
