@@ -1,19 +1,10 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { Consort } from 'consort'
 import t from 'tap'
-import { repository } from '../../packages/runtime/test/support.ts'
+import { PAGES } from './docs-snippets/blocks.ts'
 
 const read = (page) => readFileSync(page, 'utf8')
-const blocks = (page, language) =>
-  [...read(page).matchAll(new RegExp('```' + language + '\n(.*?)```', 'gs'))].map(([, code]) => code)
-const PAGES = [
-  'README.md',
-  ...readdirSync('docs')
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-]
 
 t.test('every link leads to a file, and to a heading in it', async (t) => {
   const anchorOf = (heading) =>
@@ -49,14 +40,4 @@ t.test('every flag in the help is in the manual', async (t) => {
     flags.filter((flag) => !read('docs/command.md').includes(`\`${flag}\``)),
     [],
   )
-})
-
-t.test('the JavaScript model of the manual works', async (t) => {
-  const [[config], [source]] = ['protobuf', 'ts'].map((language) => blocks('docs/javascript.md', language))
-  const consort = await Consort.open({
-    modelRepository: repository(t, { m: { config, files: { '1/model.ts': source } } }),
-  })
-  t.teardown(() => consort.close())
-  const { outputs } = await consort.infer('m', { text: { shape: [2, 1], data: ['one', 'three'] } })
-  t.same([...outputs.length.data], [3, 5])
 })

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs'
 import { builtInSettings, completeModel, configTextOf, readConfig } from '@consort/config'
 import t from 'tap'
 
@@ -83,11 +82,4 @@ t.test('each mistake is one error, on its line', async (t) => {
 t.test('numbers may be fractions, lists in brackets, or one for all channels', async (t) => {
   const { draft } = read(`backend: "image" ${set('scale', '2/255')} ${set('mean', '[1, -.5, 1e2]')} ${set('std', 3)}`)
   t.has(builtInSettings(draft), { scale: 2 / 255, mean: [1, -0.5, 100], std: [3, 3, 3] })
-})
-
-t.test("the manual's configs are sound", async (t) => {
-  const page = readFileSync(new URL('../../../docs/built-in-steps.md', import.meta.url), 'utf8')
-  const configs = [...page.matchAll(/```protobuf\n(.*?)```/gs)]
-  t.ok(configs.length > 0)
-  for (const [, text] of configs) t.strictSame(read(text).diagnostics, [])
 })
