@@ -23,8 +23,8 @@ t.test('every link leads to a file, and to a heading in it', async (t) => {
 })
 
 t.test('the architecture page names files that exist', async (t) => {
-  const files = [...read('docs/architecture.md').matchAll(/`(\w+)\/([\w/-]+\.ts)`/g)].map(
-    ([, name, path]) => `packages/${name}/src/${path}`,
+  const files = [...read('docs/architecture.md').matchAll(/`(\w+)\/([\w/-]+\.ts)`/g)].map(([, name, path]) =>
+    name === 'scripts' ? `scripts/${path}` : `packages/${name}/src/${path}`,
   )
   t.ok(files.length > 0)
   t.same(
