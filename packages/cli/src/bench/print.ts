@@ -1,5 +1,6 @@
 // A report as text.
 import { formatShape } from '@consort/tensor'
+import { table } from '../format.ts'
 import { printable, type Paint } from '../terminal.ts'
 import { CLIENT_BOUND } from './notes.ts'
 import type { Figures, Level, Report } from './report.ts'
@@ -41,12 +42,9 @@ function rates(report: Report, paint: Paint): string[] {
       index === 0 ? (level.ratio?.toFixed(2) ?? '-') : '',
     ]),
   )
-  return table(
-    ['concurrency', 'calls', `${report.unit}/s `, `${to}p50 ms`, 'p99 ms', 'errors', ...ratio],
-    rows,
-    [1],
-    paint,
-  )
+  const head = ['concurrency', 'calls', `${report.unit}/s `, `${to}p50 ms`, 'p99 ms', 'errors', ...ratio]
+  const [heading, ...lines] = table(head, rows, [1])
+  return [paint.dim(heading), ...lines]
 }
 
 function errors(report: Report): string[] {
@@ -70,24 +68,14 @@ function steps({ concurrency, steps }: Level, paint: Paint): string[] {
     `${Math.round(100 * step.share)}%`,
   ])
   const head = ['step', 'model', 'calls', 'queue ms', 'compute ms', 'mean batch', 'share']
-  return [`In the server, at concurrency ${concurrency}:`, ...table(head, rows, [0, 1], paint)]
+  const [heading, ...lines] = table(head, rows, [0, 1])
+  return [`In the server, at concurrency ${concurrency}:`, paint.dim(heading), ...lines]
 }
 
 function verdict({ slowest }: Level, paint: Paint): string[] {
   if (!slowest) return []
   const hint = printable(slowest.hint)
   return slowest.step ? [paint.bold(`Slowest: step ${slowest.step} ('${printable(slowest.model)}')`), hint] : [hint]
-}
-
-/** Columns are set to the right, but for those in `left`. */
-function table(head: readonly string[], rows: readonly string[][], left: readonly number[], paint: Paint): string[] {
-  const widths = head.map((heading, column) => Math.max(heading.length, ...rows.map((row) => row[column]!.length)))
-  const line = (cells: readonly string[]) =>
-    widths
-      .map((width, column) => (left.includes(column) ? cells[column]!.padEnd(width) : cells[column]!.padStart(width)))
-      .join('  ')
-      .trimEnd()
-  return [paint.dim(line(head)), ...rows.map(line)]
 }
 
 /** About three significant digits. */

@@ -1,4 +1,5 @@
 // A report as a compiler would write it.
+import { listed } from '../format.ts'
 import { printable, type Paint } from '../terminal.ts'
 import { familyOf } from './allow.ts'
 import { excerptOf } from './excerpt.ts'
@@ -30,7 +31,8 @@ export function renderReport(report: CheckReport, view: View, showsAll: boolean)
         const alike = showsAll || !entry.code ? [] : families.get(familyOf(entry.code))!
         if (alike.length <= MOST_OF_A_FAMILY) return renderEntry(entry, view)
         if (entry !== alike[0]) return []
-        const more = `and ${alike.length - 1} more in ${listed(alike.slice(1).map(({ model }) => model!))}`
+        const others = alike.slice(1).map(({ model }) => model!)
+        const more = `and ${others.length} more in ${listed(others, MOST_NAMED)}`
         const flags = `--all shows them, and --allow ${familyOf(entry.code!)} hides them`
         return renderEntry(entry, view, [more, flags])
       }),
@@ -62,7 +64,7 @@ export function renderEntry(entry: Entry, { paint, textOf }: View, more: readonl
 function summary({ ok, errors, warnings, models }: CheckReport, paint: Paint): string {
   const inState = (wanted: string, label: string) => {
     const names = models.filter(({ state }) => state === wanted).map(({ name }) => name)
-    return names.length > 0 ? [`${label}: ${printable(listed(names))}`] : []
+    return names.length > 0 ? [`${label}: ${printable(listed(names, MOST_NAMED))}`] : []
   }
   const total = `${counted(models.length, 'model')}: ${counted(errors, 'error')}, ${counted(warnings, 'warning')}`
   return [
@@ -74,9 +76,4 @@ function summary({ ok, errors, warnings, models }: CheckReport, paint: Paint): s
 
 function counted(count: number, noun: string): string {
   return `${count || 'no'} ${noun}${count === 1 ? '' : 's'}`
-}
-
-function listed(all: readonly string[]): string {
-  const names = [...new Set(all)]
-  return names.slice(0, MOST_NAMED).join(', ') + (names.length > MOST_NAMED ? ', …' : '')
 }

@@ -1,6 +1,8 @@
 import type { Graph, GraphEdge, GraphTensor } from '@consort/protocol'
 import { printable } from '../terminal.ts'
-import { groupBy, traitsOf, typeOf } from './labels.ts'
+import { typeOf } from '../format.ts'
+import { groupBy } from '../group-by.ts'
+import { traitsOf } from './labels.ts'
 
 /** All but letters, digits and what stands between them. Mermaid reads labels as Markdown and HTML. */
 const UNSAFE = /[^\p{L}\p{N}_.-]|(?<![\p{L}\p{N}_])_+|_+(?![\p{L}\p{N}_])|^[.-]/gu

@@ -2,6 +2,7 @@ import { didYouMean, graphOf, type Compiled } from '@consort/config'
 import { compiledOf, inspect, type Inspection, type InspectedModel, type InspectOptions } from '@consort/runtime'
 import { renderEntry } from '../check/render.ts'
 import { toEntry } from '../check/report.ts'
+import { listed } from '../format.ts'
 import { paintFor, printable } from '../terminal.ts'
 import { drawMermaid } from './mermaid.ts'
 import { drawText } from './text.ts'
@@ -47,19 +48,12 @@ function findEnsemble(models: Models, name: string): InspectedModel {
   // A config that cannot be read may be an ensemble's, and its errors say more than a guess would.
   if (model && model.stepModels?.length !== 0) return model
   const ensembles = [...models.values()].filter(({ stepModels }) => stepModels?.length)
-  const users = ensembles.filter(({ stepModels }) => stepModels!.includes(name))
-  const listed = (some: readonly InspectedModel[]) =>
-    some
-      .slice(0, MOST_SUGGESTED)
-      .map((one) => one.name)
-      .join(', ') + (some.length > MOST_SUGGESTED ? ', …' : '')
+  const names = ensembles.map((one) => one.name)
+  const users = ensembles.filter(({ stepModels }) => stepModels!.includes(name)).map((one) => one.name)
   const hint =
-    (users.length > 0 && `; it is a step of ${listed(users)}`) ||
-    didYouMean(
-      name,
-      ensembles.map((one) => one.name),
-    ) ||
-    (ensembles.length > 0 ? `; the ensembles are ${listed(ensembles)}` : '; the repository has no ensemble')
+    (users.length > 0 && `; it is a step of ${listed(users, MOST_SUGGESTED)}`) ||
+    didYouMean(name, names) ||
+    (names.length > 0 ? `; the ensembles are ${listed(names, MOST_SUGGESTED)}` : '; the repository has no ensemble')
   throw new Error(printable((model ? `model '${name}' is not an ensemble` : `there is no model '${name}'`) + hint))
 }
 

@@ -1,8 +1,10 @@
 // An ensemble for a terminal: its steps from top to bottom, with lanes beside them from each step to its readers.
 import type { Graph, GraphEdge, GraphStep, GraphTensor } from '@consort/protocol'
 import stringWidth from 'string-width'
+import { typeOf } from '../format.ts'
+import { groupBy } from '../group-by.ts'
 import { printable, type Paint } from '../terminal.ts'
-import { groupBy, traitsOf, typeOf } from './labels.ts'
+import { traitsOf } from './labels.ts'
 import { marginsOf, type Stop } from './lanes.ts'
 
 /** The ensemble's inputs are stop 0, as in its edges, and its outputs are this. */

@@ -1,6 +1,7 @@
 // Outputs for a person: short, and with text as text.
 import { isUtf8 } from 'node:buffer'
-import { formatShape, type Tensor } from '@consort/tensor'
+import type { Tensor } from '@consort/tensor'
+import { typeOf } from '../format.ts'
 import { elementsOf, isFloat, shortest } from '../inputs/elements.ts'
 import { printable, type Paint } from '../terminal.ts'
 
@@ -14,7 +15,7 @@ const SHOWN_BYTES = 8
 /** A heading, and under it a line for each row of numbers or each text. */
 export function formatTensor(name: string, tensor: Tensor, paint: Paint): string {
   const cell = cellReader(tensor, (text) => text)
-  const heading = `${paint.bold(printable(name))}  ${paint.dim(`${tensor.datatype} ${formatShape(tensor.shape)}`)}`
+  const heading = `${paint.bold(printable(name))}  ${paint.dim(typeOf(tensor))}`
   const { length } = tensor.data
   if (length === 0) return heading
   if (tensor.datatype === 'BYTES') return indent(heading, ends(length, MOST_TEXTS, cell))
@@ -42,8 +43,7 @@ export function formatClasses(name: string, { shape, data }: Tensor<'BYTES'>, pa
 export function formatItem(outputs: Readonly<Record<string, Tensor>>, paint: Paint): string {
   const parts = Object.entries(outputs).map(([name, tensor]) => {
     const cells = ends(tensor.data.length, MOST_IN_ROW, cellReader(tensor, JSON.stringify)).join(' ')
-    const head = paint.dim(`${tensor.datatype} ${formatShape(tensor.shape)}`)
-    return `${paint.bold(printable(name))} ${head} ${cells}`
+    return `${paint.bold(printable(name))} ${paint.dim(typeOf(tensor))} ${cells}`
   })
   return parts.join('   ')
 }

@@ -1,10 +1,12 @@
 // An explanation as a table, with a bar for each step on the request's timeline.
 import type { ExplainedCall, Explanation } from '@consort/protocol'
+import { table } from '../format.ts'
+import { groupBy } from '../group-by.ts'
 import { printable, type Paint } from '../terminal.ts'
 
 const BAR_CELLS = 24
 const HEADINGS = ['step', 'device', 'batch', 'queue ms', 'compute ms']
-const TEXT_COLUMNS = 2
+const TEXT_COLUMNS = [0, 1]
 const MARKS = { idle: ' ', open: '─', waiting: '░', computing: '█' }
 
 /** The calls that one step made: several for a stream's items, or for pieces. */
@@ -16,11 +18,7 @@ interface Row {
 export function formatExplanation(explanation: Explanation, paint: Paint): string {
   const totalUs = Math.max(explanation.end_us, 1)
   const rows = rowsOf([explanation], 0)
-  const table = [HEADINGS, ...rows.map(cellsOf)]
-  const widths = HEADINGS.map((_, column) => Math.max(...table.map((cells) => cells[column]!.length)))
-  const [heading, ...lines] = table.map((cells) =>
-    cells.map((cell, at) => (at < TEXT_COLUMNS ? cell.padEnd(widths[at]!) : cell.padStart(widths[at]!))).join('  '),
-  )
+  const [heading, ...lines] = table(HEADINGS, rows.map(cellsOf), TEXT_COLUMNS)
   const leaves = rows.filter(({ depth, calls }) => depth > 0 && calls.every((call) => call.calls.length === 0))
   const [slowest] = leaves.length > 1 ? leaves.toSorted((a, b) => sum(b, 'compute_us') - sum(a, 'compute_us')) : []
 
@@ -38,12 +36,7 @@ export function formatExplanation(explanation: Explanation, paint: Paint): strin
 }
 
 function rowsOf(siblings: readonly ExplainedCall[], depth: number): Row[] {
-  const steps = new Map<string, ExplainedCall[]>()
-  for (const call of siblings) {
-    const key = `${call.step} ${call.model}`
-    steps.set(key, [...(steps.get(key) ?? []), call])
-  }
-  return [...steps.values()].flatMap((calls) => [
+  return groupBy(siblings, ({ step, model }) => `${step} ${model}`).flatMap((calls) => [
     { depth, calls },
     ...rowsOf(
       calls.flatMap((call) => call.calls),

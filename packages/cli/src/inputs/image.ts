@@ -1,5 +1,6 @@
 // An image file as the pixels of a numeric input.
-import { formatShape, invalidArgument, messageOf } from '@consort/tensor'
+import { invalidArgument, messageOf } from '@consort/tensor'
+import { typeOf } from '../format.ts'
 import { convert, isFloat, type Values, type Warn } from './elements.ts'
 import type { PixelScale } from './flags.ts'
 import type { InputSpec } from './spec.ts'
@@ -41,7 +42,7 @@ export async function readPixels(
 ): Promise<Values> {
   const layout = imageLayout(spec)
   if (!layout) {
-    const takes = `${spec.datatype} ${formatShape(spec.shape)}`
+    const takes = typeOf(spec)
     throw invalidArgument(`${path} is an image, but input '${spec.name}' is ${takes}, which is no image's shape`)
   }
   const { kind, channels } = layout

@@ -15,7 +15,7 @@ import { readTable } from './table.ts'
 const STDIN = '-'
 
 /** The path that a value names, if it names one. `@@` starts text that starts with `@`. */
-export function pathOf(value: string): string | undefined {
+function pathOf(value: string): string | undefined {
   return value === STDIN ? value : /^@(?!@)/.test(value) ? value.slice(1) : undefined
 }
 

@@ -1,6 +1,7 @@
 // What a model takes, from what any KServe server tells and from the config that only some do.
 import type { ConfigJson, ModelMetadata, TensorMetadata } from '@consort/protocol'
-import { formatShape, invalidArgument } from '@consort/tensor'
+import { invalidArgument } from '@consort/tensor'
+import { typeOf } from '../format.ts'
 
 export interface InputSpec extends TensorMetadata {
   readonly optional: boolean
@@ -27,7 +28,7 @@ export function inputSpecs(metadata: ModelMetadata, config: ConfigJson | undefin
 }
 
 export function listSpecs(specs: readonly InputSpec[]): string {
-  return specs.map(({ name, datatype, shape }) => `${name} (${datatype} ${formatShape(shape)})`).join(', ')
+  return specs.map((spec) => `${spec.name} (${typeOf(spec)})`).join(', ')
 }
 
 /** With no name, the model's only input, or its only required one. */
