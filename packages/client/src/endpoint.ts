@@ -2,7 +2,7 @@
 import { encodeInferRequest, joinBody, JSON_LENGTH_HEADER, type InferRequest } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
 import { Pool, type Dispatcher } from 'undici'
-import type { ClientOptions } from './client.ts'
+import type { ClientOptions } from './options.ts'
 import { sequenceHeaders } from './sequence.ts'
 
 export const JSON_LENGTH = JSON_LENGTH_HEADER.toLowerCase()

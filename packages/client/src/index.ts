@@ -12,11 +12,5 @@ export type {
   ServerStatus,
 } from '@consort/protocol'
 export { ConsortError, type DataType, type ErrorCode, type Tensor, type TensorLike } from '@consort/tensor'
-export {
-  Client,
-  type CallOptions,
-  type ClientInferOptions,
-  type ClientOptions,
-  type ClientTls,
-  type ModelOptions,
-} from './client.ts'
+export { Client } from './client.ts'
+export type { CallOptions, ClientInferOptions, ClientOptions, ClientTls, ModelOptions } from './options.ts'

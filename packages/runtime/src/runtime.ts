@@ -1,9 +1,8 @@
 import { resolve } from 'node:path'
 import { Backends, discoverMachine, type DevicePolicy, type Machine } from '@consort/backends'
-import { formatDiagnostic, type Diagnostic } from '@consort/config'
 import type { MetricFamily, ModelStatistics, WorkerStatus } from '@consort/protocol'
 import { Budget, DeadlockWatch, ResponseCache, SequenceQueue, type SchedulerContext } from '@consort/scheduler'
-import { ConsortError, invalidArgument, Region, type Arena, type Logger } from '@consort/tensor'
+import { Region, type Arena, type Logger } from '@consort/tensor'
 import { Admission } from './admission.ts'
 import { reserveArena, returnArena } from './arenas.ts'
 import { Catalog } from './catalog.ts'
@@ -11,6 +10,7 @@ import { systemClock } from './clock.ts'
 import { Controller } from './control/controller.ts'
 import { Ledger } from './control/ledger.ts'
 import { scriptControl } from './control/script-control.ts'
+import { devicePolicy } from './device-policy.ts'
 import { readMetrics } from './metrics/index.ts'
 import { DEFAULT_LATENCIES, Latencies, type LatencySettings } from './metrics/latencies.ts'
 import {
@@ -23,6 +23,7 @@ import {
 } from './options.ts'
 import { redactorFor, type Redact } from './redact.ts'
 import { checkCacheUse } from './repository/cache.ts'
+import { RepositoryError } from './repository/error.ts'
 import { Repositories } from './repository/scan.ts'
 import { scriptCaller } from './script-calls.ts'
 import type { InferenceService, MemoryStatus, ServedModel } from './service.ts'
@@ -39,19 +40,6 @@ export interface RuntimeOptions extends ConsortOptions {
   readonly redactsErrors?: boolean | undefined
   /** Gives up the first load. Models that have loaded are finalized, and `open` rejects with the reason. */
   readonly signal?: AbortSignal | undefined
-}
-
-/** Thrown when a repository has errors. The message lists them all. */
-export class RepositoryError extends ConsortError {
-  override readonly name = 'RepositoryError'
-  /** The warnings too. */
-  readonly diagnostics: readonly Diagnostic[]
-
-  constructor(diagnostics: readonly Diagnostic[]) {
-    const errors = diagnostics.filter(({ severity }) => severity === 'error')
-    super('INVALID_ARG', ['failed to load all models', ...errors.map(formatDiagnostic)].join('\n'))
-    this.diagnostics = diagnostics
-  }
 }
 
 /** A loaded repository, with the memory and the workers that serve it. */
@@ -223,15 +211,4 @@ export class Runtime implements InferenceService {
       log.info({ worker: id, device, backend, models }, `worker ${id} on ${device} runs ${models.join(', ')}`)
     }
   }
-}
-
-function devicePolicy({ gpus, strictDevices = false }: ConsortOptions, machine: Machine, log: Logger): DevicePolicy {
-  const absent = gpus?.filter((id) => !machine.gpus.includes(id)) ?? []
-  if (absent.length > 0) {
-    const present = machine.gpus.length > 0 ? `only ${machine.gpus.join(', ')}` : 'no GPU'
-    const message = `--gpus names ${absent.join(', ')}, but this machine has ${present}`
-    if (strictDevices || machine.gpus.length > 0) throw invalidArgument(message)
-    log.warn({}, message)
-  }
-  return { machine, allowedGpus: gpus, strict: strictDevices }
 }

@@ -20,6 +20,6 @@ export type {
 export { ConsortError } from '@consort/tensor'
 export type { DataType, ErrorCode, Logger, Tensor, TensorLike } from '@consort/tensor'
 export type { ConsortOptions } from '../options.ts'
-export { RepositoryError } from '../runtime.ts'
+export { RepositoryError } from '../repository/error.ts'
 export type { IndexRow, LoadOptions } from '../service.ts'
 export { Consort } from './consort.ts'
