@@ -64,7 +64,7 @@ t.test('ensembles bring their steps, go with them, and come back', async (t) => 
 t.test('a request keeps its versions, and the ensemble its permits', async (t) => {
   const held = gate(t)
   const models = {
-    first: javascript(held.source, { instances: 2 }),
+    first: javascript(held.source, { extra: 'instance_group { count: 2 }' }),
     last: adder(1),
     other: adder(1),
     inner: ensemble(pipe('last')),
