@@ -4,6 +4,7 @@ import { setTimeout } from 'node:timers/promises'
 const SETTLE_MS = 5000
 
 export interface MemoryReport {
+  budget_bytes: number
   used_bytes: number
   arena_bytes: number
   arena_blocks: number
