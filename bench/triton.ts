@@ -1,6 +1,5 @@
 // The real Triton, from NVIDIA's nvidia-pytriton wheel. That build has the Python backend and no other.
 import { execFileSync } from 'node:child_process'
-import { once } from 'node:events'
 import {
   chmodSync,
   copyFileSync,
@@ -11,9 +10,9 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs'
-import { createServer, type AddressInfo } from 'node:net'
 import { delimiter, join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
+import { freePorts } from '../scripts/ports.ts'
 import { PYTHON } from '../scripts/python.ts'
 import type { Program } from './perf-analyzer.ts'
 import { fromRoot, launch, type StartServer } from './servers.ts'
@@ -59,7 +58,7 @@ export function getTriton(): Triton {
   }
   const start: StartServer = async (repository, flags = []) => {
     // By default it listens on every address, and it does not say which port it got for 0.
-    const ports = await freePorts(3)
+    const ports = await freePorts(3, LOOPBACK)
     const fronts = ['http', 'grpc', 'metrics'].flatMap((front, index) => [
       `--${front}-address=${LOOPBACK}`,
       `--${front}-port=${ports[index]}`,
@@ -123,12 +122,4 @@ function run(command: string, ...args: string[]): string {
     const { stderr, message } = error as Error & { stderr?: string }
     throw new Error(`it could not be installed (${stderr?.trim().split('\n').at(-1) || message})`, { cause: error })
   }
-}
-
-async function freePorts(count: number): Promise<number[]> {
-  const holders = Array.from({ length: count }, () => createServer().listen(0, LOOPBACK))
-  await Promise.all(holders.map((holder) => once(holder, 'listening')))
-  const ports = holders.map((holder) => (holder.address() as AddressInfo).port)
-  await Promise.all(holders.map((holder) => once(holder.close(), 'close')))
-  return ports
 }

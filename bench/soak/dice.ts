@@ -1,15 +1,16 @@
+import { seeded, type Pick } from '../../scripts/chance.ts'
+
 /** Choices that follow from a seed. */
 export class Dice {
-  #state: number
+  readonly #below: Pick
 
   constructor(seed: number) {
-    this.#state = seed
+    this.#below = seeded(seed)
   }
 
   /** Both ends can come up. */
   between(least: number, most: number): number {
-    this.#state = (Math.imul(this.#state, 1664525) + 1013904223) >>> 0
-    return least + Math.floor((this.#state / 2 ** 32) * (most - least + 1))
+    return least + this.#below(most - least + 1)
   }
 
   pick<T>(choices: readonly T[]): T {

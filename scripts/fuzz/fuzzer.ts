@@ -1,4 +1,4 @@
-import { oneOf, seeded, type Pick } from './chance.ts'
+import { oneOf, seeded, type Pick } from '../chance.ts'
 import { Coverage } from './coverage.ts'
 import { mutate } from './mutate.ts'
 import { check, execute, type Target } from './target.ts'

@@ -1,6 +1,6 @@
 // Mutations for any protobuf message, after which the lengths around the change are right.
 import protobuf from 'protobufjs'
-import { oneOf, type Pick } from './chance.ts'
+import { oneOf, type Pick } from '../chance.ts'
 
 const [VARINT, DELIMITED] = [0, 2]
 const INTEGERS = [

@@ -1,5 +1,5 @@
 // Mutations for JSON and protobuf's text format, whose brackets stay balanced.
-import { oneOf, type Pick } from './chance.ts'
+import { oneOf, type Pick } from '../chance.ts'
 
 const TOKEN = /"(?:[^"\\\n]|\\.)*"|[\w.+-]+|\s+|[^]/g
 const NUMBERS = `0 1 2 3 -1 -2 64 0.5 -0 255 256 65536 2147483647 2147483648 4294967296 9007199254740991

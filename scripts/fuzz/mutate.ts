@@ -1,4 +1,4 @@
-import { oneOf, type Pick } from './chance.ts'
+import { oneOf, type Pick } from '../chance.ts'
 import { mutateFields } from './mutate-fields.ts'
 import { mutateText } from './mutate-text.ts'
 import { bytes, LONGEST_INPUT_BYTES, type Target } from './target.ts'

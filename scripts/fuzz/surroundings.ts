@@ -1,7 +1,7 @@
 // What a parser's answer must not depend on: where the chunks end, what lies beside them, and what fresh memory holds.
 import assert from 'node:assert'
 import { crc32 } from 'node:zlib'
-import { seeded } from './chance.ts'
+import { seeded } from '../chance.ts'
 
 /** Gives bytes as a socket might. */
 export type Cut = (bytes: Buffer) => Buffer[]

@@ -3,23 +3,15 @@
 import { spawn, spawnSync } from 'node:child_process'
 import { createSocket } from 'node:dgram'
 import { once } from 'node:events'
-import { createServer } from 'node:net'
 import { createInterface } from 'node:readline'
 import { startServer } from '../../packages/cli/test/support.ts'
 import { until } from '../../packages/runtime/test/support.ts'
+import { freePorts } from '../ports.ts'
 import { fromRoot } from './support.ts'
 
 export const HAPROXY = ['haproxy', '/usr/sbin/haproxy'].find((path) => spawnSync(path, ['-v']).status === 0)
 /** Other tests take their ports on 127.0.0.1, so one that is free here stays free. */
 const PROXY_HOST = '127.0.0.20'
-
-async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, PROXY_HOST))
-  await Promise.all(servers.map((server) => once(server, 'listening')))
-  const ports = servers.map((server) => server.address().port)
-  await Promise.all(servers.map((server) => once(server.close(), 'close')))
-  return ports
-}
 
 /** Answers every question for A records with `hosts`, as they are at the time. */
 async function startNameServer(t, hosts) {
@@ -37,7 +29,7 @@ async function startNameServer(t, hosts) {
 }
 
 export async function startCluster(t, modelRepository) {
-  const [httpPort, grpcPort] = await freePorts(2)
+  const [httpPort, grpcPort] = await freePorts(2, PROXY_HOST)
   const hosts = new Set()
   const [http, grpc] = [httpPort, grpcPort].map((port) => `${PROXY_HOST}:${port}`)
   const env = {

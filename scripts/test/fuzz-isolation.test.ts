@@ -6,7 +6,7 @@ import { control, state, stateful } from '../../packages/runtime/test/sequence-s
 import { ensemble, javascript, onnx, pipe, python, tensor } from '../../packages/runtime/test/support.ts'
 import { openGrpc } from '../../packages/server/test/grpc-support.ts'
 import { serveHttp } from '../../packages/server/test/support.ts'
-import { oneOf, seeded } from '../fuzz/chance.ts'
+import { oneOf, seeded } from '../chance.ts'
 import { dirtyFreshMemory } from '../fuzz/surroundings.ts'
 import { Graph } from '../onnx/graph.ts'
 

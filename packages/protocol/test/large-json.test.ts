@@ -1,6 +1,7 @@
 // Large FP32 tensors take their own way through a body. It must end where the plain way does.
 import { decodeInferRequest, encodeInferResponse, memoize, parseJson } from '@consort/protocol'
 import t from 'tap'
+import { seeded } from '../../../scripts/chance.ts'
 import { parseBodyJson } from '../dist/http/large-json.js'
 
 const FILLER = Array(3000).fill('1.5')
@@ -11,8 +12,8 @@ const decode = (bytes, reserve?) => decodeInferRequest({ chunks: [bytes], jsonLe
 const bitsOf = (values) => Buffer.from(Float32Array.from(values, Number).buffer)
 
 t.test('every number is rounded as it is by way of a double', async (t) => {
-  let seed = 1
-  const next = () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0)
+  const below = seeded(1)
+  const next = () => below(2 ** 32)
   const floatOf = (bits) => new Float32Array(Uint32Array.of(bits).buffer)[0]
   const numbers = [
     '-0',

@@ -1,7 +1,7 @@
 import { toInferRequest, toInferResult } from '@consort/protocol'
 import { python, row, until } from './support.ts'
 
-export const DECOUPLED = 'model_transaction_policy { decoupled: true }'
+const DECOUPLED = 'model_transaction_policy { decoupled: true }'
 
 /**
  * A Python model whose `execute` is `body`, with `|` at the start of each further line. `item(value)` is a response,

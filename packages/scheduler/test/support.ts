@@ -36,10 +36,10 @@ export class FakeClock {
   }
 }
 
-export const numbersOf = ({ datatype, block }) => [...viewAs(datatype, block.bytes())]
+const numbersOf = ({ datatype, block }) => [...viewAs(datatype, block.bytes())]
 
 /** Runs up to `count` executions at once, each until the test finishes it. */
-export class FakeBackend {
+class FakeBackend {
   running = []
   /** The first value of each call of each execution so far. */
   batches = []

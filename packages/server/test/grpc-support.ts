@@ -35,7 +35,7 @@ export function ask(model_name, x, more = {}) {
 }
 
 /** A streamed message as a line: the id, the first element or the error, and the final flag if there is one. */
-export function summary({ error_message, infer_response: { id, parameters, raw_output_contents } }) {
+function summary({ error_message, infer_response: { id, parameters, raw_output_contents } }) {
   const flag = parameters.triton_final_response?.bool_param
   const content = error_message ? `error: ${error_message}` : raw_output_contents[0]?.readFloatLE()
   return [id, content, flag === undefined ? 'refused' : flag ? 'final' : undefined]

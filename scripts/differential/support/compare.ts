@@ -27,7 +27,7 @@ export const anything = () => true
 export const statuses = (name, triton, consort) => difference(name, /^status$/, triton, consort)
 
 /** The texts of errors are each server's own. Where only one of them fails, the status says it all. */
-export function differencesBetween(triton, consort, path = []) {
+function differencesBetween(triton, consort, path = []) {
   const isTree = (value) => typeof value === 'object' && value !== null
   if (!isTree(triton) || !isTree(consort) || triton.length !== consort.length) {
     return Object.is(triton, consort) ? [] : [{ path: path.join('.'), triton, consort }]

@@ -1,4 +1,5 @@
 // Random ensembles over the shared models, and random requests for them.
+import { seeded } from '../../chance.ts'
 import { optional, port, step } from './configs.ts'
 import { MODELS } from './models.ts'
 import { tensor } from './tensors.ts'
@@ -7,10 +8,8 @@ const MAX_STEPS = 6
 /** Counted through nesting. */
 const MAX_NESTED_STEPS = 8
 
-/** A linear congruential generator, read from its high bits. */
 export function randomFrom(seed) {
-  let state = seed
-  const below = (limit) => Math.floor(((state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32) * limit)
+  const below = seeded(seed)
   const pick = (list) => list[below(list.length)]
   const shuffle = (list) =>
     list

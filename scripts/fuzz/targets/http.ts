@@ -7,7 +7,7 @@ import { attempt, bytes, check, Refusal, type Target } from '../target.ts'
 import { examine, incoming, MOST_EXPANSION } from './request.ts'
 
 /** Stands in an input for the header that says where the JSON ends. */
-export const END_OF_JSON = '\n~\n'
+const END_OF_JSON = '\n~\n'
 export const TYPE_WORDS = DATA_TYPES.map((datatype) => `"${datatype}"`)
 
 const input = (datatype: DataType, dims: number[]) => ({ name: datatype, datatype, dims })

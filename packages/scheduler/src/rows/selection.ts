@@ -62,7 +62,7 @@ export function countRows({ shape }: TensorRef, wire: Wire, held: Selection | un
 }
 
 /** Consecutive places, each from its first to the one after its last. */
-export function runsOf(places: readonly number[]): [number, number][] {
+function runsOf(places: readonly number[]): [number, number][] {
   const runs: [number, number][] = []
   for (const place of places) {
     const last = runs.at(-1)

@@ -6,7 +6,7 @@ import { ConsortError, messageOf } from '../errors.ts'
 import { Block, type Store } from '../ref.ts'
 import { Extents } from './extents.ts'
 
-export const REGION_ALIGNMENT_BYTES = 64
+const REGION_ALIGNMENT_BYTES = 64
 const SHRINK_AFTER_MS = 1000
 /** The most that Node moves in one read or write. */
 const LARGEST_TRANSFER_BYTES = 2 ** 30
