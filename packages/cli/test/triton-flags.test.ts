@@ -100,6 +100,8 @@ t.test("values have Triton's syntax, even where they are not used", async (t) =>
   ]) {
     t.throws(() => parse(flag), { message }, flag)
   }
+  t.equal(parse('--http-max=2048').httpMaxInputSize, 2048)
+  t.equal(parse('--http-max-h=2048').httpMaxHeaderSize, 2048)
   t.match(parse('--model-repo', 'a', '--id', '--model-repo', '--grpc-address=[::1]'), {
     modelRepository: ['a'],
     id: /^--model-repo$/,
