@@ -61,6 +61,13 @@ t.test("the status has no path that the far side's error had", async (t) => {
   t.notMatch(await status(), '/etc/private')
 })
 
+t.test('the status has the addresses of a model that has lost them all', async (t) => {
+  const near = await serveHttp(t, { add: remote(urlOf(other), { api_key_env: 'WRONG_KEY' }, DECLARED) })
+  t.match((await near.client.status()).models, [
+    { state: 'UNAVAILABLE', loaded: { outage: 'total', addresses: [{ url: urlOf(other), problem: /401/ }] } },
+  ])
+})
+
 t.test('an address that drains gets calls only while no other is ready', async (t) => {
   const { infer, runtime } = await serve(t, { add: remote([far, other].map(urlOf), { api_key_env: 'RIGHT_KEY' }) })
   const answers = async () => [values(await infer('add', X))[0], values(await infer('add', X))[0]].sort().join()

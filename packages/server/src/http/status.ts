@@ -17,7 +17,9 @@ export async function serverStatus(context: Context): Promise<ServerStatus> {
     now_us: Math.round(performance.now() * 1000),
     memory: { budget_bytes, used_bytes },
     models: rows.map((row): ModelStatus => {
-      const loaded = row.state === 'READY' ? service.find(row.name, Number(row.version))?.status() : undefined
+      // A version that has lost every instance is UNAVAILABLE, and still loaded.
+      const mayBeLoaded = row.version !== undefined && (row.state === 'READY' || row.state === 'UNAVAILABLE')
+      const loaded = mayBeLoaded ? service.find(row.name, Number(row.version))?.status() : undefined
       return loaded ? { ...row, loaded } : row
     }),
     workers: service.workers(),
