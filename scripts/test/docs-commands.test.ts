@@ -1,7 +1,8 @@
 // Runs the shell commands of every page as a reader would, each page in a folder of its own.
+// A page's calls go to the last server that it started, or else to one on the examples.
 import { execFile, execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { basename, join } from 'node:path'
 import { promisify } from 'node:util'
@@ -118,10 +119,6 @@ async function run(t, script, cwd, port) {
   return { ...result, server: listening() && { port: JSON.parse(listening()).port, stop } }
 }
 
-const start = `PATH=$FULL_PATH exec "$NODE" scripts/start.js ${FREE_PORTS.join(' ')}`
-const { server: examples, stderr: log } = await run(t, start, fromRoot(''), 0)
-if (!examples) throw new Error(`the examples did not start:\n${log}`)
-
 const oneLine = (script) => plainly(script).replaceAll('\\\n', ' ')
 /** What is left of an explanation without its times, which also decide the slowest step. */
 const untimed = (text) => text.replace(/\d+\.\d+|[░█─]|slowest/g, '')
@@ -165,12 +162,29 @@ const listed = NOT_RUN.map(([page, words]) =>
   pages.find((each) => each.page === page).commands.filter(({ script }) => script.includes(words)),
 )
 
+// The script behind `npm start`, with only the examples that some command names.
+const everything = pages.flatMap(({ commands }) => commands.map(({ script }) => script)).join()
+const named = readdirSync(fromRoot('models')).filter((name) => new RegExp(`(/v2/models/|infer )${name}\\b`).test(everything))
+const flags = [...FREE_PORTS, '--model-control-mode=explicit', ...named.map((name) => `--load-model=${name}`)]
+const start = `PATH=$FULL_PATH exec "$NODE" scripts/start.js ${flags.join(' ')}`
+const { server: examples, stderr: log } = await run(t, start, fromRoot(''), 0)
+if (!examples) throw new Error(`the examples did not start:\n${log}`)
+
 // Much of the time goes to waiting for the slow examples.
 t.jobs = 3
 for (const { page, commands } of pages.toSorted((a, b) => b.commands.length - a.commands.length)) {
   const runnable = commands.filter((command) => !listed.flat().includes(command))
   if (runnable.length > 0) t.test(basename(page), (t) => runPage(t, page, runnable))
 }
+
+t.test("the README's table of chapters leads to every page", async (t) => {
+  const table = readFileSync(fromRoot('README.md'), 'utf8').match(/^\| \d\. .*/gm)
+  t.equal(table.length, 9)
+  t.same(
+    PAGES.filter((page) => page !== 'README.md' && !table.some((row) => row.includes(`(${page})`))),
+    [],
+  )
+})
 
 t.test('each entry of the list is for one block', async (t) => {
   t.same(
