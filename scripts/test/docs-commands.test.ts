@@ -164,7 +164,9 @@ const listed = NOT_RUN.map(([page, words]) =>
 
 // The script behind `npm start`, with only the examples that some command names.
 const everything = pages.flatMap(({ commands }) => commands.map(({ script }) => script)).join()
-const named = readdirSync(fromRoot('models')).filter((name) => new RegExp(`(/v2/models/|infer )${name}\\b`).test(everything))
+const named = readdirSync(fromRoot('models')).filter((name) =>
+  new RegExp(`(/v2/models/|infer )${name}\\b`).test(everything),
+)
 const flags = [...FREE_PORTS, '--model-control-mode=explicit', ...named.map((name) => `--load-model=${name}`)]
 const start = `PATH=$FULL_PATH exec "$NODE" scripts/start.js ${flags.join(' ')}`
 const { server: examples, stderr: log } = await run(t, start, fromRoot(''), 0)

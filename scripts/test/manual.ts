@@ -12,7 +12,11 @@ export const PAGES = [
 export function blocksOf(page: string) {
   const text = readFileSync(fromRoot(page), 'utf8')
   return [...text.matchAll(/^( *)```(\w*)\n(.*?)^\1```\n(?=(?:\n```\n(.*?)^```)?)/gms)].map(
-    ([, indent, language, code, below]) => ({ language, code: code.replace(new RegExp(`^${indent}`, 'gm'), ''), below }),
+    ([, indent, language, code, below]) => ({
+      language,
+      code: code.replace(new RegExp(`^${indent}`, 'gm'), ''),
+      below,
+    }),
   )
 }
 
