@@ -11,7 +11,8 @@ import t from 'tap'
 import { COMMAND, FREE_PORTS } from '../../packages/cli/test/support.ts'
 import { repository, until } from '../../packages/runtime/test/support.ts'
 import { certify } from '../../packages/server/test/certificates.ts'
-import { blocksOf, commandsOf, isShown, PAGES } from './manual.ts'
+import { PAGES } from './docs-snippets/blocks.ts'
+import { blocksIn, commandsOf, isShown } from './docs-snippets/commands.ts'
 import { fromRoot, linkExamples } from './support.ts'
 
 /** The page, some words of the one block, and why it is not run here or what runs it. */
@@ -84,7 +85,7 @@ function folderFor(t, page, scripts) {
 
 /** Writes each block that starts with its own path, once the page's `mkdir` has made room for it. */
 function writeFiles(page, folder) {
-  for (const { code } of blocksOf(page)) {
+  for (const { code } of blocksIn(page)) {
     const [, path] = /^(?:#|\/\/) (models\/\S+)\n/.exec(code) ?? []
     if (path && !existsSync(join(folder, path))) writeFileSync(join(folder, path), code)
   }

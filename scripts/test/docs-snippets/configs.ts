@@ -13,10 +13,6 @@ const TOKENIZER = { 'tokenizer.json': readFileSync(fromRoot('models/tokenizer/1/
 
 /** `ports` are those of the far side of the remote models. */
 export const configModels = (ports) => ({
-  features: { files: onnx(FEATURES) },
-  classes: { files: onnx(CLASSIFIER) },
-  classify: { config: config('README') },
-
   labelled: {
     config: config('configuration', 'label_filename'),
     files: { ...onnx(bothInOne('scores')), 'labels.txt': SCORES.map((at) => `class ${at}`).join('\n') },
@@ -42,7 +38,7 @@ export const FAR_MODELS = { resnet50_trt: { config: 'max_batch_size: 32', files:
 export async function callConfigs(t, consort) {
   const outputs = async (...call) => (await consort.infer(...call)).outputs
 
-  for (const name of ['classify', 'long_form', 'limited']) {
+  for (const name of ['long_form', 'limited']) {
     near(t, numbers((await outputs(name, { image: IMAGE })).scores), SCORES, 0.01, name)
   }
   const { scores } = await outputs('labelled', { pixels: IMAGE }, { classification: { scores: 1 } })

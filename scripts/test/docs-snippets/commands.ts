@@ -1,15 +1,8 @@
 // Reads the commands out of the manual, with the output that it shows for them.
-import { readdirSync, readFileSync } from 'node:fs'
-import { fromRoot } from './support.ts'
+import { readFileSync } from 'node:fs'
+import { fromRoot } from '../support.ts'
 
-export const PAGES = [
-  'README.md',
-  ...readdirSync(fromRoot('docs'))
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-]
-
-export function blocksOf(page: string) {
+export function blocksIn(page: string) {
   const text = readFileSync(fromRoot(page), 'utf8')
   return [...text.matchAll(/^( *)```(\w*)\n(.*?)^\1```\n(?=(?:\n```\n(.*?)^```)?)/gms)].map(
     ([, indent, language, code, below]) => ({
@@ -22,7 +15,7 @@ export function blocksOf(page: string) {
 
 /** A `console` block has output after each `$` command. That of an `sh` block is a plain block right below it. */
 export function commandsOf(page: string): { script: string; shown?: string }[] {
-  return blocksOf(page).flatMap(({ language, code, below }) => {
+  return blocksIn(page).flatMap(({ language, code, below }) => {
     if (/^(sh|bash|shell)$/.test(language)) return { script: code, shown: below }
     if (language !== 'console') return []
     if (!code.startsWith('$ ')) throw new Error(`${page} has a console block that starts with no command`)
