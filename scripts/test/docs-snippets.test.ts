@@ -4,7 +4,7 @@ import t from 'tap'
 import { startServer } from '../../packages/cli/test/support.ts'
 import { python, recordingLog, repository } from '../../packages/runtime/test/support.ts'
 import { PYTHON } from '../python.ts'
-import { BLOCKS, blocksOf } from './docs-snippets/blocks.ts'
+import { BLOCKS, takeFrom } from './docs-snippets/blocks.ts'
 import { runCheck } from './docs-snippets/check.ts'
 import { callConfigs, configModels, FAR_MODELS } from './docs-snippets/configs.ts'
 import { checkFragments } from './docs-snippets/fragments.ts'
@@ -19,7 +19,7 @@ const OTHER_LANGUAGES = ['', 'text', 'sh', 'console']
 const ELSEWHERE = [
   { page: 'fan-out', start: 'name: ', why: 'pipelines-manual.test.ts of the runtime loads and calls them' },
   { page: 'streams', start: 'name: ', why: 'pipelines-manual.test.ts of the runtime loads and calls them' },
-  { page: 'first-pipeline', start: '', why: 'its own test follows the page from top to bottom' },
+  { page: 'first-pipeline', start: '', why: 'docs-commands.test.ts follows the page from top to bottom' },
 ]
 
 const EXAMPLES = [
@@ -30,7 +30,7 @@ const EXAMPLES = [
 
 const COUNTING = `import triton_python_backend_utils as pb_utils
 class TritonPythonModel:
-${blocksOf('metrics')('python').replace(/^/gm, '    ')}
+${takeFrom('metrics')('python').replace(/^/gm, '    ')}
     def execute(self, requests):
         self.tokens.increment(3)
         return [pb_utils.InferenceResponse([pb_utils.Tensor("Y", one.inputs()[0].as_numpy())]) for one in requests]
@@ -73,7 +73,7 @@ await t.test('every block has a case, or a reason to have none', async (t) => {
     (block) => !block.isTaken && !OTHER_LANGUAGES.includes(block.language) && !isExcused(block),
   )
   t.same(
-    left.map(({ place, language }) => `${place} (${language})`),
+    left.map(({ page, language, code }) => `${page}.md, ${language}: ${code.slice(0, 60)}`),
     [],
   )
 })

@@ -1,28 +1,13 @@
 // The code blocks of the manual, and which of them a test has taken.
-import { readdirSync, readFileSync } from 'node:fs'
 import { basename } from 'node:path'
-import { fromRoot } from '../support.ts'
+import { blocksOf, PAGES } from '../manual.ts'
 
-export const PAGES = [
-  'README.md',
-  ...readdirSync(fromRoot('docs'))
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-]
-
-export const BLOCKS = PAGES.flatMap((path) => {
-  const text = readFileSync(fromRoot(path), 'utf8')
-  return [...text.matchAll(/^( *)```(\w*).*\n([^]*?)^\1```$/gm)].map(({ 1: indent, 2: language, 3: code, index }) => ({
-    page: basename(path, '.md'),
-    place: `${path}:${text.slice(0, index).split('\n').length}`,
-    language,
-    code: code.replaceAll(new RegExp(`^${indent}`, 'gm'), ''),
-    isTaken: false,
-  }))
-})
+export const BLOCKS = PAGES.flatMap((path) =>
+  blocksOf(path).map(({ language, code }) => ({ page: basename(path, '.md'), language, code, isTaken: false })),
+)
 
 /** Gives a function that takes the page's only block in `language` that contains `words`. */
-export const blocksOf =
+export const takeFrom =
   (page) =>
   (language, words = '') => {
     const found = BLOCKS.filter((one) => one.page === page && one.language === language && one.code.includes(words))

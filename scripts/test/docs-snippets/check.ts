@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process'
 import { COMMAND } from '../../../packages/cli/test/support.ts'
 import { addGraph, ensemble, onnx, pipe, repository } from '../../../packages/runtime/test/support.ts'
-import { blocksOf } from './blocks.ts'
+import { takeFrom } from './blocks.ts'
 
 /** The value with the name of its type in place of each scalar. */
 function shapeOf(value) {
@@ -12,7 +12,7 @@ function shapeOf(value) {
 }
 
 export async function runCheck(t) {
-  const page = blocksOf('check')
+  const page = takeFrom('check')
   const model = onnx(addGraph())
   const folder = repository(t, {
     classifier: model,

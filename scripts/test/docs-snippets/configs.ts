@@ -4,10 +4,10 @@ import sharp from 'sharp'
 import { column, near, numbers, texts } from '../../../packages/runtime/test/built-in-support.ts'
 import { accumulatorGraph } from '../../generate.ts'
 import { fromRoot } from '../support.ts'
-import { aimedAt, blocksOf } from './blocks.ts'
+import { aimedAt, takeFrom } from './blocks.ts'
 import { bothInOne, CLASSIFIER, FEATURES, IMAGE, SCORES, TAGGER } from './graphs.ts'
 
-const config = (page, words?) => blocksOf(page)('protobuf', words)
+const config = (page, words?) => takeFrom(page)('protobuf', words)
 const onnx = (bytes, version = 1) => ({ [`${version}/model.onnx`]: bytes })
 const TOKENIZER = { 'tokenizer.json': readFileSync(fromRoot('models/tokenizer/1/tokenizer.json')) }
 

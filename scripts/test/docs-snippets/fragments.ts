@@ -4,7 +4,7 @@ import { read } from '../../../packages/config/test/helpers.ts'
 import { tensor } from '../../../packages/runtime/test/support.ts'
 import { modelConfig } from '../../generate.ts'
 import { fromRoot } from '../support.ts'
-import { blocksOf } from './blocks.ts'
+import { takeFrom } from './blocks.ts'
 
 const model = (backend, inputs = [tensor('X')], outputs = [tensor('Y')]) =>
   modelConfig({ backend, maxBatchSize: 8, inputs, outputs })
@@ -33,10 +33,10 @@ const problemsOf = (text) => read(text).diagnostics
 
 export async function checkFragments(t) {
   for (const [page, words, around] of FRAGMENTS) {
-    t.same(problemsOf(`${around}\n${blocksOf(page)('protobuf', words)}`), [], `${page}: ${words}`)
+    t.same(problemsOf(`${around}\n${takeFrom(page)('protobuf', words)}`), [], `${page}: ${words}`)
   }
 
-  const step = blocksOf('examples')('protobuf', 'relevance')
+  const step = takeFrom('examples')('protobuf', 'relevance')
   const bare = (text) => text.replace(/#.*|model_version: -1|\s/g, '')
   t.same(problemsOf(`ensemble { ${step} }`), [])
   t.match(bare(readFileSync(fromRoot('models/.large/search/config.pbtxt'), 'utf8')), bare(step), 'search has this step')

@@ -9,7 +9,7 @@ import sharp from 'sharp'
 import { writeModel } from '../../generate.ts'
 import { PYTHON } from '../../python.ts'
 import { fromRoot, linkExamples } from '../support.ts'
-import { aimedAt, blocksOf } from './blocks.ts'
+import { aimedAt, takeFrom } from './blocks.ts'
 import { ROUTER } from './scripts.ts'
 
 export const EMBEDDED = ['text_embedding', 'tokenizer', 'minilm', 'pooling', 'slow_squares', 'counter', 'slow_square']
@@ -58,7 +58,7 @@ export async function runClients(t, ports) {
   const cwd = t.testdir()
   await sharp({ create: { width: 64, height: 48, channels: 3, background: 'tan' } }).toFile(join(cwd, 'cat.jpg'))
   const runs = CLIENTS.map(async ([page, language, words, printed, change = (code) => code]) => {
-    const code = aimedAt(ports, change(blocksOf(page)(language, words)))
+    const code = aimedAt(ports, change(takeFrom(page)(language, words)))
     t.match(await run(cwd, language, code), printed, `${page}: ${words}`)
   })
   await Promise.all(runs)
@@ -69,7 +69,7 @@ export async function runEmbedded(t) {
   mkdirSync(join(cwd, 'models'))
   linkExamples(join(cwd, 'models'), EMBEDDED)
   symlinkSync(fromRoot('.venv'), join(cwd, '.venv'), 'junction')
-  const printed = (words) => run(cwd, 'ts', blocksOf('embedding')('ts', words))
+  const printed = (words) => run(cwd, 'ts', takeFrom('embedding')('ts', words))
   t.match(await printed('text_embedding'), /'FP32',\s+shape: \[ 1, 384 \],\s+data: Float32Array\(384\)/)
   t.match(await printed('slow_squares'), SQUARES)
 }
@@ -77,7 +77,7 @@ export async function runEmbedded(t) {
 export async function runUnitTest(t) {
   const cwd = t.testdir()
   writeModel(join(cwd, 'models'), 'router', undefined, { '1/model.py': ROUTER })
-  const code = blocksOf('python')('python', 'import testing')
+  const code = takeFrom('python')('python', 'import testing')
   const [, name] = /^def (test_\w+)/m.exec(code)
   t.equal(await run(cwd, 'python', `${code}\n${name}()\nprint("passed")`), 'passed\n')
 }

@@ -1,9 +1,9 @@
 // The Python and JavaScript models of the manual, with stand-ins for the models that they call.
 import { column, numbers, texts } from '../../../packages/runtime/test/built-in-support.ts'
 import { javascript, python, row, tensor } from '../../../packages/runtime/test/support.ts'
-import { blocksOf } from './blocks.ts'
+import { takeFrom } from './blocks.ts'
 
-const [py, js] = ['python', 'javascript'].map(blocksOf)
+const [py, js] = ['python', 'javascript'].map(takeFrom)
 const stream = (input, output, datatype = 'BYTES') => ({
   maxBatchSize: 0,
   decoupled: true,
