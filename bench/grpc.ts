@@ -1,5 +1,6 @@
 // A gRPC client on bare HTTP/2. It does little for each message, since it shares the cores with the server.
 import { connect, type ClientHttp2Session, type ClientHttp2Stream, type IncomingHttpHeaders } from 'node:http2'
+import { hangUp } from '../scripts/http2.ts'
 import { encodeFrame, FRAME_HEADER_BYTES, grpcSchema } from '../packages/protocol/dist/index.js'
 import { checkAnswer } from './answers.ts'
 import type { Floats, Workload } from './workloads.ts'
@@ -45,7 +46,7 @@ export async function call<Response>(
   try {
     await callOn(session, name, request, receive)
   } finally {
-    session.destroy()
+    await hangUp(session)
   }
 }
 

@@ -1,5 +1,6 @@
 // The ways in which a request reaches the server. Their connections are shared, so one that leaves has neighbours.
 import { Client } from 'consort/client'
+import { hangUp } from '../../scripts/http2.ts'
 import { callOn, inferRequest, openSession, type InferResponse, type StreamResponse } from '../grpc.ts'
 import type { Server } from '../servers.ts'
 import type { Ints, Pipeline } from './pipelines.ts'
@@ -28,7 +29,7 @@ export class Wires {
   }
 
   async close(): Promise<void> {
-    this.#session.destroy()
+    await hangUp(this.#session)
     await this.http.close()
   }
 

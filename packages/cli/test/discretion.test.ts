@@ -85,7 +85,7 @@ const CODE = `import { writeFileSync } from 'node:fs'
 
 t.test('a load call brings code only with --allow-code-upload', async (t) => {
   const environment = { EXECUTION_ENV_PATH: { string_value: '/usr' } }
-  const remote = { ...CONFIG, backend: 'remote', parameters: { url: { string_value: open.url } } }
+  const remote = { ...CONFIG, backend: 'remote', parameters: { addresses: { string_value: open.url } } }
   for (const [what, name, config, files] of [
     ['named', 'sent', { ...CONFIG, backend: 'javascript' }, { '1/model.mjs': CODE }],
     ['guessed from its file', 'sent', CONFIG, { '1/model.mjs': CODE }],

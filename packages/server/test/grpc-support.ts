@@ -5,6 +5,7 @@ import { gunzipSync } from 'node:zlib'
 import { encodeFrame, grpcSchema } from '@consort/protocol'
 import { startGrpc } from '@consort/server'
 import { status } from '@grpc/grpc-js'
+import { hangUp } from '../../../scripts/http2.ts'
 import { addGraph, javascript, onnx, recordingLog, serve, tensor, until } from '../../runtime/test/support.ts'
 import { BUDGET_BYTES, FRONT_OPTIONS } from './support.ts'
 
@@ -59,7 +60,7 @@ export async function openGrpc(t, service, options = {}) {
 
 export async function connectGrpc(t, address) {
   const session = connect(`http://${address}`).on('error', () => {})
-  t.teardown(() => session.destroy())
+  t.teardown(() => hangUp(session))
   await once(session, 'remoteSettings')
 
   /** `status` gives the code's name and the details, once all the messages have been read. */

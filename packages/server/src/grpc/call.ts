@@ -124,6 +124,7 @@ export class Call implements Recipient, Sender {
 
   /** Ends it without waiting for the client, which sees CANCELLED. The connection's other calls go on. */
   reset(): void {
+    // Node puts off only this code while it reads. With another, it could free the stream from under its parser.
     this.#stream.close(constants.NGHTTP2_CANCEL)
     this.#stream.destroy()
   }
