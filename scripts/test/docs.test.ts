@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { existsSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import t from 'tap'
-import { PAGES } from './manual.ts'
+import { PAGES } from './docs-snippets/blocks.ts'
 
 const read = (page) => readFileSync(page, 'utf8')
 

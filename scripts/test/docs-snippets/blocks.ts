@@ -1,9 +1,18 @@
 // The code blocks of the manual, and which of them a test has taken.
+import { readdirSync } from 'node:fs'
 import { basename } from 'node:path'
-import { blocksOf, PAGES } from '../manual.ts'
+import { fromRoot } from '../support.ts'
+import { blocksIn } from './commands.ts'
+
+export const PAGES = [
+  'README.md',
+  ...readdirSync(fromRoot('docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+]
 
 export const BLOCKS = PAGES.flatMap((path) =>
-  blocksOf(path).map(({ language, code }) => ({ page: basename(path, '.md'), language, code, isTaken: false })),
+  blocksIn(path).map(({ language, code }) => ({ page: basename(path, '.md'), language, code, isTaken: false })),
 )
 
 /** Gives a function that takes the page's only block in `language` that contains `words`. */
