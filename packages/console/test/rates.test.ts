@@ -43,6 +43,12 @@ t.test('a step that finishes nothing is the bottleneck while calls stay in it', 
   t.equal(after([0, [activity(0, 0), activity(0, 0)]], [1, [activity(9, 900), stuck]]).bottleneck, 1)
 })
 
+t.test('no step is blamed beside one that only fails', async (t) => {
+  const start = [0, [activity(0, 0), activity(0, 0)]]
+  t.equal(after(start, [1, [activity(9, 900), activity(0, 0, { failed: 9 })]]).bottleneck, undefined)
+  t.equal(after(start, [1, [activity(9, 900), activity(1, 5, { failed: 8 })]]).bottleneck, 1)
+})
+
 t.test('an idle ensemble has none, and nothing is compared across a reload or a restart', async (t) => {
   const [few, many] = [5, 50].map((count) => [activity(count, count), activity(count, count)])
   t.has(after([0, few], [1, few]), { perSecond: 0, latencyUs: undefined, bottleneck: undefined })

@@ -197,6 +197,15 @@ t.test('the backlog', async (t) => {
     t.strictSame(await ys(...waiting), ids)
   })
 
+  await t.test('holds as many as its option says', async (t) => {
+    const small = await serve(t, { m: digits({ maxBatchSize: 1 }) }, { maxSequenceBacklog: 1 })
+    const [first, second, third] = [1, 2, 3].map((id) => sequenceOf(small, 'm', id))
+    await first(1, START)
+    const waiting = second(2, WHOLE)
+    await t.rejects(third(3, WHOLE), { code: 'UNAVAILABLE', message: /backlog of 1 .*--max-sequence-backlog/ })
+    t.strictSame(await ys(first(1, END), waiting), [11, 2])
+  })
+
   await t.test('is where a timeout counts, and it fails the whole sequence', async (t) => {
     await holder(1, START, { timeoutUs: 1 })
     const waiting = [b(1, START), b(2, {}, { timeoutUs: 1000 }), b(3)]

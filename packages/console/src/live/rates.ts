@@ -70,7 +70,9 @@ export function ratesOf(samples: readonly Sample[], model: ModelStatus): ModelRa
     return { number: step.number, rates: { ...rates, running: step.running }, spentUs }
   })
   const allUs = steps.reduce((sum, { spentUs }) => sum + spentUs, 0)
-  const slowest = steps.length > 1 && allUs > 0 ? steps.reduce((a, b) => (b.spentUs > a.spentUs ? b : a)) : undefined
+  // The time of a failed call is not counted, so beside a step that only fails any other would seem the slowest.
+  const isKnown = allUs > 0 && steps.every(({ rates, spentUs }) => spentUs > 0 || !rates.failedPerSecond)
+  const slowest = steps.length > 1 && isKnown ? steps.reduce((a, b) => (b.spentUs > a.spentUs ? b : a)) : undefined
   return {
     ...between(before, now, elapsedUs),
     steps: new Map(steps.map(({ number, rates, spentUs }) => [number, { ...rates, share: spentUs / (allUs || 1) }])),
