@@ -299,6 +299,9 @@ importers:
       prettier:
         specifier: ^3.10.3
         version: 3.10.3
+      process-on-spawn:
+        specifier: ^1.1.0
+        version: 1.1.0
       tap:
         specifier: ^21.8.0
         version: 21.8.0(@types/node@20.19.43)(react-dom@18.3.1(react@18.3.1))(react@18.3.1)(typescript@6.0.3)

@@ -11,6 +11,7 @@ publicHoistPattern:
   - globals
   - playwright-core
   - prettier
+  - process-on-spawn
   - tap
   - typescript-eslint
 
