@@ -3,4 +3,7 @@
 import processOnSpawn from 'process-on-spawn'
 
 processOnSpawn.removeAllListeners()
-process.env.NODE_OPTIONS &&= process.env.NODE_OPTIONS.replace(/"?--(import|loader)=[^ ]*@tapjs\/processinfo[^ ]*/g, '').trim()
+process.env.NODE_OPTIONS &&= process.env.NODE_OPTIONS.replace(
+  /"?--(import|loader)=[^ ]*@tapjs\/processinfo[^ ]*/g,
+  '',
+).trim()

@@ -43,7 +43,11 @@ export function App() {
         </span>
       </header>
       <main ref={main} tabIndex={-1}>
-        {needsKey && !live && <div class="title"><h1>Locked</h1></div>}
+        {needsKey && !live && (
+          <div class="title">
+            <h1>Locked</h1>
+          </div>
+        )}
         {needsKey && <KeyForm refusedKey={refusedKey} />}
         {live && route.page === 'models' && <ModelsPage live={live} filter={filter} onFilter={setFilter} />}
         {live && route.page === 'workers' && <WorkersPage live={live} />}

@@ -51,14 +51,16 @@ export function Type({ tensor }: { tensor: Omit<TensorMetadata, 'name'> }) {
   return <span class="type">{`${tensor.datatype} ${formatShape(tensor.shape)}`}</span>
 }
 
-export const errorOf = ({ reason }: ModelStatus): string | undefined => (reason === 'unloaded' ? '' : reason) || undefined
+export const errorOf = ({ reason }: ModelStatus): string | undefined =>
+  (reason === 'unloaded' ? '' : reason) || undefined
 
 export function stateOf(model: ModelStatus): { label: string; tone: string } {
   if (model.state === 'LOADING') return { label: 'Loading', tone: 'busy' }
   if (model.state === 'UNLOADING') return { label: 'Unloading', tone: 'busy' }
   if (model.loaded?.outage === 'total') return { label: 'Not ready', tone: 'bad' }
   if (model.loaded?.outage) return { label: 'Partly ready', tone: 'warn' }
-  if (model.state === 'READY') return errorOf(model) ? { label: 'Reload failed', tone: 'warn' } : { label: 'Ready', tone: 'good' }
+  if (model.state === 'READY')
+    return errorOf(model) ? { label: 'Reload failed', tone: 'warn' } : { label: 'Ready', tone: 'good' }
   return errorOf(model) ? { label: 'Failed', tone: 'bad' } : { label: 'Not loaded', tone: '' }
 }
 

@@ -21,9 +21,17 @@ export function stepLink({ model, version }: GraphStep): string {
 function Step({ step, box, rates }: { step: GraphStep; box: Box; rates?: ModelRates }) {
   const own = rates?.steps.get(step.number)
   const isBottleneck = rates?.bottleneck === step.number
-  const traits = [step.for_each && 'for_each', step.decoupled && 'stream', step.stateful && 'stateful', step.backend].filter(Boolean)
+  const traits = [
+    step.for_each && 'for_each',
+    step.decoupled && 'stream',
+    step.stateful && 'stateful',
+    step.backend,
+  ].filter(Boolean)
   return (
-    <div class={`step ${isBottleneck ? 'bottleneck' : ''} ${step.backend === 'ensemble' ? 'nested' : ''}`} style={place(box)}>
+    <div
+      class={`step ${isBottleneck ? 'bottleneck' : ''} ${step.backend === 'ensemble' ? 'nested' : ''}`}
+      style={place(box)}
+    >
       <div class="step-name">
         <span class="muted">{step.number}</span>
         <a href={stepLink(step)} title={step.model}>
@@ -72,13 +80,27 @@ export function Drawing({ layout, rates, scale }: { layout: Layout; rates?: Mode
   const { width, height, nodes, links } = layout
   return (
     <div class="sheet" style={{ width: `${width * scale}px`, height: `${height * scale}px` }}>
-      <div class={`drawing ${layout.isDense ? 'dense' : ''}`} style={{ width: `${width}px`, height: `${height}px`, transform: `scale(${scale})` }}>
+      <div
+        class={`drawing ${layout.isDense ? 'dense' : ''}`}
+        style={{ width: `${width}px`, height: `${height}px`, transform: `scale(${scale})` }}
+      >
         <svg width={width} height={height} aria-hidden="true">
-          <marker id="arrow" viewBox="0 0 8 8" refX="1" refY="4" markerWidth="7" markerHeight="7" markerUnits="userSpaceOnUse" orient="auto">
+          <marker
+            id="arrow"
+            viewBox="0 0 8 8"
+            refX="1"
+            refY="4"
+            markerWidth="7"
+            markerHeight="7"
+            markerUnits="userSpaceOnUse"
+            orient="auto"
+          >
             <path d="M0 0 8 4 0 8z" />
           </marker>
           {links.map(({ from, to, path, edges: [edge] }) => (
-            <g class={`edge ${edge!.role} ${edge!.streams ? 'streams' : ''} ${from === active || to === active ? 'active' : ''}`}>
+            <g
+              class={`edge ${edge!.role} ${edge!.streams ? 'streams' : ''} ${from === active || to === active ? 'active' : ''}`}
+            >
               <path d={path} marker-end="url(#arrow)" />
               {edge!.streams && <path d={path} class="beads" />}
             </g>

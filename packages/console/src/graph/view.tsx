@@ -71,13 +71,18 @@ export function GraphView({ graph, layout, rates }: { graph: Graph; layout: Layo
   const share = rates?.steps.get(rates.bottleneck ?? 0)?.share ?? 0
   const isLarge = layout.height * scale > TALLEST_PX || layout.width * scale > frameWidth + 40
   const fit = () => zoomTo(Math.min(1, frameWidth / layout.width, (innerHeight - 250) / layout.height))
-  const showSlowest = () => frame.current!.querySelector('.bottleneck')?.scrollIntoView({ block: 'center', inline: 'center' })
+  const showSlowest = () =>
+    frame.current!.querySelector('.bottleneck')?.scrollIntoView({ block: 'center', inline: 'center' })
   const tools = (
     <>
       <span class="muted">{counted(graph.steps.length, 'step')}</span>
       <div class="tools">
-        <button aria-label="Zoom out" onClick={() => zoomTo(scale / ZOOM_STEP)}>−</button>
-        <button aria-label="Zoom in" onClick={() => zoomTo(scale * ZOOM_STEP)}>+</button>
+        <button aria-label="Zoom out" onClick={() => zoomTo(scale / ZOOM_STEP)}>
+          −
+        </button>
+        <button aria-label="Zoom in" onClick={() => zoomTo(scale * ZOOM_STEP)}>
+          +
+        </button>
         <button onClick={zoom ? () => zoomTo(undefined) : fit}>{zoom ? 'Reset' : 'Fit'}</button>
       </div>
     </>
@@ -90,13 +95,21 @@ export function GraphView({ graph, layout, rates }: { graph: Graph; layout: Layo
             <b>{slowest.step.model}</b>, step {slowest.step.number}, takes {Math.round(share * 100)}% of the time
           </span>
         ) : (
-          <span class="muted">{graph.steps.length > 1 ? 'Under load, the bottleneck is marked.' : 'One step takes all the time.'}</span>
+          <span class="muted">
+            {graph.steps.length > 1 ? 'Under load, the bottleneck is marked.' : 'One step takes all the time.'}
+          </span>
         )}
         <button aria-label="Show the bottleneck" aria-disabled={!slowest} onClick={showSlowest}>
           Show
         </button>
       </p>
-      <div ref={frame} class={`scroller frame ${isLarge ? 'long' : ''}`} role="group" aria-label="Graph of the steps" tabIndex={0}>
+      <div
+        ref={frame}
+        class={`scroller frame ${isLarge ? 'long' : ''}`}
+        role="group"
+        aria-label="Graph of the steps"
+        tabIndex={0}
+      >
         <Drawing layout={layout} rates={rates} scale={scale} />
       </div>
       <Legend graph={graph} />

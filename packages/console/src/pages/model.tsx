@@ -113,7 +113,10 @@ export function ModelPage({ live, model }: { live: Live; model: ModelId }) {
         </p>
       )}
       {graph && (
-        <button class="skip" onClick={() => document.querySelector<HTMLElement>('form :is(textarea, input, button)')?.focus()}>
+        <button
+          class="skip"
+          onClick={() => document.querySelector<HTMLElement>('form :is(textarea, input, button)')?.focus()}
+        >
           Skip to the request
         </button>
       )}
@@ -122,7 +125,12 @@ export function ModelPage({ live, model }: { live: Live; model: ModelId }) {
         <div class={`columns ${graph ? '' : 'plain'}`}>
           <div class="pipeline">{!isWide && view}</div>
           <div class="try">
-            <RequestPanel model={model} description={description} canDebug={live.status.debug_tensors} grpcPort={live.status.grpc_port} />
+            <RequestPanel
+              model={model}
+              description={description}
+              canDebug={live.status.debug_tensors}
+              grpcPort={live.status.grpc_port}
+            />
           </div>
           <div class="reference">
             {graph && <StepsTable graph={graph} rates={rates} />}

@@ -27,7 +27,13 @@ function Name({ model, live }: { model: ModelStatus; live: Live }) {
   return (
     <>
       <a href={modelLink(hasOthers ? model : { name })}>{name}</a>
-      <Tags tags={[hasOthers && version && `v${version}`, model.loaded?.decoupled && 'stream', model.loaded?.stateful && 'stateful']} />
+      <Tags
+        tags={[
+          hasOthers && version && `v${version}`,
+          model.loaded?.decoupled && 'stream',
+          model.loaded?.stateful && 'stateful',
+        ]}
+      />
     </>
   )
 }
@@ -62,7 +68,9 @@ function Table({ title, models, live }: { title: string; models: ModelStatus[]; 
                 <td class="number">{rates && formatRate(rates.perSecond)}</td>
                 <td class="number spare">{rates && formatNumber(rates.waiting)}</td>
                 <td class="number spare">{rates && formatTime(rates.latencyUs)}</td>
-                <td class={`number spare ${rates?.failedPerSecond ? 'failing' : ''}`}>{rates && formatRate(rates.failedPerSecond)}</td>
+                <td class={`number spare ${rates?.failedPerSecond ? 'failing' : ''}`}>
+                  {rates && formatRate(rates.failedPerSecond)}
+                </td>
               </tr>
             )
           })}
@@ -72,7 +80,15 @@ function Table({ title, models, live }: { title: string; models: ModelStatus[]; 
   )
 }
 
-export function ModelsPage({ live, filter, onFilter }: { live: Live; filter: string; onFilter: (text: string) => void }) {
+export function ModelsPage({
+  live,
+  filter,
+  onFilter,
+}: {
+  live: Live
+  filter: string
+  onFilter: (text: string) => void
+}) {
   const { models, workers, memory } = live.status
   const shown = models.filter((model) => matches(model, filter)).sort((a, b) => byName(keyOf(a), keyOf(b)))
   return (

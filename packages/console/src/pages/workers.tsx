@@ -45,7 +45,11 @@ export function WorkersPage({ live }: { live: Live }) {
         const own = workers.filter((worker) => worker.device === device)
         const summary = `${own.filter(({ state }) => state === 'busy').length} of ${counted(own.length, 'worker')} busy`
         return (
-          <Card key={device} title={device.toUpperCase().replace(':', ' ')} aside={<span class="muted">{summary}</span>}>
+          <Card
+            key={device}
+            title={device.toUpperCase().replace(':', ' ')}
+            aside={<span class="muted">{summary}</span>}
+          >
             <Scroller label={`Workers on ${device}`}>
               <table class="workers">
                 <thead>

@@ -25,11 +25,14 @@ interface Props {
 }
 
 function hintFor({ spec: { datatype }, draft: { source }, input }: Entry): string {
-  if (source === 'random') return isFloat(datatype) ? 'Uniform, from 0 to 1.' : datatype === 'BOOL' ? 'True or false.' : 'From 0 to 9.'
+  if (source === 'random')
+    return isFloat(datatype) ? 'Uniform, from 0 to 1.' : datatype === 'BOOL' ? 'True or false.' : 'From 0 to 9.'
   if (source === 'pixels') return 'Stretched to the shape.'
   if (source === 'file') return datatype === 'BYTES' ? 'Sent as it is, such as a JPEG.' : 'Raw elements, little-endian.'
   if (datatype !== 'BYTES') return 'Commas or spaces between. One value fills the shape.'
-  return input && countOf(input.shape) === 1 ? 'One string. For a larger shape, one on each line.' : 'One string on each line.'
+  return input && countOf(input.shape) === 1
+    ? 'One string. For a larger shape, one on each line.'
+    : 'One string on each line.'
 }
 
 async function readFile(picker: HTMLInputElement): Promise<Draft['file']> {
@@ -37,7 +40,8 @@ async function readFile(picker: HTMLInputElement): Promise<Draft['file']> {
   picker.setCustomValidity('')
   if (!file) return undefined
   try {
-    if (file.size > LARGEST_FILE_BYTES) throw new Error(`The console sends files of up to ${formatBytes(LARGEST_FILE_BYTES)}.`)
+    if (file.size > LARGEST_FILE_BYTES)
+      throw new Error(`The console sends files of up to ${formatBytes(LARGEST_FILE_BYTES)}.`)
     const image = await createImageBitmap(file).catch(() => undefined)
     return { name: file.name, bytes: new Uint8Array(await file.arrayBuffer()), image }
   } catch (error) {
@@ -49,8 +53,16 @@ async function readFile(picker: HTMLInputElement): Promise<Draft['file']> {
 
 function Thumbnail({ image }: { image: ImageBitmap }) {
   const scale = 72 / Math.max(image.width, image.height)
-  const draw = (canvas: HTMLCanvasElement | null) => canvas?.getContext('2d')!.drawImage(image, 0, 0, canvas.width, canvas.height)
-  return <canvas ref={draw} width={Math.ceil(image.width * scale)} height={Math.ceil(image.height * scale)} aria-hidden="true" />
+  const draw = (canvas: HTMLCanvasElement | null) =>
+    canvas?.getContext('2d')!.drawImage(image, 0, 0, canvas.width, canvas.height)
+  return (
+    <canvas
+      ref={draw}
+      width={Math.ceil(image.width * scale)}
+      height={Math.ceil(image.height * scale)}
+      aria-hidden="true"
+    />
+  )
 }
 
 export function Field({ entry, showsError, onChange }: Props) {
@@ -60,10 +72,10 @@ export function Field({ entry, showsError, onChange }: Props) {
   const error = showsError ? entry.error : undefined
   const described = { 'aria-describedby': id, 'aria-invalid': error !== undefined }
   const title = (
-<>
-<code>{spec.name}</code> <Type tensor={spec} />
-</>
-)
+    <>
+      <code>{spec.name}</code> <Type tensor={spec} />
+    </>
+  )
   return (
     <div class="field" role="group" aria-label={`Input ${spec.name}`}>
       <div class="field-head">
@@ -76,7 +88,12 @@ export function Field({ entry, showsError, onChange }: Props) {
           <span>{title}</span>
         )}
         {draft.isSent && (
-          <Choice label={`Source of ${spec.name}`} options={sourcesOf(spec)} value={source} onChange={(source) => onChange({ source })} />
+          <Choice
+            label={`Source of ${spec.name}`}
+            options={sourcesOf(spec)}
+            value={source}
+            onChange={(source) => onChange({ source })}
+          />
         )}
       </div>
       {draft.isSent && (
@@ -94,7 +111,9 @@ export function Field({ entry, showsError, onChange }: Props) {
           {(source === 'file' || source === 'pixels') && (
             <label class="picker">
               {file?.image && <Thumbnail image={file.image} />}
-              <span>{file ? `${file.name}, ${formatBytes(file.bytes.length)}` : 'Choose a file, or drop one here'}</span>
+              <span>
+                {file ? `${file.name}, ${formatBytes(file.bytes.length)}` : 'Choose a file, or drop one here'}
+              </span>
               <input
                 type="file"
                 aria-label={`File for ${spec.name}`}
@@ -110,7 +129,10 @@ export function Field({ entry, showsError, onChange }: Props) {
             {source === 'pixels' && isFloat(spec.datatype) && (
               <label>
                 Scale
-                <select value={draft.scale} onChange={(event) => onChange({ scale: event.currentTarget.value as Scale })}>
+                <select
+                  value={draft.scale}
+                  onChange={(event) => onChange({ scale: event.currentTarget.value as Scale })}
+                >
                   {Object.keys(SCALES).map((scale) => (
                     <option key={scale}>{scale}</option>
                   ))}

@@ -41,7 +41,8 @@ export function RequestPanel({ model, description, canDebug, grpcPort }: Props) 
   const [refusals, setRefusals] = useState(0)
   const element = useRef<HTMLFormElement>(null)
   const isRunning = answer?.state === 'running'
-  const editSequence = (change: Partial<Sequence>) => update(({ sequence }) => ({ sequence: { ...sequence, ...change } }))
+  const editSequence = (change: Partial<Sequence>) =>
+    update(({ sequence }) => ({ sequence: { ...sequence, ...change } }))
 
   useEffect(() => {
     const mistake = element.current?.querySelector<HTMLElement>('[aria-invalid=true]')
@@ -58,7 +59,9 @@ export function RequestPanel({ model, description, canDebug, grpcPort }: Props) 
     if (hasSucceeded && sent) update(({ sequence }) => ({ sequence: sequenceAfter(sent, sequence) }))
   }
 
-  const hasRawBytes = answer?.items.some(({ outputs }) => outputs.some(({ values }) => values.some((value) => typeof value !== 'string')))
+  const hasRawBytes = answer?.items.some(({ outputs }) =>
+    outputs.some(({ values }) => values.some((value) => typeof value !== 'string')),
+  )
   return (
     <>
       <Card title="Request">
@@ -69,7 +72,12 @@ export function RequestPanel({ model, description, canDebug, grpcPort }: Props) 
           onKeyDown={(event) => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && void submit(event)}
         >
           {fields.map((entry) => (
-            <Field key={entry.spec.name} entry={entry} showsError={refusals > 0} onChange={(change) => edit(entry, change)} />
+            <Field
+              key={entry.spec.name}
+              entry={entry}
+              showsError={refusals > 0}
+              onChange={(change) => edit(entry, change)}
+            />
           ))}
           {description.stateful && <SequenceFields sequence={form.sequence} onChange={editSequence} />}
           <ParametersField
@@ -85,7 +93,11 @@ export function RequestPanel({ model, description, canDebug, grpcPort }: Props) 
                   <Check
                     key={name}
                     checked={form.inner.includes(name)}
-                    onChange={(on) => update(({ inner }) => ({ inner: on ? [...inner, name] : inner.filter((other) => other !== name) }))}
+                    onChange={(on) =>
+                      update(({ inner }) => ({
+                        inner: on ? [...inner, name] : inner.filter((other) => other !== name),
+                      }))
+                    }
                   >
                     <code>{name}</code> <Type tensor={tensor} />
                   </Check>
@@ -106,7 +118,11 @@ export function RequestPanel({ model, description, canDebug, grpcPort }: Props) 
         </form>
       </Card>
       <AnswerView answer={answer} canDebug={canDebug} />
-      <Snippets call={call} grpcPort={grpcPort} binaryOutputs={!!hasRawBytes || wanted.some(({ datatype }) => isHalf(datatype))} />
+      <Snippets
+        call={call}
+        grpcPort={grpcPort}
+        binaryOutputs={!!hasRawBytes || wanted.some(({ datatype }) => isHalf(datatype))}
+      />
     </>
   )
 }

@@ -13,14 +13,18 @@ const LIMITS = {
 type Limits = typeof LIMITS.short
 
 function hexOf(bytes: Bytes, characters: number): string {
-  const shown = Array.from(bytes.subarray(0, Math.ceil(characters / 3) + 1), (byte) => byte.toString(16).padStart(2, '0'))
+  const shown = Array.from(bytes.subarray(0, Math.ceil(characters / 3) + 1), (byte) =>
+    byte.toString(16).padStart(2, '0'),
+  )
   return cut(shown.join(' '), characters)
 }
 
 function clip({ datatype, shape, values }: Output, limits: Limits) {
   const shown = values.slice(0, datatype === 'BYTES' ? limits.strings : limits.numbers)
   const each = Math.floor(limits.characters / shown.length)
-  const isCut = datatype === 'BYTES' && shown.some((value) => (typeof value === 'string' ? value.length : value.length * 3 - 1) > each)
+  const isCut =
+    datatype === 'BYTES' &&
+    shown.some((value) => (typeof value === 'string' ? value.length : value.length * 3 - 1) > each)
   return { shown, each, isCut, left: countOf(shape) - shown.length }
 }
 
@@ -33,7 +37,8 @@ function numbersOf({ shape }: Output, shown: readonly unknown[]): string {
 /** All on one line, for an item of a stream. */
 export function summaryOf(output: Output): string {
   const { shown, each, left } = clip(output, LIMITS.item)
-  const show = (value: string | Bytes) => (typeof value === 'string' ? JSON.stringify(cut(value, each)) : hexOf(value, each))
+  const show = (value: string | Bytes) =>
+    typeof value === 'string' ? JSON.stringify(cut(value, each)) : hexOf(value, each)
   const text = (output.datatype === 'BYTES' ? shown.map(show) : shown).join(', ')
   return left > 0 ? `${text}, and ${formatNumber(left)} more` : text || 'empty'
 }
@@ -68,7 +73,9 @@ export function OutputView({ output }: { output: Output }) {
           <button aria-expanded={isLong} onClick={() => setLong(!isLong)}>
             {isLong ? 'Show less' : 'Show more'}
           </button>
-          {left > 0 && <span class="muted">{`The first ${formatNumber(shown.length)} of ${formatNumber(countOf(output.shape))}`}</span>}
+          {left > 0 && (
+            <span class="muted">{`The first ${formatNumber(shown.length)} of ${formatNumber(countOf(output.shape))}`}</span>
+          )}
         </p>
       )}
     </div>

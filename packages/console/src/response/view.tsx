@@ -56,14 +56,25 @@ export function AnswerView({ answer, canDebug }: { answer?: Answer; canDebug: bo
   return useMemo(
     () => (
       <>
-        <Card title="Response" aside={<span role="status" class="muted">{answer && statusOf(answer)}</span>}>
+        <Card
+          title="Response"
+          aside={
+            <span role="status" class="muted">
+              {answer && statusOf(answer)}
+            </span>
+          }
+        >
           {answer?.error !== undefined && (
             <pre role="alert" class="notice bad">
               {answer.error}
             </pre>
           )}
           {!answer && <p class="empty">Send a request to see its outputs.</p>}
-          {answer?.streams ? <Stream answer={answer} /> : answer?.items[0]?.outputs.map((output) => <OutputView key={output.name} output={output} />)}
+          {answer?.streams ? (
+            <Stream answer={answer} />
+          ) : (
+            answer?.items[0]?.outputs.map((output) => <OutputView key={output.name} output={output} />)
+          )}
         </Card>
         {(!canDebug || answer?.explanation) && (
           <Card title="Waterfall">
@@ -71,7 +82,8 @@ export function AnswerView({ answer, canDebug }: { answer?: Answer; canDebug: bo
               <Waterfall explanation={answer.explanation} />
             ) : (
               <p class="empty">
-                Start the server with <code>--debug-tensors</code> to see where a request's time goes, and the tensors between its steps.
+                Start the server with <code>--debug-tensors</code> to see where a request's time goes, and the tensors
+                between its steps.
               </p>
             )}
           </Card>

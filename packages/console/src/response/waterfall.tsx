@@ -8,7 +8,13 @@ function flatten(call: ExplainedCall, depth = 0): { call: ExplainedCall; depth: 
   return [{ call, depth }, ...call.calls.flatMap((inner) => flatten(inner, depth + 1))]
 }
 
-function detailsOf({ device, batch_size: batch, queue_us: queueUs, compute_us: computeUs, responses }: ExplainedCall): string {
+function detailsOf({
+  device,
+  batch_size: batch,
+  queue_us: queueUs,
+  compute_us: computeUs,
+  responses,
+}: ExplainedCall): string {
   const details = [
     device,
     batch && `batch ${batch}`,
@@ -54,9 +60,18 @@ export function Waterfall({ explanation }: { explanation: Explanation }) {
         </ol>
       </Scroller>
       <p class="legend">
-        <span><i class="queue" />queue</span>
-        <span><i class="compute" />compute</span>
-        <span><i class="bar" />the rest</span>
+        <span>
+          <i class="queue" />
+          queue
+        </span>
+        <span>
+          <i class="compute" />
+          compute
+        </span>
+        <span>
+          <i class="bar" />
+          the rest
+        </span>
         {omitted > 0 && <span>{counted(omitted, 'call')} not shown</span>}
       </p>
     </>

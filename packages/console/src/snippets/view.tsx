@@ -8,7 +8,10 @@ import { savedName } from './content.ts'
 import { writeCurl } from './curl.ts'
 import { writePython } from './python.ts'
 
-const LANGUAGES = [['curl', 'curl'], ['python', 'Python']] as const
+const LANGUAGES = [
+  ['curl', 'curl'],
+  ['python', 'Python'],
+] as const
 
 function save(name: string, bytes: Bytes): void {
   const href = URL.createObjectURL(new Blob([bytes]))
@@ -16,13 +19,25 @@ function save(name: string, bytes: Bytes): void {
   setTimeout(() => URL.revokeObjectURL(href), 10_000)
 }
 
-export function Snippets({ call, binaryOutputs, grpcPort }: { call?: Call; binaryOutputs: boolean; grpcPort?: number }) {
+export function Snippets({
+  call,
+  binaryOutputs,
+  grpcPort,
+}: {
+  call?: Call
+  binaryOutputs: boolean
+  grpcPort?: number
+}) {
   const [language, setLanguage] = useState<'curl' | 'python'>('curl')
   const [copied, setCopied] = useState<{ code: string; note: string }>()
   const block = useRef<HTMLPreElement>(null)
   const hasKey = apiKey() !== undefined
   const code = useMemo(
-    () => call && (language === 'curl' ? writeCurl(call, serverUrl(), binaryOutputs, hasKey) : writePython(call, serverUrl(), grpcPort, hasKey)),
+    () =>
+      call &&
+      (language === 'curl'
+        ? writeCurl(call, serverUrl(), binaryOutputs, hasKey)
+        : writePython(call, serverUrl(), grpcPort, hasKey)),
     [call, language, binaryOutputs, grpcPort, hasKey],
   )
 
