@@ -4,6 +4,7 @@ import os from 'node:os'
 import { drawChart } from './chart.ts'
 import { EMBEDDERS } from './embed/models.ts'
 import { positiveInteger } from './flags.ts'
+import { benchAgainst } from './sections/against.ts'
 import { benchBackpressure } from './sections/backpressure.ts'
 import { benchEmbed } from './sections/embed.ts'
 import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
@@ -53,6 +54,7 @@ const command = new Command('bench')
   .option('--requests <n>', 'in the memory section', positiveInteger, 1_000_000)
   .option('--items <n>', 'in the backpressure section', positiveInteger, 1_000_000)
   .option('--reloads <n>', 'in the reloads section', positiveInteger, 1000)
+  .option('--against <clone>', 'in place of the sections, compare each workload with the build in another clone')
   .option('--no-triton', 'do not install Triton: run the Python workloads alone, and skip the grpc section')
   .addHelpText('after', '\nExample:\n  npm run bench -- --sections throughput --workloads tiny image --seconds 5')
   .parse()
@@ -63,6 +65,7 @@ const options = command.opts<{
   rounds: number
   warmUp: number
   chart?: string
+  against?: string
   requests: number
   items: number
   reloads: number
@@ -92,6 +95,18 @@ for (const signal of ['SIGINT', 'SIGTERM'] as const) {
 }
 
 try {
+  await (options.against === undefined ? runSections() : compareWith(options.against))
+} catch (error) {
+  command.error(`error: ${(error as Error).message}`)
+}
+
+async function compareWith(clone: string): Promise<void> {
+  requireWrk()
+  console.log(describeMachine())
+  await benchAgainst(clone, options.workloads, options, options.triton ? tryTriton() : undefined)
+}
+
+async function runSections(): Promise<void> {
   if ([...workloads, ...embedders, ...chains, ...startups].length > 0 || scaling || memory) requireWrk()
   else if (ensembles.length === 0 && overGrpc.length === 0 && !stream && !search && !backpressure && !reloads) {
     throw new Error('those sections run none of those workloads')
@@ -115,8 +130,6 @@ try {
   if (memory) await benchMemory(options.requests)
   if (backpressure) await benchBackpressure(options.items)
   if (reloads) await benchReloads(options.reloads)
-} catch (error) {
-  command.error(`error: ${(error as Error).message}`)
 }
 
 function wants(section: string, workload: string): boolean {

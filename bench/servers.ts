@@ -1,6 +1,7 @@
 // The servers under test, each a child process on a loopback port.
 import { spawn } from 'node:child_process'
 import { existsSync } from 'node:fs'
+import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
 import { PYTHON } from '../scripts/python.ts'
@@ -47,6 +48,8 @@ const KEPT_LINES = 20
 export const fromRoot = (path: string) => fileURLToPath(new URL(`../${path}`, import.meta.url))
 
 export interface Instruments {
+  /** The one whose build runs. */
+  readonly clone?: string
   /** For Node itself. */
   readonly nodeFlags?: readonly string[]
   /** Hears each line of the server's stderr. */
@@ -56,10 +59,10 @@ export interface Instruments {
 export function startConsort(
   repository: string,
   flags: readonly string[] = [],
-  { nodeFlags = [], onLine }: Instruments = {},
+  { nodeFlags = [], onLine, clone = fromRoot('') }: Instruments = {},
 ): Promise<Server> {
   const ports = ['--http-port', '0', '--grpc-port', '0', '--metrics-port', '0']
-  const args = [fromRoot('dist/lib/cli.js'), 'serve', '--model-repository', repository, ...ports, ...flags]
+  const args = [join(clone, 'dist/lib/cli.js'), 'serve', '--model-repository', repository, ...ports, ...flags]
   if (existsSync(PYTHON)) args.push('--python', PYTHON)
   let grpc: number | undefined
   let metrics: number | undefined

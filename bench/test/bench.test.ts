@@ -12,6 +12,7 @@ import { EMBEDDERS } from '../embed/models.ts'
 import { sentences } from '../embed/sentences.ts'
 import { closedLoop, compare, warmUp } from '../measure.ts'
 import { repositoryOf, scratchFolder } from '../scratch.ts'
+import { pairs } from '../sections/against.ts'
 import { openLoop } from '../sections/overload.ts'
 import { driversOf } from '../sections/scripts.ts'
 import { fromRoot, startConsort, withServer } from '../servers.ts'
@@ -142,6 +143,14 @@ t.test('contenders take turns, and the median leaves out the warm-up', async (t)
     { connections: 32, samples: [sample(20), sample(7)] },
   ])
   t.equal(order, 'ab'.repeat(7))
+})
+
+t.test('two builds go first in turn, and each round gives their ratio', async (t) => {
+  let order = ''
+  const contender = (name, rates) => async () => ((order += name), { perSecond: rates.shift() })
+  const schedule = { seconds: 1, rounds: 3, warmUp: 0 }
+  t.strictSame(await pairs(contender('a', [1, 6, 4]), contender('b', [2, 2, 4]), 32, schedule), [0.5, 3, 1])
+  t.equal(order, 'abbaab')
 })
 
 t.test('a warm-up ends when the rate has stopped rising, or at its limit', async (t) => {
