@@ -2,7 +2,7 @@
 import { openBareModel } from '../embed/bare.ts'
 import { EMBEDDERS } from '../embed/models.ts'
 import { sentences } from '../embed/sentences.ts'
-import { closedLoop, CONNECTIONS, quantile, warmUp, type Contender, type Schedule } from '../measure.ts'
+import { closedLoop, CONNECTIONS, quantile, type Contender, type Schedule } from '../measure.ts'
 import { underPerfAnalyzer } from '../perf-analyzer.ts'
 import { repositoryOf } from '../scratch.ts'
 import { startConsort, withServers, type Server, type StartServer } from '../servers.ts'
@@ -16,7 +16,7 @@ import { STREAM_ITEMS } from './stream.ts'
 
 /** `other` is a built clone. gRPC's workloads need `triton`, for its client. */
 export async function benchAgainst(other: string, names: readonly string[], schedule: Schedule, triton?: Triton) {
-  const printRow = startTable(`This build's rate as a share of the other's, over ${schedule.rounds} pairs of runs`, [
+  const printRow = startTable(`This build's rate as a share of the other's, when both run at once`, [
     ['workload', -16],
     ['median', 6],
     ['lower quartile', 14],
@@ -50,14 +50,14 @@ export async function benchAgainst(other: string, names: readonly string[], sche
   })
 }
 
-/** The rate of `ours` over that of `theirs` in each round. They go first in turn, so a steady drift favours neither. */
+/** The rate of `ours` over that of `theirs` in each round. They run at once: in turns, drift would hide a tenth. */
 export async function pairs(ours: Contender, theirs: Contender, connections: number, schedule: Schedule) {
-  for (const contender of [ours, theirs]) await warmUp(contender, connections, schedule)
-  const rateOf = async (contender: Contender) => (await contender({ connections, seconds: schedule.seconds })).perSecond
+  const both = (seconds: number) => Promise.all([ours({ connections, seconds }), theirs({ connections, seconds })])
+  if (schedule.warmUp > 0) await both(schedule.warmUp)
   const shares: number[] = []
   for (let round = 0; round < schedule.rounds; round++) {
-    const earlier = round % 2 === 1 ? await rateOf(theirs) : undefined
-    shares.push((await rateOf(ours)) / (earlier ?? (await rateOf(theirs))))
+    const [one, other] = await both(schedule.seconds)
+    shares.push(one.perSecond / other.perSecond)
   }
   return shares
 }

@@ -145,12 +145,10 @@ t.test('contenders take turns, and the median leaves out the warm-up', async (t)
   t.equal(order, 'ab'.repeat(7))
 })
 
-t.test('two builds go first in turn, and each round gives their ratio', async (t) => {
-  let order = ''
-  const contender = (name, rates) => async () => ((order += name), { perSecond: rates.shift() })
-  const schedule = { seconds: 1, rounds: 3, warmUp: 0 }
-  t.strictSame(await pairs(contender('a', [1, 6, 4]), contender('b', [2, 2, 4]), 32, schedule), [0.5, 3, 1])
-  t.equal(order, 'abbaab')
+t.test('each round of two builds gives their ratio, and the warm-up gives none', async (t) => {
+  const contender = (rates) => async () => ({ perSecond: rates.shift() })
+  const schedule = { seconds: 1, rounds: 3, warmUp: 1 }
+  t.strictSame(await pairs(contender([9, 1, 6, 4]), contender([1, 2, 2, 4]), 32, schedule), [0.5, 3, 1])
 })
 
 t.test('a warm-up ends when the rate has stopped rising, or at its limit', async (t) => {
