@@ -60,6 +60,7 @@ export async function remote(t, { triton }, { repository }) {
   await triton.kill()
   for (const region of regions) rmSync(region, { force: true })
   await t.rejects(doomed, { code: 'UNAVAILABLE', message: /'both'.*remote model 'probe' at .*may have run/ })
-  await untilReady(runtime, 'both', false)
+  // Each model finds out by itself, and the ensemble is not ready once either has.
+  for (const name of ['both', 'mix']) await untilReady(runtime, name, false)
   await t.rejects(infer('both', A), { code: 'UNAVAILABLE', message: /no address is ready/ })
 }
