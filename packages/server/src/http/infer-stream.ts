@@ -1,19 +1,17 @@
 // The infer_stream route: the body of infer in, and each response out as an event.
-import { decodeInferRequest, encodeInferEvent, OUTSIDE_SEQUENCE, type BinaryOutputs } from '@consort/protocol'
+import { encodeInferEvent, OUTSIDE_SEQUENCE, type BinaryOutputs } from '@consort/protocol'
 import type { HeldResponse } from '@consort/runtime'
 import { inferWithRegions } from '../shared-memory/infer.ts'
 import { EventStream } from './event-stream.ts'
 import type { Exchange } from './exchange.ts'
-import { forwardHeaders } from './forwarding.ts'
-import { receiveBody, reserveFor } from './receive.ts'
+import { readRequest } from './infer.ts'
+import { receiveBody } from './receive.ts'
 import type { Target } from './routes.ts'
 
 export function inferStream(exchange: Exchange, { name, version }: Target): void {
   receiveBody(exchange, (body) => {
     const model = exchange.context.service.model(name, version)
-    const request = forwardHeaders(exchange, decodeInferRequest(body, model.config, reserveFor(exchange)))
-    // From here the runtime counts its own copy.
-    exchange.refund()
+    const request = readRequest(exchange, model, body)
     const reply = new EventStream(exchange, (response) => toEvent(response, request.binaryOutputs))
     reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.trace)
   })

@@ -7,7 +7,7 @@ import {
   type BinaryOutputs,
   type IncomingBody,
 } from '@consort/protocol'
-import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
+import type { Cancellable, HeldResponse, InferListener, ServedModel } from '@consort/runtime'
 import type { Failure } from '@consort/tensor'
 import { checkOneResponse } from '../answers.ts'
 import type { Coding } from '../codings.ts'
@@ -36,12 +36,18 @@ export function infer(exchange: Exchange, target: Target): void {
 function submit(exchange: Exchange, { name, version }: Target, body: IncomingBody): void {
   const { service } = exchange.context
   const model = checkOneResponse(service.model(name, version), 'HTTP infer')
-  const request = forwardHeaders(exchange, decodeInferRequest(body, model.config, reserveFor(exchange)))
-  // From here the runtime counts its own copy.
-  exchange.refund()
+  const request = readRequest(exchange, model, body)
   exchange.retry = 'unsafe'
   const reply = new Reply(exchange, request.binaryOutputs)
   reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.trace)
+}
+
+/** The request must go to `model` at once, since the exchange no longer counts its bytes. */
+export function readRequest(exchange: Exchange, model: ServedModel, body: IncomingBody) {
+  const request = forwardHeaders(exchange, decodeInferRequest(body, model.config, reserveFor(exchange)))
+  // From here the runtime counts its own copy.
+  exchange.refund()
+  return request
 }
 
 /** Answers an exchange with what its model says. The runtime calls it, so it never throws. */
