@@ -11,6 +11,9 @@ const CUT = '(--debug-errors shows the traceback)'
 /** What a process printed before it died may be about anybody's request. */
 const LAST_OUTPUT = /\. The last of its output:\n(?<=(?:died|dying): [^]{1,2000})[^]*/
 
+/** A client can put any text in an error, and megabytes of it would overflow the stack of a regular expression. */
+const MAX_MESSAGE_CHARACTERS = 16 * 1024
+
 const ROOT = String.raw`(?:file://)?(?:/|[A-Za-z]:[\\/]|\\\\)`
 /** In quotes a path may have spaces. Elsewhere a space belongs to it only if the next word goes on with it. */
 const PATH = new RegExp(
@@ -40,12 +43,18 @@ export function redactorFor(repositories: readonly string[]): Redact {
     if (upload !== -1 && upload < parts.length - 1) return parts.slice(upload + 1).join('/') + stop
     return (isFile ? `<path>/${parts.at(-1)}` : '<path>') + stop
   }
-  return (message) =>
+  const redact: Redact = (message) =>
     /[\\/\n]/.test(message)
       ? withoutFrames(message.replace(LAST_OUTPUT, ' (the log has its last output)'))
           .replace(inRepository, '')
           .replace(PATH, hide)
       : message
+  // Only the start is kept, since the end could begin inside a path or a traceback, which would then go unnoticed.
+  return (message) => {
+    const excess = message.length - MAX_MESSAGE_CHARACTERS
+    const shown = redact(message.slice(0, MAX_MESSAGE_CHARACTERS))
+    return excess > 0 ? `${shown} [${excess} characters left out]` : shown
+  }
 }
 
 function withoutFrames(message: string): string {

@@ -54,8 +54,11 @@ t.test('a path under a real folder never comes through, whatever is around it', 
   t.doesNotThrow(() => fc.assert(check, { seed: 1, numRuns: 2000 }))
 })
 
-t.test('a client can put any text in an error, and that must not stall the server', async (t) => {
-  for (const unit of ['"/', ' /a', '/a b', '\n ', '\nAt:', '\\', 'a:/', '\n File "']) {
-    t.type(redact(unit.repeat(500_000)), 'string')
+t.test('an error that quotes megabytes of any text becomes a short one', async (t) => {
+  const units = ['"/', ' /a', '/a b', '\n ', '\nAt:', '\\', 'a:/', '\n File "', 'a']
+  for (const message of [` /${'a'.repeat(8_500_000)}`, ...units.map((unit) => unit.repeat(500_000))]) {
+    const shown = redact(message)
+    t.ok(shown.length < 100_000 && shown.endsWith(' characters left out]'), JSON.stringify(message.slice(0, 8)))
   }
+  t.notMatch(redact(`${TRACE}${'\n  File "/srv/a/model.py", line 3\n    secret()'.repeat(9999)}`), /secret/)
 })
