@@ -42,6 +42,17 @@ t.test("the server's interpreter", async (t) => {
   }
 })
 
+t.test('a bare name means the environment of that name, and never a command that is not Python', async (t) => {
+  const before = process.cwd()
+  t.teardown(() => process.chdir(before))
+  process.chdir(model)
+  await t.rejects(open(t, 'env').environments.resolve(undefined, model), /'env' is no executable/)
+  for (const name of ['env', 'python3']) {
+    symlinkSync(venv, name)
+    t.equal((await open(t, name).environments.resolve(undefined, model)).command, join(model, name, 'bin/python3'))
+  }
+})
+
 t.test('what is missing is named, with the fix', async (t) => {
   for (const [setting, says] of [
     ['nothing', /EXECUTION_ENV_PATH must name .*model\/nothing does not exist/],

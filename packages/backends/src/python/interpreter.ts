@@ -17,6 +17,9 @@ const INSTALL_PYTHON: Partial<Record<NodeJS.Platform, string>> = {
 const POSIX_LAYOUT = { interpreters: ['bin/python3', 'bin/python'], programs: ['bin'] }
 const WINDOWS_LAYOUT = { interpreters: ['python.exe', 'Scripts/python.exe'], programs: ['Scripts', '.', 'Library/bin'] }
 
+/** No other name is looked up on PATH. `env` is a usual name for an environment, and that command prints every secret. */
+const PYTHON_COMMAND = /^py|python/i
+
 export function installPython(platform = process.platform): string {
   return `install Python with ${INSTALL_PYTHON[platform] ?? "the system's package manager"}`
 }
@@ -24,9 +27,11 @@ export function installPython(platform = process.platform): string {
 /** `python` is a command on PATH, the path of an interpreter, or an environment's folder. */
 export async function findInterpreter(python: string | undefined, platform = process.platform): Promise<Interpreter> {
   const names = python === undefined ? (platform === 'win32' ? ['python', 'py'] : ['python3', 'python']) : [python]
-  const isBare = basename(names[0]!) === names[0]
+  const isBare = basename(names[0]!) === names[0] && PYTHON_COMMAND.test(names[0])
   const folders = isBare ? (process.env.PATH ?? '').split(delimiter).filter(Boolean) : ['.']
   const paths = names.flatMap((name) => folders.map((folder) => resolve(folder, name)))
+  const ownEnvironment = python && (await activate(resolve(python), platform).catch(() => undefined))
+  if (ownEnvironment) return ownEnvironment
   const command = await firstExecutable(platform === 'win32' ? asOnWindows(paths) : paths)
   if (command) return { command, env: { ...process.env } }
 
