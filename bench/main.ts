@@ -88,6 +88,8 @@ const reloads = options.sections.includes('reloads')
 // Either would be measured as the server's own start-up: Node reads the certificates, and Python compiles afresh.
 delete process.env.NODE_EXTRA_CA_CERTS
 delete process.env.PYTHONDONTWRITEBYTECODE
+// The bench runs ONNX Runtime itself, and other builds of Consort.
+process.env.ORT_DISABLE_TELEMETRY = '1'
 
 // Exit handlers stop the servers and remove the scratch files, and a signal would skip them.
 for (const signal of ['SIGINT', 'SIGTERM'] as const) {

@@ -68,6 +68,8 @@ export class Backends {
   #lastModel = 0
 
   constructor(environment: Omit<Environment, 'usages' | 'customMetrics'>, options: BackendOptions) {
+    // ONNX Runtime reads this from the process itself, and a Python model inherits it.
+    process.env.ORT_DISABLE_TELEMETRY = '1'
     this.#environment = { ...environment, usages: new DeviceUsages(), customMetrics: this.customMetrics }
     this.#options = options
     this.#pythons = new PythonEnvironments(options.python, environment.log)
