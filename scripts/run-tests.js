@@ -1,0 +1,24 @@
+// Runs one tier of the tests: `quick` for `npm test`, or `slow` for `npm run test:slow`. Arguments go to node-tap, and
+// any files among them take the tier's place.
+import { spawnSync } from 'node:child_process'
+import { existsSync, readdirSync } from 'node:fs'
+
+/** Files that start many servers or processes, drive other programs, or run the real examples. */
+const SLOW = [
+  /^bench\//,
+  /^scripts\/test\/(docs-|downloads|examples|fuzz|generate|manifests|rolling-restart)/,
+  /^packages\/backends\/test\/(environment|python-package)\./,
+  /^packages\/cli\/test\/(access|bench|check|debug-tensors|discretion|doctor|drain|extensions|grpc|help|infer)\./,
+  /^packages\/cli\/test\/(platforms|remote|saved-files|serve|tracing)\./,
+  /^packages\/console\/test\/console\./,
+  /^packages\/runtime\/test\/(control|control-poll|merge.*|python|python-streams|scripting|sequences|streams-.*)\./,
+  /^packages\/server\/test\/(connections|ensemble-.*|event-stream|grpc-sequences|grpc-stream|triton-client)\./,
+]
+
+const [tier, ...args] = process.argv.slice(2)
+const folders = ['bench', 'scripts', ...readdirSync('packages').map((name) => `packages/${name}`)]
+const files = folders
+  .flatMap((folder) => readdirSync(`${folder}/test`).map((name) => `${folder}/test/${name}`))
+  .filter((file) => file.endsWith('.test.ts') && SLOW.some((slow) => slow.test(file)) === (tier === 'slow'))
+const tap = ['node_modules/tap/dist/esm/run.mjs', ...args, ...(args.some(existsSync) ? [] : files)]
+process.exitCode = spawnSync(process.execPath, tap, { stdio: 'inherit' }).status ?? 1
