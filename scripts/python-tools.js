@@ -1,4 +1,4 @@
-// The Python half of `npm run lint`, `format` and `typecheck`, in words that need no particular shell.
+// The Python half of `npm run lint`, `format` and `typecheck`.
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { VENV_PYTHON } from './setup/python.js'
@@ -9,7 +9,7 @@ const MYPY = ['mypy', '--strict', '--cache-dir', '.cache/mypy']
 
 function exampleModels() {
   const files = readdirSync(join(ROOT, 'models'), { recursive: true, encoding: 'utf8' })
-  return files.filter((file) => /^[^./\\]+[/\\]\d+[/\\]model\.py$/.test(file)).map((file) => join('models', file))
+  return files.filter((file) => /^[^./]+\/\d+\/model\.py$/.test(file)).map((file) => join('models', file))
 }
 
 /** @type {Record<string, () => string[][]>} */

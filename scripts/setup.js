@@ -12,8 +12,7 @@ import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { preparePythonForExamples, preparePythonForTests } from './setup/python.js'
-import { npm, provideExec } from './setup/launchers.js'
-import { ROOT, runNode, step } from './setup/steps.js'
+import { ROOT, run, runNode, step } from './setup/steps.js'
 
 const PNPM = 'pnpm@10.34.10'
 const TOOLS = 'scripts/tools'
@@ -22,7 +21,8 @@ const SOURCES = ['src', 'proto', 'python/consort_host', 'python/triton_python_ba
 /** @param {string} path */
 const inEachPackage = (path) => readdirSync(join(ROOT, 'packages')).map((name) => `packages/${name}/${path}`)
 
-function checkNode() {
+function checkSystem() {
+  if (process.platform === 'win32') throw new Error('Consort does not run on native Windows, so run it under WSL 2 (`wsl --install`)')
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number)
   if (major < 20 || (major === 20 && minor < 19))
     throw new Error(`Node 20.19 or later is needed, not ${process.version}`)
@@ -39,9 +39,10 @@ function installDependencies({ lean }) {
   ]
   step('Installing dependencies', [...inputs, `${TOOLS}/package.json`], products, () => {
     const flags = ['--frozen-lockfile', '--prod=false', '--reporter=append-only', '--config.confirmModulesPurge=false']
-    npm('exec', '--yes', '--', PNPM, 'install', ...flags, ...(hasTools ? [] : ['--filter=!@consort/tools']))
+    // The npm that runs `prepare` hands down its own flags, such as those of `npm install --global`.
+    const exec = ['--global=false', '--dry-run=false', 'exec', '--yes', '--']
+    run('npm', ...exec, PNPM, 'install', ...flags, ...(hasTools ? [] : ['--filter=!@consort/tools']))
   })
-  provideExec()
 }
 
 /** @param {{ lean?: boolean, 'every-platform'?: boolean }} wanted */
@@ -52,7 +53,7 @@ function build({ lean, 'every-platform': isForAll }) {
     'dist/console/index.html',
     'dist/onnxruntime/package.json',
     ...inEachPackage('dist'),
-    ...(isForAll ? ['darwin', 'linux', 'win32'].map((system) => `dist/onnxruntime/bin/napi-v6/${system}`) : []),
+    ...(isForAll ? ['darwin', 'linux'].map((system) => `dist/onnxruntime/bin/napi-v6/${system}`) : []),
   ]
   step('Building', inputs, outputs, () => {
     runNode('node_modules/typescript/bin/tsc', '--build', ...(lean ? ['--noCheck'] : []))
@@ -85,10 +86,7 @@ try {
   const { values } = parseArgs({
     options: { large: flag, tests: flag, package: flag, python: flag, lean: flag, 'every-platform': flag },
   })
-  checkNode()
-  if (values.tests && process.platform === 'win32') {
-    throw new Error('the tests and the bench need a POSIX shell and signals: run them under WSL (`wsl --install`)')
-  }
+  checkSystem()
   if (values.python) {
     preparePythonForExamples()
     preparePythonForTests()

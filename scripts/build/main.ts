@@ -6,13 +6,14 @@
 //   dist/python       the Python side, likewise
 //   dist/types        the declarations
 //   dist/onnxruntime  onnxruntime-node's binding and libraries, without the install script that needs the network
+//   dist/cuda         what `consort install-cuda` has fetched, which a build leaves alone and a tarball leaves out
 import { cpSync, rmSync } from 'node:fs'
 import { bundle } from './bundle.ts'
 import { bundleConsole } from './console.ts'
 import { copyOnnxRuntime } from './onnxruntime.ts'
 import { copyTypes } from './types.ts'
 
-for (const folder of ['lib', 'console', 'proto', 'python', 'types'])
+for (const folder of ['lib', 'console', 'proto', 'python', 'types', 'onnxruntime'])
   rmSync(`dist/${folder}`, { recursive: true, force: true })
 cpSync('packages/protocol/proto', 'dist/proto', { recursive: true })
 for (const part of ['consort_host', 'triton_python_backend_utils', 'pyproject.toml']) {
@@ -20,6 +21,6 @@ for (const part of ['consort_host', 'triton_python_backend_utils', 'pyproject.to
   cpSync(`packages/backends/python/${part}`, `dist/python/${part}`, { recursive: true, filter })
 }
 copyTypes('dist/types')
-await copyOnnxRuntime('dist/onnxruntime', process.argv.includes('--every-platform'))
+copyOnnxRuntime('dist/onnxruntime', process.argv.includes('--every-platform'))
 await bundle('dist/lib')
 await bundleConsole('dist/console')

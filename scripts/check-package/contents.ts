@@ -3,9 +3,9 @@ import assert from 'node:assert/strict'
 import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 
-/** esbuild's looks for the binary that came in an optional dependency, and protobufjs's compares versions. */
-const KNOWN_SCRIPTS = ['esbuild', 'protobufjs', 'fsevents']
-const PLATFORMS = ['darwin/arm64', 'linux/arm64', 'linux/x64', 'win32/arm64', 'win32/x64']
+/** esbuild's and koffi's look for the binary that came in an optional dependency, and protobufjs's compares versions. */
+const KNOWN_SCRIPTS = ['esbuild', 'koffi', 'protobufjs', 'fsevents']
+const PLATFORMS = ['darwin/arm64', 'linux/arm64', 'linux/x64']
 const EXPECTED = /^(package\.json|README\.md|LICENSE|dist\/(lib|console|proto|python|types|onnxruntime)\/.+)$/
 const STRAY = /__pycache__|\.partial|\.map$|\.tsbuildinfo$|providers_/
 const MOST_MEGABYTES = 300

@@ -1,6 +1,5 @@
 import { execFileSync } from 'node:child_process'
 import { delimiter } from 'node:path'
-import { npmCommand } from '../setup/launchers.js'
 
 /** Without what `npm run` and pnpm's launchers add, through which the checkout's modules and programs would be found. */
 export const USER_ENV: NodeJS.ProcessEnv = {
@@ -25,5 +24,5 @@ export function run(cwd: string, [command, ...args]: readonly string[], env: Nod
 }
 
 export function npm(cwd: string, args: readonly string[], env?: NodeJS.ProcessEnv): string {
-  return run(cwd, [...npmCommand(), ...args], env)
+  return run(cwd, ['npm', ...args], env)
 }

@@ -4,15 +4,10 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ROOT, step } from './steps.js'
 
-const IS_WINDOWS = process.platform === 'win32'
-const PYTHON_NAMES = IS_WINDOWS ? ['python', 'py'] : ['python3', 'python']
-export const VENV_PYTHON = IS_WINDOWS ? '.venv/Scripts/python.exe' : '.venv/bin/python'
+const PYTHON_NAMES = ['python3', 'python']
+export const VENV_PYTHON = '.venv/bin/python'
 
-const INSTALL_PYTHON = IS_WINDOWS
-  ? 'winget install Python.Python.3.13'
-  : process.platform === 'darwin'
-    ? 'brew install python'
-    : 'sudo apt install python3 python3-venv'
+const INSTALL_PYTHON = process.platform === 'darwin' ? 'brew install python' : 'sudo apt install python3 python3-venv'
 
 /** Set-up tries again at each start, so with no network it must give up soon. */
 const IMPATIENT = ['--retries=0', '--timeout=5']

@@ -9,8 +9,6 @@ const NEEDS: Record<string, string> = {
   'linux/x64': GLIBC,
   'linux/arm64': GLIBC,
   'darwin/arm64': 'update macOS',
-  'win32/x64': 'run `winget install Microsoft.VCRedist.2015+.x64`',
-  'win32/arm64': 'run `winget install Microsoft.VCRedist.2015+.arm64`',
 }
 
 /** What to do when ONNX Runtime's library does not load. */

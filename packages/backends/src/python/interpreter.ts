@@ -1,5 +1,5 @@
 import { access, constants, readlink, stat } from 'node:fs/promises'
-import { basename, delimiter, dirname, join, resolve } from 'node:path'
+import { basename, delimiter, join, resolve } from 'node:path'
 import { messageOf } from '@consort/tensor'
 
 export interface Interpreter {
@@ -10,57 +10,44 @@ export interface Interpreter {
 const INSTALL_PYTHON: Partial<Record<NodeJS.Platform, string>> = {
   darwin: '`brew install python`',
   linux: '`sudo apt install python3 python3-numpy` (or `sudo dnf install python3 python3-numpy`)',
-  win32: '`winget install Python.Python.3.13`',
 }
-
-/** Where an environment has its interpreter, and its other programs. Conda's for Windows has both at its top too. */
-const POSIX_LAYOUT = { interpreters: ['bin/python3', 'bin/python'], programs: ['bin'] }
-const WINDOWS_LAYOUT = { interpreters: ['python.exe', 'Scripts/python.exe'], programs: ['Scripts', '.', 'Library/bin'] }
 
 /** No other name is looked up on PATH. `env` is a usual name for an environment, and that command prints every secret. */
 const PYTHON_COMMAND = /^py|python/i
 
-export function installPython(platform = process.platform): string {
-  return `install Python with ${INSTALL_PYTHON[platform] ?? "the system's package manager"}`
+export function installPython(): string {
+  return `install Python with ${INSTALL_PYTHON[process.platform] ?? "the system's package manager"}`
 }
 
 /** `python` is a command on PATH, the path of an interpreter, or an environment's folder. */
-export async function findInterpreter(python: string | undefined, platform = process.platform): Promise<Interpreter> {
-  const names = python === undefined ? (platform === 'win32' ? ['python', 'py'] : ['python3', 'python']) : [python]
+export async function findInterpreter(python: string | undefined): Promise<Interpreter> {
+  const names = python === undefined ? ['python3', 'python'] : [python]
   const isBare = basename(names[0]!) === names[0] && PYTHON_COMMAND.test(names[0])
   const folders = isBare ? (process.env.PATH ?? '').split(delimiter).filter(Boolean) : ['.']
   const paths = names.flatMap((name) => folders.map((folder) => resolve(folder, name)))
-  const ownEnvironment = python && (await activate(resolve(python), platform).catch(() => undefined))
+  const ownEnvironment = python && (await activate(resolve(python)).catch(() => undefined))
   if (ownEnvironment) return ownEnvironment
-  const command = await firstExecutable(platform === 'win32' ? asOnWindows(paths) : paths)
+  const command = await firstExecutable(paths)
   if (command) return { command, env: { ...process.env } }
 
-  const install = installPython(platform)
+  const install = installPython()
   if (python === undefined) throw new Error(`there is no ${names[0]} on PATH: ${install}, or name one with --python`)
   const wanted = "--python must name an interpreter or a virtual environment's folder"
   if (!(await isFolder(python))) {
     throw new Error(`${wanted}, but '${python}' is ${isBare ? 'not on PATH' : 'no executable'}: fix it, or ${install}`)
   }
-  return activate(resolve(python), platform).catch((error: unknown) => {
+  return activate(resolve(python)).catch((error: unknown) => {
     throw new Error(`${wanted}, but ${python} ${messageOf(error)}`)
   })
 }
 
-/** What is in WindowsApps comes last, since it may only be an advertisement for the Store. */
-function asOnWindows(paths: readonly string[]): string[] {
-  const isAlias = (path: string): number => Number(basename(dirname(path)) === 'WindowsApps')
-  return paths.map((path) => path.replace(/(\.exe)?$/i, '.exe')).sort((a, b) => isAlias(a) - isAlias(b))
-}
-
 /** Does what an environment's `activate` script would. An error's message continues a sentence about the folder. */
-export async function activate(folder: string, platform = process.platform): Promise<Interpreter> {
-  const { interpreters, programs } = platform === 'win32' ? WINDOWS_LAYOUT : POSIX_LAYOUT
-  const candidates = interpreters.map((path) => join(folder, path))
+export async function activate(folder: string): Promise<Interpreter> {
+  const candidates = ['bin/python3', 'bin/python'].map((path) => join(folder, path))
   const command = await firstExecutable(candidates)
-  if (!command) throw new Error(await explainMissing(candidates, interpreters.at(-1)!))
+  if (!command) throw new Error(await explainMissing(candidates))
 
-  const bin = programs.map((path) => join(folder, path)).join(delimiter)
-  const env: NodeJS.ProcessEnv = { ...process.env, PATH: prepend(bin, process.env.PATH) }
+  const env: NodeJS.ProcessEnv = { ...process.env, PATH: prepend(join(folder, 'bin'), process.env.PATH) }
   // These belong to whatever environment the server was started in.
   delete env.PYTHONHOME
   delete env.VIRTUAL_ENV
@@ -71,10 +58,10 @@ export async function activate(folder: string, platform = process.platform): Pro
 }
 
 /** A virtual environment only links to its interpreter, which the machine that it was copied to may lack. */
-async function explainMissing(candidates: readonly string[], usual: string): Promise<string> {
+async function explainMissing(candidates: readonly string[]): Promise<string> {
   const links = await Promise.all(candidates.map((path) => readlink(path).catch(() => undefined)))
   const target = links.find((link) => link?.includes('/'))
-  if (!target) return `holds no ${usual}`
+  if (!target) return 'holds no bin/python'
   return `links to ${target}, which is missing: install that Python, or make the environment again on this machine`
 }
 

@@ -10,11 +10,6 @@ import { text } from 'node:stream/consumers'
 import { messageOf } from '@consort/tensor'
 import { startJanitor } from './janitor.ts'
 
-const RELOCATORS = [
-  ['bin/python', 'bin/conda-unpack'],
-  ['python.exe', 'Scripts/conda-unpack-script.py'],
-] as const
-
 /** Unpacks archives into a temporary folder that cannot outlive the server. */
 export class Unpacker {
   readonly #root = resolve(tmpdir(), `consort-env-${randomUUID()}`)
@@ -53,12 +48,11 @@ export class Unpacker {
     // The system's tar, since npm's rewrites the absolute link that is a virtual environment's interpreter.
     await this.#run('tar', ['--no-same-owner', '-xf', archive, '-C', folder])
     const top = (await readdir(folder, { withFileTypes: true })).filter((entry) => entry.isDirectory())
-    if (top.length === 1 && !['bin', 'Scripts'].includes(top[0]!.name)) folder = join(folder, top[0]!.name)
+    if (top.length === 1 && top[0]!.name !== 'bin') folder = join(folder, top[0]!.name)
 
     // conda-pack leaves a script that puts the new location into the files that name the old one.
-    for (const [python, script] of RELOCATORS) {
-      if (existsSync(join(folder, script))) await this.#run(join(folder, python), ['-E', join(folder, script)])
-    }
+    const script = join(folder, 'bin/conda-unpack')
+    if (existsSync(script)) await this.#run(join(folder, 'bin/python'), ['-E', script])
     return folder
   }
 

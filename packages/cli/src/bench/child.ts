@@ -74,9 +74,7 @@ export function startChild(
     if (child.exitCode !== null || child.signalCode !== null) return
     const exited = once(child, 'exit')
     child.stdin.destroy()
-    // Windows has no process groups.
-    const target = process.platform === 'win32' ? child.pid! : -child.pid!
-    const timer = setTimeout(() => process.kill(target, 'SIGKILL'), KILL_AFTER_MS)
+    const timer = setTimeout(() => process.kill(-child.pid!, 'SIGKILL'), KILL_AFTER_MS)
     await exited
     clearTimeout(timer)
     child.stderr.destroy()

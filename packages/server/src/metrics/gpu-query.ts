@@ -1,5 +1,4 @@
-import { execFile, spawn, type ChildProcess } from 'node:child_process'
-import { existsSync } from 'node:fs'
+import { spawn } from 'node:child_process'
 import { createInterface } from 'node:readline'
 
 /** A shell's status for a command that does not exist. */
@@ -19,14 +18,10 @@ export interface Query {
   stop(): void
 }
 
-/** To start a process stalls a large one for milliseconds, so a shell does it where there is one. */
-export function openQuery(command: readonly string[], listener: QueryListener, shell = '/bin/sh'): Query {
-  return existsSync(shell) ? throughShell(shell, command, listener) : direct(command, listener)
-}
-
-function throughShell(path: string, command: readonly string[], listener: QueryListener): Query {
+/** To start a process stalls a large one for milliseconds, so a shell does it. */
+export function openQuery(command: readonly string[], listener: QueryListener): Query {
   const loop = 'while read -r _; do "$@" </dev/null; echo "status $?"; done'
-  const shell = spawn(path, ['-c', loop, 'consort-query', ...command], { stdio: ['pipe', 'pipe', 'ignore'] })
+  const shell = spawn('/bin/sh', ['-c', loop, 'consort-query', ...command], { stdio: ['pipe', 'pipe', 'ignore'] })
   function stop(): void {
     shell.kill()
     shell.stdin.destroy()
@@ -42,26 +37,6 @@ function throughShell(path: string, command: readonly string[], listener: QueryL
   function run(): boolean {
     if (shell.stdin.writable) shell.stdin.write('\n')
     return shell.stdin.writable
-  }
-  return { run, stop }
-}
-
-function direct([program, ...args]: readonly string[], listener: QueryListener): Query {
-  let child: ChildProcess | undefined
-  let isStopped = false
-  function run(): boolean {
-    if (isStopped) return false
-    child = execFile(program!, args, { windowsHide: true }, (error, output) => {
-      if (isStopped) return
-      for (const line of output.split(/\r?\n/).filter(Boolean)) listener.onLine(line)
-      listener.onStatus(!error ? 0 : error.code === 'ENOENT' ? NOT_FOUND : Number(error.code) || 1)
-    })
-    return true
-  }
-  function stop(): void {
-    isStopped = true
-    if (child?.pid) child.kill()
-    listener.onStopped()
   }
   return { run, stop }
 }
