@@ -7,7 +7,7 @@ import { existsSync, readdirSync } from 'node:fs'
 const SLOW = [
   /^bench\//,
   /^scripts\/test\/(docs-|downloads|examples|fuzz|generate|manifests|rolling-restart)/,
-  /^packages\/backends\/test\/(environment|python-package)\./,
+  /^packages\/backends\/test\/(cuda-install|environment|python-package)\./,
   /^packages\/cli\/test\/(access|bench|check|debug-tensors|discretion|doctor|drain|extensions|grpc|help|infer)\./,
   /^packages\/cli\/test\/(platforms|remote|saved-files|serve|tracing)\./,
   /^packages\/console\/test\/console\./,

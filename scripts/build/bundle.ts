@@ -40,6 +40,7 @@ export async function bundle(outdir: string): Promise<void> {
       },
     }),
     build({ ...common, entryPoints: ['onnx', 'javascript'].map((name) => `packages/backends/dist/${name}-worker.js`) }),
+    build({ ...common, entryPoints: ['packages/backends/dist/devices/driver-query.js'] }),
   ])
   const stray = results
     .flatMap(({ metafile }) => Object.keys(metafile.inputs))

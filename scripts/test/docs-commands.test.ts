@@ -26,7 +26,7 @@ const NOT_RUN = [
   ['docs/examples.md', '/models/answer/', 'examples-search.test.ts'],
   ['docs/bench.md', 'consort bench text_embedding', "takes a minute; the command's own tests do short runs"],
   ['docs/bench.md', '-- --gpus', 'needs a GPU'],
-  ['docs/devices.md', 'consort install-cuda', 'downloads the CUDA provider'],
+  ['docs/devices.md', 'consort install-cuda', 'downloads 1.5 GB; cuda-install.test.ts uses small wheels'],
   ['docs/compatibility.md', 'npm run test:triton', 'CI runs it'],
   ['docs/compatibility.md', 'perf_analyzer -m', '`npm run test:triton` has its own runs of it'],
   ['docs/operations.md', 'docker build', "needs Docker; manifests.test.ts tries the image's command"],

@@ -1,8 +1,10 @@
 import { execFile, execFileSync } from 'node:child_process'
-import { chmodSync, cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
-import { dirname, join, resolve } from 'node:path'
+import { chmodSync, cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import t from 'tap'
 import { PYTHON } from '../../../scripts/python.ts'
+import { WHEELS } from '../../backends/dist/cuda/wheels.js'
+import { standInDriver } from '../../backends/test/stand-in-driver.ts'
 import { examinePython } from '../dist/doctor/python.js'
 import { examineSharedMemory } from '../dist/doctor/system.js'
 import { nodeFix } from '../dist/node-version.js'
@@ -18,8 +20,8 @@ function program(folder, name, script) {
   return join(root, folder)
 }
 
-function doctor(args, PATH, { command = COMMAND } = {}) {
-  const env = { ...process.env, PATH, CUDA_VISIBLE_DEVICES: undefined }
+function doctor(args, variables, { command = COMMAND } = {}) {
+  const env = { ...process.env, PATH: join(root, 'empty'), ...variables }
   return new Promise((resolve) => {
     execFile(process.execPath, [command, 'doctor', ...args], { env }, (error, text) => {
       const findings = args.includes('--json') ? JSON.parse(text).findings : []
@@ -28,36 +30,55 @@ function doctor(args, PATH, { command = COMMAND } = {}) {
   })
 }
 
-const withGpu = program('gpu', 'nvidia-smi', 'echo "GPU 0: Stand-in (UUID: GPU-a)"')
-
 t.test('what is optional is no failure, and comes with its fix', async (t) => {
-  const { status, text } = await doctor([], withGpu)
+  const { status, text } = await doctor([], standInDriver(t))
   t.equal(status, 0)
-  t.match(text, /^ok +ONNX Runtime +\d+\.\d+\.\d+ ran a model; providers: cpu/m)
-  t.match(text, /^ok +GPUs +gpu:0\nwarning +CUDA .* not installed.*\n +fix: .*(install-cuda|Linux x86-64)/m)
+  t.match(text, /^ok +ONNX Runtime +ran a convolution/m)
+  t.match(text, /^ok +GPUs +gpu:0\nwarning +CUDA .* not installed\n +missing: libonnxruntime.*\n +fix: .*install-cuda/m)
   t.match(text, /^warning +Python .* no python3 on PATH\n +fix: install Python with `.+`/m)
   for (const name of ['Node', 'Machine', 'Tokenizers', 'Images', 'TypeScript'])
     t.match(text, RegExp(`^ok +${name}`, 'm'))
 })
 
+t.test('a driver that is broken or too old', async (t) => {
+  t.match(await doctor(['--json'], standInDriver(t, { init: '803' })), {
+    status: 1,
+    GPUs: { status: 'failed', detail: /DRIVER_MISMATCH/, fix: /nvidia-smi/ },
+    'ONNX Runtime': { status: 'ok' },
+  })
+  const { CUDA } = await doctor(['--json'], standInDriver(t, { version: 12080 }))
+  t.match(CUDA, { status: 'warning', detail: 'for CUDA 12.8, not 13', fix: '580 or later' })
+})
+
+t.test('each GPU is tried, unless a library is missing', async (t) => {
+  const driver = standInDriver(t, { count: 2 })
+  const folder = join(driver.CONSORT_CUDA_DIR, 'consort-libraries')
+  mkdirSync(folder)
+  const names = WHEELS.flatMap(({ libraries }) => Object.keys(libraries))
+  for (const name of [...names, 'installed.json']) writeFileSync(join(folder, name), '')
+  t.match((await doctor([], driver)).text, /^failed +CUDA +gpu:0: .*^failed +CUDA +gpu:1: /ms)
+
+  for (const name of ['libcudnn_ops.so.9', 'libcufft.so.12']) rmSync(join(folder, name))
+  symlinkSync(join(root, 'absent'), join(folder, 'libcufft.so.12'))
+  t.match(await doctor(['--json'], driver), {
+    status: 1,
+    CUDA: { status: 'failed', detail: /missing: libcudnn_ops.so.9, libcufft.so.12$/, fix: /install-cuda/ },
+  })
+})
+
 t.test('a library that crashes is reported, and the rest is still tried', async (t) => {
-  // A copy whose ONNX Runtime dies as it loads, and has a CUDA provider.
+  // A copy whose ONNX Runtime dies as it loads.
   const copy = join(root, 'copy')
-  const provider = `dist/onnxruntime/bin/napi-v6/${process.platform}/${process.arch}/libonnxruntime_providers_cuda.so`
   for (const path of ['package.json', 'dist/lib', 'dist/proto', 'dist/python', 'dist/onnxruntime/package.json']) {
     cpSync(path, join(copy, path), { recursive: true })
   }
   symlinkSync(resolve('node_modules'), join(copy, 'node_modules'))
-  const files = { [provider]: '', 'dist/onnxruntime/dist/binding.js': "process.kill(process.pid, 'SIGKILL')" }
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(copy, path)), { recursive: true })
-    writeFileSync(join(copy, path), content)
-  }
-  const report = await doctor(['--json', '--python', PYTHON], withGpu, { command: join(copy, 'dist/lib/cli.js') })
+  mkdirSync(join(copy, 'dist/onnxruntime/dist'))
+  writeFileSync(join(copy, 'dist/onnxruntime/dist/binding.js'), "process.kill(process.pid, 'SIGKILL')")
+  const report = await doctor(['--json', '--python', PYTHON], {}, { command: join(copy, 'dist/lib/cli.js') })
   t.match(report, {
     status: 1,
     'ONNX Runtime': { status: 'failed', detail: /crashed with SIGKILL/, fix: /install Consort again/ },
-    CUDA: { status: 'failed', detail: /^gpu:0: .*crashed/, fix: /cuDNN 9/ },
     Images: { status: 'ok' },
     Python: { status: 'ok', detail: /^3\.\d+.* with NumPy \d.*; ran a model$/ },
   })

@@ -6,6 +6,7 @@ import { delimiter, join } from 'node:path'
 import { Command } from 'commander'
 import t from 'tap'
 import { PYTHON } from '../../../scripts/python.ts'
+import { standInDriver, uuidOf } from '../../backends/test/stand-in-driver.ts'
 import { of, parseSamples } from '../../runtime/test/metrics-support.ts'
 import { addGraph, onnx, recordingLog, repository, serve, until } from '../../runtime/test/support.ts'
 import { addServeFlags } from '../dist/flags/index.js'
@@ -13,15 +14,17 @@ import { startFronts } from '../dist/fronts.js'
 import { startServer } from './support.ts'
 
 const NVIDIA_SMI = `#!/bin/sh
-[ "$1" = -L ] && exit
-echo 'GPU-a, 70.50, 700.00, 25, 81559, 2'
-echo 'GPU-b, [N/A], [N/A], 0, 100, 0'
+echo '${uuidOf(0)}, 70.50, 700.00, 25, 81559, 2'
+echo '${uuidOf(1)}, [N/A], [N/A], 0, 100, 0'
+echo '${uuidOf(2)}, 1, 1, 1, 1, 1'
+echo '${uuidOf(3)}, 1, 1, 1, 1, 1'
 `
 const PARSE = `
 import sys
 from prometheus_client.parser import text_string_to_metric_families as parse
 print(sum(len(family.samples) for family in parse(sys.stdin.read())))`
 
+const ofGpu = (name, id) => `${name}{gpu_uuid="${uuidOf(id)}"}`
 const flagsOf = (...args) =>
   addServeFlags(new Command().exitOverride().configureOutput({ writeErr() {} }))
     .parse(['--host=127.0.0.1', '--http-port=0', '--allow-grpc=false', ...args], { from: 'user' })
@@ -30,8 +33,9 @@ const flagsOf = (...args) =>
 t.test('the command serves /metrics', async (t) => {
   const bin = repository(t)
   writeFileSync(join(bin, 'nvidia-smi'), NVIDIA_SMI, { mode: 0o755 })
-  const env = { ...process.env, PATH: bin + delimiter + process.env.PATH }
+  const env = { ...process.env, ...standInDriver(t, { count: 3 }), PATH: bin + delimiter + process.env.PATH }
   const flags = [
+    '--gpus=0,1',
     '--metrics-interval-ms=20',
     '--metrics-config=summary_latencies=true',
     '--metrics-config=summary_quantiles=0.25:0.01',
@@ -41,7 +45,7 @@ t.test('the command serves /metrics', async (t) => {
   const text = async () => (await fetch(`${url}/metrics`)).text()
 
   await server.infer('add', 1)
-  await until(async () => parseSamples(await text())['nv_energy_consumption{gpu_uuid="GPU-a"}'] > 0, 'two samples')
+  await until(async () => parseSamples(await text())[ofGpu('nv_energy_consumption', 0)] > 0, 'two samples')
   const input = await text()
   const samples = parseSamples(input)
   t.equal(
@@ -51,12 +55,14 @@ t.test('the command serves /metrics', async (t) => {
   )
   t.has(samples, {
     [of('nv_inference_request_success', 'add')]: 1,
-    'nv_gpu_utilization{gpu_uuid="GPU-a"}': 0.25,
-    'nv_gpu_power_usage{gpu_uuid="GPU-a"}': 70.5,
-    'nv_gpu_memory_used_bytes{gpu_uuid="GPU-a"}': 2 * 2 ** 20,
-    'nv_gpu_utilization{gpu_uuid="GPU-b"}': 0,
+    [ofGpu('nv_gpu_utilization', 0)]: 0.25,
+    [ofGpu('nv_gpu_power_usage', 0)]: 70.5,
+    [ofGpu('nv_gpu_memory_used_bytes', 0)]: 2 * 2 ** 20,
+    [ofGpu('nv_gpu_utilization', 1)]: 0,
   })
-  t.notOk('nv_gpu_power_usage{gpu_uuid="GPU-b"}' in samples)
+  t.notOk(ofGpu('nv_gpu_power_usage', 1) in samples)
+  t.notMatch(input, uuidOf(2), '--gpus leaves it out')
+  t.notMatch(input, uuidOf(3), 'CUDA does not see it')
   t.ok(samples['nv_inference_request_summary_us{model="add",version="1",quantile="0.25"}'] > 0)
   t.ok(samples.nv_cpu_memory_used_bytes > 0 && samples.nv_cpu_memory_used_bytes < samples.nv_cpu_memory_total_bytes)
   if (process.platform === 'linux') t.ok(samples.nv_cpu_utilization >= 0 && samples.nv_cpu_utilization <= 1)

@@ -17,7 +17,10 @@ const onWindows = (...args) =>
 t.test('on Windows, the command, Consort.open and set-up send the user to WSL 2', async (t) => {
   const open = "import('consort').then(({ Consort }) => Consort.open({ modelRepository: 'models' }))"
   for (const args of [[COMMAND, 'doctor'], ['--eval', open], ['scripts/setup.js']]) {
-    t.match(onWindows(...args), { status: 1, stderr: /: Consort does not run on native Windows, so run it under WSL 2/ })
+    t.match(onWindows(...args), {
+      status: 1,
+      stderr: /: Consort does not run on native Windows, so run it under WSL 2/,
+    })
   }
 })
 

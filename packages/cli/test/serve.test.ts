@@ -1,9 +1,9 @@
 import { once } from 'node:events'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
-import { delimiter, join } from 'node:path'
-import { hasCudaProvider } from '@consort/backends'
+import { join } from 'node:path'
 import t from 'tap'
+import { standInDriver } from '../../backends/test/stand-in-driver.ts'
 import { addGraph, ensemble, javascript, loopGraph, onnx, pipe, repository, until } from '../../runtime/test/support.ts'
 import { FREE_PORTS, launch, startServer } from './support.ts'
 
@@ -111,13 +111,11 @@ t.test('bad limits stop start-up, and the log has all of them', async (t) => {
   )
 })
 
-t.test("GPUs come from the driver's tool and CUDA_VISIBLE_DEVICES", async (t) => {
+t.test('GPUs come from the driver, and --gpus chooses among them', async (t) => {
   const folder = repository(t, {
     m: javascript('export function execute() {}', { extra: 'instance_group { kind: KIND_GPU }' }),
   })
-  const listing = [0, 1, 2, 3].map((id) => `echo "GPU ${id}: Card (UUID: GPU-${id})"`).join('\n')
-  writeFileSync(join(folder, 'nvidia-smi'), `#!/bin/sh\n${listing}\n`, { mode: 0o755 })
-  const env = { ...process.env, PATH: folder + delimiter + process.env.PATH, CUDA_VISIBLE_DEVICES: '3,1,2' }
+  const env = { ...process.env, ...standInDriver(t, { count: 3 }) }
   const server = await startServer(t, folder, ['--gpus', '0,2', '--strict-devices'], { env })
   t.same(
     (await server.get('/v2/consort/workers')).workers.map(({ device }) => device),
@@ -156,20 +154,3 @@ t.test(
     t.match(server.log().at(-1).msg, /Exit timeout expired/)
   },
 )
-
-const cannotTry = process.platform !== 'linux' || process.arch !== 'x64' || hasCudaProvider()
-t.test('install-cuda says why a download failed', { skip: cannotTry }, async (t) => {
-  const asked = []
-  const proxy = createServer().on('connect', (request, socket) => {
-    asked.push(request.url)
-    socket.destroy()
-  })
-  await once(proxy.listen(0, '127.0.0.1'), 'listening')
-  t.teardown(() => proxy.close())
-  const { status, lines } = launch(t, ['install-cuda'], {
-    env: { HTTPS_PROXY: `http://127.0.0.1:${proxy.address().port}` },
-  })
-  t.equal(await status, 1)
-  t.same(asked, ['api.nuget.org:443'])
-  t.match(lines, [/^error: could not fetch the CUDA provider from nuget.org: \S/])
-})

@@ -49,6 +49,7 @@ export class Runtime implements InferenceService {
   readonly control: Controller
   readonly debugTensors: boolean
   readonly redact: Redact
+  readonly gpuUuids: readonly string[]
   readonly #ledger: Ledger
   readonly #arena: Arena
   readonly #region: Region
@@ -64,7 +65,7 @@ export class Runtime implements InferenceService {
   /** The machine's devices are asked of the driver, unless `machine` lists them. */
   static async open(options: RuntimeOptions, machine?: Machine): Promise<Runtime> {
     checkOptions(options)
-    machine ??= await discoverMachine(options.log ?? SILENT)
+    machine ??= await discoverMachine()
     const runtime = new Runtime(options, devicePolicy(options, machine, options.log ?? SILENT))
     try {
       await runtime.#load(options)
@@ -76,7 +77,8 @@ export class Runtime implements InferenceService {
   }
 
   private constructor(options: RuntimeOptions, devices: DevicePolicy) {
-    const { cores } = devices.machine
+    const { cores, gpuUuids = [] } = devices.machine
+    this.gpuUuids = gpuUuids.filter((_, id) => devices.allowedGpus?.includes(id) ?? true)
     const { memoryBudget = defaultBudgetBytes(), cpuWorkers, python, mergeSteps = true, log = SILENT } = options
     const stallUs = (options.stallTimeoutMs ?? DEFAULT_STALL_TIMEOUT_MS) * 1000
     const arena = (this.#arena = reserveArena(memoryBudget))

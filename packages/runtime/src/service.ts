@@ -134,6 +134,8 @@ export interface InferenceService {
   readonly draining: boolean
   /** Whether a request may name inner tensors as outputs, and ask for `explain`. */
   readonly debugTensors: boolean
+  /** The GPUs that the server may use. */
+  readonly gpuUuids: readonly string[]
   readonly memory: MemoryAccount
   readonly tracing: TraceControl
   /** Whether every model that should be loaded is, and is ready. */

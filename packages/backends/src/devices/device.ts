@@ -8,8 +8,13 @@ export function formatDevice(device: Device): string {
 }
 
 export interface Machine {
+  /** Within a container's CPU quota. */
   readonly cores: number
   readonly gpus: readonly number[]
-  /** Whether ONNX Runtime's CUDA provider has been fetched. */
+  /** Whether `consort install-cuda` has finished. */
   readonly hasCudaProvider: boolean
+  /** By id, as nvidia-smi writes them. MIG instances of one GPU have the same. */
+  readonly gpuUuids?: readonly string[]
+  /** The newest CUDA that the driver can run, such as 13020 for 13.2. */
+  readonly driverCudaVersion?: number
 }

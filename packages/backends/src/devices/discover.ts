@@ -1,43 +1,40 @@
-import { execFile } from 'node:child_process'
-import { availableParallelism } from 'node:os'
+import { execFile, type ExecFileException } from 'node:child_process'
+import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
-import { messageOf, type Logger } from '@consort/tensor'
-import { hasCudaProvider } from '../onnx/cuda.ts'
+import { locateLibrary } from '../cuda/loader.ts'
+import { cudaRuntime } from '../cuda/runtime.ts'
+import { WORKER_FOLDER } from '../worker-folder.ts'
+import { countCores } from './cores.ts'
 import type { Machine } from './device.ts'
 
-const DRIVER_TIMEOUT_MS = 30_000
+const DRIVER_TIMEOUT_MS = 60_000
 
-export async function discoverMachine(log: Logger): Promise<Machine> {
-  const gpus = visibleGpus(await askDriver(log), process.env.CUDA_VISIBLE_DEVICES)
-  return { cores: availableParallelism(), gpus, hasCudaProvider: hasCudaProvider() }
+export const DRIVER_FIX =
+  'repair the driver until `nvidia-smi` works (after an update, reboot), or set CUDA_VISIBLE_DEVICES="" to use only the CPU'
+
+export type DriverReport = Pick<Machine, 'gpuUuids' | 'driverCudaVersion'>
+
+/** Throws if NVIDIA's driver is there but does not work, since the models would otherwise move to the CPU unnoticed. */
+export async function discoverMachine(): Promise<Machine> {
+  const mayHaveGpus = process.env.CUDA_VISIBLE_DEVICES !== '' && locateLibrary('libcuda.so.1').length > 0
+  const report = mayHaveGpus ? await askDriver() : {}
+  const gpus = [...(report.gpuUuids ?? []).keys()]
+  return { cores: countCores(), gpus, hasCudaProvider: cudaRuntime() !== undefined, ...report }
 }
 
-async function askDriver(log: Logger): Promise<string> {
+async function askDriver(): Promise<DriverReport> {
+  const query = fileURLToPath(new URL('driver-query.js', WORKER_FOLDER))
+  // Unlike `timeout`, a signal does not wait for a process that is stuck in the kernel.
+  const signal = AbortSignal.timeout(DRIVER_TIMEOUT_MS)
   try {
-    return (await promisify(execFile)('nvidia-smi', ['-L'], { timeout: DRIVER_TIMEOUT_MS })).stdout
+    const { stdout } = await promisify(execFile)(process.execPath, [query], { signal, killSignal: 'SIGKILL' })
+    // The driver may print too.
+    return JSON.parse(/^\{.*\}$/m.exec(stdout)![0]) as DriverReport
   } catch (error) {
-    const isAbsent = (error as NodeJS.ErrnoException).code === 'ENOENT'
-    if (!isAbsent) log.warn({}, `nvidia-smi failed, so no GPU is used: ${messageOf(error).trim()}`)
-    return ''
+    const { stderr = '', signal: crash, code } = error as ExecFileException
+    const cause = signal.aborted
+      ? `no answer in ${DRIVER_TIMEOUT_MS / 1000} s`
+      : stderr.trim().split('\n').at(-1) || `the query ended with ${crash ?? `status ${code}`}`
+    throw new Error(`NVIDIA's driver does not work (${cause}): ${DRIVER_FIX}`, { cause: error })
   }
-}
-
-/**
- * The ids that CUDA will accept, given the output of `nvidia-smi -L`. As CUDA does, this reads `visible` up to its
- * first entry that names no device, numbers the devices afresh, and finds none if one is named twice.
- */
-export function visibleGpus(listing: string, visible: string | undefined): number[] {
-  const uuids = [...listing.matchAll(/\(UUID: ((?:GPU|MIG)-[^)]+)\)/g)].map((match) => match[1]!)
-  const gpus = uuids.filter((uuid) => uuid.startsWith('GPU-'))
-  if (visible === undefined) return [...gpus.keys()]
-
-  const chosen: string[] = []
-  for (const entry of visible.split(',').map((text) => text.trim())) {
-    const byPrefix = /^(GPU|MIG)-/.test(entry) ? uuids.filter((uuid) => uuid.startsWith(entry)) : []
-    const uuid = /^\d+$/.test(entry) ? gpus[Number(entry)] : byPrefix.length === 1 ? byPrefix[0] : undefined
-    if (uuid === undefined) break
-    if (chosen.includes(uuid)) return []
-    chosen.push(uuid)
-  }
-  return [...chosen.keys()]
 }

@@ -68,7 +68,8 @@ function chooseGpus(group: InstanceGroup, needsCuda: boolean, policy: DevicePoli
   if (group.kind === 'CPU' || group.kind === 'MODEL') return []
   if (group.kind === 'AUTO') {
     if (chosen.length === 0 || chosen.length < wanted.length) return []
-    if (lacksProvider) report('warning', `it runs on the CPU, since ${NO_PROVIDER}`)
+    if (lacksProvider && strict) report('error', `it may not run on the CPU (--strict-devices), and ${NO_PROVIDER}`)
+    else if (lacksProvider) report('warning', `it runs on the CPU, since ${NO_PROVIDER}`)
     return lacksProvider ? [] : chosen
   }
   if (machine.gpus.length === 0) {

@@ -1,39 +1,45 @@
-import { discoverMachine } from '@consort/backends'
+import { discoverMachine, DRIVER_FIX, missingCudaLibraries, type Machine } from '@consort/backends'
+import { messageOf } from '@consort/tensor'
 import type { Finding } from './finding.ts'
-import type { Ask } from './prober.ts'
+import { createProber } from './prober.ts'
+
+const INSTALL = 'run `consort install-cuda`'
 
 /** The GPUs, and whether ONNX Runtime can run on each. */
-export async function examineDevices(ask: Ask): Promise<Finding[]> {
+export async function examineDevices(): Promise<Finding[]> {
   const name = 'GPUs'
-  let complaint: string | undefined
-  const log = { debug() {}, info() {}, error() {}, warn: (_: object, message: string) => void (complaint = message) }
-  const { gpus, hasCudaProvider } = await discoverMachine(log)
-  if (complaint) {
-    const fix = "repair NVIDIA's driver until `nvidia-smi -L` works; a container needs `--gpus all`"
-    return [{ name, status: 'warning', detail: complaint, fix }]
+  const machine = await discoverMachine().catch(messageOf)
+  if (typeof machine === 'string') {
+    return [{ name, status: 'failed', detail: machine.replace(`: ${DRIVER_FIX}`, ''), fix: DRIVER_FIX }]
   }
+  const { gpus } = machine
   const visible = process.env.CUDA_VISIBLE_DEVICES
   const filter = visible === undefined ? '' : ` with CUDA_VISIBLE_DEVICES='${visible}'`
   if (gpus.length === 0) return [{ name, status: 'ok', detail: `none${filter}, so every model runs on the CPU` }]
-
-  const found: Finding = { name, status: 'ok', detail: gpus.map((id) => `gpu:${id}`).join(', ') + filter }
-  return [found, ...(hasCudaProvider ? await Promise.all(gpus.map((id) => examineCuda(id, ask))) : [noProvider()])]
+  const detail = gpus.map((id) => `gpu:${id}`).join(', ') + filter
+  return [{ name, status: 'ok', detail }, ...(await examineCuda(machine))]
 }
 
-function noProvider(): Finding {
-  const isBuilt = process.platform === 'linux' && process.arch === 'x64'
-  return {
-    name: 'CUDA',
-    status: 'warning',
-    detail: "ONNX Runtime's CUDA provider is not installed, so ONNX models cannot use a GPU",
-    fix: isBuilt ? 'run `consort install-cuda`' : 'it is built only for Linux x86-64: run Consort there, or under WSL',
+/** Once CUDA is installed a problem is a failure, since a model that names no device is placed on the GPUs. */
+async function examineCuda({ gpus, hasCudaProvider, driverCudaVersion = 0 }: Machine): Promise<Finding[]> {
+  const name = 'CUDA'
+  const problem = (detail: string, fix: string): Finding[] => [
+    { name, status: hasCudaProvider ? 'failed' : 'warning', detail: `ONNX models cannot use a GPU: ${detail}`, fix },
+  ]
+  if (process.arch !== 'x64') return problem('CUDA can be installed on x86-64 only', 'run the model in a Python step')
+  if (driverCudaVersion < 13_000) {
+    const version = `${Math.floor(driverCudaVersion / 1000)}.${(driverCudaVersion % 1000) / 10}`
+    return problem(`the driver is for CUDA ${version}, not 13`, "install NVIDIA's driver 580 or later")
   }
-}
+  const missing = (await missingCudaLibraries()).join(', ')
+  if (!hasCudaProvider) return problem(`CUDA is not installed\nmissing: ${missing}`, INSTALL)
+  if (missing) return problem(`the install is incomplete\nmissing: ${missing}`, INSTALL)
 
-/** This is a failure, since a model that names no device would be placed there, and not load. */
-async function examineCuda(id: number, ask: Ask): Promise<Finding> {
-  const { works, text } = await ask('cuda', String(id))
-  const about = { name: 'CUDA', detail: `gpu:${id}: ${text}` }
-  const fix = "put NVIDIA's CUDA 12 and cuDNN 9 libraries on LD_LIBRARY_PATH, or hide the GPU with CUDA_VISIBLE_DEVICES"
-  return works ? { ...about, status: 'ok' } : { ...about, status: 'failed', fix }
+  const ask = createProber(process.env)
+  const answers = await Promise.all(gpus.map((id) => ask('onnx', String(id))))
+  const fix = 'run `consort install-cuda --download-all`, or hide the GPU with CUDA_VISIBLE_DEVICES'
+  return answers.map(({ works, text }, id): Finding => {
+    const about = { name, detail: `gpu:${id}: ${text}` }
+    return works ? { ...about, status: 'ok' } : { ...about, status: 'failed', fix }
+  })
 }

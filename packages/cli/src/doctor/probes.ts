@@ -3,9 +3,10 @@ import { writeSync } from 'node:fs'
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { tryCuda, tryImages, tryOnnxRuntime, tryTokenizer } from '@consort/backends'
+import { tryImages, tryTokenizer } from '@consort/backends'
 import { Consort, SMALLEST_BUDGET_BYTES } from '@consort/runtime'
-import { Arena, messageOf } from '@consort/tensor'
+import { Arena, messageOf, type TensorLike } from '@consort/tensor'
+import { CONVOLUTION } from './convolution.ts'
 
 const TENSORS = `
 input { name: "X" data_type: TYPE_FP32 dims: [1] }
@@ -20,12 +21,11 @@ const TYPESCRIPT_MODEL = 'export const execute = ({ inputs }: { inputs: { X: unk
 
 const PROBES = {
   arena: async (bytes: string) => String(new Arena(Number(bytes)).capacityBytes),
-  onnx: tryOnnxRuntime,
-  cuda: (id: string) => tryCuda(Number(id)),
+  onnx: tryConvolution,
   tokenizer: tryTokenizer,
   images: tryImages,
-  typescript: () => tryModel('javascript', 'model.ts', TYPESCRIPT_MODEL),
-  python: (python: string) => tryModel('python', 'model.py', PYTHON_MODEL, python),
+  typescript: () => tryModel(identity('javascript', 'model.ts', TYPESCRIPT_MODEL)),
+  python: (python: string) => tryModel(identity('python', 'model.py', PYTHON_MODEL), python),
 }
 
 export type Probe = readonly [name: keyof typeof PROBES, argument?: string]
@@ -48,18 +48,42 @@ export async function answerProbes(json: string): Promise<void> {
   }
 }
 
-async function tryModel(backend: string, file: string, source: string, python?: string): Promise<string> {
+interface Trial {
+  readonly config: string
+  readonly file: string
+  readonly content: string | Uint8Array
+  readonly inputs: Record<string, TensorLike>
+  /** The values of the output Y. */
+  readonly expected: readonly number[]
+}
+
+function identity(backend: string, file: string, content: string): Trial {
+  const inputs = { X: { shape: [1], data: [7] } }
+  return { config: `backend: "${backend}"${TENSORS}`, file, content, inputs, expected: [7] }
+}
+
+/** On the GPU of that id, or with none on the CPU. */
+async function tryConvolution(gpu: string): Promise<string> {
+  const device = gpu ? `kind: KIND_GPU gpus: [${gpu}]` : 'kind: KIND_CPU'
+  await tryModel({ ...CONVOLUTION, config: `backend: "onnxruntime" instance_group { count: 1 ${device} }` })
+  return 'ran a convolution'
+}
+
+async function tryModel({ config, file, content, inputs, expected }: Trial, python?: string): Promise<string> {
   const modelRepository = await mkdtemp(join(tmpdir(), 'consort-doctor-'))
   let consort: Consort | undefined
   try {
     await mkdir(join(modelRepository, 'trial/1'), { recursive: true })
-    await writeFile(join(modelRepository, 'trial/config.pbtxt'), `backend: "${backend}"${TENSORS}`)
-    await writeFile(join(modelRepository, 'trial/1', file), source)
-    const options = { modelRepository, python, memoryBudget: SMALLEST_BUDGET_BYTES }
+    await writeFile(join(modelRepository, 'trial/config.pbtxt'), config)
+    await writeFile(join(modelRepository, 'trial/1', file), content)
+    const options = { modelRepository, python, strictDevices: true, memoryBudget: SMALLEST_BUDGET_BYTES }
     consort = await Consort.open({ ...options, modelControlMode: 'explicit' })
     await consort.load('trial')
-    const { outputs } = await consort.infer('trial', { X: { shape: [1], data: [7] } })
-    if (outputs.Y?.data[0] !== 7) throw new Error(`a model gave ${outputs.Y?.data[0]} in place of 7`)
+    const { outputs } = await consort.infer('trial', inputs)
+    const values = Array.from((outputs.Y?.data ?? []) as ArrayLike<number>)
+    // cuDNN may choose an algorithm that rounds.
+    const isRight = values.length === expected.length && values.every((y, at) => Math.abs(y - expected[at]!) < 0.1)
+    if (!isRight) throw new Error(`a model gave ${values.join(', ')} in place of ${expected.join(', ')}`)
     return 'ran a model'
   } finally {
     await consort?.close()

@@ -13,11 +13,12 @@ export interface DoctorFlags {
 
 /** Writes the report, and gives the exit status. */
 export async function doctor(version: string, { python, json }: DoctorFlags): Promise<number> {
-  const ask = createProber()
+  // A broken driver is one finding, and must not fail the models that run on the CPU.
+  const ask = createProber({ ...process.env, CUDA_VISIBLE_DEVICES: '' })
   const [memory, ...rest] = await Promise.all([
     examineMemory(ask),
     examineOnnxRuntime(ask),
-    examineDevices(ask),
+    examineDevices(),
     examinePython(python, ask),
     ...examineLibraries(ask),
   ])

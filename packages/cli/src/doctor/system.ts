@@ -1,4 +1,5 @@
-import { availableParallelism, tmpdir, totalmem } from 'node:os'
+import { tmpdir, totalmem } from 'node:os'
+import { countCores } from '@consort/backends'
 import { defaultBudgetBytes } from '@consort/runtime'
 import { messageOf, Region } from '@consort/tensor'
 import { nodeFix } from '../node-version.ts'
@@ -15,7 +16,7 @@ export async function examineMemory(ask: Ask): Promise<Finding> {
   const [name, budgetBytes] = ['Machine', defaultBudgetBytes()]
   const limit = process.constrainedMemory() || Infinity
   const memory = formatGiB(Math.min(totalmem(), limit)) + (limit < totalmem() ? " (the container's limit)" : '')
-  const detail = `cores: ${availableParallelism()}, memory: ${memory}, budget for tensors: ${formatGiB(budgetBytes)}`
+  const detail = `cores: ${countCores()}, memory: ${memory}, budget for tensors: ${formatGiB(budgetBytes)}`
   const { works, text } = await ask('arena', String(budgetBytes))
   if (works) return { name, status: 'ok', detail }
   const fix = "pass a smaller --memory-budget, or raise the limit on a process's address space"

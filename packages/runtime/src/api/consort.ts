@@ -13,7 +13,10 @@ export class Consort {
   /** Resolves once every model is loaded and warm. Throws a `RepositoryError` that lists all that is wrong. */
   static async open(options: ConsortOptions): Promise<Consort> {
     if (process.platform === 'win32') {
-      throw new ConsortError('UNSUPPORTED', 'Consort does not run on native Windows, so run it under WSL 2 (`wsl --install`)')
+      throw new ConsortError(
+        'UNSUPPORTED',
+        'Consort does not run on native Windows, so run it under WSL 2 (`wsl --install`)',
+      )
     }
     return new Consort(await Runtime.open(options))
   }

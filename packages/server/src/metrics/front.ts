@@ -43,7 +43,7 @@ export async function startMetrics(service: InferenceService, options: MetricsOp
   const servers = await listenOnAll(create, hosts, port, log)
 
   if (options.cpu) sensors.push(cpuSensor())
-  if (options.gpu) sensors.push(new GpuSensor(log))
+  if (options.gpu && service.gpuUuids.length > 0) sensors.push(new GpuSensor(service.gpuUuids, log))
   const sample = () => Promise.all(sensors.map(async (sensor) => sensor.sample()))
   const timer = setInterval(() => void sample(), options.intervalMs)
   await sample()

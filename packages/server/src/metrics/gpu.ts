@@ -17,8 +17,9 @@ const COMMAND = [
   '--format=csv,noheader,nounits',
 ]
 
-/** Every GPU that the driver lists. A figure that a GPU does not give is left out. */
+/** nvidia-smi ignores CUDA_VISIBLE_DEVICES, so only `uuids` are kept. A figure that a GPU does not give is left out. */
 export class GpuSensor implements Sensor {
+  readonly #uuids: readonly string[]
   readonly #log: Logger
   readonly #query: Query
   /** By UUID, in the order of FIELDS. */
@@ -28,7 +29,8 @@ export class GpuSensor implements Sensor {
   #readMs = 0
   #hasWarned = false
 
-  constructor(log: Logger) {
+  constructor(uuids: readonly string[], log: Logger) {
+    this.#uuids = uuids
     this.#log = log
     this.#query = openQuery(COMMAND, {
       onLine: (line) => this.#onLine(line),
@@ -59,8 +61,9 @@ export class GpuSensor implements Sensor {
   }
 
   #onLine(line: string): void {
-    const [uuid, ...figures] = line.split(', ')
-    if (figures.length === FIELDS.length) this.#arriving?.set(uuid!, figures.map(parseFloat))
+    const [uuid = '', ...figures] = line.split(', ')
+    if (figures.length === FIELDS.length && this.#uuids.includes(uuid))
+      this.#arriving?.set(uuid, figures.map(parseFloat))
   }
 
   #onSample(status: number): void {
