@@ -22,7 +22,8 @@ const SOURCES = ['src', 'proto', 'python/consort_host', 'python/triton_python_ba
 const inEachPackage = (path) => readdirSync(join(ROOT, 'packages')).map((name) => `packages/${name}/${path}`)
 
 function checkSystem() {
-  if (process.platform === 'win32') throw new Error('Consort does not run on native Windows, so run it under WSL 2 (`wsl --install`)')
+  if (process.platform === 'win32')
+    throw new Error('Consort does not run on native Windows, so run it under WSL 2 (`wsl --install`)')
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number)
   if (major < 20 || (major === 20 && minor < 19))
     throw new Error(`Node 20.19 or later is needed, not ${process.version}`)

@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process'
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import t from 'tap'
+import { standInDriver } from '../../packages/backends/test/stand-in-driver.ts'
 import { FREE_PORTS, launch } from '../../packages/cli/test/support.ts'
 import { javascript, repository, until } from '../../packages/runtime/test/support.ts'
 import { PYTHON } from '../python.ts'
@@ -32,12 +33,12 @@ const KEY = 'a-key-that-is-long-enough-for-inference'
 const valueOf = (args, flag) => args.find((arg) => arg.startsWith(`${flag}=`))?.slice(flag.length + 1)
 
 /** Runs a container's arguments on loopback, with its paths in a temporary folder. `urls` is by the container's ports. */
-async function run(t, args) {
+async function run(t, args, variables = {}) {
   const folder = repository(t, MODELS)
   writeFileSync(join(folder, 'api-keys'), KEY)
   writeFileSync(join(folder, 'admin-keys'), 'a-key-that-is-long-enough-for-administration')
   const local = args.map((arg) => arg.replace(/=(\/mnt)?\/models$|=\/etc\/consort\/keys/, `=${folder}`))
-  const server = launch(t, [...local, ...FREE_PORTS, '--host=127.0.0.1'])
+  const server = launch(t, [...local, ...FREE_PORTS, '--host=127.0.0.1'], { env: { ...process.env, ...variables } })
   const urlOf = async (name) => `http://127.0.0.1:${(await server.logged(new RegExp(`Started ${name}`))).port}`
   const urls = { [valueOf(args, '--http-port') ?? 8000]: await urlOf('HTTP'), 8002: await urlOf('Metrics') }
   return { ...server, urls }
@@ -76,14 +77,18 @@ t.test('each kustomization uses every file of its folder', async (t) => {
     const own = ['kustomization.yaml', ...used.filter((path) => path !== '../base')]
     t.same(own.sort(), readdirSync(join(FOLDER, 'kubernetes', name)).sort())
   }
-  t.same(GPU.containers[0].args, [...BASE.containers[0].args, '--strict-devices'], 'a patch replaces the whole list')
+  t.same(
+    GPU.containers[0].args,
+    [...BASE.containers[0].args, '--gpus=0', '--strict-devices'],
+    'a patch replaces the whole list',
+  )
 })
 
-for (const [name, { containers, volumes, terminationGracePeriodSeconds }] of Object.entries(PODS)) {
-  const [{ args, ports = [], resources, startupProbe, readinessProbe, livenessProbe }] = containers
+for (const [name, { containers, terminationGracePeriodSeconds }] of Object.entries(PODS)) {
+  const [{ args, ports = [], startupProbe, readinessProbe, livenessProbe }] = containers
 
   t.test(`the ${name} pod's arguments start a server, whose probes follow its drain`, async (t) => {
-    const server = await run(t, args)
+    const server = await run(t, args, name === 'gpu' ? standInDriver(t) : {})
     const probe = async ({ httpGet: { port, path } }) =>
       (await fetch(server.urls[ports.find(({ name }) => name === port)?.containerPort ?? port] + path)).ok
     const probeAll = () => Promise.all([startupProbe, readinessProbe, livenessProbe].map(probe))
@@ -99,11 +104,12 @@ for (const [name, { containers, volumes, terminationGracePeriodSeconds }] of Obj
       terminationGracePeriodSeconds > times.reduce((sum, secs) => sum + secs, 15),
       'the grace period covers every phase',
     )
-    const gibibytes = (quantity) => Number(/^(\d+)Gi$/.exec(quantity)[1])
-    const { sizeLimit } = volumes.find(({ name }) => name === 'shm').emptyDir
-    t.ok(gibibytes(sizeLimit) > gibibytes(resources.limits.memory) / 4, '/dev/shm has room for the budget')
   })
 }
+
+t.test('the gpu pod does not start with no GPU, though no model asks for one', async (t) => {
+  await t.rejects(run(t, GPU.containers[0].args, standInDriver(t, { init: '100' })), /this machine has no GPU/)
+})
 
 t.test('the proxy remembers a replica for its whole grace period', async (t) => {
   t.match(read('kubernetes/proxy/haproxy.cfg'), `hold obsolete ${BASE.terminationGracePeriodSeconds}s`)
@@ -136,5 +142,5 @@ t.test("the Dockerfile's command lines are accepted", async (t) => {
   const [, subcommand] = /^RUN \S*\/consort (.*)/m.exec(dockerfile)
   const help = execFileSync(process.execPath, [fromRoot('dist/lib/cli.js'), ...subcommand.split(' '), '--help'])
   t.match(String(help), `Usage: consort ${subcommand}`)
-  t.same(dockerfile.match(/(?<=^USER )\d+/gm).map(Number), Array(2).fill(BASE.securityContext.runAsUser))
+  t.same(dockerfile.match(/(?<=^USER )\d+/gm).map(Number), [BASE.securityContext.runAsUser])
 })

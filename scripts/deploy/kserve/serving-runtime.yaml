@@ -48,9 +48,6 @@ spec:
         capabilities: { drop: [ALL] }
       volumeMounts:
         - { name: tmp, mountPath: /tmp }
-        - { name: shm, mountPath: /dev/shm }
   volumes:
     - name: tmp
       emptyDir: {}
-    - name: shm
-      emptyDir: { medium: Memory, sizeLimit: 2Gi }

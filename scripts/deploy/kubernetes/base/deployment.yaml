@@ -76,7 +76,6 @@ spec:
             - { name: models, subPath: models, mountPath: /models, readOnly: true }
             - { name: keys, mountPath: /etc/consort/keys, readOnly: true }
             - { name: tmp, mountPath: /tmp }
-            - { name: shm, mountPath: /dev/shm }
       volumes:
         - name: models
           persistentVolumeClaim: { claimName: consort-models, readOnly: true }
@@ -84,6 +83,3 @@ spec:
           secret: { secretName: consort-keys }
         - name: tmp
           emptyDir: {}
-        # Above the memory budget. Only what is written takes memory.
-        - name: shm
-          emptyDir: { medium: Memory, sizeLimit: 2Gi }

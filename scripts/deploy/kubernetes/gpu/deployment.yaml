@@ -23,10 +23,9 @@ spec:
             - --drain-sequences-secs=30
             - --exit-timeout-secs=30
             # A pod that cannot see its GPU fails, where it would otherwise serve slowly on the CPU.
+            # With more GPUs for each pod, list them all.
+            - --gpus=0
             - --strict-devices
           resources:
             requests: { cpu: '4', memory: 16Gi, nvidia.com/gpu: '1' }
             limits: { cpu: '4', memory: 16Gi, nvidia.com/gpu: '1' }
-      volumes:
-        - name: shm
-          emptyDir: { medium: Memory, sizeLimit: 8Gi }
