@@ -114,6 +114,8 @@ t.test('two replicas behind HAProxy', { skip }, async (t) => {
     await beginSequenceOn(clients.overGrpc, replica),
   ]
   const advance = (sequences, end?) => Promise.all(sequences.map(({ next }) => next(end)))
+  // The proxy asks DNS once a second, so it may know only the replica that started first, and have none if that drains.
+  for (const replica of replicas) await advance(await holdOn(replica), true)
 
   await t.test('are restarted in turn with no failed request, and every sequence stays where it began', async (t) => {
     const traffic = startTraffic(clients)

@@ -8,6 +8,8 @@ spec:
     matchLabels: { app.kubernetes.io/name: consort }
   strategy:
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+  # The proxy learns of a new replica from DNS, whose answers may be 30 s old. Until then an old replica must stay.
+  minReadySeconds: 35
   template:
     metadata:
       labels: { app.kubernetes.io/name: consort }
