@@ -28,7 +28,8 @@ export function standInDriver(t, { count = 1, init = '0', version = 13000 } = {}
 
 /** Sets variables of this process until the test ends. */
 export function setEnv(t, variables) {
-  const apply = (name, value) => (value === undefined ? delete process.env[name] : (process.env[name] = value))
+  const apply = (name, value) =>
+    value === undefined ? Reflect.deleteProperty(process.env, name) : (process.env[name] = value)
   for (const [name, value] of Object.entries(variables)) {
     const before = process.env[name]
     t.teardown(() => void apply(name, before))

@@ -5,7 +5,7 @@ export interface DevicePolicy {
   readonly machine: Machine
   /** The GPUs that the server may use; all if undefined. */
   readonly allowedGpus: readonly number[] | undefined
-  /** Refuses KIND_GPU on a machine with no GPU, in place of running it on the CPU. */
+  /** Refuses KIND_GPU with no GPU, and an ONNX model that lacks only CUDA, in place of running them on the CPU. */
   readonly strict: boolean
 }
 

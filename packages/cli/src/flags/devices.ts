@@ -14,7 +14,7 @@ export const deviceFlags: FlagGroup<DeviceFlags> = {
   declare: (command) =>
     command
       .option('--gpus <ids>', 'use only these GPUs, such as 0,2', idList)
-      .option('--strict-devices [bool]', 'fail where a lacking GPU or CUDA would move a model to the CPU', boolean)
+      .option('--strict-devices [bool]', 'refuse KIND_GPU with no GPU, and ONNX on GPUs with no CUDA', boolean)
       .option(
         '--cpu-workers <count>',
         'workers that small ONNX models share (default: one a core)',
