@@ -42,7 +42,7 @@ export interface ConsortOptions {
   readonly maxSequenceBacklog?: number
   /** Limits the models to these GPUs. */
   readonly gpus?: readonly number[]
-  /** Makes KIND_GPU an error where there is no GPU, in place of running on the CPU. */
+  /** Refuses KIND_GPU with no GPU, and an ONNX model that lacks only CUDA, in place of running them on the CPU. */
   readonly strictDevices?: boolean
   /** How many workers the small ONNX models share. By default one for each core, and never fewer than two. */
   readonly cpuWorkers?: number
