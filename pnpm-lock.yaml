@@ -32,9 +32,6 @@ importers:
       koffi:
         specifier: ^3.5.0
         version: 3.5.0
-      onnxruntime-common:
-        specifier: 1.31.1
-        version: 1.31.1
       pino:
         specifier: ^10.4.0
         version: 10.4.0
@@ -96,18 +93,15 @@ importers:
       '@consort/tensor':
         specifier: workspace:*
         version: link:../tensor
+      '@consort/workers':
+        specifier: workspace:*
+        version: link:../workers
       koffi:
         specifier: ^3.5.0
         version: 3.5.0
-      onnxruntime-common:
-        specifier: 1.31.1
-        version: 1.31.1
       onnxruntime-node:
         specifier: 1.31.1
         version: 1.31.1
-      piscina:
-        specifier: ^5.4.0
-        version: 5.4.0
       protobufjs:
         specifier: ^8.8.1
         version: 8.8.1
@@ -154,6 +148,9 @@ importers:
       '@consort/tensor':
         specifier: workspace:*
         version: link:../tensor
+      '@consort/workers':
+        specifier: workspace:*
+        version: link:../workers
       commander:
         specifier: ^14.0.3
         version: 14.0.3
@@ -243,6 +240,9 @@ importers:
       '@consort/tensor':
         specifier: workspace:*
         version: link:../tensor
+      '@consort/workers':
+        specifier: workspace:*
+        version: link:../workers
       '@opentelemetry/api':
         specifier: ~1.9.0
         version: 1.9.1
@@ -294,6 +294,27 @@ importers:
         version: 1.14.7
 
   packages/tensor: {}
+
+  packages/workers:
+    dependencies:
+      '@consort/config':
+        specifier: workspace:*
+        version: link:../config
+      '@consort/protocol':
+        specifier: workspace:*
+        version: link:../protocol
+      '@consort/scheduler':
+        specifier: workspace:*
+        version: link:../scheduler
+      '@consort/tensor':
+        specifier: workspace:*
+        version: link:../tensor
+      koffi:
+        specifier: ^3.5.0
+        version: 3.5.0
+      piscina:
+        specifier: ^5.4.0
+        version: 5.4.0
 
   scripts/tools:
     devDependencies:

@@ -2,13 +2,15 @@ packages:
   - packages/*
   - scripts/tools
 
-# The packages of scripts/tools, which can then be run and imported from anywhere.
+# The packages of scripts/tools, which can then be run and imported from anywhere, and the binding that tests and the
+# bench compare the ONNX engine with.
 publicHoistPattern:
   - '@eslint/js'
   - axe-core
   - eslint
   - fast-check
   - globals
+  - onnxruntime-node
   - playwright-core
   - prettier
   - process-on-spawn

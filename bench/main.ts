@@ -14,6 +14,7 @@ import { benchReloads } from './sections/reloads.ts'
 import { benchScaling } from './sections/scaling.ts'
 import { benchScripts, SCRIPTED_CHAINS } from './sections/scripts.ts'
 import { benchSearch } from './sections/search.ts'
+import { benchSessions } from './sections/sessions.ts'
 import { benchStartup, STARTUP_WORKLOADS } from './sections/startup.ts'
 import { benchStream } from './sections/stream.ts'
 import { benchThroughput } from './sections/throughput.ts'
@@ -37,6 +38,7 @@ const SECTIONS = [
   'memory',
   'backpressure',
   'reloads',
+  'sessions',
 ]
 const CHART = 'docs/performance.svg'
 const NAMES = [
@@ -84,6 +86,7 @@ const scaling = options.sections.includes('scaling')
 const memory = options.sections.includes('memory')
 const backpressure = options.sections.includes('backpressure')
 const reloads = options.sections.includes('reloads')
+const sessions = options.sections.includes('sessions')
 
 // Either would be measured as the server's own start-up: Node reads the certificates, and Python compiles afresh.
 delete process.env.NODE_EXTRA_CA_CERTS
@@ -110,7 +113,15 @@ async function compareWith(clone: string): Promise<void> {
 
 async function runSections(): Promise<void> {
   if ([...workloads, ...embedders, ...chains, ...startups].length > 0 || scaling || memory) requireWrk()
-  else if (ensembles.length === 0 && overGrpc.length === 0 && !stream && !search && !backpressure && !reloads) {
+  else if (
+    ensembles.length === 0 &&
+    overGrpc.length === 0 &&
+    !stream &&
+    !search &&
+    !backpressure &&
+    !reloads &&
+    !sessions
+  ) {
     throw new Error('those sections run none of those workloads')
   }
   console.log(describeMachine())
@@ -132,6 +143,7 @@ async function runSections(): Promise<void> {
   if (memory) await benchMemory(options.requests)
   if (backpressure) await benchBackpressure(options.items)
   if (reloads) await benchReloads(options.reloads)
+  if (sessions) await benchSessions()
 }
 
 function wants(section: string, workload: string): boolean {

@@ -12,6 +12,7 @@ const LAYERS = [
   'server',
   'runtime',
   'backends',
+  'workers',
   'client',
   'scheduler',
   'config',
@@ -46,7 +47,7 @@ function problemWith(specifier: string, name: string, file: string): string | un
   }
   if (isBuiltin(specifier)) return PURE.get(name)?.includes(specifier) === false ? `but ${name} does no I/O` : undefined
   if (!/^(@consort\/|consort(\/|$))/.test(specifier)) return undefined
-  const isBelow = LAYERS.indexOf(specifier.slice('@consort/'.length)) > LAYERS.indexOf(name)
+  const isBelow = LAYERS.indexOf(specifier.replace(/^@consort\/|(?<=workers)\/host$/g, '')) > LAYERS.indexOf(name)
   return isBelow ? undefined : `which is not a package below ${name}`
 }
 

@@ -9,9 +9,11 @@ const SLOW = [
   /^scripts\/test\/(docs-|downloads|examples|fuzz|generate|manifests|rolling-restart)/,
   /^packages\/backends\/test\/(cuda-install|environment|python-package)\./,
   /^packages\/cli\/test\/(access|bench|check|debug-tensors|discretion|doctor|drain|extensions|grpc|help|infer)\./,
-  /^packages\/cli\/test\/(platforms|remote|saved-files|serve|tracing)\./,
+  /^packages\/cli\/test\/(platforms|processes|remote|saved-files|serve|tracing)\./,
   /^packages\/console\/test\/console\./,
-  /^packages\/runtime\/test\/(control|control-poll|merge.*|python|python-streams|scripting|sequences|streams-.*)\./,
+  /^packages\/runtime\/test\/(built-in-(image|tokenizer)|cache|control|control-poll|inner-tensors|.*-streams)\./,
+  /^packages\/runtime\/test\/(python|scripting|sequence-ensembles|sequences|streams-.*)\./,
+  /^packages\/server\/test\/(access|grpc-transport|limits|remote-.*)\./,
   /^packages\/server\/test\/(connections|ensemble-.*|event-stream|grpc-sequences|grpc-stream|triton-client)\./,
 ]
 
@@ -19,6 +21,7 @@ const [tier, ...args] = process.argv.slice(2)
 const folders = ['bench', 'scripts', ...readdirSync('packages').map((name) => `packages/${name}`)]
 const files = folders
   .flatMap((folder) => readdirSync(`${folder}/test`).map((name) => `${folder}/test/${name}`))
-  .filter((file) => file.endsWith('.test.ts') && SLOW.some((slow) => slow.test(file)) === (tier === 'slow'))
+  .filter((file) => file.endsWith('.test.ts') && !file.endsWith('/gpu.test.ts'))
+  .filter((file) => SLOW.some((slow) => slow.test(file)) === (tier === 'slow'))
 const tap = ['node_modules/tap/dist/esm/run.mjs', ...args, ...(args.some(existsSync) ? [] : files)]
 process.exitCode = spawnSync(process.execPath, tap, { stdio: 'inherit' }).status ?? 1

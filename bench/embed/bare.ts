@@ -1,9 +1,6 @@
 // MiniLM with no server around it: ONNX Runtime with its default options, on sentences that are already tokenized.
-import { createRequire } from 'node:module'
-import type * as Ort from 'onnxruntime-common'
 import { Tokenizer } from 'tokenizers'
 import { closedLoop, type Contender } from '../measure.ts'
-import { fromRoot } from '../servers.ts'
 import type { Exchange } from '../wrk.ts'
 import { MODEL_FILE, TOKENIZER_FILE, WIDTH } from './models.ts'
 
@@ -16,7 +13,8 @@ export interface BareModel {
 }
 
 export async function openBareModel(texts: readonly string[]): Promise<BareModel> {
-  const ort = createRequire(fromRoot('packages/backends/package.json'))('onnxruntime-node') as typeof Ort
+  // Imported late, so that the bench has turned telemetry off first.
+  const ort = await import('onnxruntime-node')
   const session = await ort.InferenceSession.create(MODEL_FILE)
   const tokenizer = Tokenizer.fromFile(TOKENIZER_FILE)
   tokenizer.disablePadding()

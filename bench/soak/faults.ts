@@ -5,24 +5,33 @@ import { setTimeout } from 'node:timers/promises'
 import type { WorkerStatus } from '../../packages/protocol/dist/index.js'
 import { writeModel } from '../../scripts/generate.ts'
 import { descendantsOf } from '../processes.ts'
-import { amountOf, STEP_NAMES, stepOf, type StepName } from './steps.ts'
+import { amountOf, isOnnx, STEP_NAMES, stepOf, type StepName } from './steps.ts'
 import type { Act, Scene } from './traffic.ts'
-import { ask } from './wires.ts'
+import { ask, workersOf } from './wires.ts'
 
 const POLL_MS = 50
 /** A request may still be running on the version before the last, whose worker may have to be replaced. */
 const KEPT_VERSIONS = 4
+/** About as long as a process takes to start, and to run again what its predecessor was running. */
+const SECOND_KILL_MS = 400
 
-/** Picks among the steps of one backend that may suffer `fault`. */
+/** Picks among the steps of one backend that may suffer `fault`. Every ONNX step suffers the death of its host. */
 function victim({ dice }: Scene, fault: 'death' | 'reload', backend: string): StepName {
-  return dice.pick(STEP_NAMES.filter((name) => name.startsWith(backend) && stepOf(name).faults?.includes(fault)))
+  const maySuffer = (name: StepName) => stepOf(name).faults?.includes(fault) || (fault === 'death' && isOnnx(name))
+  return dice.pick(STEP_NAMES.filter((name) => name.startsWith(backend) && maySuffer(name)))
 }
 
-export const DEATHS: readonly Act[] = [
-  { name: 'a Python process is killed', run: (scene, signal) => killPython(1, scene, signal) },
-  { name: 'a Python process and the next are killed', run: (scene, signal) => killPython(2, scene, signal) },
-  { name: 'a JavaScript worker exits', run: (scene, signal) => endThread('exit', scene, signal) },
-  { name: 'a JavaScript worker throws', run: (scene, signal) => endThread('throw', scene, signal) },
+export function killsOf(backend: string): Act[] {
+  return [1, 2].map((kills) => ({
+    name: `a process ${kills === 1 ? 'is' : 'and the next are'} killed (${backend})`,
+    run: (scene, signal) => kill(victim(scene, 'death', backend), kills, scene, signal),
+  }))
+}
+
+export const SCRIPT_DEATHS: readonly Act[] = [
+  ...['javascript', 'python'].flatMap(killsOf),
+  { name: 'a JavaScript model exits', run: (scene, signal) => endHost('exit', scene, signal) },
+  { name: 'a JavaScript model throws', run: (scene, signal) => endHost('throw', scene, signal) },
 ]
 
 export function reloadsIn(repository: string): Act[] {
@@ -32,57 +41,51 @@ export function reloadsIn(repository: string): Act[] {
   }))
 }
 
-/** The second kill, if there is one, is for the replacement as it starts. */
-async function killPython(kills: 1 | 2, scene: Scene, signal: AbortSignal): Promise<boolean> {
-  const step = victim(scene, 'death', 'python')
-  const fault = scene.referee.begin('death', step, performance.now())
-  const killed = killOne(await workersOf(scene, step), scene)
-  while (killed.length === 1 && kills === 2) {
-    const workers = await workersOf(scene, step)
-    const starting = workers.filter(({ state }) => state === 'starting')
-    killed.push(...killOne(starting, scene))
-    if (allServe(workers, killed)) break
-    await setTimeout(POLL_MS, undefined, { signal })
+/** The second kill, if there is one, is for the replacement. Each is of a live child of the server, by its id. */
+async function kill(step: StepName, kills: number, scene: Scene, signal: AbortSignal): Promise<boolean> {
+  const { server, referee, dice } = scene
+  const faults = []
+  const killed: number[] = []
+  for (let spared: number[] = []; killed.length < kills;) {
+    const workers = await workersOf(server, step)
+    const ids = workers.map(({ id }) => id).filter((id) => !spared.includes(id))
+    if (killed.length > 0 || ids.length === 0) await setTimeout(dice.between(0, SECOND_KILL_MS), undefined, { signal })
+    const id = dice.pick(descendantsOf(server.pid).filter((id) => ids.includes(id)))
+    if (id === undefined && allServe(workers, killed)) break
+    if (id === undefined) continue
+    faults.push(referee.begin('death', step, performance.now()))
+    try {
+      process.kill(id, 'SIGKILL')
+    } catch {
+      // It belonged to a version that has just been unloaded.
+    }
+    killed.push(id)
+    spared = workers.map(({ id }) => id)
   }
-  await comeBack(scene, step, signal, killed)
-  fault.untilMs = performance.now()
+  await comeBack(scene, isOnnx(step) ? STEP_NAMES.filter(isOnnx) : [step], signal, killed)
+  for (const fault of faults) fault.untilMs = performance.now()
   return killed.length === kills
 }
 
-/** Gives its id, unless none of them is a live child of the server. */
-function killOne(workers: readonly WorkerStatus[], { server, dice }: Scene): number[] {
-  const children = descendantsOf(server.pid)
-  const ids = workers.map(({ id }) => id).filter((id) => children.includes(id))
-  if (ids.length === 0) return []
-  const id = dice.pick(ids)
-  try {
-    process.kill(id, 'SIGKILL')
-    return [id]
-  } catch {
-    // It belonged to a version that has just been unloaded.
-    return []
-  }
-}
-
-async function endThread(end: string, scene: Scene, signal: AbortSignal): Promise<boolean> {
+async function endHost(end: string, scene: Scene, signal: AbortSignal): Promise<boolean> {
   const step = victim(scene, 'death', 'javascript')
   const fault = scene.referee.begin('death', step, performance.now())
   const X = { shape: [1, 1], data: Int32Array.of(0) }
   const answers = scene.wires.http.inferStream(step, { X }, { parameters: { end }, signal })
   const outcome = await answers.next().then(() => 'an answer', String)
   if (!outcome.includes('died')) throw new Error(`the request that ends ${step} got ${outcome}`)
-  await comeBack(scene, step, signal)
+  await comeBack(scene, [step], signal)
   fault.untilMs = performance.now()
   return true
 }
 
-/** By turns, a version is added and the highest is edited. One whose worker may die is never edited: it would be read again. */
-async function reload(repository: string, step: StepName, { server, referee }: Scene): Promise<boolean> {
+/** By turns, a version is added and the highest is edited. A script that may die is not edited: its replacement would refuse. */
+export async function reload(repository: string, step: StepName, { server, referee }: Scene): Promise<boolean> {
   const fault = referee.begin('reload', step, performance.now())
   const edits = referee.faults('reload', step).length
-  const version = 1 + (stepOf(step).faults!.includes('death') ? edits : Math.floor(edits / 2))
+  const version = 1 + (stepOf(step).faults?.includes('death') ? edits : Math.floor(edits / 2))
   const [path, content] = Object.entries(stepOf(step).files(amountOf(step, edits)))[0]!
-  // Renamed into place, since a chain that is being merged may read it at any moment.
+  // Renamed into place, since a new host may read it at any moment.
   const folder = writeModel(repository, step, undefined, { '.next': content, [`${version}/`]: '' })
   renameSync(join(folder, '.next'), join(folder, path.replace('1', String(version))))
   rmSync(join(folder, String(version - KEPT_VERSIONS)), { recursive: true, force: true })
@@ -92,23 +95,22 @@ async function reload(repository: string, step: StepName, { server, referee }: S
       await ask(server, `repository/models/${step}/load`, {})
       fault.untilMs = performance.now()
     } catch (error) {
-      const wasKilled = String(error).includes('SIGKILL') && referee.faults('death', step, fromMs).length > 0
-      if (!wasKilled) throw error
+      // A load that dies with the shared host is tried once more in a host of its own.
+      const wasKilled = referee.faults('death', step, fromMs).length > (isOnnx(step) ? 1 : 0)
+      if (!wasKilled || !String(error).includes('its process ended')) throw error
     }
   }
   return true
 }
 
-async function comeBack(scene: Scene, step: StepName, signal: AbortSignal, killed: number[] = []): Promise<void> {
-  const isBack = async () => allServe(await workersOf(scene, step), killed) && scene.wires.http.isModelReady(step)
-  while (!(await isBack())) await setTimeout(POLL_MS, undefined, { signal })
+async function comeBack(scene: Scene, steps: StepName[], signal: AbortSignal, killed: number[] = []): Promise<void> {
+  for (const step of steps) {
+    const isBack = async () =>
+      allServe(await workersOf(scene.server, step), killed) && scene.wires.http.isModelReady(step)
+    while (!(await isBack())) await setTimeout(POLL_MS, undefined, { signal })
+  }
 }
 
 function allServe(workers: readonly WorkerStatus[], killed: readonly number[]): boolean {
   return workers.every(({ id, state }) => !killed.includes(id) && (state === 'idle' || state === 'busy'))
-}
-
-async function workersOf({ server }: Scene, step: StepName): Promise<WorkerStatus[]> {
-  const { workers } = await ask<{ workers: WorkerStatus[] }>(server, 'consort/workers')
-  return workers.filter(({ models }) => models.some((label) => label.startsWith(`${step}:`)))
 }

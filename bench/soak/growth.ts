@@ -44,16 +44,19 @@ export function grownCounts(early: Reading, late: Reading): string[] {
     .map((count) => `${count} grew from ${early[count]} to ${late[count]}`)
 }
 
-export function grownMemory(early: Reading, late: Reading): string[] {
+/** A child is judged from its second reading, by which it has served for a whole round. */
+export function grownMemory(readings: readonly Reading[]): string[] {
+  const [early, late] = [readings[0]!, readings.at(-1)!]
   const grown = (subject: string, before: number, after: number, slack = before * RESIDENT_SLACK) =>
     after > before + slack ? [`${subject} grew from ${mebibytes(before)} to ${mebibytes(after)} MiB`] : []
   return [
     ...grown('the heap', early.heapBytes, late.heapBytes, HEAP_SLACK_BYTES),
     ...grown('resident memory', early.residentBytes, late.residentBytes),
     ...grown("the children's resident memory", childrenBytes(early), childrenBytes(late)),
-    ...[...early.childBytes].flatMap(([pid, before]) =>
-      grown(`process ${pid}`, before, late.childBytes.get(pid) ?? 0, CHILD_SLACK_BYTES),
-    ),
+    ...[...late.childBytes].flatMap(([pid, after]) => {
+      const [, before = after] = readings.flatMap(({ childBytes }) => childBytes.get(pid) ?? [])
+      return grown(`process ${pid}`, before, after, Math.max(CHILD_SLACK_BYTES, before * RESIDENT_SLACK))
+    }),
   ]
 }
 

@@ -11,12 +11,7 @@ const ROUNDS = 5
 const options = new Command('soak')
   .description('Check every answer to mixed traffic, while workers die, models reload and clients vanish.')
   .option('--seconds <n>', `of traffic; memory is judged from ${FEWEST_SECONDS_FOR_MEMORY}`, positiveInteger, 600)
-  .option(
-    '--seed <n>',
-    'of the requests and faults, though not of their timing',
-    positiveInteger,
-    randomInt(1, 2 ** 31),
-  )
+  .option('--seed <n>', 'of the requests and faults, not of their timing', positiveInteger, randomInt(1, 2 ** 31))
   .option('--rate <n>', 'the most requests a second', positiveInteger, 500)
   .option('--log <file>', "where to add the server's log")
   .parse()
@@ -25,16 +20,7 @@ const options = new Command('soak')
 // Exit handlers stop the server and remove its repository.
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1))
 
-const headings = [
-  'answered',
-  'failed by faults',
-  'heap MiB',
-  'resident MiB',
-  'children MiB',
-  'threads',
-  'descriptors',
-  'processes',
-]
+const headings = ['answered', 'excused', 'heap MiB', 'RSS MiB', 'children MiB', 'threads', 'descriptors', 'processes']
 const printRow = startTable(
   `A soak of ${options.seconds} s with seed ${options.seed}`,
   headings.map((heading) => [heading, heading.length]),
@@ -51,7 +37,7 @@ const { tally, problems } = await soak({
 })
 
 const printFault = startTable('Faults', [
-  ['what', -42],
+  ['what', -48],
   ['times', 7],
 ])
 for (const [name, count] of tally)

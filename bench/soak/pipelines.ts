@@ -50,7 +50,21 @@ function stream(name: string, steps: StepName[], maxInflightRequests?: number): 
   })
 }
 
-const ONNX_CHAIN: StepName[] = ['onnx_first', 'onnx_edited', 'onnx_last']
+function sequence(name: string, last: StepName): Pipeline {
+  return chain(name, ['onnx_first', last], {
+    kind: 'sequence',
+    ensemble: { steps: inLine(['onnx_first', last]), maxBatchSize: 8 },
+    rows: [1, 1],
+    width: [STATE_WIDTH, STATE_WIDTH],
+    expect(inputs, amounts) {
+      const sums = new Int32Array(STATE_WIDTH)
+      return inputs.map((x) => {
+        x.data.forEach((value, at) => (sums[at]! += value + amounts('onnx_first')))
+        return plus({ ...x, data: sums }, amounts(last))
+      })
+    },
+  })
+}
 
 const PYTHON_ITEMS: StepName[] = ['python_stream', 'javascript_step', 'onnx_batched']
 
@@ -67,25 +81,10 @@ export const STREAMS = [
   },
   stream('javascript_items', ['javascript_stream', 'python_pair'], 3),
 ]
-export const SEQUENCE = chain('sequence', ['onnx_first', 'python_total'], {
-  kind: 'sequence',
-  ensemble: { steps: inLine(['onnx_first', 'python_total']), maxBatchSize: 8 },
-  rows: [1, 1],
-  width: [STATE_WIDTH, STATE_WIDTH],
-  expect(inputs, amounts) {
-    const sums = new Int32Array(STATE_WIDTH)
-    return inputs.map((x) => {
-      x.data.forEach((value, at) => (sums[at]! += value + amounts('onnx_first')))
-      return plus({ ...x, data: sums }, amounts('python_total'))
-    })
-  },
-})
+export const SEQUENCES = [sequence('sequence', 'python_total'), sequence('onnx_sequence', 'onnx_total')]
 
 export const PIPELINES: readonly Pipeline[] = [
-  chain('chain', ONNX_CHAIN),
-  chain('merged', ONNX_CHAIN, {
-    ensemble: { steps: inLine(ONNX_CHAIN), extra: 'parameters { key: "merge_steps" value { string_value: "true" } }' },
-  }),
+  chain('chain', ['onnx_first', 'onnx_edited', 'onnx_last']),
   chain('batched', ['onnx_batched']),
   chain('padded', ['onnx_padded'], { width: [1, 60] }),
   chain('steady', ['python_steady', 'javascript_steady']),
@@ -128,7 +127,7 @@ export const PIPELINES: readonly Pipeline[] = [
   LARGE,
   SLOW,
   ...STREAMS,
-  SEQUENCE,
+  ...SEQUENCES,
 ]
 
 export function writeRepository(repository: string): void {

@@ -1,7 +1,7 @@
 // Knows what was done to the server and when, and judges each request by that. It does no I/O.
 import { differenceOf } from '../../packages/cli/dist/bench/answers.js'
 import type { Ints, Pipeline } from './pipelines.ts'
-import { amountOf, SEQUENCE_IDLE_MS, stepOf, type StepName } from './steps.ts'
+import { amountOf, isOnnx, SEQUENCE_IDLE_MS, stepOf, type StepName } from './steps.ts'
 
 /** A fault, from just before it was done until the server had got over it. */
 export interface Fault {
@@ -9,6 +9,8 @@ export interface Fault {
   readonly step: StepName
   readonly fromMs: number
   untilMs: number
+  /** Whether a request has failed because of it. */
+  hasFailedOne?: boolean
 }
 
 /** A request, a stream or a whole sequence, as its client saw it. */
@@ -77,10 +79,10 @@ export class Referee {
     return fault
   }
 
+  /** ONNX steps share a host, and so their deaths. */
   faults(kind: Fault['kind'], step: StepName, fromMs = -Infinity, untilMs = Infinity): Fault[] {
-    return this.#faults.filter(
-      (at) => at.step === step && at.kind === kind && at.fromMs <= untilMs && at.untilMs >= fromMs,
-    )
+    const strikes = (at: Fault) => at.step === step || (kind === 'death' && isOnnx(at.step) && isOnnx(step))
+    return this.#faults.filter((at) => at.kind === kind && strikes(at) && at.fromMs <= untilMs && at.untilMs >= fromMs)
   }
 
   /** Throws unless the answers are right as far as they go, and only a fault or the client has cut them short. */
@@ -112,8 +114,18 @@ export class Referee {
     return pipeline.steps.some((step) => {
       if (!message.includes(`'${step}'`)) return false
       const met = (kind: Fault['kind']) => this.faults(kind, step, fromMs, untilMs).length > 0
+      if (DEATH.test(message) && isOnnx(step)) {
+        const deaths = this.faults('death', step, fromMs, untilMs)
+        // A step in a host of its own has no live instance after a kill as it loads, or after three in a row.
+        const [sinceMs, kills] = message.includes('keeps dying') ? [fromMs - 10_000, 3] : [fromMs, 2]
+        const own = this.faults('death', step, sinceMs, untilMs).filter((death) => death.step === step)
+        if (!message.includes('died')) return deaths.length > 0 && own.length >= kills
+        // Only the call that was alone, or was being run again by itself, fails with an ONNX host.
+        const death = deaths.find(({ hasFailedOne }) => !hasFailedOne)
+        return death !== undefined && (death.hasFailedOne = true)
+      }
       if (DEATH.test(message)) return met('death')
-      const mayBeLost = met('death') || met('reload') || untilMs - lastSentMs >= SEQUENCE_IDLE_MS
+      const mayBeLost = (met('death') && !isOnnx(step)) || met('reload') || untilMs - lastSentMs >= SEQUENCE_IDLE_MS
       return stepOf(step).spec.sequenceBatching !== undefined && LOST_SEQUENCE.test(message) && mayBeLost
     })
   }

@@ -6,7 +6,7 @@ import { pythonScript, pythonStep } from '../sources.ts'
 export interface SoakStep {
   readonly spec: Partial<ModelSpec>
   files(amount: number): Files
-  /** What may be done to it. A step that is left alone keeps its worker throughout, so a leak there adds up. */
+  /** What may be done to it. A script that is left alone keeps its process throughout, so a leak there adds up. */
   readonly faults?: readonly ('death' | 'reload')[]
 }
 
@@ -19,17 +19,25 @@ export const ints = (name: string, dims = [-1]) => ({ name, datatype: 'INT32', d
 const concurrency = (count: number) =>
   `parameters { key: "max_concurrent_executions" value { string_value: "${count}" } }`
 const BATCHING = 'max_queue_delay_microseconds: 1000'
+const sequenceBatching = {
+  oldest: { maxCandidateSequences: 32 },
+  idleUs: SEQUENCE_IDLE_MS * 1000,
+  states: [{ inputName: 'BEFORE', outputName: 'AFTER', datatype: 'INT32' as const, dims: [STATE_WIDTH] }],
+}
 
-function onnx(amount: number): Files {
+/** One that `hasState` adds X to the total of its sequence first. */
+function onnx(amount: number, hasState = false): Files {
   const graph = new Graph()
-  const sum = graph.node('Add', [graph.input('X', 'INT32', [-1, -1]), graph.constant('INT32', [], [amount])])
-  graph.output('Y', 'INT32', [-1, -1], sum)
+  const input = (name: string) => graph.input(name, 'INT32', [-1, -1])
+  const total = hasState ? graph.node('Add', [input('X'), input('BEFORE')]) : input('X')
+  graph.output('Y', 'INT32', [-1, -1], graph.node('Add', [total, graph.constant('INT32', [], [amount])]))
+  if (hasState) graph.output('AFTER', 'INT32', [-1, -1], total)
   return { '1/model.onnx': graph.serialize() }
 }
 
 const python = (amount: number): Files => ({ '1/model.py': pythonStep(`x + ${amount}`) })
 
-/** A request's `end` parameter ends the thread, in either of the ways in which a model can. */
+/** A request's `end` parameter ends the process, in either of the ways in which a model can. */
 function javascript(amount: number, body: string, star = ''): Files {
   const source = `import { setTimeout as sleep } from 'node:timers/promises'
 
@@ -78,6 +86,7 @@ export const STEPS = {
     },
     files: onnx,
   },
+  onnx_total: { spec: { sequenceBatching }, files: (amount) => onnx(amount, true) },
   python_steady: { spec: { backend: 'python' }, files: python },
   // With one instance and no batcher, it is sent its requests ahead of time.
   python_single: { spec: { backend: 'python' }, files: python, faults: ['death'] },
@@ -97,14 +106,7 @@ export const STEPS = {
     faults: ['death', 'reload'],
   },
   python_total: {
-    spec: {
-      backend: 'python',
-      sequenceBatching: {
-        oldest: { maxCandidateSequences: 32 },
-        idleUs: SEQUENCE_IDLE_MS * 1000,
-        states: [{ inputName: 'BEFORE', outputName: 'AFTER', datatype: 'INT32', dims: [STATE_WIDTH] }],
-      },
-    },
+    spec: { backend: 'python', sequenceBatching },
     files: (amount) => ({ '1/model.py': pythonTotal(amount) }),
     faults: ['death', 'reload'],
   },
@@ -146,6 +148,7 @@ export const STEPS = {
 export type StepName = keyof typeof STEPS
 export const STEP_NAMES = Object.keys(STEPS) as StepName[]
 export const stepOf = (name: StepName): SoakStep => STEPS[name]
+export const isOnnx = (name: StepName): boolean => name.startsWith('onnx')
 
 export function configOf(name: StepName): string {
   return modelConfig({ maxBatchSize: 8, inputs: [ints('X')], outputs: [ints('Y')], ...stepOf(name).spec })

@@ -6,7 +6,7 @@ import { elementCount } from '../../scripts/onnx/tensor.ts'
 import { inferRequest, openSession, openStream, requestFrame } from '../grpc.ts'
 import type { Server } from '../servers.ts'
 import type { Dice } from './dice.ts'
-import { LARGE, PIPELINES, SEQUENCE, SLOW, STREAMS, type Ints, type Pipeline } from './pipelines.ts'
+import { LARGE, PIPELINES, SEQUENCES, SLOW, STREAMS, type Ints, type Pipeline } from './pipelines.ts'
 import type { Referee, Visit } from './referee.ts'
 import { SLOW_MS } from './steps.ts'
 import { WIRE_NAMES, type WireName, type Wires } from './wires.ts'
@@ -58,7 +58,7 @@ export const VANISHINGS: readonly Act[] = (['HTTP', 'gRPC'] as const).flatMap((w
       { ...dice.pick(STREAMS), width: LONG_STREAM },
       { afterAnswers: dice.between(1, 9) },
     ]),
-    leave('mid-sequence', () => [SEQUENCE, { afterAnswers: 1 }]),
+    leave('mid-sequence', (dice) => [dice.pick(SEQUENCES), { afterAnswers: 1 }]),
   ]
 })
 

@@ -1,5 +1,6 @@
 // The ways in which a request reaches the server. Their connections are shared, so one that leaves has neighbours.
 import { Client } from 'consort/client'
+import type { WorkerStatus } from '../../packages/protocol/dist/index.js'
 import { hangUp } from '../../scripts/http2.ts'
 import { callOn, inferRequest, openSession, type InferResponse, type StreamResponse } from '../grpc.ts'
 import type { Server } from '../servers.ts'
@@ -72,4 +73,10 @@ export async function ask<Answer>({ url }: Server, path: string, body?: object):
   const text = await response.text()
   if (!response.ok) throw new Error(`${path} gave ${response.status} ${text}`)
   return (text && JSON.parse(text)) as Answer
+}
+
+/** All of them, or those that run a version of one model. */
+export async function workersOf(server: Server, model?: string): Promise<WorkerStatus[]> {
+  const { workers } = await ask<{ workers: WorkerStatus[] }>(server, 'consort/workers')
+  return workers.filter(({ models }) => !model || models.some((label) => label.startsWith(`${model}:`)))
 }

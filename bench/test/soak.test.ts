@@ -71,6 +71,16 @@ t.test('an error needs a fault of its own kind, step and time', async (t) => {
   t.doesNotThrow(judge(lost, ['reload', 'python_total', 50, 150]))
 })
 
+t.test('the death of the shared host fails one request at most, and ends no sequence', async (t) => {
+  const failed = (name, message) => visit(name, { answers: [], ending: new Error(message), lastSentMs: 150 })
+  const judgeAfterDeath = (visit) => judge(visit, ['death', 'onnx_first', 50, 150])
+  const judgeDied = judgeAfterDeath(failed('chain', "the worker that ran model 'onnx_last' died"))
+  t.doesNotThrow(judgeDied)
+  t.throws(judgeDied, /no fault explains/)
+  t.throws(judgeAfterDeath(failed('chain', "model 'onnx_first' has no live instance")), /no fault explains/)
+  t.throws(judgeAfterDeath(failed('onnx_sequence', "model 'onnx_total' needs a START")), /no fault explains/)
+})
+
 t.test('a request without an end is given up, and what never happened is listed', async (t) => {
   const referee = new Referee(['this', 'that'], 10)
   let signal
@@ -80,7 +90,7 @@ t.test('a request without an end is given up, and what never happened is listed'
 })
 
 t.test('a server is not at rest with live bytes, a version that stays, or a dead worker', async (t) => {
-  const memory = { used_bytes: 0, arena_bytes: 0, arena_blocks: 0, region_bytes: 0, requests: 0 }
+  const memory = { used_bytes: 0, arena_bytes: 0, arena_blocks: 0, requests: 0 }
   const calm = { memory, index: [{ state: 'READY' }], workers: { workers: [{ state: 'idle' }] } }
   let routes
   const server = createServer(({ url }, response) => response.end(JSON.stringify(routes[url.split('/').at(-1)])))
@@ -91,9 +101,10 @@ t.test('a server is not at rest with live bytes, a version that stays, or a dead
     return comeToRest({ url: `http://127.0.0.1:${server.address().port}` }, 0)
   }
   await t.resolves(rest({}))
-  await t.rejects(rest({ memory: { ...memory, region_bytes: 64 } }), /"region_bytes":64/)
+  await t.rejects(rest({ memory: { ...memory, arena_bytes: 64 } }), /"arena_bytes":64/)
   await t.rejects(rest({ index: [{ state: 'UNLOADING' }] }), /UNLOADING/)
   await t.rejects(rest({ workers: { workers: [{ state: 'dead' }] } }), /dead/)
+  await t.rejects(rest({ workers: { workers: [{ state: 'idle', thread: 2 }] } }), /one too many/)
 })
 
 t.test('a process that leaks is caught', { skip: process.platform !== 'linux' && 'it needs /proc' }, async (t) => {
@@ -106,13 +117,17 @@ t.test('a process that leaks is caught', { skip: process.platform !== 'linux' &&
   t.teardown(() => child.kill())
   await once(child.stdout, 'data')
   const early = read(child.pid, 10 * MIB)
-  t.same([...grownCounts(early, early), ...grownMemory(early, early)], [])
+  t.same([...grownCounts(early, early), ...grownMemory([early, early])], [])
   child.stdin.write('\n')
   await once(child.stdout, 'data')
   const late = read(child.pid, 15 * MIB)
   t.match(grownCounts(early, late), [/^threads grew/, /^descriptors grew/, 'processes grew from 1 to 2'])
-  t.match(grownMemory(early, late), ['the heap grew from 10.0 to 15.0 MiB', /^resident memory grew/, /^the children's/])
+  t.match(grownMemory([early, late]), [
+    'the heap grew from 10.0 to 15.0 MiB',
+    /^resident memory grew/,
+    /^the children's/,
+  ])
 
   const withChild = (mebibytes) => ({ ...early, childBytes: new Map([[7, mebibytes * MIB]]).set(8, 200 * MIB) })
-  t.same(grownMemory(withChild(30), withChild(40)), ['process 7 grew from 30.0 to 40.0 MiB'])
+  t.same(grownMemory([29, 30, 40].map(withChild)), ['process 7 grew from 30.0 to 40.0 MiB'])
 })

@@ -1,11 +1,11 @@
 // Makes the published package in dist/ from the compiled packages, which are private and so cannot be dependencies.
 //
-//   dist/lib          the entry points and the workers, bundled
+//   dist/lib          the entry points, bundled; and in host/, all that other Node processes run
 //   dist/console      the web console, for the browser
 //   dist/proto        the schemas, at the same place relative to the code as in their package
 //   dist/python       the Python side, likewise
 //   dist/types        the declarations
-//   dist/onnxruntime  onnxruntime-node's binding and libraries, without the install script that needs the network
+//   dist/onnxruntime  onnxruntime-node's libraries, without the install script that needs the network
 //   dist/cuda         what `consort install-cuda` has fetched, which a build leaves alone and a tarball leaves out
 import { cpSync, rmSync } from 'node:fs'
 import { bundle } from './bundle.ts'

@@ -26,30 +26,39 @@ export class Fuzzer {
     this.#sound = [...target.seeds]
   }
 
-  step(): void {
+  step(): Promise<void> | void {
     const pick = this.#pick
     const parent = () => oneOf(pick, this.corpus.length > 0 && pick(2) ? this.corpus : this.#sound)
     let input = parent()
     for (let changes = 1 + pick(pick(5)); changes > 0; changes--) input = mutate(this.#target, input, parent(), pick)
-    this.try(input)
+    return this.try(input)
   }
 
-  try(input: Buffer): void {
+  /** Gives a promise only if the target does. */
+  try(input: Buffer): Promise<void> | void {
     this.executions++
     this.current = input
-    try {
-      const start = process.cpuUsage()
-      const isAccepted = execute(this.#target, input)
+    const start = process.cpuUsage()
+    const keep = (isAccepted: boolean): void => {
       if (isAccepted) this.accepted++
       const { user } = process.cpuUsage(start)
       check(user < LONGEST_EXECUTION_US, `${input.length} bytes of input took ${user} µs`)
       if (!this.coverage.advance()) return
       this.corpus.push(input)
       if (isAccepted) this.#sound.push(input)
-    } catch (error) {
-      this.coverage.advance()
-      const place = /^ +at .*(\n +at .*){0,2}/m.exec(String((error as Error).stack))?.[0] ?? ''
-      if (input.length < (this.finds.get(place)?.input.length ?? Infinity)) this.finds.set(place, { input, error })
     }
+    try {
+      const outcome = execute(this.#target, input)
+      return outcome instanceof Promise ? outcome.then(keep).catch(this.record) : keep(outcome)
+    } catch (error) {
+      this.record(error)
+    }
+  }
+
+  readonly record = (error: unknown): void => {
+    this.coverage.advance()
+    const input = this.current
+    const place = /^ +at .*(\n +at .*){0,2}/m.exec(String((error as Error).stack))?.[0] ?? ''
+    if (input.length < (this.finds.get(place)?.input.length ?? Infinity)) this.finds.set(place, { input, error })
   }
 }

@@ -1,4 +1,4 @@
-// The Python end of the channel is fuzzed by Atheris, which is installed when it is first needed.
+// The Python end of the worker protocol is fuzzed by Atheris, which is installed when it is first needed.
 import { execFileSync, spawnSync } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { PYTHON } from '../python.ts'

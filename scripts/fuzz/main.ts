@@ -3,7 +3,7 @@ import { createHash, randomInt } from 'node:crypto'
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { register } from 'node:module'
 import { inspect, parseArgs } from 'node:util'
-import { runInNewContext } from 'node:vm'
+import { createContext, runInContext } from 'node:vm'
 import './coverage.ts'
 import { fuzzHost } from './host.ts'
 import type { Target } from './target.ts'
@@ -31,11 +31,11 @@ for (const name of positionals.length > 0 ? positionals : names) {
   const [corpus, finds] = [`.cache/fuzz/${name}/corpus`, `.cache/fuzz/${name}/finds`]
   for (const folder of [corpus, finds]) mkdirSync(folder, { recursive: true })
   const target = TARGETS[name]
-  const isClean = target ? fuzz(name, target, corpus, finds) : fuzzHost(corpus, finds, seconds, seed)
+  const isClean = target ? await fuzz(name, target, corpus, finds) : fuzzHost(corpus, finds, seconds, seed)
   if (!isClean) process.exitCode = 1
 }
 
-function fuzz(name: string, target: Target, corpus: string, finds: string): boolean {
+async function fuzz(name: string, target: Target, corpus: string, finds: string): Promise<boolean> {
   const fuzzer = new Fuzzer(target, seed)
   const start = process.cpuUsage()
   const end = Date.now() + 1000 * seconds
@@ -43,18 +43,22 @@ function fuzz(name: string, target: Target, corpus: string, finds: string): bool
     readdirSync(folder).map((file) => readFileSync(`${folder}/${file}`)),
   )
   const waiting = [...saved, ...target.seeds]
-  const turn = (): void => {
+  const turn = (): Promise<void> | void => {
     for (const pause = Date.now() + TURN_MS; Date.now() < pause;) {
-      if (waiting.length > 0) fuzzer.try(waiting.pop()!)
-      else fuzzer.step()
+      const running = waiting.length > 0 ? fuzzer.try(waiting.pop()!) : fuzzer.step()
+      if (running) return running
     }
   }
+  const context = createContext({ turn })
+  // What is thrown on a later turn of the event loop would end the server.
+  process.on('uncaughtException', fuzzer.record)
   try {
     // Only `vm` can interrupt a loop that never ends.
-    while (waiting.length > 0 || Date.now() < end) runInNewContext('turn()', { turn }, { timeout: HANG_MS })
+    while (waiting.length > 0 || Date.now() < end) await runInContext('turn()', context, { timeout: HANG_MS })
   } catch (error) {
     fuzzer.finds.set('hang', { input: fuzzer.current, error })
   }
+  process.off('uncaughtException', fuzzer.record)
 
   for (const input of fuzzer.corpus) save(corpus, input)
   for (const { input, error } of fuzzer.finds.values()) {

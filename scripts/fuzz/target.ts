@@ -10,7 +10,7 @@ export interface Target {
   /** Tokens that mean something to the parser, and that no seed may have. */
   readonly words?: readonly string[]
   /** Throws if an invariant is broken. Gives whether the input was accepted. */
-  run(input: Buffer): boolean
+  run(input: Buffer): boolean | Promise<boolean>
 }
 
 export const LONGEST_INPUT_BYTES = 16 * 1024
@@ -23,12 +23,15 @@ export function check(holds: unknown, message = 'an invariant is broken'): asser
 }
 
 /** Runs a target, and holds it to a bound on memory as well. */
-export function execute(target: Target, input: Buffer): boolean {
+export function execute(target: Target, input: Buffer): boolean | Promise<boolean> {
   const before = usedBytes()
-  const isAccepted = target.run(input)
-  const growth = usedBytes() - before
-  assert(growth < MOST_GROWTH_BYTES, `${input.length} bytes of input took ${growth} bytes of memory`)
-  return isAccepted
+  const checkGrowth = (isAccepted: boolean): boolean => {
+    const growth = usedBytes() - before
+    assert(growth < MOST_GROWTH_BYTES, `${input.length} bytes of input took ${growth} bytes of memory`)
+    return isAccepted
+  }
+  const outcome = target.run(input)
+  return outcome instanceof Promise ? outcome.then(checkGrowth) : checkGrowth(outcome)
 }
 
 function usedBytes(): number {

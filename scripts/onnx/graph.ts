@@ -61,6 +61,14 @@ export class Graph {
     return value
   }
 
+  /** A constant whose data is the whole of another file. */
+  externalConstant(datatype: DataType, shape: Shape, file: string): Value {
+    const value = this.#newValue('constant')
+    const external = { isExternal: true, externalData: [{ key: 'location', value: file }] }
+    this.#constants.push({ name: value.name, shape, elementType: ELEMENT_TYPES[datatype], ...external })
+    return value
+  }
+
   /** Adds a node with one result. */
   node(operator: string, inputs: Operands, attributes: Attributes = {}): Value {
     return this.multiNode(operator, inputs, 1, attributes)[0]!

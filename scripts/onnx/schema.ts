@@ -47,8 +47,11 @@ const SCHEMA = `
     repeated string strings = 6;
     optional string name = 8;
     optional bytes raw = 9;
+    repeated Entry externalData = 13;
+    optional bool isExternal = 14;
   }
 
+  message Entry { optional string key = 1; optional string value = 2; }
   message Port { optional string name = 1; optional Type type = 2; }
   message Type { optional TensorType tensor = 1; }
   message TensorType { optional int32 elementType = 1; optional Shape shape = 2; }

@@ -6,45 +6,47 @@ import { row, serve, values } from '../../packages/runtime/test/support.ts'
 import { bytes, execute } from '../fuzz/target.ts'
 import { npy } from '../fuzz/targets/files.ts'
 import { infer } from '../fuzz/targets/http.ts'
-import { pythonChannel } from '../fuzz/targets/python-channel.ts'
+import { pythonWorker } from '../fuzz/targets/worker-protocol.ts'
 
-const call = (number, version, fields = '') =>
-  `["infer",${number},1,"m",${version},{"inputs":[],"outputs":[]${fields}}]`
-const family = (fields = '') => `["metric",1,["family",1,{"name":"a","help":"","kind":"gauge"${fields}}]]\n`
-const series = (labels = '') => `["metric",2,["series",2,1,{"labels":[${labels}],"buckets":null}]]\n`
+const call = (fields, words = '1 1 0') => `CALL ${words} {"model":"m","version":-1,"names":["x"],"outputs":[]${fields}}`
+const request = (operation, args, id = 0) => `REQUEST ${id} ["${operation}",{${args}}]`
+const family = (fields = '', id = 0) => request('holdFamily', `"id":1,"name":"a","help":"","kind":"gauge"${fields}`, id)
+const series = (labels = '') => request('holdSeries', `"id":2,"family":1,"labels":[${labels}],"buckets":null`)
+const isAccepted = (...frames) => execute(pythonWorker, bytes(frames.join('\n')))
 
 t.test('a process is ended for a field that would have done its harm later', async (t) => {
-  for (const lines of [
-    call('9007199254740993', -1),
-    call(1, '"../x"'),
-    call(1, -1, ',"id":{}'),
-    call(1, -1, ',"timeout":"a"'),
-    call(1, -1, ',"correlation_id":[]'),
-    call(1, -1, ',"member":"length"'),
-    '["infer",1,1,{"toString":0},-1,{"inputs":[["y","FP32",[1,2],64,8]],"outputs":[]}]',
-    '["control",9007199254740993,{"action":"ready","model":"m"}]',
-    '["control",1,4225]',
-    '["result",1,[true,null,3],[null,null]]',
-    '["result",1,[1,2,3],[{"outputs":[],"parameters":4160},null]]',
-    '["send",1,0,{"outputs":[],"parameters":{"a":null}},false]',
-    '["send",1,0,{"outputs":[["text","BYTES",[8320,1],64,5]]},false]',
-    '["send",1,0,{"outputs":[["text","BYTES",[0,1],64,5]]},false]',
+  for (const frames of [
+    call('', '9007199254740993 1 0'),
+    call(',"version":"../x"'),
+    call(',"options":{"id":{}}'),
+    call(',"options":{"timeoutUs":"a"}'),
+    call(',"options":{"sequence":{"id":[]}}'),
+    call(',"member":"length"'),
+    call(',"model":{"toString":0}', '1 1 1 0 11 64 8 2 1 2'),
+    request('control', '"request":{"action":"ready","model":"m"}', '9007199254740993'),
+    request('control', '"request":4225'),
+    'RESULT 1 0 1 18446744073709551615 2 3 2 1 0 1 0',
+    'RESULT 1 0 1 1 2 3 2 1 0 1 0 [{"parameters":4160},null]',
+    'ITEM 1 0 0 0 {"parameters":{"a":null}}',
+    'ITEM 1 0 0 1 1 13 64 5 2 8320 1',
+    'ITEM 1 0 0 1 1 13 64 5 2 0 1',
+    request('file', '"upload":1,"path":"a","base64":{"length":1e8}'),
+    `${request('lease', '"job":1,"byteLength":245760')}\n${request('lease', '"job":2,"byteLength":-4000')}`,
     family(',"kind":"other"'),
     family(',"help":0'),
     family(',"name":"a\\nb"'),
-    family() + series('["a",0]'),
-    `${family()}${series()}["metrics",[[2,true,{},null]],[]]`,
+    `${family()}\n${series('["a",0]')}`,
+    `${family()}\n${series()}\n${request('updateSeries', '"updates":[[2,true,{},null]],"released":[]')}`,
   ]) {
-    t.notOk(execute(pythonChannel, bytes(lines)), lines)
+    t.notOk(await isAccepted(frames), frames)
   }
-  t.ok(execute(pythonChannel, bytes(family(), family(), series(), call(1, -1))), 'a number used twice leaks no metric')
+  t.ok(await isAccepted(family(), family('', 1), series(), call('')), 'a number used twice leaks no metric')
 })
 
 t.test('the server outlives a call whose answer could not be written', async (t) => {
-  const line = '["control",9007199254740993,{"action":"ready","model":"m","version":-1}]'
-  const body = `if x[0, 0]: os.write(3, b'${line}\\n'); time.sleep(20)\n| return x`
-  const server = await serve(t, { m: script(body) })
-  await t.rejects(server.infer('m', { X: row(1) }), { message: /bad message: its 'control' is malformed/ })
+  const frame = `__import__("struct").pack("<IIIQ", 1, 1, 11, 2**53 + 1) + b'["ping",{}]'`
+  const server = await serve(t, { m: script(`if x[0, 0]: os.write(3, ${frame}); time.sleep(20)\n| return x`) })
+  await t.rejects(server.infer('m', { X: row(1) }), { message: /bad message: a word is too large/ })
   t.same(values(await server.infer('m', { X: row(0) })), [0])
 })
 

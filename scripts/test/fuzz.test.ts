@@ -30,10 +30,10 @@ function mutants(target) {
 
 for (const [name, target] of Object.entries(TARGETS)) {
   t.test(`${name} takes its seeds, and keeps its invariants on their mutants`, async (t) => {
-    t.same(target.seeds.filter((seed) => !execute(target, seed)).map(String), [])
+    for (const seed of target.seeds) assert(await execute(target, seed), String(seed))
     const outcomes = new Set()
-    fc.assert(
-      fc.property(mutants(target), (input) => void outcomes.add(execute(target, input))),
+    await fc.assert(
+      fc.asyncProperty(mutants(target), async (input) => void outcomes.add(await execute(target, input))),
       { seed: 1, numRuns: RUNS },
     )
     t.equal(outcomes.size, 2, 'some were accepted, and some refused')

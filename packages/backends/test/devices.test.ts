@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { discoverMachine, formatDevice, place, sessionOptions } from '@consort/backends'
+import { discoverMachine, formatDevice, findBackend, place } from '@consort/backends'
 import t from 'tap'
 import { repository } from '../../runtime/test/support.ts'
 import { cpuQuota } from '../dist/devices/cores.js'
@@ -75,27 +75,12 @@ t.test('placement', async (t) => {
   for (const [group, setting, devices, problem] of cases) {
     const { gpus = [0, 1, 2], hasCudaProvider = true, backend = 'onnxruntime', ...policy } = setting
     const groups = [{ name: 'm', count: 0, gpus: [], passive: false, ...group }]
-    const { instances, problems } = place(groups, backend, { machine: { cores: 2, gpus, hasCudaProvider }, ...policy })
+    const { instances, problems } = place(groups, findBackend(backend), {
+      machine: { cores: 2, gpus, hasCudaProvider },
+      ...policy,
+    })
     const name = JSON.stringify([group, setting])
     if (devices) t.equal(instances.map(({ device }) => formatDevice(device)).join(' '), devices, name)
     t.match(problems.map(({ severity, message }) => `${severity}: ${message}`).join('\n'), problem ?? /^$/, name)
   }
-})
-
-t.test('session options', async (t) => {
-  const options = (device, parameters = {}, graphOptimizationLevel = 0) =>
-    sessionOptions(device, { parameters, graphOptimizationLevel, defaultThreads: 6 })
-  const cpu = { kind: 'cpu' }
-  t.strictSame(options({ kind: 'gpu', id: 3 }).executionProviders, [{ name: 'cuda', deviceId: 3 }])
-  t.has(options(cpu), { executionProviders: ['cpu'], intraOpNumThreads: 6, executionMode: 'sequential' })
-  t.has(options(cpu, { intra_op_thread_count: '2', execution_mode: '1', enable_mem_arena: 'False', other: '?' }), {
-    intraOpNumThreads: 2,
-    executionMode: 'parallel',
-    enableCpuMemArena: false,
-  })
-  t.same(
-    [-1, 0, 1, 2].map((level) => options(cpu, {}, level).graphOptimizationLevel),
-    ['basic', 'all', 'extended', 'disabled'],
-  )
-  t.throws(() => options(cpu, { intra_op_thread_count: '-1' }), /'intra_op_thread_count' must be a whole number.*'-1'/)
 })

@@ -1,5 +1,5 @@
-// Linux drops every signal that process 1 has no handler for, even a SIGKILL from itself. So as a container's first
-// process the command could not be stopped while it starts, or by a second signal, or end a run that hangs.
+// Linux drops every signal that process 1 has no handler for. So as a container's first process, the command could not
+// be stopped while it starts, or by a second signal.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { constants } from 'node:os'

@@ -8,7 +8,7 @@ import { optionsFor, type ServeFlags } from './flags/index.ts'
 import { traceOptions } from './flags/tracing.ts'
 import { startFronts } from './fronts.ts'
 import type { ServerLog } from './log.ts'
-import { killAfter, nextSignal, shutDown } from './shutdown.ts'
+import { exitAfter, nextSignal, shutDown } from './shutdown.ts'
 
 /** Serves until a signal comes, and gives the exit status. */
 export async function serve(
@@ -24,7 +24,7 @@ export async function serve(
   void signal.then((name) => {
     if (isServing) return
     log.info({}, `${name} received: giving up the start`)
-    killAfter(exitTimeoutMs, log)
+    exitAfter(exitTimeoutMs, log)
     loading.abort()
   })
 

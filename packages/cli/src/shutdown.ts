@@ -6,7 +6,7 @@ import type { Logger } from '@consort/tensor'
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const
 /** How long cancelled requests get for sending their errors. */
 const LAST_WORDS_MS = 1000
-/** How long models then get for finalizing, and for ending a run. */
+/** How long models then get for finalizing. */
 const UNLOAD_MS = 15_000
 /** Under `npm start`, one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
 const SAME_SIGNAL_MS = 500
@@ -25,11 +25,10 @@ export function nextSignal(): Promise<NodeJS.Signals> {
 const after = (ms: number): Promise<false> => sleep(ms, false, { ref: false })
 
 /** Ends a process that is still there when requests have had `timeoutMs`, and models their time to unload. */
-export function killAfter(timeoutMs: number, log: Logger): void {
+export function exitAfter(timeoutMs: number, log: Logger): void {
   void after(timeoutMs + UNLOAD_MS).then(() => {
-    // `process.exit` would abort in the middle of an ONNX run, and leave a core file.
-    log.error({}, 'a model is still running and cannot be interrupted, so the process is killed')
-    process.kill(process.pid, 'SIGKILL')
+    log.error({}, 'the models have not unloaded in time, so the server exits without waiting for them')
+    process.exit(1)
   })
 }
 
@@ -41,7 +40,7 @@ export async function shutDown(
   log: Logger,
 ): Promise<number> {
   const closed = runtime.close(timeoutMs)
-  killAfter(timeoutMs, log)
+  exitAfter(timeoutMs, log)
   const answered = Promise.all(fronts.map((front) => front.close()))
   const delivered = await Promise.race([answered.then(() => true), after(timeoutMs + LAST_WORDS_MS)])
   for (const front of fronts) front.destroy()
@@ -50,6 +49,6 @@ export async function shutDown(
     log.error({}, 'Exit timeout expired: the requests that were left have been cancelled (--exit-timeout-secs)')
   if (await runtime.tracing.close()) return status
   log.warn({}, 'the collector did not take the last spans in time')
-  // The exporter cannot be told to stop trying. No model runs any more, so this is safe.
+  // The exporter cannot be told to stop trying.
   return process.exit(status)
 }

@@ -66,7 +66,6 @@ const folder = repository(t, {
     config:
       'ensemble { step { model_name: "add" input_map { key: "X" value: "X" } output_map { key: "Y" value: "Y" } } }',
   },
-  chain: ensemble(pipe('add', 'add'), { extra: 'parameters { key: "merge_steps" value { string_value: "true" } }' }),
   splits: ensemble(pipe('small')),
   loops: ensemble([step('add', 'X', 'Y', { forEach: ['X'] })], unbatched([-1, 1])),
   chooses: ensemble([step('add', 'X', 'Y', { when: 'F', otherwise: { Y: 'X' } })], {
@@ -212,14 +211,6 @@ t.test('it says what spoils the figures', async (t) => {
 
   const infer = async (...call) => (await client.infer('add', { X: floats(1, 1) }), client.infer(...call))
   t.match(noteOf(await run('short', { through: clientWith({ infer }) }), 'other_traffic'), /called 'add'/)
-
-  await until(async () => {
-    await client.infer('chain', { X: floats(1, 1) })
-    return (await client.statistics('add'))[0].estimated_execution_count
-  })
-  const merged = await run('chain')
-  t.match(noteOf(merged, 'estimates'), /'add' ran merged/)
-  t.match(formatReport(merged, paintFor({})), /^1 +add .* ~\d/m)
 
   const idle = async () => ({ outputs: { Y: floats(1, 1) } })
   t.ok(

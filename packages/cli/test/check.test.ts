@@ -94,7 +94,7 @@ t.test('it starts no worker or process, and loads no library of a backend', asyn
     require('node:diagnostics_channel').subscribe('child_process', () => seen('process'))
     const { dlopen } = process
     process.dlopen = (module, path, ...rest) => {
-      const [name] = /onnxruntime_binding|sharp|tokenizers/.exec(path) ?? []
+      const [name] = /koffi|sharp|tokenizers/.exec(path) ?? []
       if (name) seen(name)
       return dlopen(module, path, ...rest)
     }`
@@ -106,9 +106,9 @@ t.test('it starts no worker or process, and loads no library of a backend', asyn
   t.same(await heavy(folder, COMMAND, 'check', '.'), [0])
 
   // The probe would have seen each.
-  t.same(await heavy(folder, COMMAND, '--model-repository', '.', ...FREE_PORTS), [1, 'process', 'worker'])
-  const libraries = `['onnxruntime-node', 'sharp', 'tokenizers'].forEach(require)`
-  t.match((await heavy('packages/backends', '-e', libraries)).join(), /onnxruntime_binding,.*sharp,tokenizers/)
+  t.same(await heavy(folder, COMMAND, '--model-repository', '.', ...FREE_PORTS), [1, 'koffi', 'process'])
+  const libraries = `['sharp', 'tokenizers'].forEach(require)`
+  t.match((await heavy('packages/backends', '-e', libraries)).join(), /sharp,tokenizers/)
 })
 
 t.test('the examples have no warning, but for those about Triton', async (t) => {

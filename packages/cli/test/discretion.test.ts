@@ -2,8 +2,8 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { Graph } from '../../../scripts/onnx/graph.ts'
 import { PYTHON } from '../../../scripts/python.ts'
-import { decodeModel, encodeModel } from '../../backends/src/onnx/merge/format.ts'
 import { script } from '../../runtime/test/python-support.ts'
 import { addGraph, ensemble, javascript, onnx, pipe, repository } from '../../runtime/test/support.ts'
 import { ask, connectGrpc } from '../../server/test/grpc-support.ts'
@@ -152,11 +152,10 @@ t.test('no name and no file leaves the repository', async (t) => {
   }
 
   const reading = (location) => {
-    const model = decodeModel(addGraph(0))
-    const [{ name }] = model.graph.initializers
-    const externalData = [{ key: 'location', value: location }]
-    model.graph.initializers = [{ name, shape: [], elementType: 1, isExternal: true, externalData }]
-    const own = { '1/model.onnx': encodeModel(model), '1/w.bin': new Uint8Array(4) }
+    const graph = new Graph()
+    const operands = [graph.input('X', 'FP32', [1]), graph.externalConstant('FP32', [], location)]
+    graph.output('Y', 'FP32', [1], graph.node('Add', operands))
+    const own = { '1/model.onnx': graph.serialize(), '1/w.bin': new Uint8Array(4) }
     return plain.load('weights', { backend: 'onnxruntime' }, own)
   }
   t.match(await reading(`${up}/w.bin`), /^400 /, 'external weights above')

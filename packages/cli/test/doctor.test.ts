@@ -1,12 +1,11 @@
 import { execFile, execFileSync } from 'node:child_process'
-import { chmodSync, cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
 import t from 'tap'
 import { PYTHON } from '../../../scripts/python.ts'
 import { WHEELS } from '../../backends/dist/cuda/wheels.js'
 import { standInDriver } from '../../backends/test/stand-in-driver.ts'
 import { examinePython } from '../dist/doctor/python.js'
-import { examineSharedMemory } from '../dist/doctor/system.js'
 import { nodeFix } from '../dist/node-version.js'
 import { COMMAND } from './support.ts'
 
@@ -67,18 +66,19 @@ t.test('each GPU is tried, unless a library is missing', async (t) => {
 })
 
 t.test('a library that crashes is reported, and the rest is still tried', async (t) => {
-  // A copy whose ONNX Runtime dies as it loads.
+  // A copy whose ONNX Runtime is cut short, which is a crash as it loads.
   const copy = join(root, 'copy')
   for (const path of ['package.json', 'dist/lib', 'dist/proto', 'dist/python', 'dist/onnxruntime/package.json']) {
     cpSync(path, join(copy, path), { recursive: true })
   }
   symlinkSync(resolve('node_modules'), join(copy, 'node_modules'))
-  mkdirSync(join(copy, 'dist/onnxruntime/dist'))
-  writeFileSync(join(copy, 'dist/onnxruntime/dist/binding.js'), "process.kill(process.pid, 'SIGKILL')")
+  const library = `dist/onnxruntime/bin/napi-v6/linux/${process.arch}/libonnxruntime.so.1`
+  mkdirSync(dirname(join(copy, library)), { recursive: true })
+  writeFileSync(join(copy, library), readFileSync(library).subarray(0, 2 ** 16))
   const report = await doctor(['--json', '--python', PYTHON], {}, { command: join(copy, 'dist/lib/cli.js') })
   t.match(report, {
     status: 1,
-    'ONNX Runtime': { status: 'failed', detail: /crashed with SIGKILL/, fix: /install Consort again/ },
+    'ONNX Runtime': { status: 'failed', detail: /killed by SIG(BUS|SEGV)/, fix: /install Consort again/ },
     Images: { status: 'ok' },
     Python: { status: 'ok', detail: /^3\.\d+.* with NumPy \d.*; ran a model$/ },
   })
@@ -95,15 +95,6 @@ t.test('a Python that was named must work', async (t) => {
   ]) {
     t.match(await examinePython(python), { status: 'failed', detail, fix })
   }
-})
-
-t.test('shared memory that is too small, or nowhere to write', async (t) => {
-  t.match(examineSharedMemory(2 ** 50, 'linux'), { status: 'warning', fix: /--shm-size=1048576g/ })
-  t.match(examineSharedMemory(2 ** 50, 'darwin'), { status: 'ok' })
-  const before = process.env.TMPDIR
-  process.env.TMPDIR = join(root, 'absent')
-  t.teardown(() => (before ? (process.env.TMPDIR = before) : delete process.env.TMPDIR))
-  t.match(examineSharedMemory(2 ** 50, 'linux'), { status: 'warning', detail: /no folder.*absent/, fix: /TMPDIR/ })
 })
 
 t.test('an old Node', async (t) => {

@@ -32,7 +32,8 @@ t.test('it serves on both loopback addresses, and logs JSON', async (t) => {
 })
 
 t.test('flags take effect', async (t) => {
-  const folder = repository(t, { bare: { files: { '1/model.onnx': addGraph() } }, broken: onnx(Buffer.from('?')) })
+  const bare = { files: { '1/model.onnx': addGraph() } }
+  const folder = repository(t, { bare, second: bare, broken: onnx(Buffer.from('?')) })
   const flags =
     '--host 127.0.0.1 --id=mine --exit-on-error=off --strict-readiness 0 --memory-budget=64MiB --cpu-workers 3'
   const more = '--backend-config=default-max-batch-size=7 --http-max-input-size 10 --http-thread-count 1'

@@ -120,7 +120,7 @@ t.test('--backend-config', async (t) => {
   ]
   const flags = parse(...settings.map((setting) => `--backend-config=${setting}`))
   t.equal(optionsFor('runtime', flags).defaultMaxBatchSize, 2)
-  t.match(flagWarnings(flags), [/prefix-name has no effect: .*region/, /no backend 'tensorrt'/, /no backend has that/])
+  t.match(flagWarnings(flags), [/prefix-name has no effect: .*arena/, /no backend 'tensorrt'/, /no backend has that/])
 })
 
 const folder = repository(t, { add: { files: { '1/model.onnx': addGraph() } } })

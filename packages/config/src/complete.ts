@@ -1,5 +1,6 @@
 import type { ConfigJson } from '@consort/protocol'
 import { amend } from './amend.ts'
+import { isAmendedByCode, type BackendRules } from './backend.ts'
 import { withPreferredSize } from './batch-policy.ts'
 import { checkPriorities } from './checks/batching.ts'
 import { checkCacheable } from './checks/cache.ts'
@@ -15,14 +16,12 @@ import type { ConfigMessage } from './message.ts'
 import { autoComplete, checkAgainstFile, type FileSignature } from './model-file.ts'
 import type { InstanceGroup, ModelConfig } from './model.ts'
 import { withJsonPadValues } from './padding.ts'
-import { withRemoteSlots } from './remote/settings.ts'
 import { Report } from './report.ts'
 import { checkSequence } from './sequence/checks.ts'
 import { withSequenceDefaults } from './sequence/policy.ts'
 
 /** What the runtime has found out about a model since its config was read. */
 export interface ModelFacts {
-  readonly backend: string
   readonly modelFilename: string
   /** Only for a kind of model whose file describes its tensors. */
   readonly file?: FileSignature | undefined
@@ -34,37 +33,40 @@ export interface ModelFacts {
   readonly placedGroups: readonly InstanceGroup[]
 }
 
-type Setting = Pick<ModelFacts, 'backend' | 'modelFilename' | 'placedGroups'>
+type Setting = Pick<ModelFacts, 'modelFilename' | 'placedGroups'>
 
 /** The config for a Python model's `auto_complete_config`: in the form of the final one, but it may have gaps. */
 export function draftJson(draft: ConfigDraft, facts: Setting): ConfigJson {
-  return asReported({ ...draft.source.message, backend: facts.backend }, draft, facts)
+  return asReported(draft.source.message, draft, facts)
 }
 
-/** Finishes the config of a model that is no ensemble. */
+/** Finishes the config of a model that is no ensemble. Its draft has a backend. */
 export function completeModel(
   draft: ConfigDraft,
   facts: ModelFacts,
 ): { config: ModelConfig | undefined; diagnostics: Diagnostic[] } {
   // Checks mark the fields that they refuse, and the same draft serves each version of the model.
   const report = new Report({ ...draft.source, places: draft.source.places.copy() })
-  let message: ConfigMessage = { ...draft.source.message, backend: facts.backend }
+  const rules = draft.source.rules!
+  let { message } = draft.source
 
   if (facts.amended !== undefined) {
-    message = withRemoteSlots(amend(message, facts.amended, report))
+    message = amend(message, facts.amended, report)
+    message = rules.complete?.(message, report.places) ?? message
     if (report.errorCount === 0) checkAmended(message, draft, report)
   }
   if (report.errorCount === 0) checkBlanks(message, report)
-  if (report.errorCount === 0) message = fillMissingLists(message, facts, report)
+  if (report.errorCount === 0) message = fillMissingLists(message, rules, facts, report)
   if (report.errorCount === 0) {
-    checkSettled(message, report)
+    checkSettled(message, rules, report)
     if (facts.file) checkAgainstFile(message, facts.file, report)
   }
   const config =
-    report.errorCount > 0 ? undefined : toModelConfig(asReported(message, draft, facts), draft.instanceGroups)
+    report.errorCount > 0
+      ? undefined
+      : { ...toModelConfig(asReported(message, draft, facts), draft.instanceGroups), rules }
   if (config) checkCacheable(config, report)
-  const cause = facts.backend === 'remote' ? 'with what the far side says, ' : 'after auto_complete_config, '
-  const prefix = facts.amended === undefined ? '' : cause
+  const prefix = facts.amended === undefined ? '' : rules.amends!.prefix
   const diagnostics = report.diagnostics.map((found) => ({ ...found, message: prefix + found.message }))
   return { config: report.errorCount > 0 ? undefined : config, diagnostics }
 }
@@ -78,14 +80,18 @@ function checkAmended(message: ConfigMessage, draft: ConfigDraft, report: Report
   if (!draft.source.message.sequence_batching) checkSequence(message, report)
 }
 
-function fillMissingLists(message: ConfigMessage, facts: ModelFacts, report: Report): ConfigMessage {
+function fillMissingLists(
+  message: ConfigMessage,
+  rules: BackendRules,
+  facts: ModelFacts,
+  report: Report,
+): ConfigMessage {
   const missing = SIDES.filter((side) => message[side].length === 0)
   if (missing.length === 0) return message
   if (facts.file && facts.autoComplete) return autoComplete(message, facts.file, facts.defaultMaxBatchSize, report)
-  if (facts.backend !== 'python') {
-    const isRemote = facts.backend === 'remote'
-    const silent = isRemote ? 'the far side' : `a ${facts.backend} model's file`
-    const isOff = facts.file || (isRemote && !facts.autoComplete)
+  if (!isAmendedByCode(rules)) {
+    const silent = rules.amends?.source ?? `a ${rules.name} model's file`
+    const isOff = facts.file || (rules.amends && !facts.autoComplete)
     const reason = isOff ? 'auto-completion is off' : `${silent} does not describe its tensors`
     report.error([], `the config must specify ${missing.map((side) => `'${side}'`).join(' and ')}, since ${reason}`)
   } else if (missing.length === SIDES.length) {
@@ -101,9 +107,11 @@ function fillMissingLists(message: ConfigMessage, facts: ModelFacts, report: Rep
 /** Adds the defaults that Triton shows in a loaded model's config. */
 function asReported(message: ConfigMessage, draft: ConfigDraft, facts: Setting): ConfigMessage {
   const { dynamic_batching: batching, sequence_batching: sequence, max_batch_size: maxBatchSize } = message
+  const { name: backend, platform = '' } = draft.source.rules!
   return {
     ...message,
-    platform: message.platform || (facts.backend === 'onnxruntime' ? 'onnxruntime_onnx' : ''),
+    backend,
+    platform: message.platform || platform,
     default_model_filename: facts.modelFilename,
     ...(batching && { dynamic_batching: withPreferredSize(withJsonPadValues(batching), maxBatchSize) }),
     ...(sequence && { sequence_batching: withSequenceDefaults(sequence, maxBatchSize) }),

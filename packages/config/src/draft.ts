@@ -1,4 +1,4 @@
-import { backendField, backendOf } from './backend.ts'
+import { backendField, type BackendRules } from './backend.ts'
 import { toInstanceGroups, toVersionPolicy } from './convert.ts'
 import type { Diagnostic } from './diagnostic.ts'
 import type { ConfigMessage } from './message.ts'
@@ -18,15 +18,11 @@ export interface ConfigDraft {
   /** Empty for an ensemble, and otherwise never. */
   readonly instanceGroups: readonly InstanceGroup[]
   readonly parameters: Readonly<Record<string, string>>
-  /** 0 if unset. */
-  readonly graphOptimizationLevel: number
-  /** Whether the file has `sequence_batching`. */
-  readonly isStateful: boolean
   /** Each once. Empty unless it is an ensemble. */
   readonly stepModels: readonly string[]
   /** Those that the file lists. */
   readonly outputs: readonly { readonly name: string; readonly labelFilename?: string | undefined }[]
-  /** For this package alone. */
+  /** For this package, and for the model's backend. */
   readonly source: Source
   /** Places a problem at a field, such as `['instance_group', 0, 'gpus']`, or as near to it as the file goes. */
   diagnostic(severity: Diagnostic['severity'], message: string, path?: Path, detail?: Detail): Diagnostic
@@ -35,6 +31,9 @@ export interface ConfigDraft {
 export interface Source extends Origin {
   readonly message: ConfigMessage
   readonly shortForm: boolean
+  readonly backend: string | undefined
+  /** Undefined unless there is a backend of that name. */
+  readonly rules: BackendRules | undefined
 }
 
 export function toDraft(source: Source): ConfigDraft {
@@ -42,14 +41,12 @@ export function toDraft(source: Source): ConfigDraft {
   const steps = message.ensemble_scheduling?.step
   return {
     name: message.name,
-    backend: backendOf(message),
+    backend: source.backend,
     backendField: backendField(message),
     modelFilename: message.default_model_filename || undefined,
     versionPolicy: toVersionPolicy(message),
     instanceGroups: steps ? [] : toInstanceGroups(message),
     parameters: Object.fromEntries(Object.entries(message.parameters).map(([key, value]) => [key, value.string_value])),
-    graphOptimizationLevel: message.optimization?.graph?.level ?? 0,
-    isStateful: message.sequence_batching !== undefined,
     stepModels: [...new Set(steps?.map((step) => step.model_name))],
     outputs: message.output.map(({ name, label_filename }) => ({ name, labelFilename: label_filename })),
     source,

@@ -5,3 +5,5 @@ export const IS_LFS_POINTER = "is a Git LFS pointer, not the file itself; run 'g
 export function isLfsPointer(text: string): boolean {
   return /^version https:\/\/(git-lfs|hawser)\.github\.com\/spec\/v1\r?\n/.test(text)
 }
+
+export const LARGEST_POINTER_BYTES = 1024

@@ -118,6 +118,11 @@ export type WarmupMessage = {
   readonly inputs: Readonly<Record<string, WarmupInputMessage>>
 }
 
+export interface AcceleratorMessage {
+  readonly name: string
+  readonly parameters: Readonly<Record<string, string>>
+}
+
 export type ConfigMessage = {
   readonly name: string
   readonly platform: string
@@ -133,7 +138,10 @@ export type ConfigMessage = {
   readonly batch_input: readonly BatchInputMessage[]
   readonly batch_output: readonly BatchOutputMessage[]
   readonly response_cache?: { readonly enable: boolean }
-  readonly optimization?: { readonly graph?: { readonly level: number } }
+  readonly optimization?: {
+    readonly graph?: { readonly level: number }
+    readonly execution_accelerators?: Record<`${'cpu' | 'gpu'}_execution_accelerator`, readonly AcceleratorMessage[]>
+  }
   readonly dynamic_batching?: BatchingMessage
   readonly sequence_batching?: SequenceMessage
   readonly ensemble_scheduling?: { readonly step: readonly StepMessage[]; readonly max_inflight_requests: number }

@@ -12,13 +12,19 @@ import { didYouMean } from './suggest.ts'
 export interface FileTensor {
   readonly name: string
   readonly datatype: DataType
-  /** With any batch axis, and -1 for a variable size. Undefined if the rank is unknown; empty if it may be. */
+  /** With any batch axis, and -1 for a variable size. Undefined if the rank is unknown. */
   readonly shape: Shape | undefined
+  /** Of an input that a run can do without. One with a default is served only if the config lists it. */
+  readonly presence?: 'optional' | 'has default' | undefined
 }
 
 export interface FileSignature {
   readonly inputs: readonly FileTensor[]
   readonly outputs: readonly FileTensor[]
+  /** The outputs that the inference protocol cannot carry. `problem` continues a sentence about one. */
+  readonly unservable?: readonly { readonly name: string; readonly problem: string }[]
+  /** Whether a row's answer depends on the other rows, so that requests must not share a batch unasked. */
+  readonly mixesRows?: boolean
 }
 
 /** Fills an empty list of inputs or outputs from the file, and turns batching on if the file allows it. */
@@ -30,7 +36,7 @@ export function autoComplete(
 ): ConfigMessage {
   const maxBatchSize = message.max_batch_size || (canBatch(message, file) ? defaultMaxBatchSize : 0)
   const describe = (side: Side, { name, datatype, shape }: FileTensor): TensorMessage => {
-    if (shape === undefined || (shape.length === 0 && maxBatchSize > 0)) {
+    if (!shape?.length && maxBatchSize > 0) {
       const text = `the model file gives no shape for ${side} '${name}', so the config must declare each ${side}`
       report.error([side], text, { tensor: name })
     }
@@ -42,17 +48,22 @@ export function autoComplete(
   const ordinary = (side: Side) => {
     const made = side === 'input' ? batchInputs(message) : []
     const added = [...addedTensors(message, side), ...made].map(({ tensor }) => tensor.name)
-    const rest = file[`${side}s`].filter(({ name }) => !added.includes(name))
+    const rest = file[`${side}s`].filter(({ name, presence }) => !added.includes(name) && presence !== 'has default')
     // A model that gives nothing but its state answers with that.
     return (rest.length === 0 && side === 'output' ? file.outputs : rest).map((tensor) => describe(side, tensor))
   }
   const { input, output } = message
-  const lacksScheduler = maxBatchSize > 1 && !message.sequence_batching
+  const lacksScheduler = maxBatchSize > 1 && !message.sequence_batching && !file.mixesRows
+  const isOptional = ({ name }: TensorMessage) => file.inputs.some((one) => one.name === name && one.presence)
+  for (const { name, problem } of output.length > 0 ? [] : (file.unservable ?? [])) {
+    if (file.outputs.length === 0) report.error(['output'], `output '${name}' ${problem}`, { tensor: name })
+    else report.warning('no-effect', ['output'], `output '${name}' is left out: it ${problem}`, { tensor: name })
+  }
   return {
     ...(lacksScheduler && { dynamic_batching: withDefaults('ModelDynamicBatching', {}) as BatchingMessage }),
     ...message,
     max_batch_size: maxBatchSize,
-    input: input.length > 0 ? input : ordinary('input').map((tensor) => inputMessage(tensor)),
+    input: input.length > 0 ? input : ordinary('input').map((tensor) => inputMessage(tensor, isOptional(tensor))),
     output: output.length > 0 ? output : ordinary('output').map(outputMessage),
   }
 }
@@ -60,9 +71,9 @@ export function autoComplete(
 /** A tensor that is declared with all the axes of the file shows that the config means no batch axis. */
 function canBatch(message: ConfigMessage, file: FileSignature): boolean {
   return SIDES.every((side) =>
-    file[`${side}s`].every(({ name, shape }) => {
+    file[`${side}s`].every(({ name, shape, presence }) => {
       const declared = fedTensors(message, side).find(({ tensor }) => tensor.name === name)
-      if (declared?.wholeShape) return true
+      if (declared ? declared.wholeShape : presence === 'has default') return true
       return shape?.[0] === -1 && (declared === undefined || innerDims(declared.tensor).length !== shape.length)
     }),
   )
@@ -79,7 +90,9 @@ export function checkAgainstFile(message: ConfigMessage, file: FileSignature, re
         report.error(pathOf(field), `${label} ${text}`, { tensor: name })
       const actual = provided.find((other) => other.name === name)
       if (actual === undefined) {
-        const names = provided.map((other) => other.name)
+        const { problem } = file.unservable?.find((other) => other.name === name) ?? {}
+        if (problem) return fail('name', problem)
+        const names = provided.filter(({ presence }) => presence !== 'has default').map((other) => other.name)
         return fail('name', `is not in the model file, whose ${side}s are ${quoteAll(names)}${didYouMean(name, names)}`)
       }
       const type = configType(actual.datatype)
@@ -87,7 +100,8 @@ export function checkAgainstFile(message: ConfigMessage, file: FileSignature, re
         fail('data_type', `is declared ${tensor.data_type}, but the model file has ${type}`)
 
       const { shape } = actual
-      if (shape === undefined || shape.length === 0) return
+      // A scalar crosses the protocol as a tensor of one element, and some exporters write an unknown shape as a scalar's.
+      if (!shape?.length) return
       if (wholeShape) {
         if (wholeShape.length === 0 || fitsFile(wholeShape, shape, side)) return
         const shown = `${formatShape(wholeShape)} for a whole batch`
@@ -110,9 +124,10 @@ export function checkAgainstFile(message: ConfigMessage, file: FileSignature, re
   }
   // With as many inputs as the file, a missing one is a misspelt one, which has been reported.
   const inputs = fedTensors(message, 'input').map(({ tensor }) => tensor.name)
-  if (inputs.length < file.inputs.length) {
-    const missing = file.inputs.map(({ name }) => name).filter((name) => !inputs.includes(name))
-    const counts = `the config declares ${inputs.length} inputs, model provides ${file.inputs.length}`
+  const needed = file.inputs.filter(({ name, presence }) => !presence || inputs.includes(name))
+  if (inputs.length < needed.length) {
+    const missing = needed.map(({ name }) => name).filter((name) => !inputs.includes(name))
+    const counts = `the config declares ${inputs.length} inputs, model provides ${needed.length}`
     report.error(['input'], `${counts}: add ${quoteAll(missing)}`, { tensor: missing[0] })
   }
 }

@@ -1,6 +1,7 @@
 // A checked model config: what the rest of the server reads in place of the protobuf message.
 import type { ConfigJson } from '@consort/protocol'
 import type { DataType, Shape } from '@consort/tensor'
+import type { BackendRules } from './backend.ts'
 
 export interface TensorSpec {
   readonly name: string
@@ -66,7 +67,7 @@ export interface BatchInput {
   readonly source: number
 }
 
-/** How requests of different shapes share a batch. Only ONNX models act on more than `inputs`. */
+/** How requests of different shapes share a batch. Only a backend that joins batches acts on more than `inputs`. */
 export interface Raggedness {
   /** For each input, whether its shapes may differ. */
   readonly inputs: readonly boolean[]
@@ -82,7 +83,7 @@ export interface Trim {
   readonly inputAxis: number
 }
 
-/** How requests of different lengths share a batch. Only an ONNX model's are in fact padded and trimmed. */
+/** How requests of different lengths share a batch. They are padded and trimmed only for a backend that joins them. */
 export interface Padding {
   /** The most of a batch's elements that may be padding, from 0 to 1. */
   readonly maxShare: number
@@ -194,4 +195,6 @@ export interface ModelConfig extends Signature {
   /** Whether it asks for the response cache. */
   readonly cached: boolean
   readonly json: ConfigJson
+  /** Those of its backend. An ensemble has none. */
+  readonly rules?: BackendRules
 }

@@ -1,16 +1,14 @@
-import { backendOf } from './backend.ts'
-import { checkBuiltIn, completeBuiltIn } from './builtin/signature.ts'
+import { backendOf, isAmendedByCode, type BackendRules } from './backend.ts'
 import { checkPriorities } from './checks/batching.ts'
 import { checkGeneral } from './checks/general.ts'
 import { checkSettled } from './checks/settled.ts'
-import { checkIgnored, checkRefused } from './checks/support.ts'
+import { checkBackend, checkIgnored, checkRefused } from './checks/support.ts'
 import { checkBlanks, checkTensors } from './checks/tensors.ts'
 import type { Diagnostic } from './diagnostic.ts'
 import { toDraft, type ConfigDraft, type Source } from './draft.ts'
 import { checkEnsemble } from './ensemble/checks.ts'
 import type { ConfigMessage } from './message.ts'
 import { checkMetrics } from './metrics.ts'
-import { checkRemote, withRemoteSlots } from './remote/settings.ts'
 import { diagnose, Report } from './report.ts'
 import { checkSequence } from './sequence/checks.ts'
 import { subjectOf } from './subject.ts'
@@ -27,7 +25,10 @@ export interface ConfigFile {
 }
 
 /** Parses a config and checks all that needs no other file. Bad input gives diagnostics and no draft; it never throws. */
-export function readConfig({ model, file, text }: ConfigFile): {
+export function readConfig(
+  { model, file, text }: ConfigFile,
+  backends: readonly BackendRules[],
+): {
   draft: ConfigDraft | undefined
   /** What could be read of an ensemble that has errors, for `checkBrokenEnsemble`. */
   broken?: Source
@@ -39,8 +40,11 @@ export function readConfig({ model, file, text }: ConfigFile): {
     return { draft: undefined, diagnostics: [diagnose(origin, 'error', [], parsed.message, parsed)] }
   }
   const { places, shortForm } = parsed
-  const message = withRemoteSlots(completeBuiltIn(fillImplied(parsed, model), places))
-  const source: Source = { model, file, places, message, shortForm }
+  const written = fillImplied(parsed, model)
+  const backend = backendOf(written, backends)
+  const rules = backends.find(({ name }) => name === backend)
+  const message = rules?.complete?.(written, places) ?? written
+  const source: Source = { model, file, places, message, shortForm, backend, rules }
   const report = new Report(source)
 
   for (const { warning, path, position, message: cause } of parsed.problems) {
@@ -53,23 +57,34 @@ export function readConfig({ model, file, text }: ConfigFile): {
   checkIgnored(message, report)
   checkGeneral(source, report)
   checkTensors(message, report)
-  checkBuiltIn(message, report)
-  checkRemote(message, report)
+  checkBackend(source, report)
   checkMetrics(message, report)
   checkPriorities(message, report)
   checkSequence(message, report)
   checkEnsemble(source, report)
-  // A Python model may yet fill in blanks and set the batch size, and a model whose config names no backend may be one.
-  const amendable = !message.ensemble_scheduling && (backendOf(message) ?? 'python') === 'python'
+  // A model's code may yet fill in blanks and set the batch size, and a model whose config names no backend may have some.
+  const amendable = !message.ensemble_scheduling && (backend === undefined || isAmendedByCode(rules))
   if (!amendable) checkBlanks(message, report)
   // Otherwise the batch size or the tensors are still to be inferred, and these checks wait for that.
   const settled = !amendable && message.input.length > 0 && message.output.length > 0
-  const infersBatchSize = shortForm || message.backend === 'remote'
-  if (settled && (!infersBatchSize || places.has(['max_batch_size']))) checkSettled(message, report)
+  const infersBatchSize = shortForm || rules?.amends !== undefined
+  if (settled && (!infersBatchSize || places.has(['max_batch_size']))) checkSettled(message, rules, report)
 
   const { diagnostics } = report
   if (report.errorCount === 0) return { draft: toDraft(source), diagnostics }
   return { draft: undefined, ...(message.ensemble_scheduling && { broken: source }), diagnostics }
+}
+
+/** For a draft that names no backend, once the model's files have told which it is. */
+export function withBackend(
+  draft: ConfigDraft,
+  rules: BackendRules,
+): { draft: ConfigDraft; diagnostics: Diagnostic[] } {
+  if (draft.source.rules) return { draft, diagnostics: [] }
+  const source = { ...draft.source, backend: rules.name, rules }
+  const report = new Report(source)
+  checkBackend(source, report)
+  return { draft: toDraft(source), diagnostics: report.diagnostics }
 }
 
 /** Spells out what a file says by leaving something out. */

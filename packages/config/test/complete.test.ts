@@ -47,12 +47,11 @@ t.test('a config that cannot be completed, or that its file contradicts', async 
   for (const [text, facts, says] of [
     ['', {}, "must specify 'input' and 'output', since a javascript model"],
     [tensor('input', 'x'), onnx([4], [4], { autoComplete: false }), "'output', since auto-completion is off"],
-    ['', onnx(undefined, [4]), "gives no shape for input 'x'"],
+    ['max_batch_size: 2', onnx(undefined, [-1, 4]), "gives no shape for input 'x'"],
     ['max_batch_size: 2', onnx([1, 4], [1, 4]), "cannot batch: its input 'x' has shape [1,4]"],
     [`max_batch_size: 2 ${IO}`, onnx([-1, 4], [1, 4]), "cannot batch: its output 'y' has shape [1,4]"],
     ['dynamic_batching { preferred_batch_size: 8 }', onnx([-1, 4], [-1, 4]), 'which is 4, but has 8'],
     ['model_warmup { }', onnx([4], [4]), "lacks the required input 'x'"],
-    ['', onnx([4], [4], { datatype: 'BF16' }), 'TYPE_BF16, which is not supported'],
     [IO, onnx([4], [4], { datatype: 'INT64' }), 'is declared TYPE_FP32, but the model file has TYPE_INT64'],
     [IO, onnx([4], [4], { more: [z] }), "declares 1 inputs, model provides 2: add 'z'"],
     [IO.replace('"x"', '"w"'), onnx([4], [4]), "input 'w' is not in the model file, whose inputs are 'x'"],
@@ -60,7 +59,6 @@ t.test('a config that cannot be completed, or that its file contradicts', async 
     [IO, onnx([4], [5]), "output 'y' is declared [4], but the model file has [5]"],
     [IO.replace('[4]', '[-1]'), onnx([4], [4]), "input 'x' is declared [-1], but the model file has [4]"],
     [`max_batch_size: 2 ${IO}`, onnx([-1], [-1, 4]), '[-1,4] with its batch axis, but the model file has [-1]'],
-    [`max_batch_size: 2 ${IO.replace('}', 'optional: true }')}`, onnx([-1, 4], [-1, 4]), 'is optional'],
   ]) {
     const { config, diagnostics } = complete(text, facts)
     expectDiagnostics(t, says, diagnostics, [{ says }])

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs'
 import { compileEnsemble } from '@consort/config'
 import { modelConfigSchema } from '@consort/protocol'
 import t from 'tap'
+import { sessionSettings } from '../../backends/dist/onnx/options.js'
 import { toModelConfig } from '../dist/convert.js'
 import { toDraft } from '../dist/draft.js'
 import { firstResponseBuckets, tagLabels } from '../dist/metrics.js'
@@ -27,7 +28,8 @@ const control = (name, rest) => `control_input { name: "${name}" control { kind:
 const warmup = (data) => `model_warmup { inputs { key: "x" value { ${ROW} ${data} } } }`
 /** Between them, these have every block whose fields are honoured. */
 const SAMPLES = [
-  `${MODEL} version_policy { latest { num_versions: 1 } } instance_group { } optimization { graph { } }
+  `${MODEL} version_policy { latest { num_versions: 1 } } instance_group { }
+    optimization { graph { } execution_accelerators { gpu_execution_accelerator { } cpu_execution_accelerator { } } }
     parameters { key: "a" value { } } model_transaction_policy { }
     ${warmup('zero_data: true')} ${warmup('input_data_file: "a"')}
     dynamic_batching { priority_levels: 1 default_priority_level: 1 default_queue_policy { ${QUEUE} }
@@ -87,6 +89,7 @@ function usedFields() {
   for (const text of SAMPLES) {
     const draft = draftOf(text)
     toDraft(watched(draft))
+    sessionSettings(watched(draft).message)
     const config = toModelConfig(watched(draft).message, [])
     tagLabels(config)
     firstResponseBuckets(config)

@@ -1,7 +1,8 @@
 import assert from 'node:assert'
-import { compileEnsemble, completeModel, formatDiagnostic, readConfig } from '@consort/config'
+import { compileEnsemble, completeModel, formatDiagnostic, readConfig, withBackend } from '@consort/config'
+import { BACKENDS, findBackend } from '../../backends/dist/index.js'
 
-export const read = (text, model = 'm') => readConfig({ model, file: `${model}/config.pbtxt`, text })
+export const read = (text, model = 'm') => readConfig({ model, file: `${model}/config.pbtxt`, text }, BACKENDS)
 
 export function draftOf(text, model = 'm') {
   const { draft, diagnostics } = read(text, model)
@@ -9,9 +10,12 @@ export function draftOf(text, model = 'm') {
   return draft
 }
 
-export function complete(text, facts = {}) {
-  const draft = draftOf(text)
-  const defaults = { backend: 'javascript', modelFilename: 'model.js', autoComplete: true, defaultMaxBatchSize: 4 }
+/** A draft whose backend is `backend`, unless its text names another. */
+export const draftFor = (backend, text) => withBackend(draftOf(text), findBackend(backend)).draft
+
+export function complete(text, { backend = 'javascript', ...facts } = {}) {
+  const draft = draftFor(backend, text)
+  const defaults = { modelFilename: 'model.js', autoComplete: true, defaultMaxBatchSize: 4 }
   return completeModel(draft, { ...defaults, placedGroups: draft.instanceGroups, ...facts })
 }
 

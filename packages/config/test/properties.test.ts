@@ -1,7 +1,8 @@
 import assert from 'node:assert'
-import { compileEnsemble, completeModel, loadOrder, prunePlan } from '@consort/config'
+import { compileEnsemble, completeModel, loadOrder, prunePlan, withBackend } from '@consort/config'
 import fc from 'fast-check'
 import t from 'tap'
+import { findBackend } from '../../backends/dist/index.js'
 import { compile, read, signature, step, tensor } from './helpers.ts'
 
 const MODEL = signature({ a: {}, b: {} }, { o: {}, p: {} })
@@ -107,7 +108,10 @@ t.test('a damaged config gives either a result or errors with lines, and never t
         ? compileEnsemble(draft, (name) =>
             name === 's' ? { found: true, signature: MODEL } : { found: false, why: 'unknown' },
           )
-        : completeModel(draft, { ...facts, placedGroups: draft.instanceGroups })
+        : completeModel(withBackend(draft, findBackend('onnxruntime')).draft, {
+            ...facts,
+            placedGroups: draft.instanceGroups,
+          })
     assert.equal(result.config === undefined, failed(result.diagnostics))
     outcomes.add(`${draft.backend === 'ensemble'} ${result.config === undefined}`)
   })

@@ -1,7 +1,7 @@
 import { completeModel, draftJson } from '@consort/config'
 import fc from 'fast-check'
 import t from 'tap'
-import { complete, draftOf, expectDiagnostics, tensor } from './helpers.ts'
+import { complete, draftFor, draftOf, expectDiagnostics, tensor } from './helpers.ts'
 
 const PYTHON = { backend: 'python', modelFilename: 'model.py' }
 const IO = `${tensor('input', 'x')} ${tensor('output', 'y')}`
@@ -9,7 +9,7 @@ const X = { name: 'x', data_type: 'TYPE_FP32', dims: [4] }
 
 /** Completes `text` for a model that lays `changes` over the config that it is shown. */
 function amended(text, changes) {
-  const draft = draftOf(text)
+  const draft = draftFor('python', text)
   const shown = draftJson(draft, { ...PYTHON, placedGroups: draft.instanceGroups })
   return complete(text, { ...PYTHON, amended: { ...shown, ...changes } })
 }
@@ -24,7 +24,7 @@ t.test('the backend and the platform', async (t) => {
 t.test('a model is shown the final form, and changes nothing by returning it', async (t) => {
   const text = `max_batch_size: 4 ${tensor('input', 'x', '4', 'reshape { shape: [2, 2] }')} ${tensor('output', 'y')}
     dynamic_batching { max_queue_delay_microseconds: 18446744073709551615 }`
-  const draft = draftOf(text)
+  const draft = draftFor('python', text)
   const plain = complete(text, PYTHON)
   t.strictSame(draftJson(draft, { ...PYTHON, placedGroups: draft.instanceGroups }), plain.config.json)
   t.strictSame(amended(text, {}), plain)
@@ -83,7 +83,7 @@ t.test('what a model returns is checked', async (t) => {
 })
 
 t.test('a blank that nothing fills is an error, for every version', async (t) => {
-  const draft = draftOf('input { name: "x" dims: 4 }')
+  const draft = draftFor('python', 'input { name: "x" dims: 4 }')
   for (const version of ['1', '2']) {
     const { diagnostics } = completeModel(draft, { ...PYTHON, placedGroups: [] })
     expectDiagnostics(t, version, diagnostics, [{ says: "must specify 'data_type'", line: 1 }])

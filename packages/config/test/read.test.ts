@@ -105,7 +105,6 @@ const ERRORS = [
   ['model_operations { op_library_filename: "a.so" }', 'is not supported'],
   [tensor('output', 'y', '4', 'is_shape_tensor: true'), "'is_shape_tensor' of output 'y' is not supported"],
   [`ensemble { ${step('a', 'i=x', 'o=y', 'model_namespace: "n"')} }`, "'model_namespace' of step 1 (model 'a') is not"],
-  [`backend: "onnxruntime" ${IO.replace('FP32', 'BF16')}`, 'TYPE_BF16, which is not supported'],
 ]
 
 t.test('one mistake gives one error, on its line, and no draft', async (t) => {
@@ -121,7 +120,7 @@ t.test('harmless fields give one warning', async (t) => {
   for (const [text, says] of [
     ['instance_group [{ rate_limiter {} }, { rate_limiter {} }]', "'rate_limiter' has no effect"],
     ['optimization { cuda { graphs: true busy_wait_events: true } }', "'optimization.cuda' has no effect"],
-    ['optimization { execution_accelerators { } }', 'execution_accelerators'],
+    ['backend: "python" optimization { execution_accelerators { } }', 'execution_accelerators'],
     ['dynamic_batching { default_priority_level: 1 }', "there are no 'priority_levels'"],
     ['parameters [{ key: "a" }, { key: "a" }]', "key 'a' is already in 'parameters' on line 1; the last wins"],
   ]) {
@@ -190,14 +189,13 @@ t.test('a draft', async (t) => {
   }
   t.strictSame(draftOf(undefined).instanceGroups, [{ name: 'm', kind: 'AUTO', count: 0, gpus: [], passive: false }])
 
-  const draft = draftOf(`version_policy { specific { versions: [3, 1] } } optimization { graph { level: -1 } }
+  const draft = draftOf(`version_policy { specific { versions: [3, 1] } }
     instance_group [{ name: "g" passive: true },
       { kind: KIND_GPU count: 2
         gpus: [0, 1] }]
     parameters { key: "a" value { string_value: "1" } }
     parameters { key: "__proto__" value { string_value: "2" } }`)
   t.strictSame(draft.versionPolicy, { kind: 'specific', versions: [3, 1] })
-  t.equal(draft.graphOptimizationLevel, -1)
   t.strictSame(Object.entries(draft.parameters).flat(), ['a', '1', '__proto__', '2'])
   t.strictSame(draft.instanceGroups, [
     { name: 'g', kind: 'AUTO', count: 0, gpus: [], passive: true },

@@ -1,6 +1,6 @@
 import { draftJson, withSequenceTensors } from '@consort/config'
 import t from 'tap'
-import { compile, complete, draftOf, expectDiagnostics, read, signature, step, tensor } from './helpers.ts'
+import { compile, complete, draftFor, expectDiagnostics, read, signature, step, tensor } from './helpers.ts'
 
 const IO = `${tensor('input', 'x')} ${tensor('output', 'y')}`
 const sequence = (inner, head = `max_batch_size: 4 ${IO}`) => `${head} sequence_batching { ${inner} }`
@@ -176,7 +176,7 @@ t.test('an ONNX file has the controls and states too', async (t) => {
 t.test("a Python model's auto_complete_config", async (t) => {
   const python = { backend: 'python', modelFilename: 'model.py' }
   const amended = (text, changes) => {
-    const shown = draftJson(draftOf(text), { ...python, placedGroups: [] })
+    const shown = draftJson(draftFor('python', text), { ...python, placedGroups: [] })
     return complete(text, { ...python, amended: { ...shown, ...changes } })
   }
   const x = { name: 'x', data_type: 'TYPE_FP32', dims: [4] }

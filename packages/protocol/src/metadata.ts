@@ -49,8 +49,6 @@ export interface ModelStatistics {
   readonly inference_count: number
   /** Batches. */
   readonly execution_count: number
-  /** Those that ran merged with other steps, and whose times are estimates. Absent while 0, and over gRPC. */
-  readonly estimated_execution_count?: number
   readonly inference_stats: ComputeStatistics &
     Readonly<Record<'success' | 'fail' | 'queue' | 'cache_hit' | 'cache_miss', Duration>>
   /** A decoupled model's responses, by their place in their stream. */

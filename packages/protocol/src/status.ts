@@ -51,8 +51,10 @@ export interface ModelStatus {
 }
 
 export interface WorkerStatus {
-  /** The thread's id, or the process's. A replacement has a new one. */
+  /** Its process's id. A replacement has a new one. */
   readonly id: number
+  /** Its place among the workers of that process, from 0. */
+  readonly thread: number
   /** `cpu`, or `gpu:N`. */
   readonly device: string
   readonly backend: string

@@ -44,9 +44,9 @@ export interface ConsortOptions {
   readonly gpus?: readonly number[]
   /** Refuses KIND_GPU with no GPU, and an ONNX model that lacks only CUDA, in place of running them on the CPU. */
   readonly strictDevices?: boolean
-  /** How many workers the small ONNX models share. By default one for each core, and never fewer than two. */
+  /** How many threads the ONNX models of a device share. By default one for each core, and never fewer than two. */
   readonly cpuWorkers?: number
-  /** With false, chains of small ONNX steps are never merged into one session. */
+  /** With false, the steps of an ensemble never run as a chain on one thread. */
   readonly mergeSteps?: boolean
   /** The interpreter, or virtual environment, for Python models. By default `python3` from the PATH. */
   readonly python?: string

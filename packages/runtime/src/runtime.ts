@@ -2,9 +2,9 @@ import { resolve } from 'node:path'
 import { Backends, discoverMachine, type DevicePolicy, type Machine } from '@consort/backends'
 import type { MetricFamily, ModelStatistics, WorkerStatus } from '@consort/protocol'
 import { Budget, DeadlockWatch, ResponseCache, SequenceQueue, type SchedulerContext } from '@consort/scheduler'
-import { Region, type Arena, type Logger } from '@consort/tensor'
+import type { Logger } from '@consort/tensor'
+import { ArenaFile } from '@consort/workers'
 import { Admission } from './admission.ts'
-import { reserveArena, returnArena } from './arenas.ts'
 import { Catalog } from './catalog.ts'
 import { systemClock } from './clock.ts'
 import { Controller } from './control/controller.ts'
@@ -51,8 +51,7 @@ export class Runtime implements InferenceService {
   readonly redact: Redact
   readonly gpuUuids: readonly string[]
   readonly #ledger: Ledger
-  readonly #arena: Arena
-  readonly #region: Region
+  readonly #file: ArenaFile
   readonly #admission: Admission
   readonly #scheduler: SchedulerContext
   readonly #catalog: Catalog
@@ -81,10 +80,10 @@ export class Runtime implements InferenceService {
     this.gpuUuids = gpuUuids.filter((_, id) => devices.allowedGpus?.includes(id) ?? true)
     const { memoryBudget = defaultBudgetBytes(), cpuWorkers, python, mergeSteps = true, log = SILENT } = options
     const stallUs = (options.stallTimeoutMs ?? DEFAULT_STALL_TIMEOUT_MS) * 1000
-    const arena = (this.#arena = reserveArena(memoryBudget))
-    const region = (this.#region = new Region(arena.capacityBytes))
+    const file = (this.#file = new ArenaFile(memoryBudget))
+    const { arena } = file
     const deadlocks = new DeadlockWatch(systemClock)
-    const budget = (this.memory = new Budget(arena.capacityBytes, [arena, region], deadlocks))
+    const budget = (this.memory = new Budget(arena.capacityBytes, arena, deadlocks))
     const admission = (this.#admission = new Admission(budget))
     const cache = options.responseCacheSize ? new ResponseCache(options.responseCacheSize) : undefined
     this.#latencies = options.latencies ?? DEFAULT_LATENCIES
@@ -100,9 +99,9 @@ export class Runtime implements InferenceService {
     this.#catalog = new Catalog(gateway, (name) => this.#ledger.explain(name))
     this.#ledger = new Ledger(this.#catalog, log)
     const control = scriptControl(() => this.control, this.#catalog)
-    const environment = { arena, region, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog), control }
-    const sharedWorkers = cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS)
-    this.#backends = new Backends(environment, { cores, sharedWorkers, mergeSteps, python })
+    const environment = { file, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog), control }
+    const sharedThreads = cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS)
+    this.#backends = new Backends({ ...environment, cores, sharedThreads, chains: mergeSteps, python })
     this.#log = log
     const context = {
       catalog: this.#catalog,
@@ -157,21 +156,20 @@ export class Runtime implements InferenceService {
   }
 
   metrics(): MetricFamily[] {
-    const memory = { budget: this.memory, arena: this.#arena, region: this.#region }
+    const memory = { budget: this.memory, arena: this.#file.arena }
     return readMetrics(this.#catalog.all(), this.#backends, memory, this.#latencies)
   }
 
   workers(): WorkerStatus[] {
-    return this.#backends.workers()
+    return this.#backends.workers.status()
   }
 
   memoryStatus(): MemoryStatus {
     return {
       budget_bytes: this.memory.limitBytes,
       used_bytes: this.memory.usedBytes,
-      arena_bytes: this.#arena.liveBytes,
-      arena_blocks: this.#arena.countBlocks(),
-      region_bytes: this.#region.liveBytes,
+      arena_bytes: this.#file.arena.liveBytes,
+      arena_blocks: this.#file.arena.countBlocks(),
       requests: this.memory.openRequests,
     }
   }
@@ -184,8 +182,7 @@ export class Runtime implements InferenceService {
       async ([drained]) => {
         await this.#catalog.close()
         await this.#backends.stop()
-        this.#region.close()
-        returnArena(this.#arena)
+        this.#file.close()
         return drained
       },
     ))
@@ -209,8 +206,11 @@ export class Runtime implements InferenceService {
       log.warn({}, `no model is loaded from ${[modelRepository].flat().join(', ')}`)
     }
     checkCacheUse(this.#catalog.all(), this.#scheduler, log)
-    for (const { id, device, backend, models } of this.workers()) {
-      log.info({ worker: id, device, backend, models }, `worker ${id} on ${device} runs ${models.join(', ')}`)
+    for (const [worker, device] of new Map(this.workers().map(({ id, device }) => [id, device]))) {
+      const threads = this.workers().filter(({ id }) => id === worker)
+      const backend = [...new Set(threads.flatMap(({ backend }) => backend.split(', ')))].join(', ')
+      const models = [...new Set(threads.flatMap(({ models }) => models))]
+      log.info({ worker, device, backend, models }, `worker ${worker} on ${device} runs ${models.join(', ')}`)
     }
   }
 }

@@ -1,7 +1,7 @@
 // Business logic scripting: a call that a Python or JavaScript model makes to another model.
-import type { Environment, NamedRef } from '@consort/backends'
 import type { Signature } from '@consort/config'
 import { ConsortError, releaseAll, toFailure, type TensorList } from '@consort/tensor'
+import type { Environment, NamedRef } from '@consort/workers'
 import type { Catalog } from './catalog.ts'
 import { orderInputs, wantedOutputs } from './intake.ts'
 
@@ -23,7 +23,7 @@ export function scriptCaller(catalog: Catalog): Environment['infer'] {
         inputs,
         outputs,
         options: request.options,
-        isUnowned: request.isUnowned === true,
+        isUnowned: request.isUnowned,
         member: request.member,
       }
       loaded.holds.take()

@@ -84,12 +84,10 @@ export interface MemoryAccount {
 
 export interface MemoryStatus {
   readonly budget_bytes: number
-  /** All that counts against the budget: the arena, the region, bodies in transit and a fixed cost for each request. */
+  /** All that counts against the budget: the arena, bodies in transit and a fixed cost for each request. */
   readonly used_bytes: number
   readonly arena_bytes: number
   readonly arena_blocks: number
-  /** In the file that Python processes share. */
-  readonly region_bytes: number
   /** Admitted and not yet ended. */
   readonly requests: number
 }

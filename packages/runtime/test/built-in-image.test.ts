@@ -141,7 +141,7 @@ t.test('of a strip of millions of pixels, the middle is kept', async (t) => {
 
 t.test('image steps hold none of the workers that small models share', async (t) => {
   const holding = (name) => runtime.workers().filter(({ models }) => models.includes(`${name}:1`))
-  t.strictSame([holding('cover').length, holding('score').length, runtime.workers().length], [2, 2, 4])
+  t.strictSame([holding('cover').length, holding('score').length], [2, 2])
   t.notOk(holding('cover').some(({ models }) => models.includes('score:1')))
 })
 

@@ -120,15 +120,10 @@ t.test('candidates are picked by the same indices', async (t) => {
 
 t.test('they share the ONNX workers, and a chain through them gives the same answer every time', async (t) => {
   const answers = new Set()
-  // Often enough for a worker to try to merge the chain.
   for (let run = 0; run < 700; run++) {
     answers.add(numbers((await infer('chain', { X: { shape: [1, 1, 2], data: [0, 4] } })).outputs.Y).join())
   }
   t.strictSame([...answers], ['2,1'])
   t.equal(statistics('add').inference_count, 700)
-  t.equal(runtime.workers().length, 2)
-  t.ok(
-    log.some(({ message }) => /cannot merge .*is a built-in step/.test(message)),
-    'it was chained',
-  )
+  t.ok(runtime.workers().every(({ models }) => models.includes('add:1')))
 })

@@ -235,7 +235,7 @@ t.test('a call that is refused to a script does not keep its callee loaded', asy
   await until(async () => (await rows('callee'))[0].state === 'UNAVAILABLE', 'the callee to be freed')
 })
 
-t.test('the index and the probes tell of workers that a bad edit keeps from being replaced', async (t) => {
+t.test('the index and the probes tell of workers that an edit keeps from being replaced', async (t) => {
   const source = `export const execute = ({ inputs: { X } }) => (X.data[0] < 0 ? process.exit(1) : { Y: X })`
   const models = {
     step: javascript(source, { extra: 'instance_group { count: 2 }' }),
@@ -245,14 +245,14 @@ t.test('the index and the probes tell of workers that a bad edit keeps from bein
   const { control, runtime, ask, rows, says, gives, write } = await controlled(t, models, EXPLICIT)
   const states = async () => (await control.index()).map(({ state }) => state).join()
 
-  write('step/1/model.mjs', 'throw new Error("a bad edit")')
+  write('step/1/model.mjs', source.replace('Y: X', 'Y: { shape: [1, 1], data: [7] }'))
   await t.rejects(ask('step', -1), /died/)
-  await says('top', /^model 'step' has lost 1 of its 2 workers: .*a bad edit/)
+  await says('top', /^model 'step' has lost 1 of its 2 workers: .*model.mjs has changed since this version was loaded/)
   t.equal(await states(), 'READY,READY,READY')
   t.ok(await runtime.allModelsReady())
 
   await t.rejects(ask('step', -1), /died/)
-  await says('top', /^model 'step' has no live instance: .*a bad edit/)
+  await says('top', /^model 'step' has no live instance: .*model.mjs has changed since this version was loaded/)
   t.equal(await states(), 'UNAVAILABLE,UNAVAILABLE,UNAVAILABLE')
   t.same(await control.index(true), [])
   t.same([await runtime.allModelsReady(), await runtime.model('top').isReady()], [false, false])

@@ -1,8 +1,7 @@
 // Decoupled models for the tests of whatever reads streams.
-import { randomUUID } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { javascript, python, repository, tensor } from './support.ts'
+import { backchannel, javascript, python, repository, tensor } from './support.ts'
 
 export const ENDLESS = 1e9
 
@@ -11,16 +10,12 @@ export const ENDLESS = 1e9
  * item, and `holdAt` waits before it for `release()` or a cancellation. `runs[id]` is `{ made, ended }` for each request.
  */
 export function counter(t) {
-  const name = randomUUID()
   const released = join(repository(t), 'released-')
-  const channel = new BroadcastChannel(name)
-  t.teardown(() => channel.close())
   const runs = {}
-  channel.onmessage = ({ data: { id, ...run } }) => (runs[id] = run)
-  const source = `
+  const channel = backchannel(t, ({ id, ...run }) => (runs[id] = run))
+  const source = `${channel.source}
     import { existsSync } from 'node:fs'
     import { setTimeout as sleep } from 'node:timers/promises'
-    const channel = new BroadcastChannel('${name}')
     export async function* execute({ id, inputs, parameters: { pad, failAt, holdAt }, signal }) {
       let made = 0
       try {
@@ -28,11 +23,11 @@ export function counter(t) {
           while (y === holdAt && !existsSync(${JSON.stringify(released)} + id)) await sleep(2, null, { signal })
           if (y === failAt) throw new Error('failed at ' + y)
           if (y === inputs.X.data[0]) return
-          channel.postMessage({ id, made: ++made, ended: false })
+          tell({ id, made: ++made, ended: false })
           yield { Y: { shape: [1, 1], data: [y] }, PAD: pad && { shape: [1, 1], data: ['x'.repeat(pad)] } }
         }
       } finally {
-        channel.postMessage({ id, made, ended: true })
+        tell({ id, made, ended: true })
       }
     }`
   const outputs = [tensor('Y'), tensor('PAD', 'BYTES')]

@@ -1,7 +1,6 @@
 // The runtime is handed a list of GPUs. None is real, so this shows placement and not that CUDA computes.
 import t from 'tap'
-import { Worker } from '../../backends/dist/pool/worker.js'
-import { addGraph, ensemble, javascript, onnx, pipe, row, serve, until, values } from './support.ts'
+import { addGraph, javascript, onnx, row, serve, values } from './support.ts'
 
 const ON_GPUS = { extra: 'instance_group { kind: KIND_GPU gpus: [0, 2] count: 2 }' }
 const TELLS_DEVICE = `let id
@@ -53,56 +52,4 @@ t.test('an ONNX session on a GPU asks for CUDA, and never falls back in silence'
     serve(t, models, { machine: { gpus: [99], hasCudaProvider: true } }),
     /version 1 failed to load: .*(cuda|providers_shared)/is,
   )
-})
-
-t.test('ONNX steps merge on the GPU that they share, and not across GPUs', async (t) => {
-  // The sessions are made on the CPU, after a note of the GPU that each asked for.
-  const asked = new Map()
-  const { open } = Worker.prototype
-  t.teardown(() => void (Worker.prototype.open = open))
-  Worker.prototype.open = function (model, label, source) {
-    const onCpu = (step) => {
-      asked.set(label, step.options.executionProviders[0].deviceId)
-      return { ...step, options: { ...step.options, executionProviders: ['cpu'] } }
-    }
-    return open.call(this, model, label, source.steps ? { ...source, steps: source.steps.map(onCpu) } : onCpu(source))
-  }
-
-  const on = (gpus) => onnx(addGraph(), { extra: `instance_group { kind: KIND_GPU gpus: [${gpus}] }` })
-  const extra = 'parameters { key: "merge_steps" value { string_value: "true" } }'
-  const models = { a: on(1), b: on(1), c: on(2), wide: on([0, 2]) }
-  const ensembles = { e: ensemble(pipe('a', 'b', 'c')), asking: ensemble(pipe('wide', 'c'), { extra }) }
-  const { runtime, infer, statistics } = await serve(t, { ...models, ...ensembles }, { machine })
-  const isMerged = (name) => statistics(name).estimated_execution_count > 0
-  await until(async () => (await infer('e', { X: row(1) }), isMerged('a')))
-  t.same(['a', 'b', 'c'].map(isMerged), [true, true, false])
-  t.same(values(await infer('e', { X: row(1) })), [4])
-
-  await until(async () => (await infer('asking', { X: row(1) }), isMerged('wide')))
-  t.same(
-    runtime
-      .workers()
-      .map(({ device, models }) => `${device} ${models.toSorted()}`)
-      .sort(),
-    ['gpu:0 wide:1', 'gpu:1 a:1,b:1', 'gpu:1 a:1,b:1', 'gpu:2 c:1', 'gpu:2 c:1', 'gpu:2 wide:1', 'gpu:2 wide:1+c:1'],
-  )
-  t.match(Object.fromEntries(asked), { 'a:1': 1, 'b:1': 1, 'c:1': 2, 'wide:1+c:1': 2 })
-})
-
-t.test('a lone request to a large model goes to the instance that has every core', async (t) => {
-  const open = t.capture(Worker.prototype, 'open', Worker.prototype.open)
-  const { config, files } = onnx(addGraph(), { extra: 'instance_group { count: 3 }' })
-  const m = { config, files: { ...files, '1/ballast': Buffer.alloc(5 * 2 ** 20) } }
-  const { runtime, infer } = await serve(t, { m }, { machine: { cores: 6 } })
-  t.same(
-    open().map(({ args }) => args[2].options.intraOpNumThreads),
-    [6, 2, 2],
-  )
-  await Promise.all([1, 2, 3].map((x) => infer('m', { X: row(x) })))
-  const lone = infer('m', { X: row(1) })
-  t.same(
-    runtime.workers().map(({ state }) => state),
-    ['busy', 'idle', 'idle'],
-  )
-  await lone
 })

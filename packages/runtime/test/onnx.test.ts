@@ -6,6 +6,9 @@ import { addGraph, ensemble, loopGraph, onnx, pipe, row, serve, tensor, values }
 const TOGETHER =
   'instance_group { count: 1 } dynamic_batching { preferred_batch_size: 4 max_queue_delay_microseconds: 60000000 }'
 
+/** CUDA's Gather checks no index, and a loop on a GPU is too slow for these tests. */
+const NO_GPU = { machine: { gpus: [] } }
+
 function identity(datatype, extra?) {
   const graph = new Graph()
   graph.output('Y', datatype, [-1, -1], graph.input('X', datatype, [-1, -1]))
@@ -27,8 +30,7 @@ function sample(datatype, rows, seed) {
 }
 
 t.test('every data type passes exactly: alone, batched and chained', async (t) => {
-  const types = DATA_TYPES.filter((datatype) => datatype !== 'BF16')
-  const models = types.flatMap((datatype) => {
+  const models = DATA_TYPES.flatMap((datatype) => {
     const spec = { inputs: [tensor('X', datatype, [-1])], outputs: [tensor('Y', datatype, [-1])] }
     return [
       [datatype, identity(datatype)],
@@ -37,7 +39,7 @@ t.test('every data type passes exactly: alone, batched and chained', async (t) =
     ]
   })
   const { infer, statistics } = await serve(t, Object.fromEntries(models))
-  for (const datatype of types) {
+  for (const datatype of DATA_TYPES) {
     const check = async (name, X) => t.same((await infer(name, { X })).outputs.Y, { datatype, ...X }, name)
     await check(datatype, sample(datatype, 2, 1))
     await check(datatype, sample(datatype, 0, 1))
@@ -47,24 +49,23 @@ t.test('every data type passes exactly: alone, batched and chained', async (t) =
   }
 })
 
-t.test('what the binding cannot carry is refused, never changed', async (t) => {
+t.test('a string may hold any bytes, and a tensor only so many strings', async (t) => {
   const { infer } = await serve(t, { text: identity('BYTES') })
-  for (const element of [Buffer.from('a\0b'), Buffer.of(0xff)]) {
-    await t.rejects(infer('text', { X: row('ok', element) }), {
-      code: 'INVALID_ARG',
-      message: /element 1 of input 'X'/,
-    })
-  }
+  const elements = [Buffer.from('a\0b'), Buffer.alloc(0), Buffer.of(0xff, 0)]
+  t.same(values(await infer('text', { X: row(...elements) })), elements)
   const many = { shape: [1, 2 ** 20 + 1], data: new Array(2 ** 20 + 1).fill('') }
   await t.rejects(infer('text', { X: many }), { code: 'INVALID_ARG', message: /a tensor may have 1048576/ })
-  await t.rejects(serve(t, { half: identity('BF16') }), /BF16/)
 })
 
 t.test('one bad input in a batch fails only itself', async (t) => {
   const graph = new Graph()
   const table = graph.constant('FP32', [3], [10, 20, 30])
   graph.output('Y', 'FP32', [-1, 1], graph.node('Gather', [table, graph.input('X', 'INT64', [-1, 1])]))
-  const { infer } = await serve(t, { m: onnx(graph.serialize(), { inputs: [tensor('X', 'INT64')], extra: TOGETHER }) })
+  const { infer } = await serve(
+    t,
+    { m: onnx(graph.serialize(), { inputs: [tensor('X', 'INT64')], extra: TOGETHER }) },
+    NO_GPU,
+  )
   const answers = [0, 99, 2, 1].map((index) => infer('m', { X: row(index) }).then(values, ({ message }) => message))
   t.match(await Promise.all(answers), [[10], /model 'm' failed: .*out of data bounds/, [30], [20]])
 })
@@ -124,11 +125,15 @@ t.test('a chain on one worker gives the answers, errors and statistics of its st
 })
 
 t.test('a cheap model that turns slow holds up nothing while a worker is free', async (t) => {
-  const { infer } = await serve(t, {
-    loop: onnx(loopGraph()),
-    fast: onnx(addGraph(), { extra: 'instance_group { count: 1 }' }),
-    chain: ensemble(pipe('fast', 'loop', 'fast')),
-  })
+  const { infer } = await serve(
+    t,
+    {
+      loop: onnx(loopGraph()),
+      fast: onnx(addGraph(), { extra: 'instance_group { count: 1 }' }),
+      chain: ensemble(pipe('fast', 'loop', 'fast')),
+    },
+    NO_GPU,
+  )
   for (let round = 0; round < 300; round++) await infer('chain', { X: row(0) })
 
   // All of these are sent to one worker in one bundle, since each is expected to take microseconds.
@@ -144,16 +149,10 @@ t.test('a cheap model that turns slow holds up nothing while a worker is free', 
   t.same(values(await slow), [1_000_002])
 })
 
-t.test('count bounds the workers that run a model, and a large model gets workers of its own', async (t) => {
-  const large = onnx(addGraph())
-  large.files['1/weights.bin'] = Buffer.alloc(5 * 2 ** 20)
+t.test('count bounds the workers that run a model', async (t) => {
   const counted = (count) => onnx(loopGraph(), { extra: `instance_group { count: ${count} }` })
-  const { runtime, infer } = await serve(t, { one: counted(1), two: counted(2), three: counted(3), large })
+  const { runtime, infer } = await serve(t, { one: counted(1), two: counted(2), three: counted(3) })
   const hosts = (label) => runtime.workers().filter(({ models }) => models.includes(label))
-  t.same(
-    hosts('large:1').map(({ models }) => models),
-    [['large:1'], ['large:1']],
-  )
   for (const [name, count] of [
     ['one', 1],
     ['two', 2],
@@ -177,9 +176,9 @@ t.test('a cancelled job that was lined up on a worker does not run, and many at 
   t.equal(statistics('add').inference_count, 3 * 3000)
 })
 
-t.test('closing waits for a run that cannot be interrupted', async (t) => {
+t.test('closing does not wait for a run that nobody wants', async (t) => {
   const { runtime, infer } = await serve(t, { loop: onnx(loopGraph()) })
-  const slow = infer('loop', { X: row(500_000) })
+  const slow = infer('loop', { X: row(1e15) })
   t.equal(await runtime.close(50), false)
   await t.rejects(slow, { code: 'CANCELLED' })
   t.same(runtime.workers(), [])

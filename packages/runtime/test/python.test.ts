@@ -49,14 +49,12 @@ t.test('a tensor between two Python steps stays where it was written', async (t)
   })
   const answer = infer('e', { X: row(1) })
   await until(() => log.some(({ message }) => message === 'holding'))
-  const { arena_bytes, region_bytes } = runtime.memoryStatus()
-  t.equal(arena_bytes, 0)
-  t.equal(Math.round(region_bytes / 2 ** 24), 1, 'there is one copy of its 16 MiB')
+  t.equal(Math.round(runtime.memoryStatus().arena_bytes / 2 ** 24), 1, 'there is one copy of its 16 MiB')
   writeFileSync(join(modelRepository, 'hold/go'), '')
   t.same(values(await answer), [0])
 })
 
-t.test('the region is within the budget', async (t) => {
+t.test('the outputs of Python models are within the budget', async (t) => {
   const models = {
     grow: script('return np.ones((1, int(x[0, 0])), np.float32)', WIDE),
     count: script('time.sleep(0.002)\n| return x.sum(axis=1, keepdims=True)', WIDE),

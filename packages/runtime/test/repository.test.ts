@@ -79,7 +79,7 @@ t.test('every error of a repository is reported at once, with its place', async 
   const expected = [
     ['a_limit', 6, /max_inflight_requests.*Expected integer, got: -/],
     ['b_wiring', 9, /inconsistent data type/],
-    ['c_corrupt', undefined, /version 1 failed to load: .*Protobuf parsing failed/],
+    ['c_corrupt', undefined, /version 1 failed to load: .*is not an ONNX model/],
     ['d_above', 7, /c_corrupt/],
     ['d_above', 13, /absent/],
     ['e_no_version', undefined, /at least one version must be available/],

@@ -97,11 +97,7 @@ for (const [language, caller] of Object.entries(CALLERS)) {
     const running = infer('slow', { X: row(1) })
     const answer = infer('m', { X: row(2) })
     // Two requests and one call.
-    await until(
-      () =>
-        runtime.memoryStatus().used_bytes - runtime.memoryStatus().arena_bytes - runtime.memoryStatus().region_bytes ===
-        3 * 4096,
-    )
+    await until(() => runtime.memoryStatus().used_bytes - runtime.memoryStatus().arena_bytes === 3 * 4096)
     answer.cancel()
     t.equal(statistics('slow').inference_stats.fail.count, 1)
     t.match(await outcome(infer('timed', { X: row(3) })), /execution_timeout_ms/)

@@ -1,8 +1,9 @@
 // Temporary repositories, a runtime that is checked for leaks when its test ends, and models that tests control.
-import { randomUUID } from 'node:crypto'
 import { mkdtempSync, rmSync } from 'node:fs'
+import { createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { createInterface } from 'node:readline'
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { toInferRequest, toInferResult } from '@consort/protocol'
 import { Runtime } from '@consort/runtime'
@@ -83,11 +84,14 @@ export function recordingLog() {
   return { lines, debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') }
 }
 
+/** Under `npm run test:gpu`, ONNX models run on the first GPU. */
+const GPUS = process.env.CONSORT_TEST_GPU ? { gpus: [0], hasCudaProvider: true } : { gpus: [], hasCudaProvider: false }
+
 /** `models` is a folder, or what `repository` takes. The machine has two cores and no GPU unless `machine` differs. */
 export async function serve(t, models, { machine, ...options } = {}) {
   const log = recordingLog()
   const modelRepository = typeof models === 'string' ? models : repository(t, models)
-  const hardware = { cores: 2, gpus: [], hasCudaProvider: false, ...machine }
+  const hardware = { cores: 2, ...GPUS, ...machine }
   const runtime = await Runtime.open({ modelRepository, log, python: PYTHON, ...options }, hardware)
   t.teardown(async () => {
     try {
@@ -119,15 +123,42 @@ export async function serve(t, models, { machine, ...options } = {}) {
 }
 
 /**
+ * Lets a test and its JavaScript models tell each other things. `source` gives a model `tell(message)`, and `hear`, an
+ * emitter of what the test sends to all of them.
+ */
+export function backchannel(t, onMessage) {
+  const path = join(repository(t), 'socket')
+  const sockets = []
+  const server = createServer((socket) => {
+    sockets.push(socket)
+    createInterface(socket.unref())
+      .on('line', (line) => onMessage(JSON.parse(line)))
+      .on('error', () => {})
+  })
+  server.listen(path).unref()
+  t.teardown(() => void server.close())
+  const source = `
+    import { connect } from 'node:net'
+    import { createInterface } from 'node:readline'
+    const socket = connect(${JSON.stringify(path)})
+    const hear = createInterface(socket)
+    const tell = (message) => socket.write(JSON.stringify(message) + '\\n')
+    await new Promise((resolve) => socket.once('connect', resolve))`
+  return { source, send: (line) => sockets.forEach((socket) => socket.write(`${line}\n`)) }
+}
+
+/**
  * The source of a model that gives X back as Y, and holds each execution until the test lets it go. `running` has the
  * first value of each request that is inside the model now, and `batches` those of every execution so far.
  */
 export function gate(t) {
-  const name = randomUUID()
-  const channel = new BroadcastChannel(name)
-  t.teardown(() => channel.close())
   const held = []
   let isOpen = false
+  const channel = backchannel(t, (execution) => {
+    control.batches.push(execution.firsts)
+    control.mostAtOnce = Math.max(control.mostAtOnce, held.push(execution))
+    if (isOpen) control.release()
+  })
   const control = {
     batches: [],
     mostAtOnce: 0,
@@ -138,27 +169,23 @@ export function gate(t) {
     /** Lets go the execution that has `value`, or the oldest. */
     release(value?) {
       const at = value === undefined ? 0 : held.findIndex(({ firsts }) => firsts.includes(value))
-      channel.postMessage(held.splice(at, 1)[0].id)
+      channel.send(held.splice(at, 1)[0].id)
     },
     open() {
       isOpen = true
       while (held.length > 0) control.release()
     },
-    source: `
-      const channel = new BroadcastChannel('${name}')
+    source: `${channel.source}
       export async function executeBatch(requests) {
         const id = crypto.randomUUID()
         await new Promise((resolve) => {
-          channel.onmessage = ({ data }) => data === id && resolve()
-          channel.postMessage({ id, firsts: requests.map(({ inputs }) => inputs.X.data[0]) })
+          hear.on('line', function release(line) {
+            if (line === id) resolve(hear.off('line', release))
+          })
+          tell({ id, firsts: requests.map(({ inputs }) => inputs.X.data[0]) })
         })
         return requests.map(({ inputs }) => ({ Y: inputs.X }))
       }`,
-  }
-  channel.onmessage = ({ data }) => {
-    control.batches.push(data.firsts)
-    control.mostAtOnce = Math.max(control.mostAtOnce, held.push(data))
-    if (isOpen) control.release()
   }
   return control
 }

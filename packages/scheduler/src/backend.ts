@@ -22,11 +22,15 @@ export interface Backend {
 }
 
 export interface WorkSource {
+  /** If not, `take` would give nothing before the next `wake`. */
+  readonly hasWaiting: boolean
   take(): Execution | undefined
   /** For a backend that has no instance left and cannot start one. */
   failWaiting(failure: Failure): void
   /** An instance has died, with whatever it remembered. Comes before its executions are failed. */
   instanceLost?(): void
+  /** An instance can run again. */
+  instanceRecovered?(): void
 }
 
 /**

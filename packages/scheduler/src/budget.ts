@@ -32,7 +32,7 @@ export class Ticket {
 export class Budget implements Breakable {
   readonly givesWay = true
   readonly limitBytes: number
-  readonly #stores: readonly { readonly liveBytes: number }[]
+  readonly #arena: { readonly liveBytes: number }
   readonly #tickets = new List<Ticket>()
   #paused = new Set<() => void>()
   readonly #deadlocks: DeadlockWatch
@@ -42,16 +42,14 @@ export class Budget implements Breakable {
   #issued = 0
   #onIdle: (() => void) | undefined
 
-  constructor(limitBytes: number, stores: readonly { readonly liveBytes: number }[], deadlocks: DeadlockWatch) {
+  constructor(limitBytes: number, arena: { readonly liveBytes: number }, deadlocks: DeadlockWatch) {
     this.#deadlocks = deadlocks
     this.limitBytes = limitBytes
-    this.#stores = stores
+    this.#arena = arena
   }
 
   get usedBytes(): number {
-    let usedBytes = this.#chargedBytes
-    for (const { liveBytes } of this.#stores) usedBytes += liveBytes
-    return usedBytes
+    return this.#chargedBytes + this.#arena.liveBytes
   }
 
   /** Whether first steps and producers have to hold back. */

@@ -67,8 +67,6 @@ export interface Link {
   /** For each of its inputs, the index of the previous model's output that feeds it. */
   readonly sources: readonly number[]
   readonly outputs: readonly number[]
-  /** Whether its ensemble asks for its steps to be merged, or forbids that. */
-  readonly mergeSteps?: boolean | undefined
 }
 
 /**

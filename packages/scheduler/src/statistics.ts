@@ -7,8 +7,8 @@ export interface ComputeTimes {
   readonly inputUs: number
   readonly inferUs: number
   readonly outputUs: number
-  /** Set if they are a step's share of a merged run. */
-  readonly isEstimate?: boolean
+  /** Set if its batch failed, and they include running its requests again one by one. */
+  readonly wasRetried?: boolean
 }
 
 export const NO_COMPUTE: ComputeTimes = { inputUs: 0, inferUs: 0, outputUs: 0 }
@@ -63,8 +63,8 @@ class ComputeTally {
 export class Statistics {
   /** The calls that have arrived and that nothing has started on. */
   pending = 0
-  /** The executions that were part of a merged run, and whose times are therefore estimates. */
-  estimated = 0
+  /** The batches that failed, and whose requests ran again one by one. */
+  retriedBatches = 0
   readonly failures: Record<FailureReason, number> = { REJECTED: 0, CANCELED: 0, BACKEND: 0, OTHER: 0 }
   readonly responses = new ResponseTallies()
   /** Set only if summaries or histograms are wanted. */
@@ -119,7 +119,6 @@ export class Statistics {
     let tally = this.#executionsByRows.get(rows)
     if (!tally) this.#executionsByRows.set(rows, (tally = new ComputeTally()))
     tally.add(compute, count)
-    if (compute.isEstimate) this.estimated += count
   }
 
   totals(): Pick<ModelStatistics, 'inference_count' | 'execution_count' | 'inference_stats'> {
@@ -146,7 +145,6 @@ export class Statistics {
       version: String(version),
       last_inference: this.#lastUs === undefined ? 0 : Math.round(clockOriginMs + this.#lastUs / 1000),
       ...this.totals(),
-      ...(this.estimated > 0 && { estimated_execution_count: this.estimated }),
       response_stats: this.responses.report(),
       batch_stats: executions.map(([rows, tally]) => ({ batch_size: rows, ...tally.report() })),
       memory_usage: [],

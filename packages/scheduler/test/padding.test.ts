@@ -29,8 +29,10 @@ t.test('a backlog is grouped by length', async (t) => {
 
 t.test("a worker's padded inputs count against the budget, and a batch shrinks to fit", async (t) => {
   const world = new World(2 ** 20)
-  const backend = world.model('m', { extra: 'dynamic_batching { pad { input: "X" } max_padding: 1 }' })
-  world.models.get('m').config.platform = 'onnxruntime_onnx'
+  const backend = world.model('m', {
+    extra: 'dynamic_batching { pad { input: "X" } trim { output: "Y" like: "X" } max_padding: 1 }',
+    joinsBatches: true,
+  })
   world.call('m', [rows(8, 0)])
   for (let at = 1; at <= 8; at++) world.call('m', [rows(1, at, at === 1 ? 40_000 : 1)])
   backend.finish()

@@ -9,7 +9,7 @@ import {
   SequenceQueue,
   SCHEDULER_LIMITS,
 } from '@consort/scheduler'
-import { Arena, ARRAY_TYPES, bytesOf, releaseAll, viewAs } from '@consort/tensor'
+import { Arena, arenaMemory, ARRAY_TYPES, bytesOf, releaseAll, viewAs } from '@consort/tensor'
 import { ensembleConfig, modelConfig } from '../../../scripts/generate.ts'
 
 export class FakeClock {
@@ -110,8 +110,8 @@ export class World {
   models = new Map()
 
   constructor(budgetBytes = 2 ** 26) {
-    this.arena = new Arena(budgetBytes)
-    this.budget = new Budget(budgetBytes, [this.arena], this.deadlocks)
+    this.arena = new Arena(arenaMemory(budgetBytes))
+    this.budget = new Budget(budgetBytes, this.arena, this.deadlocks)
   }
 
   get isClean() {
@@ -119,10 +119,12 @@ export class World {
   }
 
   /** By default a model gives its input back. */
-  model(name, { count = 1, compute = (inputs) => inputs, ...spec } = {}) {
+  model(name, { count = 1, compute = (inputs) => inputs, joinsBatches = false, ...spec } = {}) {
     const text = modelConfig({ ...PLAIN, backend: 'fake', ...spec })
-    const { draft } = checked(readConfig({ model: name, file: name, text }))
-    const facts = { backend: 'fake', modelFilename: '', placedGroups: [] }
+    const { draft } = checked(
+      readConfig({ model: name, file: name, text }, [{ name: 'fake', files: [], joinsBatches }]),
+    )
+    const facts = { modelFilename: '', placedGroups: [] }
     const backend = new FakeBackend(this, count, compute)
     const { config } = checked(completeModel(draft, facts))
     this.models.set(
@@ -134,7 +136,7 @@ export class World {
 
   ensemble(name, steps, spec = {}) {
     const { draft } = checked(
-      readConfig({ model: name, file: name, text: ensembleConfig({ ...PLAIN, steps, ...spec }) }),
+      readConfig({ model: name, file: name, text: ensembleConfig({ ...PLAIN, steps, ...spec }) }, []),
     )
     const lookup = (model) => ({ found: true, signature: this.models.get(model).config })
     const { config, plan } = checked(compileEnsemble(draft, lookup))

@@ -18,7 +18,7 @@ export function isErrorCode(value: unknown): value is ErrorCode {
   return ERROR_CODES.includes(value as ErrorCode)
 }
 
-/** An error as plain data, which survives `postMessage` and costs no stack trace. */
+/** An error as plain data, which can cross between processes and costs no stack trace. */
 export interface Failure {
   readonly code: ErrorCode
   readonly message: string

@@ -3,11 +3,8 @@ import assert from 'node:assert'
 import type { DataType } from './datatype.ts'
 import type { Shape } from './shape.ts'
 
-/** Memory that holds tensor bytes and that the threads or processes which compute on them can see. */
+/** What a block's bytes go back to: the arena, or a lease of a part of it. Offsets are always the arena's. */
 export interface Store {
-  /** The descriptor of the file that holds its bytes, which any thread can read; -1 for the arena. */
-  readonly file: number
-  /** In place for the arena, and otherwise a copy. */
   view(offset: number, byteLength: number): Buffer
   free(offset: number, byteLength: number): void
 }

@@ -6,7 +6,7 @@ import { stringOffsets } from './strings.ts'
 import type { DataType } from './datatype.ts'
 
 const NO_BYTES = Buffer.alloc(0)
-const NOWHERE: Store = { file: -1, view: () => NO_BYTES, free() {} }
+const NOWHERE: Store = { view: () => NO_BYTES, free() {} }
 
 /** A tensor with no elements that no model has made, so that some of its zeros may only stand for unknown sizes. */
 export function blankTensor(datatype: DataType, shape: Shape): TensorRef {

@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { Worker } from 'node:worker_threads'
-import { Allocator, Arena, PAGE_BYTES } from '@consort/tensor'
+import { Allocator, Arena, arenaMemory, PAGE_BYTES } from '@consort/tensor'
 import fc from 'fast-check'
 import t from 'tap'
 
@@ -13,7 +13,7 @@ t.test('blocks never overlap, and all memory comes back', async (t) => {
     size: 'max',
   })
   const property = fc.property(operations, (steps) => {
-    const arena = new Arena(1000 * PAGE_BYTES)
+    const arena = new Arena(arenaMemory(1000 * PAGE_BYTES))
     const live = []
     for (const [mark, step] of steps.entries()) {
       if ('write' in step) live.push({ mark, block: arena.write(filled(step.write, mark)) })
@@ -28,7 +28,7 @@ t.test('blocks never overlap, and all memory comes back', async (t) => {
 })
 
 t.test('the lowest free addresses are used first', async (t) => {
-  const arena = new Arena(16 * PAGE_BYTES)
+  const arena = new Arena(arenaMemory(16 * PAGE_BYTES))
   const [first] = [1, 2].map((mark) => arena.write(filled(2 * PAGE_BYTES, mark)))
   first.release()
   t.equal(arena.write(filled(3 * PAGE_BYTES, 3)).offset, 4 * PAGE_BYTES, 'a gap that is too small is skipped')
@@ -36,7 +36,7 @@ t.test('the lowest free addresses are used first', async (t) => {
 })
 
 t.test('a full arena refuses, names the flag, and recovers', async (t) => {
-  const arena = new Arena(4 * PAGE_BYTES)
+  const arena = new Arena(arenaMemory(4 * PAGE_BYTES))
   const all = arena.write(filled(4 * PAGE_BYTES, 1))
   for (const length of [1, PAGE_BYTES]) {
     t.throws(() => arena.write(filled(length, 2)), { code: 'UNAVAILABLE', message: /--memory-budget/ })
@@ -46,17 +46,17 @@ t.test('a full arena refuses, names the flag, and recovers', async (t) => {
 })
 
 t.test('releasing twice trips an assertion', async (t) => {
-  const block = new Arena(PAGE_BYTES).write(filled(8, 1))
+  const block = new Arena(arenaMemory(PAGE_BYTES)).write(filled(8, 1))
   block.release()
   t.throws(() => block.release(), /released twice/)
   t.throws(() => block.retain(), /freed block/)
 })
 
 t.test("a dead worker's unreported blocks are reclaimed, and its reported ones kept", async (t) => {
-  const arena = new Arena(16 * PAGE_BYTES)
+  const arena = new Arena(arenaMemory(16 * PAGE_BYTES))
   const owner = arena.addOwner()
   const worker = new Allocator(arena.memory, owner)
-  const kept = [100, 3 * PAGE_BYTES].map((length) => arena.adopt(worker.write(filled(length, 9)), length))
+  const kept = [100, 3 * PAGE_BYTES].map((length) => arena.adopt(owner, worker.write(filled(length, 9)), length))
   for (const length of [100, 4000, 4000, 4000, 4000, 4000, 5 * PAGE_BYTES]) worker.write(filled(length, 1))
 
   arena.removeOwner(owner)
@@ -68,7 +68,7 @@ t.test("a dead worker's unreported blocks are reclaimed, and its reported ones k
 })
 
 t.test('offsets past 4 GiB work', async (t) => {
-  const arena = new Arena(5 * 2 ** 30)
+  const arena = new Arena(arenaMemory(5 * 2 ** 30))
   arena.memory.owners.fill(9, 0, 2 ** 32 / PAGE_BYTES)
   const block = arena.write(filled(2 * PAGE_BYTES, 5))
   t.equal(block.offset, 2 ** 32)
@@ -76,7 +76,7 @@ t.test('offsets past 4 GiB work', async (t) => {
 })
 
 t.test('real threads that allocate at once never share a byte', async (t) => {
-  const arena = new Arena(256 * PAGE_BYTES)
+  const arena = new Arena(arenaMemory(256 * PAGE_BYTES))
   const source = `
     const { parentPort, workerData: { memory, owner, url } } = require('node:worker_threads')
     import(url).then(({ Allocator }) => {

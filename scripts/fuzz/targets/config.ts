@@ -1,6 +1,7 @@
 // A config goes as far as it can: read, completed or compiled, pruned, drawn and advised on.
 import assert from 'node:assert'
 import protobuf from 'protobufjs'
+import { BACKENDS, findBackend } from '../../../packages/backends/dist/index.js'
 import * as configs from '../../../packages/config/dist/index.js'
 import type { Compiled, ConfigDraft, Diagnostic, StepLookup } from '../../../packages/config/dist/index.js'
 import { decodeText, modelConfigSchema, stringifyJson } from '../../../packages/protocol/dist/index.js'
@@ -18,7 +19,7 @@ const lookup: StepLookup = (name) =>
 for (const [name, text] of Object.entries(STEP_MODELS)) steps.set(name, load(text, name)!)
 
 function load(text: string, model = 'm'): Compiled | undefined {
-  const { draft, broken, diagnostics } = configs.readConfig({ model, file: 'config.pbtxt', text })
+  const { draft, broken, diagnostics } = configs.readConfig({ model, file: 'config.pbtxt', text }, BACKENDS)
   checkDiagnostics(text, diagnostics, !draft)
   if (broken) checkDiagnostics(text, configs.checkBrokenEnsemble(broken, lookup))
   const compiled = draft && finish(text, draft)
@@ -39,10 +40,12 @@ function load(text: string, model = 'm'): Compiled | undefined {
   return compiled
 }
 
-function finish(text: string, draft: ConfigDraft): Compiled | undefined {
-  const backend = draft.backend ?? 'onnxruntime'
+function finish(text: string, written: ConfigDraft): Compiled | undefined {
+  const backend = written.backend ?? 'onnxruntime'
+  const { draft } =
+    backend === 'ensemble' ? { draft: written } : configs.withBackend(written, findBackend(backend) ?? BACKENDS[0]!)
   const file = backend === 'onnxruntime' ? ONNX_FILE : undefined
-  const facts = { backend, file, modelFilename: file ? 'model.onnx' : '', autoComplete: true, defaultMaxBatchSize: 4 }
+  const facts = { file, modelFilename: file ? 'model.onnx' : '', autoComplete: true, defaultMaxBatchSize: 4 }
   const { config, plan, diagnostics } =
     backend === 'ensemble'
       ? configs.compileEnsemble(draft, lookup)

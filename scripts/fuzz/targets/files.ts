@@ -1,7 +1,7 @@
 import assert from 'node:assert'
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { readOnnxHeader } from '../../../packages/backends/dist/onnx/header.js'
 import { decodeNpy, encodeNpy } from '../../../packages/cli/dist/inputs/npy.js'
 import { elementCount, isShape } from '../../../packages/tensor/dist/index.js'
@@ -33,19 +33,27 @@ export const npy: Target = {
   },
 }
 
-function sum(): Buffer {
+/** It has a constant, a tensor as an attribute, and subgraphs. */
+function branching(): Buffer {
   const graph = new Graph()
-  const terms = [graph.input('X', 'FP32', [-1, 2]), graph.constant('FP32', [], [1])]
-  graph.output('Y', 'FP32', [-1, 2], graph.node('Add', terms))
+  const x = graph.input('X', 'FP32', [-1, 2])
+  const branch = graph.subgraph()
+  branch.output('B', 'FP32', [-1, 2], branch.node('Add', [x, branch.constant('FP32', [], [1])]))
+  const condition = graph.node('Constant', [], { value: { datatype: 'BOOL', shape: [], data: [true] } })
+  graph.output('Y', 'FP32', [-1, 2], graph.node('If', [condition], { then_branch: branch, else_branch: branch }))
+  graph.output('Z', 'FP32', [-1], graph.node('Reshape', [x, graph.constant('INT64', [1], [-1n])]))
   return bytes(graph.serialize())
 }
+
+/** A model is a graph (7) with an initializer (5) whose external data (13) has a key and a value. */
+const EXTERNAL = bytes('\x3a\x14\x2a\x12\x6a\x10', '\x0a\x08location', '\x12\x04w/..')
 
 let folder: string | undefined
 process.on('exit', () => folder && rmSync(folder, { recursive: true }))
 
 export const onnxHeader: Target = {
   form: 'protobuf',
-  seeds: [sum()],
+  seeds: [branching(), EXTERNAL],
   run(input) {
     const path = join((folder ??= mkdtempSync(join(tmpdir(), 'consort-fuzz-'))), 'model.onnx')
     writeFileSync(path, input)
@@ -60,6 +68,7 @@ export const onnxHeader: Target = {
     for (const { shape } of [...(header?.inputs ?? []), ...(header?.outputs ?? [])]) {
       check((shape ?? []).every((size) => Number.isSafeInteger(size) && size >= -1))
     }
+    for (const file of header?.weightFiles ?? []) check(`${resolve(folder, file)}/`.startsWith(`${folder}/`))
     return true
   },
 }

@@ -4,8 +4,8 @@ import { configJson, configText } from './config.ts'
 import { npy, onnxHeader } from './files.ts'
 import { grpcFrames, grpcInfer, grpcOthers } from './grpc.ts'
 import { generate, infer, raw } from './http.ts'
-import { pythonChannel } from './python-channel.ts'
 import { strings } from './strings.ts'
+import { pythonWorker, threadWorker, workerFrames } from './worker-protocol.ts'
 
 export const TARGETS: Readonly<Record<string, Target>> = {
   infer,
@@ -17,7 +17,9 @@ export const TARGETS: Readonly<Record<string, Target>> = {
   'grpc-others': grpcOthers,
   'config-text': configText,
   'config-json': configJson,
-  'python-channel': pythonChannel,
+  'worker-frames': workerFrames,
+  'python-worker': pythonWorker,
+  'thread-worker': threadWorker,
   response,
   events,
   npy,

@@ -1,6 +1,6 @@
 """
-The Python end of the channel. The server is trusted for a message's form, but a client chooses the bytes, shapes, ids and
-parameters in it. So an input is turned into a request, which goes through the real channel and region, and back out.
+The Python end of the worker protocol. The server is trusted for a frame's form, but a client chooses the bytes, shapes, id
+and parameters in it. So an input is turned into a job, which goes through the real channel and arena, and back out.
 
 As a script, this runs Atheris with the flags given. `--seeded N` runs N random inputs without it.
 """
@@ -15,7 +15,6 @@ import sys
 import tempfile
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -26,17 +25,25 @@ if not IS_SEEDED:
 
 with nullcontext() if IS_SEEDED else atheris.instrument_imports(["consort_host", "triton_python_backend_utils"]):
     import triton_python_backend_utils as pb
-    from consort_host import channel, codec, plain, protocol, region
+    from consort_host import arena, channel, frames
+    from consort_host.job import Job
+    from consort_host.services import Services
     from triton_python_backend_utils._datatypes import BY_NAME
 
-REGION_BYTES = 1 << 15
-STRANGER = b"\xa5"
+Described = tuple[str, list[int], bytes]
+ARENA_BYTES = 1 << 16
+GROWN_LEASE = ARENA_BYTES // 2
+FOREIGN = b"\xa5" * ARENA_BYTES
 file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-region.FD = file.fileno()
-file.truncate(REGION_BYTES)
-region.front.open(region.FD, REGION_BYTES // 2)
+arena.FD = file.fileno()
+file.truncate(2 * ARENA_BYTES)
 channel.FD, to_channel = os.pipe()
-reader = channel.Channel()
+link, sent = channel.Channel(), []
+link.send, link.request = sent.append, lambda _, job, byteLength: (GROWN_LEASE, byteLength)
+services = Services(link)
+services.arena = arena.Arena(ARENA_BYTES)
+services.input_names = services.output_names = ["a", "b", "c"]
+memory = services.arena.memory
 
 
 class Choices:
@@ -58,7 +65,7 @@ class Choices:
         word = np.frombuffer(self.take(8), ["<i8", "<u8", "<f8", "?"][self.below(4)])
         return word[0].item() if self.below(3) else self.text()
 
-    def tensor(self) -> tuple[str, list[int], bytes]:
+    def tensor(self) -> Described:
         type_name = [*BY_NAME][self.below(len(BY_NAME))]
         shape = [self.below(4) for _ in range(self.below(4))]
         if type_name != "BYTES":
@@ -75,53 +82,54 @@ def check_strings(data: bytes) -> None:
     assert pb.serialize_byte_tensor(elements) == data
 
 
-def deliver(message: list[Any], chunk_bytes: int) -> list[Any]:
-    """Sends it twice, cut anywhere. Like the server, it escapes only what UTF-8 cannot hold."""
-    lines = 2 * (json.dumps(message, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
-    heard: list[Any] = []
-    reader.handlers[message[0]] = lambda *fields: heard.append([message[0], *fields])
-    for start in range(0, len(lines), chunk_bytes):
-        os.write(to_channel, lines[start : start + chunk_bytes])
-        reader.poll()
-    assert codec.encode(heard) == codec.encode([message, message])
-    return list(heard[0])
+def deliver(words: list[int], options: frames.Wire, chunk_bytes: int) -> Job:
+    """Sends a job twice, cut anywhere. Like the server, it escapes only what UTF-8 cannot hold."""
+    detail = json.dumps([options], ensure_ascii=False).encode(errors="backslashreplace")
+    data = 2 * frames.encode(frames.RUN, words, detail)
+    heard: list[tuple[frames.Words, list[frames.Wire | None]]] = []
+    link.handlers[frames.RUN] = lambda *frame: heard.append(frame)
+    for start in range(0, len(data), chunk_bytes):
+        os.write(to_channel, data[start : start + chunk_bytes])
+        link.poll()
+    assert frames.to_json(heard) == frames.to_json(2 * [(words, [options])])
+    job = services.open_jobs[words[0]] = Job(services, *heard[0])
+    return job
+
+
+def lay_out(tensors: list[Described], offset: int) -> tuple[list[int], bytearray, int]:
+    """Gives their words, the arena with them among foreign bytes, and where they end."""
+    words, content = [len(tensors)], bytearray(FOREIGN)
+    for index, (type_name, shape, data) in enumerate(tensors):
+        words += (index, arena.TYPE_NUMBERS[type_name], offset, len(data), len(shape), *shape)
+        content[offset : offset + len(data)] = data
+        offset += len(data) + -len(data) % 64
+    return words, content, offset
 
 
 def run(data: bytes) -> None:
     check_strings(data)
     choices = Choices(data)
     tensors = [choices.tensor() for _ in range(choices.below(4))]
-    # Either may lie in the mapping, beyond it, or across its end.
-    source, lease = ([0, REGION_BYTES // 2 - 64, REGION_BYTES // 2 + 4096][choices.below(3)] for _ in range(2))
-    expected = bytearray(STRANGER * REGION_BYTES)
-    inputs = []
-    for at, (type_name, shape, content) in enumerate(tensors):
-        inputs.append([f"{at}{choices.text()}", type_name, shape, source, len(content)])
-        expected[source : source + len(content)] = content
-        source += len(content) + -len(content) % 64
-    os.pwrite(region.FD, expected, 0)
-
+    inputs, memory[:], _ = lay_out(tensors, 64 * choices.below(256))
+    lease, lease_bytes = 64 * choices.below(256), 64 * choices.below(8)
     parameters = {choices.text(): choices.parameter() for _ in range(choices.below(3))}
-    wire = {"inputs": inputs, "outputs": [name for name, *_ in inputs], "id": choices.text(), "parameters": parameters}
-    _, wires = deliver(["execute", [wire]], 16 + choices.below(256))
-    (request,) = protocol.read_requests(wires, ("m", 1), None)
-    assert codec.encode([request.request_id(), request._parameters]) == codec.encode([wire["id"], parameters])
+    options = {"id": choices.text(), "parameters": parameters}
+    job = deliver([1, 0, lease, lease_bytes, 1, 1, 1, 0, 3, 0, 1, 2, *inputs, 0], options, 16 + choices.below(256))
+    (request,) = job.start()
+    assert frames.to_json({"id": request.request_id(), "parameters": request._parameters}) == frames.to_json(options)
 
-    # As a model does, it makes new tensors of the arrays.
+    # The inputs are copies, so they outlast their blocks. As a model does, it makes new tensors of the arrays.
+    memory[:] = FOREIGN
     outputs = [t if t._datatype.name == "BF16" else pb.Tensor(t.name(), t.as_numpy()) for t in request.inputs()]
-    expected = bytearray(STRANGER * REGION_BYTES)
-    os.pwrite(region.FD, expected, 0)
-    written, end = region.write(outputs, lease)
-    assert end - lease == region.footprint(outputs)
-    for (_, type_name, shape, offset, size), sent in zip(written, tensors):
-        assert (type_name, list(shape), size) == (sent[0], sent[1], len(sent[2]))
-        expected[offset : offset + size] = sent[2]
-    assert os.pread(region.FD, REGION_BYTES, 0) == expected, "what is described is not just what was written"
-
-    os.pwrite(region.FD, STRANGER * REGION_BYTES, 0)
-    if short_way := plain.write_tensors(outputs, lease, end):
-        assert (b"[%b]\n" % short_way[0], short_way[1]) == (codec.encode(written), end)
-        assert os.pread(region.FD, REGION_BYTES, 0) == expected
+    job.finish([pb.InferenceResponse(outputs)])
+    described, expected, end = lay_out(tensors, lease)
+    if end > lease + lease_bytes:
+        described, expected, _ = lay_out(tensors, GROWN_LEASE)
+        # The first lease was the job's to write to.
+        memory[lease : lease + lease_bytes] = FOREIGN[:lease_bytes]
+    ((kind, words, _),) = frames.FrameReader().push(sent.pop())
+    assert (kind, words[6:]) == (frames.RESULT, (1, frames.FINAL, *described))
+    assert memory[:] == expected, "what is described is not just what was written"
 
 
 if IS_SEEDED:

@@ -1,10 +1,9 @@
 // What holds for a decoded request, whichever protocol brought it.
 import assert from 'node:assert'
-import { readMessage } from '../../../packages/backends/dist/python/protocol.js'
-import { optionsOf, toWireOptions } from '../../../packages/backends/dist/python/wire.js'
 import * as protocol from '../../../packages/protocol/dist/index.js'
 import type { InferRequest, InferResponse, OutgoingBody } from '../../../packages/protocol/dist/index.js'
 import { countStrings, elementBytes, elementCount, isDataType, isShape } from '../../../packages/tensor/dist/index.js'
+import { FrameReader, FrameWriter, type Frame } from '../../../packages/workers/dist/protocol/frames.js'
 import { attempt, bytes, check, Refusal } from '../target.ts'
 
 /** One digit and its comma can become a 64-bit number, and one byte of a varint too. */
@@ -22,7 +21,7 @@ export function examine(request: InferRequest, wireBytes: number) {
   }
   const tensorBytes = inputs.reduce((sum, { bytes }) => sum + bytes.length, 0)
   check(tensorBytes <= MOST_EXPANSION * wireBytes + 4, 'the tensors are far larger than the request')
-  checkLineToPython(request)
+  checkFrameToWorker(request)
 
   // The runtime refuses the others, once it has copied them.
   const outputs = inputs.filter(({ datatype, shape, bytes, place }) => {
@@ -61,14 +60,12 @@ function echoesOf(echo: InferResponse): Buffer[] {
   return [frame, ...binary.chunks, error]
 }
 
-/** Nothing that a client says can end a message to Python, or become another field of it. */
-function checkLineToPython(request: InferRequest): void {
-  const wire = { inputs: [], outputs: [], ...toWireOptions(request, undefined, undefined) }
-  const line = protocol.stringifyJson(['infer', 1, 1, 'echo', -1, wire])
-  check(!line.includes('\n'))
-  const message = readMessage(line)
-  check(message[0] === 'infer')
-  const essence = ({ id, parameters, timeoutUs, sequence }: protocol.RequestOptions) =>
-    protocol.stringifyJson([id, parameters, timeoutUs, sequence ?? null])
-  assert.equal(essence(optionsOf(message[5])), essence(request))
+/** Nothing that a client says can end a frame to a worker, or become another field of it. */
+function checkFrameToWorker({ id, parameters, timeoutUs, sequence }: InferRequest): void {
+  const frame = { kind: 1, words: [], detail: { id, parameters, timeoutUs, sequence } }
+  const writer = new FrameWriter()
+  const heard: Frame[] = []
+  writer.add(frame)
+  writer.drain((buffer, length) => new FrameReader().push(buffer, length, (one) => heard.push(one)))
+  assert.equal(protocol.stringifyJson(heard), protocol.stringifyJson([frame]))
 }

@@ -21,6 +21,7 @@ const ENSEMBLE = `ensemble {
 const FRAGMENTS = [
   ['cache', 'response_cache', ONNX],
   ['devices', 'instance_group', ONNX],
+  ['devices', 'execution_accelerators', ONNX],
   ['devices', 'merge_steps', ENSEMBLE],
   ['flow-control', 'preferred_batch_size', ONNX],
   ['flow-control', 'max_padding', ENCODER],

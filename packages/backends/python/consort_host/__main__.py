@@ -19,8 +19,7 @@ if __name__ == "__main__":
         except ImportError as error:
             import shlex
 
-            python = sys.executable if os.name == "nt" else shlex.quote(sys.executable)
-            command = python + " -m pip install numpy"
+            command = shlex.quote(sys.executable) + " -m pip install numpy"
             problem = "Python models need NumPy (" + str(error) + "). Install it with: " + command
 
     if problem is None:
@@ -28,11 +27,6 @@ if __name__ == "__main__":
 
         main()
     else:
-        import json
-
-        write_fd = int(os.environ.get("CONSORT_WRITE_FD", "3"))
-        channel = os.fdopen(3, "rb")
-        task = json.loads(channel.readline().decode("utf-8"))[1]
-        os.write(write_fd, (json.dumps(["failed", task, problem]) + "\n").encode("utf-8"))
-        # Exiting now would race the answer.
-        channel.read()
+        sys.stderr.write(problem + "\n")
+        # With this status, the server gives what was printed as the whole cause.
+        sys.exit(78)

@@ -7,8 +7,9 @@ from typing import Protocol
 from triton_python_backend_utils import InferenceResponse
 
 from . import protocol
-from .channel import Channel
-from .protocol import Wire
+from .frames import ANSWER, READ, Wire, Words, encode
+from .protocol import Answer
+from .services import Services
 
 
 class Recipient(Protocol):
@@ -16,49 +17,40 @@ class Recipient(Protocol):
 
     call: int
 
-    def receive(self, wire: Wire) -> None: ...
+    def receive(self, answer: Answer) -> None: ...
 
 
 class Reply:
     """The recipient of a call that has one response."""
 
-    __slots__ = ("_channel", "_deliver", "call")
+    __slots__ = ("_deliver", "_services", "call")
 
-    def __init__(self, channel: Channel, deliver: Callable[[InferenceResponse], None]) -> None:
+    def __init__(self, services: Services, deliver: Callable[[InferenceResponse], None]) -> None:
         self.call = -1
-        self._channel = channel
+        self._services = services
         self._deliver = deliver
 
-    def receive(self, wire: Wire) -> None:
-        response = protocol.read_response(wire)
-        if "outputs" in wire:
-            self._channel.defer_line(b'["read",%d]\n' % self.call)
+    def receive(self, answer: Answer) -> None:
+        response = protocol.read_response(self._services.arena, answer)
+        if self.call != -1:
+            self._services.channel.defer(encode(READ, (self.call,)))
         self._deliver(response)
 
 
 class Calls:
-    """Questions to the server that wait for their answers: for a larger lease, or for another model's responses."""
+    """The model's calls to other models that have yet to get their last answer."""
 
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
+    def __init__(self, services: Services) -> None:
         self._numbers = itertools.count()
-        self._leases: dict[int, list[int] | Wire] = {}
         self._recipients: dict[int, Recipient] = {}
-        channel.handlers.update(lease=self._leases.__setitem__, answer=self._on_answer)
-
-    def grow(self, job: int, byte_length: int) -> list[int] | Wire:
-        """Waits for a lease or a failure."""
-        call = next(self._numbers)
-        self._channel.send("grow", call, job, byte_length)
-        self._channel.wait_until(lambda: call in self._leases)
-        return self._leases.pop(call)
+        services.channel.handlers[ANSWER] = self._on_answer
 
     def expect(self, recipient: Recipient) -> int:
-        """Gives the number for a call to a model, whose answers are to go to `recipient`."""
+        """Gives the number for a call whose answers are to go to `recipient`."""
         call = recipient.call = next(self._numbers)
         self._recipients[call] = recipient
         return call
 
-    def _on_answer(self, call: int, wire: Wire) -> None:
-        recipient = self._recipients.pop(call) if protocol.is_last(wire) else self._recipients[call]
-        recipient.receive(wire)
+    def _on_answer(self, words: Words, detail: Wire) -> None:
+        answer = Answer(words, detail)
+        (self._recipients.pop(words[0]) if answer.is_last else self._recipients[words[0]]).receive(answer)

@@ -1,3 +1,5 @@
+"""Asks the server to load or unload a model, or whether one is ready."""
+
 from __future__ import annotations
 
 import base64
@@ -6,31 +8,24 @@ from collections.abc import Mapping
 
 from triton_python_backend_utils import TritonModelException
 
-from .channel import Channel
-from .protocol import Wire
+from .channel import RequestError
+from .frames import Wire
+from .services import Services
 
-# Well within the longest line that the server reads.
+# Well within the longest frame that the server reads.
 _PIECE_BYTES = 3 * 2**20
+_uploads = itertools.count()
 
 
-class Control:
-    """Asks the server to load or unload a model, or whether one is ready, and waits for the answer."""
-
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
-        self._numbers = itertools.count()
-        self._answers: dict[int, bool | Wire] = {}
-        channel.handlers.update(controlled=self._answers.__setitem__)
-
-    def ask(self, request: Wire, files: Mapping[str, bytes]) -> bool:
-        self._channel.refuse_fork("Model control")
-        call = next(self._numbers)
-        for path, content in files.items():
-            for start in range(0, len(content) or 1, _PIECE_BYTES):
-                self._channel.send("file", call, path, base64.b64encode(content[start : start + _PIECE_BYTES]).decode())
-        self._channel.send("control", call, request)
-        self._channel.wait_until(lambda: call in self._answers)
-        answer = self._answers.pop(call)
-        if isinstance(answer, bool):
-            return answer
-        raise TritonModelException(answer["message"])
+def ask(services: Services, request: Wire, files: Mapping[str, bytes]) -> bool:
+    channel = services.channel
+    channel.refuse_fork("Model control")
+    upload = next(_uploads)
+    for path, content in files.items():
+        for start in range(0, len(content) or 1, _PIECE_BYTES):
+            piece = base64.b64encode(content[start : start + _PIECE_BYTES]).decode()
+            channel.notify("file", upload=upload, path=path, base64=piece)
+    try:
+        return bool(channel.request("control", request=request, upload=upload, isLoading=services.is_loading))
+    except RequestError as refusal:
+        raise TritonModelException(refusal.error.message()) from None

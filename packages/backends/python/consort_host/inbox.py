@@ -7,19 +7,20 @@ from triton_python_backend_utils import InferenceResponse, ResponseIterator
 from triton_python_backend_utils._waking import Waiters, Wake
 
 from . import protocol
-from .channel import Channel
-from .protocol import Wire
-from .reaper import Reaper
+from .frames import ABORT, READ, encode
+from .protocol import Answer
+from .services import Services
 
 
 class Inbox:
-    """The responses to a streamed call. Each stays in the region, and uncredited, until the model takes it."""
+    """The responses to a streamed call. Each stays in the arena, and uncredited, until the model takes it."""
 
-    def __init__(self, channel: Channel, reaper: Reaper) -> None:
+    def __init__(self, services: Services) -> None:
         self.call = -1
-        self._channel = channel
-        self._reaper = reaper
-        self._arrived: deque[Wire] = deque()
+        self._services = services
+        self._channel = services.channel
+        self._reaper = services.reaper
+        self._arrived: deque[Answer] = deque()
         self._has_all = False
         self._is_discarded = False
         self._waiters = Waiters()
@@ -31,9 +32,9 @@ class Inbox:
         self._reaper.watch(iterator, self._discard)
         return iterator
 
-    def receive(self, wire: Wire) -> None:
-        self._arrived.append(wire)
-        self._has_all = protocol.is_last(wire)
+    def receive(self, answer: Answer) -> None:
+        self._arrived.append(answer)
+        self._has_all = answer.is_last
         if self._is_discarded:
             self._discard()
         self._waiters.wake()
@@ -53,7 +54,7 @@ class Inbox:
             with self._taking:
                 had_all = self._has_all
                 if self._arrived:
-                    response = protocol.read_response(self._arrived[0])
+                    response = protocol.read_response(self._services.arena, self._arrived[0])
                     self._pass()
                     return response
                 if had_all:
@@ -62,7 +63,7 @@ class Inbox:
     def cancel(self) -> None:
         self._channel.refuse_fork("BLS")
         if not self._has_all:
-            self._channel.send("abort", self.call)
+            self._channel.send(encode(ABORT, (self.call,)))
 
     def _discard(self) -> None:
         self._is_discarded = True
@@ -71,8 +72,9 @@ class Inbox:
                 self._pass()
 
     def _pass(self) -> None:
-        wire = self._arrived.popleft()
-        if "outputs" in wire:
-            self._channel.send("read", self.call)
-        if protocol.is_last(wire):
+        answer = self._arrived.popleft()
+        # A call that found no room for its inputs was never made.
+        if self.call != -1:
+            self._channel.send(encode(READ, (self.call,)))
+        if answer.is_last:
             self._reaper.forget(self._discard)

@@ -4,14 +4,13 @@ import threading
 from collections.abc import Sequence
 from time import perf_counter_ns
 
-from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseSender, Tensor, TritonError
-from triton_python_backend_utils._model import responses_from
+from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseSender, TritonError
 
-from . import plain, protocol, region
-from .calls import Recipient
-from .codec import encode
-from .outbox import Outbox
-from .protocol import Wire
+from . import protocol
+from .calls import Calls, Recipient
+from .frames import CALL, EMPTY, FINAL, RESULT, Wire, Words, encode, to_json
+from .lease import Lease, size_of
+from .outbox import Outbox, Wanted
 from .services import Services
 
 # Settles whether a job has an outbox, when one thread asks for it while another finishes the job.
@@ -27,110 +26,87 @@ class Job:
     has_started = False
     _outbox: Outbox | None = None
     _has_returned = False
-    _has_called = False
     _given: Sequence[InferenceRequest] = ()
     _started_ns = _read_ns = 0
 
-    def __init__(self, services: Services, number: int, extent: list[int], requests: list[Wire]) -> None:
-        self.number = number
-        self.size = len(requests)
+    def __init__(self, services: Services, words: Words, options: list[Wire | None] | None) -> None:
+        self.number, self.claim, lease_offset, lease_bytes, _, self.size = words[:6]
         self._services = services
-        self._extent = extent
-        self._requests = requests
+        self._lease = Lease(services, self.number, lease_offset, lease_bytes)
+        self._words = words
+        self._options = options
+        self._wanted: list[Wanted] = []
 
     @property
     def outbox(self) -> Outbox:
         if self._outbox is None:
             with _opening:
                 if self._outbox is None:
-                    is_over = self._has_returned
-                    self._outbox = Outbox(self._services, self.number, self._extent, self._requests, is_over)
+                    self._outbox = Outbox(self._services, self.number, self._lease, self._wanted, self._has_returned)
         return self._outbox
 
     def sender(self, index: int) -> ResponseSender:
         return ResponseSender(self.outbox, index)
 
+    def skip(self) -> None:
+        """For one that has been recalled. Its inputs may belong to another request by now."""
+        del self._services.open_jobs[self.number]
+        self._services.channel.send(encode(RESULT, (self.number, 0, 0, 0)))
+
     def start(self) -> list[InferenceRequest]:
         self.has_started = True
         self._started_ns = self._read_ns = perf_counter_ns()
-        self._given = requests = protocol.read_requests(self._requests, self._services.model, self)
+        services, words, at = self._services, self._words, 6
+        requests = []
+        for index in range(self.size):
+            end = at + 3 + words[at + 2]
+            outputs = services.outputs_named(words[at + 3 : end])
+            self._wanted.append((outputs, words[at : at + 2]))
+            # The constructor is for models: it is slower, and refuses the floats that a client's parameters may hold.
+            request = object.__new__(InferenceRequest)
+            request._inputs, at = services.arena.read(words, end, services.input_names)
+            request._outputs = list(outputs)
+            request._model_name, request._model_version = services.model
+            request._origin = self
+            request._index = index
+            if self._options and (options := self._options[index]):
+                protocol.read_options(options, request)
+            requests.append(request)
+        self._given = requests
         self._read_ns = perf_counter_ns()
         return requests.copy()
 
-    def call(self, request: InferenceRequest, recipient: Recipient, streams: bool, is_unowned: bool = False) -> bool:
+    def call(self, calls: Calls, request: InferenceRequest, recipient: Recipient, extras: Wire) -> bool:
         """False if the job has ended, and so can call nothing."""
         outbox = self.outbox
         with outbox.writing:
             if outbox.has_ended:
                 return False
-            self._has_called = True
-            calls = self._services.calls
-            is_plain = not (streams or is_unowned or request._trace._sender or protocol.has_options(request))
-            if is_plain and (text := outbox.lease.put_plainly(request._inputs)) is not None:
-                line = plain.INFER % (calls.expect(recipient), self.number, plain.call_head(request), text)
-                self._services.channel.send_line(line)
+            indices = {tensor._name: at for at, tensor in enumerate(request._inputs)}
+            words = self._lease.write(request._inputs, indices, [0, self.number])
+            if isinstance(words, TritonError):
+                recipient.receive(protocol.Answer((0, FINAL), {"error": protocol.wire_failure(words)}))
                 return True
-            inputs = outbox.lease.put(request._inputs)
-            if isinstance(inputs, TritonError):
-                recipient.receive(protocol.wire_failure(inputs))
-                return True
-            wire = protocol.wire_request(request, inputs)
             if (owner := request._trace._sender) and owner._destination is outbox:
-                wire["member"] = owner._index
-            if is_unowned:
-                wire["unowned"] = True
-            if streams:
-                wire["streams"] = True
-            model = request._model_name, request._model_version
-            self._services.channel.send("infer", calls.expect(recipient), self.number, *model, wire)
+                extras["member"] = owner._index
+            detail = protocol.call_detail(request, extras)
+            words[0] = calls.expect(recipient)
+            self._services.channel.send(encode(CALL, words, detail))
             return True
 
-    def finish_plainly(self, returned: object) -> bytes | None:
-        """Does what `finish` does, if `execute` only returned a few small tensors. Otherwise it gives None."""
+    def finish(self, responses: Sequence[InferenceResponse | None]) -> None:
+        """None leaves a request to its sender."""
         executed_ns = perf_counter_ns()
         with _opening:
-            if self._outbox or self._services.is_decoupled:
-                return None
-            outcomes = plain.write_outcomes(returned, self._requests, self._extent)
-            if outcomes is None:
-                return None
-            self._has_returned = True
-        read_ns = self._read_ns
-        line = plain.RESULT % (
-            self.number,
-            (read_ns - self._started_ns) // 1000,
-            (executed_ns - read_ns) // 1000,
-            (perf_counter_ns() - executed_ns) // 1000,
-            outcomes,
-        )
-        self._services.channel.defer_line(line)
-        del self._services.open_jobs[self.number], self._given
-        return line
-
-    def responses_from(self, returned: object) -> Sequence[InferenceResponse | None]:
-        return responses_from(returned, self.size, self._services.is_decoupled)
-
-    def finish(self, responses: Sequence[InferenceResponse | None]) -> bytes | None:
-        """
-        None leaves a request to its sender. The result is deferred, for the caller to flush. Gives its line, unless it
-        makes sense only after the job's other messages.
-        """
-        executed_ns = perf_counter_ns()
-        outbox = self.outbox
-        with outbox.writing:
-            if outbox.streams or None in responses:
-                responses = [self._hand_over(index, response) for index, response in enumerate(responses)]
-            outcomes = self._write(responses)
-            times_us = (
-                (self._read_ns - self._started_ns) // 1000,
-                (executed_ns - self._read_ns) // 1000,
-                (perf_counter_ns() - executed_ns) // 1000,
-            )
-            line = encode(("result", self.number, times_us, outcomes))
-            self._services.channel.defer_line(line)
-            outbox.end_execution()
+            self._has_returned = self._outbox is None and None not in responses
+        if self._has_returned:
+            self._report(responses, executed_ns)
+            del self._services.open_jobs[self.number]
+        else:
+            with self.outbox.writing:
+                self._report([self._hand_over(*each) for each in enumerate(responses)], executed_ns)
+                self.outbox.end_execution()
         self._given = ()
-        return None if self._has_called or outbox.streams else line
 
     def _hand_over(self, index: int, response: InferenceResponse | None) -> InferenceResponse | None:
         """Gives what is left for the result to carry."""
@@ -142,25 +118,27 @@ class Job:
             self.outbox.give_up(index, response._error)
         return None
 
-    def _write(self, responses: Sequence[InferenceResponse | None]) -> list[Wire | None]:
-        lease = self.outbox.lease
-        outputs = list(map(protocol.requested, responses, self._requests))
-        if refusal := lease.reserve(region.footprint(*outputs)):
-            responses = self._shed(list(responses), outputs, refusal)
-        outcomes: list[Wire | None] = []
-        for response, tensors in zip(responses, outputs):
-            if response is None:
-                outcomes.append(None)
+    def _report(self, responses: Sequence[InferenceResponse | None], executed_ns: int) -> None:
+        lease, start = self._lease, self._lease.offset
+        words = [self.number, 0, 1, self._read_ns - self._started_ns, executed_ns - self._read_ns, 0, self.size]
+        has_details = False
+        for index, response in enumerate(responses):
+            if response is None or response._error:
+                words += (FINAL | EMPTY if response is None else FINAL, 0)
             else:
-                outcomes.append(protocol.wire_outcome(response, response._error or lease.write(tensors)))
-        return outcomes
+                words.append(FINAL)
+                lease.put(response._tensors, self._wanted[index][0], words)
+            if response and (response._error or response._parameters):
+                has_details = True
+        if lease.offset > lease.end:
+            return self._report(self._make_room(list(responses), lease.offset - start), executed_ns)
+        detail = to_json([each and protocol.response_detail(each) for each in responses]) if has_details else b""
+        words[5] = perf_counter_ns() - executed_ns
+        self._services.channel.send(encode(RESULT, words, detail))
 
-    def _shed(
-        self, responses: list[InferenceResponse | None], outputs: list[list[Tensor]], refusal: TritonError | None
-    ) -> list[InferenceResponse | None]:
-        """If there is no room for all, the largest fail until there is."""
-        while refusal:
-            largest = outputs.index(max(outputs, key=region.footprint))
-            responses[largest], outputs[largest] = InferenceResponse(error=refusal), []
-            refusal = self.outbox.lease.reserve(region.footprint(*outputs))
+    def _make_room(self, responses: list[InferenceResponse | None], byte_length: int) -> list[InferenceResponse | None]:
+        """If there is no room for all, the largest fails."""
+        if refusal := self._lease.grow(byte_length):
+            sizes = [size_of(each, wanted[0]) for each, wanted in zip(responses, self._wanted)]
+            responses[sizes.index(max(sizes))] = InferenceResponse(error=refusal)
         return responses

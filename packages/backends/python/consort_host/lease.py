@@ -1,50 +1,63 @@
 from __future__ import annotations
 
-from triton_python_backend_utils import Tensor, TritonError
+from triton_python_backend_utils import InferenceResponse, Tensor, TritonError
 
-from . import plain, protocol, region
-from .calls import Calls
-from .region import WireTensor
+from .arena import TYPE_NUMBERS
+from .channel import RequestError
+from .services import Services
+
+_ALIGNMENT_BYTES = 64
 
 
 class Lease:
-    """The range of the region that a job fills from the front. The server takes it apart in the order of the messages."""
+    """The stretch of the arena that a job fills from the front. All the tensors of a frame lie in one."""
 
-    __slots__ = ("_calls", "_job", "_offset", "_room")
+    __slots__ = ("_job", "_services", "end", "offset")
 
-    def __init__(self, calls: Calls, job: int, extent: list[int]) -> None:
-        self._calls = calls
+    def __init__(self, services: Services, job: int, offset: int, byte_length: int) -> None:
+        self._services = services
         self._job = job
-        self._offset, self._room = extent
+        self.offset, self.end = offset, offset + byte_length
 
-    def put(self, tensors: list[Tensor]) -> list[WireTensor] | TritonError:
-        return self.reserve(region.footprint(tensors)) or self.write(tensors)
+    def put(self, tensors: list[Tensor], indices: dict[str, int], words: list[int]) -> None:
+        """
+        Writes those that have an index, and adds their list to `words`. If `offset` is then past `end`, they did not fit:
+        the frame is to be made again, after `grow`.
+        """
+        offset, count_at = self.offset, len(words)
+        words.append(0)
+        for tensor in tensors:
+            if tensor._name in indices:
+                binary, shape = tensor._binary, tensor._array.shape
+                size = binary.nbytes
+                if offset + size <= self.end:
+                    self._services.arena.memory[offset : offset + size] = binary
+                words += (indices[tensor._name], TYPE_NUMBERS[tensor._datatype.name], offset, size, len(shape))
+                words += shape
+                words[count_at] += 1
+                offset += size + -size % _ALIGNMENT_BYTES
+        self.offset = offset
 
-    def put_plainly(self, tensors: list[Tensor]) -> bytes | None:
-        """Gives their descriptions as JSON, or None if they need `put`."""
-        limit = self._offset + self._room
-        written = plain.write_tensors(tensors, self._offset, limit)
-        if written is None:
-            return None
-        text, self._offset = written
-        self._room = limit - self._offset
-        return text
-
-    def reserve(self, byte_length: int) -> TritonError | None:
-        if byte_length <= self._room:
-            return None
-        self._room = 0
-        extent = self._calls.grow(self._job, byte_length)
-        if isinstance(extent, dict):
-            return protocol.read_failure(extent)
-        self._offset, self._room = extent
+    def grow(self, byte_length: int) -> TritonError | None:
+        self.offset = self.end = 0
+        try:
+            self.offset, room = self._services.channel.request("lease", job=self._job, byteLength=byte_length)
+        except RequestError as refusal:
+            return refusal.error
+        self.end = self.offset + room
         return None
 
-    def write(self, tensors: list[Tensor]) -> list[WireTensor] | TritonError:
-        try:
-            written, end = region.write(tensors, self._offset)
-        except OSError as error:
-            return TritonError(f"cannot write tensors to shared memory: {error}", TritonError.UNAVAILABLE)
-        self._room -= end - self._offset
-        self._offset = end
-        return written
+    def write(self, tensors: list[Tensor], indices: dict[str, int], head: list[int]) -> list[int] | TritonError:
+        """For a frame with one list of tensors. Gives its words."""
+        start, words = self.offset, head.copy()
+        self.put(tensors, indices, words)
+        if self.offset <= self.end:
+            return words
+        return self.grow(self.offset - start) or self.write(tensors, indices, head)
+
+
+def size_of(response: InferenceResponse | None, indices: dict[str, int]) -> int:
+    """Of the outputs that the server takes from it."""
+    if response is None or response._error:
+        return 0
+    return sum(tensor._binary.nbytes for tensor in response._tensors if tensor._name in indices)

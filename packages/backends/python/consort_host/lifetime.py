@@ -35,8 +35,7 @@ def bind_to_server(private_fds: tuple[int, ...]) -> None:
     # Unlike SIG_IGN, a handler does not pass to the programs that a model runs.
     for number in _SHUTDOWN_SIGNALS:
         signal.signal(number, _ignore)
-    if hasattr(os, "register_at_fork"):
-        _bind_forks(lifeline, private_fds)
+    _bind_forks(lifeline, private_fds)
 
 
 def _bind_forks(lifeline: int, private_fds: tuple[int, ...]) -> None:
@@ -91,7 +90,7 @@ def abandon() -> NoReturn:
 
 def _end_group_with(lifeline: int) -> None:
     """Leaves a shell in this process group that kills all of it, however this process or the server has ended."""
-    if not hasattr(os, "getpgrp") or os.getpgrp() != os.getpid():
+    if os.getpgrp() != os.getpid():
         return
     watcher = "trap '' INT TERM; exec 3<&0; (read line <&3; kill -KILL 0) &"
     with suppress(OSError):

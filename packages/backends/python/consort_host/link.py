@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseIterator, TritonModelException
 from triton_python_backend_utils._server import LogLevel, Server
 
+from . import control
 from .calls import Recipient, Reply
-from .control import Control
+from .frames import Wire
 from .inbox import Inbox
 from .jobs import Jobs
 from .metrics import SharedRegistry
@@ -20,44 +21,43 @@ class Link(Server):
 
     def __init__(self, services: Services, jobs: Jobs) -> None:
         self._channel = services.channel
-        self._reaper = services.reaper
+        self._services = services
         self._jobs = jobs
         self.metrics = SharedRegistry(services.channel)
-        self._control = Control(services.channel)
 
     def log(self, level: LogLevel, message: str) -> None:
         if self._channel.is_fork:
             print(message, file=sys.stderr)
         else:
-            self._channel.send("log", level, shortened(message))
+            self._channel.log(level, shortened(message))
 
     def call(self, request: InferenceRequest) -> InferenceResponse:
         if self._jobs.would_block_others():
             # Nor could the server tell that a call which comes back to this instance will never be served.
             raise TritonModelException("exec() would block every overlapping execution: use `await async_exec()`")
         responses: list[InferenceResponse] = []
-        self._send(request, Reply(self._channel, responses.append), streams=False)
+        self._send(request, Reply(self._services, responses.append), {})
         self._channel.wait_until(lambda: responses)
         return responses[0]
 
     def start_call(self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None]) -> None:
-        self._send(request, Reply(self._channel, deliver), streams=False)
+        self._send(request, Reply(self._services, deliver), {})
         self._channel.read_steadily()
 
     def stream(self, request: InferenceRequest) -> ResponseIterator:
-        inbox = Inbox(self._channel, self._reaper)
-        self._send(request, inbox, streams=True)
+        inbox = Inbox(self._services)
+        self._send(request, inbox, {"streams": True})
         return inbox.iterator()
 
     def load_model(self, name: str, config: str, files: Mapping[str, bytes]) -> None:
-        self._control.ask({"action": "load", "model": name, **({"config": config} if config else {})}, files)
+        control.ask(self._services, {"action": "load", "model": name, **({"config": config} if config else {})}, files)
 
     def unload_model(self, name: str, dependents: bool) -> None:
-        self._control.ask({"action": "unload", "model": name, "dependents": dependents}, {})
+        control.ask(self._services, {"action": "unload", "model": name, "dependents": dependents}, {})
 
     def is_model_ready(self, name: str, version: int) -> bool:
-        return self._control.ask({"action": "ready", "model": name, "version": version}, {})
+        return control.ask(self._services, {"action": "ready", "model": name, "version": version}, {})
 
-    def _send(self, request: InferenceRequest, recipient: Recipient, streams: bool) -> None:
+    def _send(self, request: InferenceRequest, recipient: Recipient, extras: Wire) -> None:
         self._channel.refuse_fork("BLS")
-        self._jobs.call(request, recipient, streams)
+        self._jobs.call(request, recipient, extras)

@@ -6,17 +6,18 @@ message, so a client that has its answer finds them counted, and a thread sends 
 from __future__ import annotations
 
 import itertools
+import os
 import threading
 import time
 import weakref
 from collections import deque
+from typing import Any
 
 from triton_python_backend_utils import TritonModelException
 from triton_python_backend_utils._registry import Family, Registry, Series
 
-from . import lifetime, portable
-from .channel import Channel
-from .protocol import Wire
+from . import lifetime
+from .channel import Channel, RequestError, notification
 
 _TICK_SECONDS = 0.25
 
@@ -26,20 +27,18 @@ class SharedRegistry(Registry):
         super().__init__()
         self._channel = channel
         self._numbers = itertools.count()
-        self._answers: dict[int, Wire] = {}
         self._untold: set[Series] = set()
         self._released: deque[int] = deque()
-        channel.handlers["measure"] = self._answers.__setitem__
         # Another thread may have held it.
-        portable.after_fork(lambda: setattr(self, "_updating", threading.RLock()))
+        os.register_at_fork(after_in_child=lambda: setattr(self, "_updating", threading.RLock()))
 
     def value(self, series: Series) -> float:
-        return float(self._ask("Failed to get metric value", "value", series.id)["value"])
+        return float(self._ask("Failed to get metric value", "readSeries", id=series.id))
 
     def _declare_family(self, family: Family) -> None:
         family.id = next(self._numbers)
         wire = {"name": family.name, "help": family.description, "kind": family.kind}
-        self._ask("Error when creating MetricFamily", "family", family.id, wire)
+        self._ask("Error when creating MetricFamily", "holdFamily", id=family.id, **wire)
         self._watch(family)
         if not self._channel.preface:
             self._channel.preface = self._take_news
@@ -48,9 +47,9 @@ class SharedRegistry(Registry):
     def _declare_series(self, series: Series) -> None:
         series.id = next(self._numbers)
         wire = {"labels": series.labels, "buckets": series.buckets}
-        answer = self._ask("Error when creating Metric", "series", series.id, series.family.id, wire)
-        if "buckets" in answer:
-            series.buckets = list(map(float, answer["buckets"]))
+        buckets = self._ask("Error when creating Metric", "holdSeries", id=series.id, family=series.family.id, **wire)
+        if buckets is not None:
+            series.buckets = list(map(float, buckets))
         self._watch(series)
 
     def _changed(self, series: Series) -> None:
@@ -59,24 +58,22 @@ class SharedRegistry(Registry):
     def _watch(self, held: Family | Series) -> None:
         weakref.finalize(held, self._released.append, held.id).atexit = False
 
-    def _ask(self, failure: str, *question: object) -> Wire:
+    def _ask(self, failure: str, operation: str, **args: object) -> Any:
         self._channel.refuse_fork("Creating or reading a metric")
-        call = next(self._numbers)
-        self._channel.send("metric", call, question)
-        self._channel.wait_until(lambda: call in self._answers)
-        answer = self._answers.pop(call)
-        if "error" in answer:
-            raise TritonModelException(f"{failure}: {answer['error']}")
-        return answer
+        try:
+            return self._channel.request(operation, **args)
+        except RequestError as refusal:
+            raise TritonModelException(f"{failure}: {refusal.error.message()}") from None
 
-    def _take_news(self) -> tuple[object, ...] | None:
+    def _take_news(self) -> bytes:
         # The channel's lock is held, and a finalizer that logs in the middle of an update would wait for that.
         if not (self._untold or self._released) or not self._updating.acquire(timeout=1):
-            return None
+            return b""
         try:
             updates = [_take_update(self._untold.pop()) for _ in range(len(self._untold))]
             # Only now, since a series that was untold may have had no other holder.
-            return "metrics", updates, [self._released.popleft() for _ in range(len(self._released))]
+            released = [self._released.popleft() for _ in range(len(self._released))]
+            return notification("updateSeries", updates=updates, released=released)
         finally:
             self._updating.release()
 

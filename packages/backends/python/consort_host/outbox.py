@@ -9,19 +9,21 @@ from triton_python_backend_utils._model import dropped
 from triton_python_backend_utils._sender import closed
 from triton_python_backend_utils._waking import Wake
 
-from . import plain, protocol
-from .lease import Lease
-from .protocol import Wire
+from . import protocol
+from .frames import EMPTY, FINAL, ITEM, Words, encode, to_json
+from .lease import Lease, size_of
 from .services import Services
 from .stream import Stream
+
+Wanted = tuple[dict[str, int], Words]
+"""What a request asks for: the index of each output by its name, and its window in items and bytes."""
 
 
 class Outbox:
     """What a job's response senders write to. It lasts until `execute` has ended, and every stream with it."""
 
-    def __init__(self, services: Services, job: int, extent: list[int], requests: list[Wire], has_ended: bool) -> None:
+    def __init__(self, services: Services, job: int, lease: Lease, wanted: list[Wanted], has_ended: bool) -> None:
         self.is_decoupled = services.is_decoupled
-        self.lease = Lease(services.calls, job, extent)
         self.writing = threading.Lock()
         """Held from reserving space until the message is sent, and for every change to which streams are open."""
         self.has_ended = has_ended
@@ -29,7 +31,8 @@ class Outbox:
         self._services = services
         self._channel = services.channel
         self._job = job
-        self._requests = requests
+        self._lease = lease
+        self._wanted = wanted
         self._cancelled: set[int] = set()
         self._is_executing = not has_ended
 
@@ -98,23 +101,19 @@ class Outbox:
     def _open(self, index: int) -> Stream:
         if not self._is_executing:
             raise closed()
-        stream = self.streams[index] = Stream(*self._requests[index].get("window", ()))
+        stream = self.streams[index] = Stream(*self._wanted[index][1])
         if index in self._cancelled:
             stream.cancel()
         return stream
 
     def _write(self, index: int, stream: Stream, response: InferenceResponse, is_final: bool) -> None:
-        tensors = protocol.requested(response, self._requests[index])
-        is_plain = not (is_final or response._error or response._parameters)
-        if is_plain and (text := self.lease.put_plainly(tensors)) is not None:
-            stream.debit(tensors)
-            return self._channel.send_line(plain.SEND % (self._job, index, text))
-        written = self.lease.put(tensors)
-        if isinstance(written, TritonError):
-            return self.give_up(index, written)
-        wire = protocol.wire_outcome(response, response._error or written)
-        stream.debit(tensors)
-        self._channel.send("send", self._job, index, wire, is_final)
+        indices, tensors = self._wanted[index][0], [] if response._error else response._tensors
+        words = self._lease.write(tensors, indices, [self._job, index, FINAL if is_final else 0])
+        if isinstance(words, TritonError):
+            return self.give_up(index, words)
+        detail = protocol.response_detail(response)
+        stream.debit(size_of(response, indices))
+        self._channel.send(encode(ITEM, words, to_json(detail) if detail else b""))
         if is_final:
             self._close(stream)
 
@@ -124,7 +123,8 @@ class Outbox:
                 self._end(index, None if index in self._cancelled else dropped(self.is_decoupled))
 
     def _end(self, index: int, error: TritonError | None) -> None:
-        self._channel.send("end", self._job, index, error and protocol.wire_failure(error))
+        detail = to_json({"error": protocol.wire_failure(error)}) if error else b""
+        self._channel.send(encode(ITEM, (self._job, index, FINAL if error else FINAL | EMPTY, 0), detail))
         self._close(self.streams[index])
 
     def _close(self, stream: Stream) -> None:

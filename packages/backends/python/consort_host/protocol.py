@@ -1,95 +1,83 @@
-"""Requests and responses in the form that `src/python/protocol.ts` defines, and back."""
+"""Requests and responses in the form that `packages/workers/src/protocol/messages.ts` defines, and back."""
 
 from __future__ import annotations
 
-from typing import Any
+from functools import lru_cache
+from typing import NamedTuple
 
-from triton_python_backend_utils import InferenceRequest, InferenceResponse, Tensor, TritonError
+from triton_python_backend_utils import InferenceRequest, InferenceResponse, TritonError
 from triton_python_backend_utils._errors import ErrorCode
 from triton_python_backend_utils._model import failure
-from triton_python_backend_utils._sender import Origin
 
-from . import region
-from .region import WireTensor
+from .arena import Arena
+from .frames import FINAL, Wire, Words, to_json
 from .tracebacks import shortened
 
-Wire = dict[str, Any]
+_SEQUENCE_START, _SEQUENCE_END = 1, 2
 
 
-def read_requests(wires: list[Wire], model: tuple[str, int], origin: Origin) -> list[InferenceRequest]:
-    requests: list[InferenceRequest] = []
-    for wire in wires:
-        # The constructor is for models: it is slower, and refuses the floats that a client's parameters may hold.
-        request = object.__new__(InferenceRequest)
-        request._inputs = inputs = []
-        for tensor in wire["inputs"]:
-            inputs.append(region.read(tensor))
-        request._outputs = wire["outputs"]
-        request._model_name, request._model_version = model
-        request._origin = origin
-        request._index = len(requests)
-        if len(wire) > 2:
-            _read_options(wire, request)
-        requests.append(request)
-    return requests
+class Answer(NamedTuple):
+    """One response to a call that the model has made."""
+
+    words: Words
+    detail: Wire
+
+    @property
+    def is_last(self) -> bool:
+        return bool(self.words[1] & FINAL)
 
 
-def _read_options(wire: Wire, request: InferenceRequest) -> None:
+def read_options(wire: Wire, request: InferenceRequest) -> None:
     request._id = wire.get("id", "")
     request._parameters = wire.get("parameters", {})
-    request._correlation_id = wire.get("correlation_id", 0)
-    request._flags = wire.get("flags", 0)
-    request._timeout = wire.get("timeout", 0)
+    request._timeout = wire.get("timeoutUs", 0)
     request._carrier = wire.get("trace")
+    if sequence := wire.get("sequence"):
+        request._correlation_id = sequence["id"]
+        request._flags = _SEQUENCE_START * sequence["start"] | _SEQUENCE_END * sequence["end"]
 
 
-def has_options(request: InferenceRequest) -> object:
-    return request._id or request._parameters or request._correlation_id or request._flags or request._timeout
+def call_detail(request: InferenceRequest, extras: Wire) -> bytes:
+    is_sequence = request._correlation_id or request._flags
+    if is_sequence or request._id or request._parameters or request._timeout:
+        options = extras["options"] = {
+            "id": request._id,
+            "parameters": request._parameters,
+            "timeoutUs": request._timeout,
+        }
+        if is_sequence:
+            start, end = (bool(request._flags & flag) for flag in (_SEQUENCE_START, _SEQUENCE_END))
+            options["sequence"] = {"id": request._correlation_id, "start": start, "end": end}
+    names = tuple([tensor._name for tensor in request._inputs])
+    encode = _call_detail.__wrapped__ if extras else _call_detail
+    return encode(request._model_name, request._model_version, names, tuple(request._outputs), **extras)
 
 
-def wire_request(request: InferenceRequest, inputs: list[WireTensor]) -> Wire:
-    wire: Wire = {"inputs": inputs, "outputs": list(dict.fromkeys(request._outputs))}
-    if has_options(request):
-        wire.update(id=request._id, parameters=request._parameters, timeout=request._timeout)
-        wire.update(correlation_id=request._correlation_id, flags=request._flags)
-    return wire
+@lru_cache(maxsize=256)
+def _call_detail(model: str, version: int, names: tuple[str, ...], outputs: tuple[str, ...], **extras: object) -> bytes:
+    return to_json(
+        {"model": model, "version": version, "names": names, "outputs": list(dict.fromkeys(outputs)), **extras}
+    )
 
 
-def is_last(answer: Wire) -> bool:
-    return "more" not in answer
-
-
-def read_response(wire: Wire) -> InferenceResponse:
-    if error := wire if "code" in wire else wire.get("error"):
-        return InferenceResponse(error=read_failure(error))
-    try:
-        tensors = list(map(region.read, wire["outputs"]))
-    except (MemoryError, OSError, ValueError) as problem:
-        return failure(f"cannot read the response: {problem!r}")
+def read_response(arena: Arena, answer: Answer) -> InferenceResponse:
+    words, detail = answer
+    if "error" in detail:
+        return InferenceResponse(error=read_failure(detail["error"]))
     response = object.__new__(InferenceResponse)
-    response._tensors = tensors
-    if "parameters" in wire:
-        response._parameters = wire["parameters"]
+    try:
+        response._tensors = arena.read(words, 3, detail["names"])[0]
+    except (MemoryError, ValueError) as problem:
+        return failure(f"cannot read the response: {problem!r}")
+    if "parameters" in detail:
+        response._parameters = detail["parameters"]
     return response
 
 
-def requested(response: InferenceResponse | None, request: Wire) -> list[Tensor]:
-    if response is None or response._error:
-        return []
-    names, tensors = request["outputs"], response._tensors
-    if len(tensors) == 1 and tensors[0]._name in names:
-        return tensors
-    by_name = {}
-    for tensor in tensors:
-        if tensor._name in names:
-            by_name[tensor._name] = tensor
-    return list(by_name.values())
-
-
-def wire_outcome(response: InferenceResponse, outputs: list[WireTensor] | TritonError) -> Wire:
-    if isinstance(outputs, TritonError):
-        return wire_failure(outputs)
-    return {"outputs": outputs, "parameters": response._parameters} if response._parameters else {"outputs": outputs}
+def response_detail(response: InferenceResponse) -> Wire | None:
+    if response._error:
+        return {"error": wire_failure(response._error)}
+    return {"parameters": response._parameters} if response._parameters else None
 
 
 def read_failure(wire: Wire) -> TritonError:

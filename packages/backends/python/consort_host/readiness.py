@@ -19,7 +19,7 @@ class Readiness:
         self._tasks: SimpleQueue[int] = SimpleQueue()
 
     def start(self) -> None:
-        self._channel.handlers["ready"] = self._tasks.put
+        self._channel.operations["ready"] = lambda number, _: self._tasks.put(number)
         self._channel.read_steadily()
         lifetime.start_thread("consort-readiness", self._answer)
 
@@ -30,7 +30,7 @@ class Readiness:
             tasks += [self._tasks.get() for _ in range(self._tasks.qsize())]
             verdict = self._check()
             for task in tasks:
-                self._channel.send("done", task, verdict)
+                self._channel.reply(task, value=verdict)
 
     def _check(self) -> bool:
         try:
@@ -38,9 +38,9 @@ class Readiness:
             if isinstance(verdict, CoroutineType):
                 verdict = self._loop.wait_for(verdict)
         except Exception as error:
-            self._channel.send("log", "error", f"is_ready failed: {tracebacks.in_full(error)}")
+            self._channel.log("error", f"is_ready failed: {tracebacks.in_full(error)}")
             return False
         if not isinstance(verdict, bool):
-            self._channel.send("log", "error", f"is_ready must return a bool, not {type(verdict).__name__}")
+            self._channel.log("error", f"is_ready must return a bool, not {type(verdict).__name__}")
             return False
         return verdict

@@ -1,11 +1,13 @@
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from triton_python_backend_utils._lazy import asyncio
 
-from .calls import Calls
+from .arena import Arena
 from .channel import Channel
+from .frames import Words
 from .reaper import Reaper
 
 if TYPE_CHECKING:
@@ -17,16 +19,24 @@ _LONG_PAUSE_SECONDS = 1.0
 class Services:
     """What all of a process's jobs share."""
 
+    arena: Arena
+
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
-        self.calls = Calls(channel)
         self.reaper = Reaper()
+        self.is_loading = True
+        self.input_names: list[str] = []
+        self.output_names: list[str] = []
         self.is_decoupled = False
         self.model = ("", 0)
         """Its name and version."""
         self.open_jobs: dict[int, Job] = {}
         """Those that wait, run, or have a stream open."""
         self._has_warned = False
+        self.outputs_named = lru_cache(maxsize=256)(self._name_outputs)
+
+    def _name_outputs(self, indices: Words) -> dict[str, int]:
+        return {self.output_names[index]: index for index in indices}
 
     def note_pause(self, seconds: float) -> None:
         """For when a blocking send has waited for its reader."""
@@ -38,4 +48,4 @@ class Services:
             return
         self._has_warned = True
         advice = "use `await sender.async_send(...)`, which pauses only its caller"
-        self.channel.send("log", "warn", f"a slow reader held up the event loop for {seconds:.1f} s in send: {advice}")
+        self.channel.log("warn", f"a slow reader held up the event loop for {seconds:.1f} s in send: {advice}")

@@ -3,14 +3,13 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 
-from triton_python_backend_utils import Tensor
 from triton_python_backend_utils._waking import Waiters
 
 
 class Stream:
     """The window of a request that is answered by sends. Senders and the reading thread each have their own counter."""
 
-    def __init__(self, items: int = 1, byte_length: int = 0) -> None:
+    def __init__(self, items: int, byte_length: int) -> None:
         self.is_open = True
         self.is_wanted = True
         self.waiters = Waiters()
@@ -25,10 +24,7 @@ class Stream:
         is_full = len(self._sizes) >= self._most_items or self._sent_bytes - self._credited_bytes > self._most_bytes
         return not (is_full and self.is_open and self.is_wanted)
 
-    def debit(self, tensors: list[Tensor]) -> None:
-        byte_length = 0
-        for tensor in tensors:
-            byte_length += tensor._binary.nbytes
+    def debit(self, byte_length: int) -> None:
         self._sent_bytes += byte_length
         self._sizes.append(byte_length)
 

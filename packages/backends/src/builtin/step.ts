@@ -1,8 +1,6 @@
 // What a built-in step implements, and the tensor work that they all share.
-import type { ModelConfig } from '@consort/config'
+import type { Signature } from '@consort/config'
 import {
-  ARRAY_TYPES,
-  bytesOf,
   ConsortError,
   elementBytes,
   elementCount,
@@ -18,6 +16,7 @@ import {
   type NumericType,
   type Shape,
 } from '@consort/tensor'
+import type { StepRun } from '@consort/workers/host'
 
 /** By name. Inputs have been checked against the config, and are never to be changed or kept. */
 export type Tensors = Readonly<Record<string, EncodedTensor | undefined>>
@@ -29,8 +28,8 @@ export type Allocate = (name: string, datatype: DataType, shape: Shape) => Encod
 
 export interface Step {
   /** Throws if the step's files do not suit its config. */
-  check?(config: ModelConfig): void
-  /** Answers one request. A promise settles only when no native work is left, since the thread may then be ended. */
+  check?(config: Signature): void
+  /** Answers one request. A promise settles only when no native work is left, since the inputs are then freed. */
   run(inputs: Tensors, wanted: Wanted, allocate: Allocate): Tensors | Promise<Tensors>
 }
 
@@ -40,19 +39,17 @@ export function numbersOf({ datatype, bytes }: EncodedTensor): NumericArray {
   return viewAs(datatype as NumericType, bytes)
 }
 
-/** An output is made before the budget sees it, and a small request can ask for a huge one. */
-export function allocateWithin(budgetBytes: number): Allocate {
+/** A small request can ask for a huge output. */
+export function allocateWithin(budgetBytes: number, run: StepRun): Allocate {
   return (name, datatype, shape) => {
-    const type = datatype as NumericType
-    const length = elementCount(shape)
-    const byteLength = length * elementBytes(type)
+    const byteLength = elementCount(shape) * elementBytes(datatype as NumericType)
     const isOver = (limit: string) =>
       `output '${name}' would have the shape ${formatShape(shape)}, which is over ${limit}`
     if (byteLength > LARGEST_OUTPUT_BYTES) throw invalidArgument(isOver('1 GiB'))
     if (byteLength > budgetBytes) {
       throw new ConsortError('UNAVAILABLE', isOver(`the memory budget of ${budgetBytes} bytes (--memory-budget)`))
     }
-    return { datatype, shape, bytes: bytesOf(new ARRAY_TYPES[type](length)) }
+    return { datatype, shape, bytes: run.allocate(byteLength).fill(0) }
   }
 }
 
@@ -82,7 +79,7 @@ export async function loadLibrary<Library>(name: string, load: () => Promise<Lib
     return await load()
   } catch (error) {
     const platform = `${process.platform}-${process.arch}`
-    // eslint-disable-next-line preserve-caught-error -- a cause may not be cloneable
-    throw new Error(`it needs the package '${name}', which cannot be loaded on ${platform}: ${messageOf(error)}`)
+    const problem = `it needs the package '${name}', which cannot be loaded on ${platform}`
+    throw new Error(`${problem}: ${messageOf(error)}`, { cause: error })
   }
 }

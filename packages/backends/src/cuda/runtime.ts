@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { WORKER_FOLDER } from '../worker-folder.ts'
+import { HOST_FOLDER } from '@consort/workers'
 import { CORE_LIBRARY } from './wheels.ts'
 
 /** Written last, so that an interrupted install does not count. It lists the folders that the links lead to. */
@@ -11,7 +11,7 @@ export const RECORD_FILE = 'installed.json'
 
 /** An install deletes what else is in this folder, so it is never the very one that the user names. */
 export function libraryFolder(): string {
-  return resolve(process.env.CONSORT_CUDA_DIR || fileURLToPath(new URL('../cuda', WORKER_FOLDER)), 'consort-libraries')
+  return resolve(process.env.CONSORT_CUDA_DIR || fileURLToPath(new URL('../../cuda', HOST_FOLDER)), 'consort-libraries')
 }
 
 /** The core library that a GPU host loads, and the variables that it must be started with. Undefined if not installed. */

@@ -1,9 +1,9 @@
 import { execFile, type ExecFileException } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
+import { HOST_FOLDER } from '@consort/workers'
 import { locateLibrary } from '../cuda/loader.ts'
 import { cudaRuntime } from '../cuda/runtime.ts'
-import { WORKER_FOLDER } from '../worker-folder.ts'
 import { countCores } from './cores.ts'
 import type { Machine } from './device.ts'
 
@@ -23,7 +23,7 @@ export async function discoverMachine(): Promise<Machine> {
 }
 
 async function askDriver(): Promise<DriverReport> {
-  const query = fileURLToPath(new URL('driver-query.js', WORKER_FOLDER))
+  const query = fileURLToPath(new URL('driver-query.js', HOST_FOLDER))
   // Unlike `timeout`, a signal does not wait for a process that is stuck in the kernel.
   const signal = AbortSignal.timeout(DRIVER_TIMEOUT_MS)
   try {

@@ -9,6 +9,14 @@ export interface DevicePolicy {
   readonly strict: boolean
 }
 
+/** What a backend says of where it runs. */
+export interface DeviceNeeds {
+  /** A backend for `any` device is only told of its GPU. One for `cuda` needs `consort install-cuda` there. */
+  readonly devices: 'cpu' | 'cuda' | 'any'
+  /** How many instances a CPU group has that gives no count. */
+  readonly cpuInstances: number
+}
+
 export interface PlacedInstance {
   readonly name: string
   readonly kind: InstanceGroup['kind']
@@ -33,15 +41,19 @@ export interface Placement {
 type Report = (severity: PlacementProblem['severity'], message: string) => void
 
 /** Decides which device each instance of a model runs on. */
-export function place(groups: readonly InstanceGroup[], backend: string, policy: DevicePolicy): Placement {
+export function place(
+  groups: readonly InstanceGroup[],
+  { devices, cpuInstances }: DeviceNeeds,
+  policy: DevicePolicy,
+): Placement {
   const problems: PlacementProblem[] = []
-  const isOnnx = backend === 'onnxruntime'
-  const placed = groups.map((group, index): InstanceGroup => {
-    const gpus = chooseGpus(group, isOnnx, policy, (severity, message) => {
+  const placed = groups.map((written, index): InstanceGroup => {
+    const group: InstanceGroup = devices === 'cpu' ? { ...written, kind: 'CPU' } : written
+    const gpus = chooseGpus(group, devices === 'cuda', policy, (severity, message) => {
       if (!problems.some((problem) => problem.message === message)) problems.push({ severity, message, group: index })
     })
     const kind = gpus.length > 0 ? 'GPU' : group.kind === 'MODEL' ? 'MODEL' : 'CPU'
-    return { ...group, kind, gpus, count: group.count || (isOnnx && kind === 'CPU' ? 2 : 1) }
+    return { ...group, kind, gpus, count: group.count || (kind === 'CPU' ? cpuInstances : 1) }
   })
   const instances = placed.filter((group) => !group.passive).flatMap(instancesOf)
   if (instances.length === 0) {

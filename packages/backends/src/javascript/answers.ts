@@ -1,9 +1,8 @@
 // What a model returns, yields or throws, as outputs or a failure.
 import { inspect } from 'node:util'
-import type { ModelConfig } from '@consort/config'
 import { CANCELLED } from '@consort/scheduler'
 import { encodeTensor, isErrorCode, messageOf, privateCopy, type EncodedTensor, type Failure } from '@consort/tensor'
-import type { InstanceCall, Values } from '../thread/instance.ts'
+import type { InstanceCall, ModelSpec, Values } from '@consort/workers/host'
 import type { ModelContext, ModelOutputs } from './api.ts'
 
 export const NOT_DECOUPLED = 'its config lacks `model_transaction_policy { decoupled: true }`'
@@ -13,10 +12,10 @@ export function isIterable(value: unknown): value is Iterable<unknown> | AsyncIt
 }
 
 export class Answers {
-  readonly #config: ModelConfig
+  readonly #config: ModelSpec
   readonly #log: ModelContext['log']
 
-  constructor(config: ModelConfig, log: ModelContext['log']) {
+  constructor(config: ModelSpec, log: ModelContext['log']) {
     this.#config = config
     this.#log = log
   }
@@ -36,7 +35,7 @@ export class Answers {
    */
   toFailure(thrown: unknown, calls: readonly InstanceCall[]): Failure {
     const { code, name } = (thrown ?? {}) as { code?: unknown; name?: unknown }
-    if (name === 'AbortError' && calls.every(({ request }) => request!.isCancelled)) return CANCELLED
+    if (name === 'AbortError' && calls.every(({ request }) => request.isCancelled)) return CANCELLED
     if (!isErrorCode(code)) this.#log.error(inspect(thrown))
     return {
       code: isErrorCode(code) ? code : 'INTERNAL',

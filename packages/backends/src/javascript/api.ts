@@ -61,8 +61,8 @@ export interface ModelContext {
 }
 
 /**
- * What `model.js`, `model.mjs` or `model.ts` exports, by name or as one default object. Each instance has a thread and
- * a copy of the module to itself, and gets one call at a time unless `max_concurrent_executions` allows more. To choose
+ * What `model.js`, `model.mjs` or `model.ts` exports, by name or as one default object. Each instance has a process to
+ * itself, and gets one call at a time unless `max_concurrent_executions` allows more. To choose
  * the status that the client gets, throw an error with one of Consort's codes as its `code`.
  */
 export interface JavaScriptModel<Inputs extends InputTypes = InputTypes> {

@@ -1,6 +1,6 @@
 import { isFailure } from '@consort/scheduler'
 import type { Failure } from '@consort/tensor'
-import type { InstanceCall, Send } from '../thread/instance.ts'
+import type { InstanceCall, Send } from '@consort/workers/host'
 import { isIterable, type Answers } from './answers.ts'
 
 /**

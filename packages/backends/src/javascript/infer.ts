@@ -1,14 +1,12 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { toInferRequest } from '@consort/protocol'
 import { ConsortError, invalidArgument } from '@consort/tensor'
-import type { ModelCalls } from '../thread/calls.ts'
-import type { OpenRequest } from '../thread/requests.ts'
-import type { Responses } from '../thread/responses.ts'
+import type { ModelCalls, OpenRequest, Responses } from '@consort/workers/host'
 import type { ModelContext } from './api.ts'
 
 interface Execution {
-  /** Undefined in a warm-up, and once it has ended. */
-  slot: number | undefined
+  /** Undefined once it has ended. */
+  job: number | undefined
   /** Set if it answers just this request of its job, whose cancellation must not wait for that of the others. */
   readonly owner: OpenRequest | undefined
   /** The request of its job that it is answering, unless it answers them together. */
@@ -20,19 +18,15 @@ interface Execution {
 const current = new AsyncLocalStorage<Execution>()
 
 /**
- * Runs `task` as an execution of the job in `slot`. A generator runs in the context of whoever resumes it, so the task
+ * Runs `task` as an execution of `job`. A generator runs in the context of whoever resumes it, so the task
  * has to be the whole loop.
  */
-export async function asExecution<T>(
-  slot: number | undefined,
-  owner: OpenRequest | undefined,
-  task: () => Promise<T>,
-): Promise<T> {
-  const execution: Execution = { slot, owner, member: owner?.member, streams: undefined }
+export async function asExecution<T>(job: number, owner: OpenRequest | undefined, task: () => Promise<T>): Promise<T> {
+  const execution: Execution = { job, owner, member: owner?.member, streams: undefined }
   try {
     return await current.run(execution, task)
   } finally {
-    execution.slot = undefined
+    execution.job = undefined
     for (const stream of execution.streams ?? []) stream.abort()
   }
 }
@@ -45,7 +39,7 @@ export function turnTo(member: number): void {
 export function callsThrough(calls: ModelCalls): Pick<ModelContext, 'infer' | 'stream'> {
   function start(method: 'infer' | 'stream', ...[model, inputs, options = {}]: Parameters<ModelContext['infer']>) {
     const execution = current.getStore()
-    if (execution?.slot === undefined)
+    if (execution?.job === undefined)
       throw new ConsortError('UNAVAILABLE', `${method} works only while execute is answering a request`)
     const { version = -1, signal } = options
     if (typeof model !== 'string' || !Number.isInteger(version))
@@ -56,7 +50,7 @@ export function callsThrough(calls: ModelCalls): Pick<ModelContext, 'infer' | 's
     const signals = [signal, execution.owner?.signal].filter((signal) => signal !== undefined)
     const openStreams = method === 'stream' ? (execution.streams ??= new Set()) : undefined
     return calls.start(
-      execution.slot,
+      execution.job,
       { model, version, member: execution.member, signals, openStreams },
       toInferRequest(inputs, options),
     )

@@ -22,7 +22,7 @@ export async function importModel(path: string): Promise<AnyModel> {
   throw new Error(`${path} exports neither an execute nor an executeBatch function`)
 }
 
-/** Left alone, `console` would write past the logger, into the middle of its JSON. */
+/** Left alone, each line of a `console` call would be an entry of the log, and come late. */
 export function redirectConsole(log: ModelContext['log']): void {
   const sink = (write: (message: string) => void): Writable =>
     new Writable({

@@ -1,8 +1,6 @@
-import type { ModelConfig } from '@consort/config'
 import type { Parameters, Sequence } from '@consort/protocol'
 import { decodeTensor, type Tensor } from '@consort/tensor'
-import type { InstanceCall } from '../thread/instance.ts'
-import type { OpenRequest } from '../thread/requests.ts'
+import type { InstanceCall, ModelSpec, OpenRequest } from '@consort/workers/host'
 import type { ModelRequest } from './api.ts'
 
 /** A call as the model sees it. */
@@ -14,7 +12,7 @@ export class Request implements ModelRequest {
   readonly sequence: Sequence | undefined
   readonly #open: OpenRequest
 
-  constructor(config: ModelConfig, { inputs, outputs, options, request }: InstanceCall) {
+  constructor(config: ModelSpec, { inputs, outputs, options, request }: InstanceCall) {
     config.inputs.forEach(({ name }, index) => {
       if (inputs[index]) this.inputs[name] = decodeTensor(inputs[index])
     })
@@ -22,7 +20,7 @@ export class Request implements ModelRequest {
     this.id = options?.id ?? ''
     this.parameters = { ...options?.parameters }
     this.sequence = options?.sequence
-    this.#open = request!
+    this.#open = request
   }
 
   get signal(): AbortSignal {

@@ -1,34 +1,36 @@
-// What an ONNX file says of itself, read without ONNX Runtime. Nodes and weights are stepped over, and never read.
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs'
+// What an ONNX file says of itself, read without ONNX Runtime. Its weights are stepped over, and never read.
+import { closeSync, openSync } from 'node:fs'
+import { isAbsolute, normalize, sep } from 'node:path'
 import type { FileSignature } from '@consort/config'
-import { toFileTensor, type ValueInfo } from './binding.ts'
+import { ProtobufFile, type Field, type Span } from './protobuf-file.ts'
+import { outputsOfKnownShape, type GraphNode } from './shapes.ts'
+import { toSignature, type ValueInfo } from './types.ts'
 
 export interface OnnxHeader extends FileSignature {
-  /** The files that hold its weights, relative to its folder. */
+  /** The files that hold its weights, relative to its folder and inside it. */
   readonly weightFiles: readonly string[]
+  /** The outputs whose shapes follow from the shapes of the inputs. */
+  readonly knownShapes: readonly string[]
+  /** Whether `rewriteModel` may have something to change. */
+  readonly needsRewrite: boolean
 }
 
-/** A number's `value`, or where the bytes of a string or message lie. */
-interface Field {
-  readonly id: number
-  readonly value: number
-  readonly start: number
-  readonly end: number
-}
-
-const MODEL = { graph: 7 }
-const GRAPH = { initializer: 5, input: 11, output: 12 }
-const TENSOR = { name: 8, externalData: 13 }
-const ENTRY = { key: 1, value: 2 }
+export const MODEL = { irVersion: 1, graph: 7, function: 25 }
+export const GRAPH = { node: 1, initializer: 5, input: 11, output: 12 }
+export const NODE = { input: 1, output: 2, operator: 4, attribute: 5, domain: 7 }
+export const ATTRIBUTE = { name: 1, text: 4, tensor: 5, graph: 6, type: 20 }
+export const FUNCTION = { node: 7 }
+export const TENSOR = { name: 8, rawData: 9, externalData: 13, dataLocation: 14 }
+export const ENTRY = { key: 1, value: 2 }
 const VALUE = { name: 1, type: 2 }
-const TYPE = { tensor: 1 }
+const TYPE = { tensor: 1, optional: 9 }
+const OPTIONAL_TYPE = { contained: 1 }
 const TENSOR_TYPE = { elementType: 1, shape: 2 }
 const SHAPE = { axis: 1 }
 const AXIS = { size: 1 }
 
-const [VARINT, FIXED_64, SIZED, FIXED_32] = [0, 1, 2, 5]
-const WINDOW_BYTES = 2 ** 14
-const LONGEST_VARINT_BYTES = 10
+/** From this version on, an input that is also an initializer may be given. */
+const FIRST_IR_WITH_DEFAULTS = 4
 
 /** Undefined for a file in ONNX Runtime's own format. Throws if it is no model at all. */
 export function readOnnxHeader(path: string): OnnxHeader | undefined {
@@ -38,31 +40,66 @@ export function readOnnxHeader(path: string): OnnxHeader | undefined {
     if (file.whole.end >= 8 && file.text({ start: 4, end: 8 }) === 'ORTM') return undefined
     const graph = file.find(file.whole, MODEL.graph)
     if (!graph) throw file.malformed('it has no graph')
-    return readGraph(file, graph)
+    return readModel(file, graph)
   } finally {
     closeSync(descriptor)
   }
 }
 
-function readGraph(file: ProtobufFile, graph: Field): OnnxHeader {
-  const initializers = file.all(graph, GRAPH.initializer)
-  const constants = new Set(initializers.map((tensor) => file.text(file.find(tensor, TENSOR.name))))
-  const locations = initializers
-    .flatMap((tensor) => file.all(tensor, TENSOR.externalData))
-    .filter((entry) => file.text(file.find(entry, ENTRY.key)) === 'location')
-    .map((entry) => file.text(file.find(entry, ENTRY.value)))
+function readModel(file: ProtobufFile, graph: Field): OnnxHeader {
+  const texts = (message: Span, id: number): string[] => file.all(message, id).map((field) => file.text(field))
+  const tensors = file.all(graph, GRAPH.initializer)
+  const constants = new Set(tensors.flatMap((tensor) => texts(tensor, TENSOR.name)))
+  const ownTensorCount = tensors.length
+  const ownNodes = file.all(graph, GRAPH.node)
+  // The nodes of subgraphs join the list while it is walked.
+  const nodes = [...ownNodes, ...file.all(file.whole, MODEL.function).flatMap((body) => file.all(body, FUNCTION.node))]
+  for (const node of nodes) {
+    for (const attribute of file.all(node, NODE.attribute)) {
+      const subgraph = file.find(attribute, ATTRIBUTE.graph)
+      for (const tensor of [...file.all(attribute, ATTRIBUTE.tensor), ...file.all(subgraph, GRAPH.initializer)])
+        tensors.push(tensor)
+      for (const inner of file.all(subgraph, GRAPH.node)) nodes.push(inner)
+    }
+  }
+  const operators = nodes.map((node) => file.text(file.find(node, NODE.operator)))
+  const described = ownNodes.map((node, at): GraphNode => {
+    const [inputs, outputs] = [texts(node, NODE.input), texts(node, NODE.output)]
+    return { operator: operators[at]!, domain: file.text(file.find(node, NODE.domain)), inputs, outputs }
+  })
+
+  const hasDefaults = (file.find(file.whole, MODEL.irVersion)?.value ?? 0) >= FIRST_IR_WITH_DEFAULTS
   const values = (id: number) => file.all(graph, id).map((value) => readValue(file, value))
-  // Older exporters list the weights among the inputs.
-  const inputs = values(GRAPH.input).filter(({ name }) => !constants.has(name))
+  const inputs = values(GRAPH.input).flatMap((input): ValueInfo | [] => {
+    return !constants.has(input.name) ? input : hasDefaults ? { ...input, presence: 'has default' } : []
+  })
+  const signature = toSignature(inputs, values(GRAPH.output))
+  const names = (list: FileSignature['inputs']): string[] => list.map(({ name }) => name)
   return {
-    inputs: inputs.map(toFileTensor),
-    outputs: values(GRAPH.output).map(toFileTensor),
-    weightFiles: [...new Set(locations)],
+    ...signature,
+    // These operators choose one scale for their whole input.
+    mixesRows: operators.some((operator) => operator.startsWith('DynamicQuantize')),
+    weightFiles: weightFilesOf(file, tensors),
+    knownShapes: outputsOfKnownShape(described, names(signature.inputs), constants, names(signature.outputs)),
+    needsRewrite:
+      operators.includes('StringNormalizer') || weightFilesOf(file, tensors.slice(ownTensorCount)).length > 0,
   }
 }
 
+function weightFilesOf(file: ProtobufFile, tensors: readonly Span[]): string[] {
+  const locations = tensors
+    .flatMap((tensor) => file.all(tensor, TENSOR.externalData))
+    .filter((entry) => file.text(file.find(entry, ENTRY.key)) === 'location')
+    .map((entry) => file.text(file.find(entry, ENTRY.value)))
+  const stray = locations.find((name) => isAbsolute(name) || normalize(name).split(sep)[0] === '..')
+  if (stray !== undefined) throw new Error(`its weights must be inside its own folder, but it names '${stray}'`)
+  return [...new Set(locations)]
+}
+
 function readValue(file: ProtobufFile, value: Field): ValueInfo {
-  const tensor = file.find(file.find(value, VALUE.type), TYPE.tensor)
+  const type = file.find(value, VALUE.type)
+  const contained = file.find(file.find(type, TYPE.optional), OPTIONAL_TYPE.contained)
+  const tensor = file.find(contained ?? type, TYPE.tensor)
   const shape = file.find(tensor, TENSOR_TYPE.shape)
   const sizeOf = (axis: Field) => {
     const size = file.find(axis, AXIS.size)?.value ?? -1
@@ -71,75 +108,8 @@ function readValue(file: ProtobufFile, value: Field): ValueInfo {
   }
   return {
     name: file.text(file.find(value, VALUE.name)),
-    isTensor: tensor !== undefined,
-    type: file.find(tensor, TENSOR_TYPE.elementType)?.value ?? 0,
+    elementType: tensor && (file.find(tensor, TENSOR_TYPE.elementType)?.value ?? 0),
     shape: shape && file.all(shape, SHAPE.axis).map(sizeOf),
-  }
-}
-
-type Span = Pick<Field, 'start' | 'end'>
-
-/** protobufjs reads only what is in memory, so this walks a file's fields through a small window. */
-class ProtobufFile {
-  readonly whole: Span
-  readonly #descriptor: number
-  readonly #path: string
-  readonly #window = Buffer.alloc(WINDOW_BYTES)
-  #windowStart = -Infinity
-
-  constructor(descriptor: number, path: string) {
-    this.#descriptor = descriptor
-    this.#path = path
-    this.whole = { start: 0, end: fstatSync(descriptor).size }
-  }
-
-  all(message: Span, id: number): Field[] {
-    const fields: Field[] = []
-    for (let at = message.start; at < message.end;) {
-      const field = this.#fieldAt(at)
-      if (field.end > message.end) throw this.malformed('it is cut short or corrupt')
-      if (field.id === id) fields.push(field)
-      at = field.end
-    }
-    return fields
-  }
-
-  find(message: Span | undefined, id: number): Field | undefined {
-    return message && this.all(message, id).at(-1)
-  }
-
-  text({ start, end }: Span = { start: 0, end: 0 }): string {
-    const bytes = Buffer.alloc(Math.min(end - start, WINDOW_BYTES))
-    readSync(this.#descriptor, bytes, 0, bytes.length, start)
-    return bytes.toString()
-  }
-
-  malformed(why: string): Error {
-    return new Error(`${this.#path} is not an ONNX model: ${why}`)
-  }
-
-  #fieldAt(at: number): Field {
-    const [tag, afterTag] = this.#varintAt(at)
-    const [id, kind] = [Math.floor(tag / 8), tag % 8]
-    if (id === 0 || ![VARINT, FIXED_64, SIZED, FIXED_32].includes(kind)) throw this.malformed('it is not protobuf')
-    if (kind === FIXED_64 || kind === FIXED_32) {
-      const end = afterTag + (kind === FIXED_64 ? 8 : 4)
-      return { id, value: 0, start: end, end }
-    }
-    const [value, start] = this.#varintAt(afterTag)
-    return { id, value, start, end: kind === SIZED ? start + value : start }
-  }
-
-  #varintAt(at: number): [value: number, end: number] {
-    if (at < this.#windowStart || at + LONGEST_VARINT_BYTES > this.#windowStart + WINDOW_BYTES) {
-      this.#window.fill(0, readSync(this.#descriptor, this.#window, 0, WINDOW_BYTES, at))
-      this.#windowStart = at
-    }
-    for (let value = 0, length = 0; length < LONGEST_VARINT_BYTES; length++) {
-      const byte = this.#window[at - this.#windowStart + length]!
-      value += (byte & 0x7f) * 128 ** length
-      if (byte < 0x80) return [value, at + length + 1]
-    }
-    throw this.malformed('it is not protobuf')
+    presence: contained && 'optional',
   }
 }

@@ -1,140 +1,194 @@
-import { readFileSync } from 'node:fs'
-import type { FileSignature, ModelConfig } from '@consort/config'
-import { rowsOf } from '@consort/scheduler'
-import { messageOf, toFailure, type EncodedTensor, type Shape } from '@consort/tensor'
-import type { Instance, InstanceCall, Results, Stopwatch, Values } from '../thread/instance.ts'
-import { createSession, toFileTensor, type OnnxValue, type Session } from './binding.ts'
-import type { SessionOptions } from './options.ts'
-import { acceptsSharedMemory } from './probe.ts'
-import { batchInput, scatter } from './ragged.ts'
-import { checkTrims, trim } from './trim.ts'
-import { Feeder, fromOnnx, sliceRows } from './values.ts'
+// Runs a session on one thread of its host.
+import type { FileSignature } from '@consort/config'
+import { ConsortError, elementBytes, elementCount, messageOf, toFailure } from '@consort/tensor'
+import type { EncodedTensor, NumericType, Shape } from '@consort/tensor'
+import { runBatch } from '@consort/workers/host'
+import type {
+  BatchRunner,
+  Instance,
+  InstanceCall,
+  ModelSpec,
+  StepRun,
+  ThreadContext,
+  Values,
+} from '@consort/workers/host'
+import koffi from 'koffi'
+import { loadApi, type Api, type Pointer } from './api.ts'
+import { SHRINK_ARENAS } from './environment.ts'
+import { OnnxValues } from './values.ts'
 
-export interface OnnxSource {
-  readonly path: string
-  readonly options: SessionOptions
-  /** Whether it may share a session with the steps that it is chained to. */
-  readonly mayMerge: boolean
-}
-
-/** What a session was made from. */
-export interface Origin {
-  readonly bytes: Uint8Array
-  readonly options: SessionOptions
-}
-
-let threadFeeder: Feeder | undefined
-
-export async function openOnnx({ path, options, mayMerge }: OnnxSource): Promise<Instance> {
-  const origin = mayMerge ? { bytes: readFileSync(path), options } : undefined
-  // By its path even so, which is how ONNX Runtime finds external data.
-  return openSession(path, options, origin)
-}
-
-export async function openSession(
-  model: string | Uint8Array<ArrayBuffer>,
-  options: SessionOptions,
-  origin?: Origin,
-): Promise<OnnxInstance> {
-  threadFeeder ??= new Feeder(await acceptsSharedMemory())
-  const session = await createSession(model, options)
-  try {
-    return new OnnxInstance(session, threadFeeder, origin)
-  } catch (error) {
-    session.dispose()
-    throw error
-  }
-}
-
-export class OnnxInstance implements Instance {
+/** What the threads are told of a session. */
+export interface SharedSession {
+  readonly library: string
+  readonly handle: string
   readonly file: FileSignature
-  /** Kept if it may be merged, since its file may have changed by then. */
-  readonly origin: Origin | undefined
-  readonly #session: Session
-  readonly #feeder: Feeder
-  #config!: ModelConfig
+  /** The outputs whose shapes follow from the shapes of the inputs. */
+  readonly knownShapes: readonly string[]
+  readonly shrinks: string
+}
 
-  constructor(session: Session, feeder: Feeder, origin: Origin | undefined) {
-    this.file = { inputs: session.inputMetadata.map(toFileTensor), outputs: session.outputMetadata.map(toFileTensor) }
-    this.origin = origin
+interface Port {
+  /** Its name as C reads it, which is kept here for as long as its address is used. */
+  readonly name: Buffer
+  readonly address: Pointer
+  /** The protocol has no scalars, so one crosses it as a tensor of one element. */
+  readonly isScalar: boolean
+  readonly isOptional: boolean
+  readonly hasKnownShape: boolean
+}
+
+const MAX_REMEMBERED_SHAPES = 256
+/** More than the late interrupts of all the jobs that a thread can have had. A model's own error may have the same words. */
+const MAX_ATTEMPTS = 100
+
+/** What the sessions of a thread share. */
+let perThread: { readonly values: OnnxValues; readonly runOptions: Pointer; shrinks: string | undefined } | undefined
+
+export class OnnxInstance implements Instance, BatchRunner {
+  readonly log: ThreadContext['log']
+  spec!: ModelSpec
+  readonly #api: Api
+  readonly #session: SharedSession
+  readonly #handle: Pointer
+  readonly #thread: NonNullable<typeof perThread>
+  /** By the shapes of a run's inputs: those that its outputs have had. */
+  readonly #shapes = new Map<string, (Shape | undefined)[]>()
+  #inputs: readonly Port[] = []
+  #outputs: readonly Port[] = []
+  /** The arguments of a run: the names and the values of its inputs, and those of its outputs. */
+  #arguments: BigUint64Array[] = []
+
+  constructor(session: SharedSession, { log, interruptHandle }: ThreadContext) {
+    const api = (this.#api = loadApi(session.library))
+    // The main thread may use these run options at any time, so they are never released, and pass on to a later thread.
+    perThread ??= {
+      values: new OnnxValues(api),
+      runOptions: (interruptHandle[0] ||= api.createRunOptions()),
+      shrinks: undefined,
+    }
+    this.log = log
     this.#session = session
-    this.#feeder = feeder
+    this.#handle = BigInt(session.handle)
+    this.#thread = perThread
   }
 
-  start(config: ModelConfig): void {
-    this.#config = config
+  start(spec: ModelSpec): void {
+    const { file, knownShapes } = this.#session
+    const portOf = (tensors: FileSignature['inputs'], { name }: { name: string }): Port => {
+      const { shape, presence, datatype } = tensors.find((tensor) => tensor.name === name)!
+      const text = Buffer.from(`${name}\0`)
+      const hasKnownShape = datatype !== 'BYTES' && !presence && knownShapes.includes(name)
+      const isScalar = shape?.length === 0 && spec.maxBatchSize === 0
+      return { name: text, address: koffi.address(text), isScalar, isOptional: presence === 'optional', hasKnownShape }
+    }
+    this.spec = spec
+    this.#inputs = [...spec.inputs, ...spec.batchInputs].map((input) => portOf(file.inputs, input))
+    this.#outputs = spec.outputs.map((output) => portOf(file.outputs, output))
+    this.#arguments = [this.#inputs, this.#inputs, this.#outputs, this.#outputs].map(
+      ({ length }) => new BigUint64Array(length),
+    )
   }
 
-  run(calls: readonly InstanceCall[], stopwatch: Stopwatch): Results {
+  run(calls: readonly InstanceCall[], step: StepRun) {
+    return runBatch(this, calls, step)
+  }
+
+  compute(inputs: Values, wanted: readonly number[], step: StepRun): Values {
+    const [inputNames, inputValues, outputNames, outputValues] = this.#arguments as [
+      BigUint64Array,
+      BigUint64Array,
+      BigUint64Array,
+      BigUint64Array,
+    ]
+    const { values } = this.#thread
+    const shapes = this.#shapesFor(inputs)
+    const outputs: EncodedTensor[] = []
+    let inputCount = 0
+    outputValues.fill(0n)
     try {
-      return this.#runBatch(calls, stopwatch)
-    } catch (error) {
-      // A session keeps no state, so the requests can go again one by one, and a bad input fails only its own.
-      if (calls.length > 1) return calls.flatMap((call) => this.run([call], stopwatch))
-      return [{ code: toFailure(error).code, message: `model '${this.#config.name}' failed: ${messageOf(error)}` }]
+      for (let index = 0; index < inputs.length; index++) {
+        if (!inputs[index]) continue
+        const [{ datatype, shape, bytes }, { address, isScalar }] = [inputs[index]!, this.#inputs[index]!]
+        inputValues[inputCount] = values.wrap(datatype, isScalar && elementCount(shape) === 1 ? [] : shape, bytes)
+        inputNames[inputCount++] = address
+      }
+      wanted.forEach((index, at) => {
+        const [shape, { datatype }] = [shapes[index], this.spec.outputs[index]!]
+        outputNames[at] = this.#outputs[index]!.address
+        if (!shape) return
+        const bytes = this.#allocate(index, elementCount(shape) * elementBytes(datatype as NumericType), step)
+        outputs[index] = { datatype, shape, bytes }
+        outputValues[at] = values.wrap(datatype, shape, bytes)
+      })
+
+      step.enterModel()
+      this.#runSession(inputCount, wanted.length, step)
+      step.leaveModel()
+
+      wanted.forEach((index, at) => {
+        const [value, port, { datatype, dims, reshape = dims }] = [
+          outputValues[at]!,
+          this.#outputs[index]!,
+          this.spec.outputs[index]!,
+        ]
+        if (port.isOptional && !this.#api.hasValue(value)) return
+        const output = (outputs[index] ??= values.read(value, datatype, (length) =>
+          this.#allocate(index, length, step),
+        ))
+        if (port.hasKnownShape) shapes[index] = output.shape
+        if (output.shape.length === 0 && this.spec.maxBatchSize === 0)
+          outputs[index] = { ...output, shape: reshape.map(() => 1) }
+      })
+      return outputs
+    } finally {
+      for (let at = 0; at < inputCount; at++) this.#api.releaseValue(inputValues[at])
+      for (const value of outputValues) if (value) this.#api.releaseValue(value)
     }
   }
 
-  close(): void {
-    this.#session.dispose()
-  }
-
-  #runBatch(calls: readonly InstanceCall[], stopwatch: Stopwatch): Values[] {
-    const { inputs, outputs, ragged, padding } = this.#config
-    const feeds: Record<string, OnnxValue> = {}
-    inputs.forEach(({ name }, index) => {
-      if (!calls[0]!.inputs[index]) return
-      const tensors = calls.map((call) => call.inputs[index]!)
-      const element = calls.length > 1 && padding?.elements[index]
-      feeds[name] = element
-        ? this.#feeder.pad(name, index, tensors, element)
-        : this.#feeder.join(name, index, tensors, ragged?.inputs[index] ?? false)
-    })
-    if (ragged)
-      for (const input of ragged.batchInputs) feeds[input.name] = batchInput(input, shapesOf(calls, input.source))
-    const fetches: Record<string, null> = {}
-    for (const call of calls) for (const index of call.outputs) fetches[outputs[index]!.name] = null
-
-    stopwatch.enterModel()
-    const values = this.#session.run(feeds, fetches)
-    stopwatch.leaveModel()
-    // A lone request is held to it too, so that whether it fails does not depend on the traffic.
-    if (padding) checkTrims(this.#config, feeds, values)
-    if (calls.length > 1 || ragged) return this.#part(calls, values)
-
-    const tensors = new Array<EncodedTensor>(outputs.length)
-    for (const index of calls[0]!.outputs)
-      tensors[index] = fromOnnx(outputs[index]!.datatype, values[outputs[index]!.name]!)
-    return [tensors]
-  }
-
-  #part(calls: readonly InstanceCall[], values: Record<string, OnnxValue>): Values[] {
-    const config = this.#config
-    const rows = calls.map((call) => rowsOf(config, call.inputs))
-    const totalRows = rows.reduce((sum, count) => sum + count)
-    const scattered = config.ragged?.scatteredBy.map((source, index) => {
-      const value = values[config.outputs[index]!.name]
-      return value && source !== undefined ? scatter(config, index, value, shapesOf(calls, source)) : undefined
-    })
-    let firstRow = 0
-    return calls.map((call, at) => {
-      const tensors: EncodedTensor[] = []
-      for (const index of call.outputs) {
-        const { name, datatype } = config.outputs[index]!
-        const value = values[name]!
-        if (scattered?.[index]) tensors[index] = scattered[index][at]!
-        else if (calls.length === 1) tensors[index] = fromOnnx(datatype, value)
-        else if (value.dims[0] !== totalRows) throw new Error(`output '${name}' has no row for each input`)
-        else if (config.padding?.trims[index]!.length)
-          tensors[index] = trim(config, index, value, firstRow, call.inputs)
-        else tensors[index] = sliceRows(datatype, value, firstRow, rows[at]!)
+  #runSession(inputCount: number, outputCount: number, step: StepRun): void {
+    const [api, thread, { shrinks }] = [this.#api, this.#thread, this.#session]
+    const [inputNames, inputValues, outputNames, outputValues] = this.#arguments
+    if (thread.shrinks !== shrinks) api.addRunEntry(thread.runOptions, SHRINK_ARENAS, (thread.shrinks = shrinks))
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return api.run(
+          this.#handle,
+          thread.runOptions,
+          inputNames,
+          inputValues,
+          inputCount,
+          outputNames,
+          outputCount,
+          outputValues,
+        )
+      } catch (error) {
+        if (!messageOf(error).includes('terminate flag') || attempt === MAX_ATTEMPTS) throw error
+        // The interrupt may have been meant for an earlier run of this thread.
+        api.unsetTerminate(thread.runOptions)
+        if (step.isAbandoned) throw error
       }
-      firstRow += rows[at]!
-      return tensors
-    })
+    }
   }
-}
 
-function shapesOf(calls: readonly InstanceCall[], input: number): Shape[] {
-  return calls.map(({ inputs }) => inputs[input]!.shape)
+  #shapesFor(inputs: Values): (Shape | undefined)[] {
+    if (this.#session.knownShapes.length === 0) return []
+    let key = ''
+    for (const input of inputs) key += `${input?.shape.join() ?? 'none'};`
+    let shapes = this.#shapes.get(key)
+    if (!shapes) {
+      if (this.#shapes.size === MAX_REMEMBERED_SHAPES) this.#shapes.delete(this.#shapes.keys().next().value!)
+      this.#shapes.set(key, (shapes = []))
+    }
+    return shapes
+  }
+
+  #allocate(output: number, byteLength: number, step: StepRun): Uint8Array {
+    try {
+      return step.allocate(byteLength)
+    } catch (error) {
+      const { code, message } = toFailure(error)
+      throw new ConsortError(code, `output '${this.spec.outputs[output]!.name}': ${message}`)
+    }
+  }
 }

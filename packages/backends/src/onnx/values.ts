@@ -1,103 +1,71 @@
-// Tensors to and from ONNX Runtime's values, with a batch's requests joined and parted along the first axis.
-import { isUtf8 } from 'node:buffer'
-import {
-  bytesOf,
-  copyParts,
-  decodeStrings,
-  elementCount,
-  encodeStrings,
-  invalidArgument,
-  totalLength,
-  viewAs,
-  type DataType,
-  type EncodedTensor,
-  type Shape,
-} from '@consort/tensor'
-import { ONNX_TYPES, type OnnxValue } from './binding.ts'
-import { padBytes, paddedShape, padTexts } from './padding.ts'
+// Tensors to and from ONNX Runtime's values.
+import { decodeStrings, elementBytes, elementCount, encodeStrings } from '@consort/tensor'
+import type { DataType, EncodedTensor, Shape } from '@consort/tensor'
+import { libcFunction } from '@consort/workers/host'
+import type { Api, Pointer } from './api.ts'
+import { ELEMENT_TYPES } from './types.ts'
 
-const LARGEST_KEPT_BYTES = 64 * 2 ** 20
+const DEVICE_ALLOCATOR = 0
 
-/** Makes feeds. Where they cannot be read in place it copies, into buffers that the thread's next run reuses. */
-export class Feeder {
-  readonly #readsSharedMemory: boolean
-  readonly #buffers: Buffer[] = []
+const copyMemory = libcFunction('void memcpy(void *, void *, size_t)')
 
-  constructor(readsSharedMemory: boolean) {
-    this.#readsSharedMemory = readsSharedMemory
+/** One for each thread. */
+export class OnnxValues {
+  readonly #api: Api
+  readonly #memoryInfo: Pointer
+  readonly #allocator: Pointer
+  readonly #type = new Int32Array(1)
+  readonly #pointer = new BigUint64Array(1)
+  #sizes = new BigInt64Array(8)
+
+  constructor(api: Api) {
+    this.#api = api
+    this.#memoryInfo = api.createCpuMemoryInfo(DEVICE_ALLOCATOR, 0)
+    this.#allocator = api.defaultAllocator()
   }
 
-  /** `tensors` holds input number `index` of each request. Ragged ones are joined into one axis. */
-  join(name: string, index: number, tensors: readonly EncodedTensor[], isRagged: boolean): OnnxValue {
-    const { datatype, shape } = tensors[0]!
-    const parts = tensors.map(({ bytes }) => bytes)
-    const data =
-      datatype === 'BYTES'
-        ? tensors.flatMap((tensor) => toTexts(name, tensor))
-        : viewAs(datatype, this.#contiguous(index, parts))
-    const dims = isRagged ? [data.length] : tensors.length === 1 ? shape : shape.with(0, totalRows(tensors))
-    return { type: ONNX_TYPES[datatype].name, data, dims, location: 'cpu' }
-  }
-
-  /** The same for an input whose requests are padded with `element` to the longest of them. */
-  pad(name: string, index: number, tensors: readonly EncodedTensor[], element: Uint8Array): OnnxValue {
-    const { datatype } = tensors[0]!
-    const shapes = tensors.map(({ shape }) => shape)
-    const dims = paddedShape(shapes)
-    const value = { type: ONNX_TYPES[datatype].name, dims, location: 'cpu' } as const
-    if (datatype === 'BYTES') {
-      const texts = tensors.map((tensor) => toTexts(name, tensor))
-      return { ...value, data: padTexts(texts, shapes, dims, Buffer.from(element).toString()) }
+  /** The caller is to release it. Unless it holds strings, it is the tensor's own memory. */
+  wrap(datatype: DataType, shape: Shape, bytes: Uint8Array): Pointer {
+    const api = this.#api
+    const sizes = this.#sizesFor(shape.length)
+    for (let axis = 0; axis < shape.length; axis++) sizes[axis] = BigInt(shape[axis]!)
+    if (datatype !== 'BYTES') {
+      return api.wrapTensor(this.#memoryInfo, bytes, bytes.length, sizes, shape.length, ELEMENT_TYPES[datatype])
     }
-    const buffer = this.#buffer(index, elementCount(dims) * element.length)
-    padBytes(buffer, tensors, dims, element)
-    return { ...value, data: viewAs(datatype, buffer) }
+    const texts = decodeStrings(bytes)
+    const value = api.createTensor(this.#allocator, sizes, shape.length, ELEMENT_TYPES.BYTES)
+    texts.forEach(
+      (text, at) => text.length > 0 && copyMemory(api.resizeString(value, at, text.length), text, text.length),
+    )
+    return value
   }
 
-  #contiguous(index: number, parts: readonly Uint8Array[]): Uint8Array {
-    const first = parts[0]!
-    if (parts.length === 1 && (this.#readsSharedMemory || first.buffer instanceof ArrayBuffer)) return first
-    const buffer = this.#buffer(index, totalLength(parts))
-    copyParts(buffer, parts)
-    return buffer
+  /** A copy. Unless it holds strings, it is in memory from `allocate`. */
+  read(value: Pointer, datatype: DataType, allocate: (byteLength: number) => Uint8Array): EncodedTensor {
+    const api = this.#api
+    const rank = Number(api.shapeOf(value, this.#type, this.#pointer))
+    if (this.#type[0] !== ELEMENT_TYPES[datatype])
+      throw new Error(`an output that is declared ${datatype} is of another type`)
+    const sizes = this.#sizesFor(rank)
+    if (rank > 0) copyMemory(sizes, this.#pointer[0], 8 * rank)
+    const shape: number[] = []
+    for (let axis = 0; axis < rank; axis++) shape.push(Number(sizes[axis]))
+    if (datatype === 'BYTES') return { datatype, shape, bytes: this.#readStrings(value, elementCount(shape)) }
+    const bytes = allocate(elementCount(shape) * elementBytes(datatype))
+    if (bytes.length > 0) copyMemory(bytes, api.dataOf(value), bytes.length)
+    return { datatype, shape, bytes }
   }
 
-  #buffer(index: number, byteLength: number): Buffer {
-    let buffer = this.#buffers[index]
-    if (!buffer || buffer.length < byteLength) {
-      buffer = Buffer.allocUnsafeSlow(byteLength)
-      if (byteLength <= LARGEST_KEPT_BYTES) this.#buffers[index] = buffer
-    }
-    return buffer.subarray(0, byteLength)
+  #readStrings(value: Pointer, count: number): Uint8Array {
+    const content = Buffer.allocUnsafeSlow(Number(this.#api.stringBytes(value)))
+    const starts = new BigUint64Array(count)
+    if (content.length > 0) this.#api.readStrings(value, content, content.length, starts, count)
+    return encodeStrings(
+      Array.from(starts, (start, at) => content.subarray(Number(start), Number(starts[at + 1] ?? content.length))),
+    )
   }
-}
 
-function totalRows(tensors: readonly EncodedTensor[]): number {
-  return tensors.reduce((rows, { shape }) => rows + shape[0]!, 0)
-}
-
-function toTexts(input: string, { shape, bytes }: EncodedTensor): string[] {
-  const texts = decodeStrings(bytes).map((element, at) => toText(input, element, at))
-  if (texts.length === elementCount(shape)) return texts
-  // A Python step's are counted nowhere before, and one too many would move into the next request's row.
-  throw invalidArgument(`input '${input}' has ${texts.length} strings, but its shape holds ${elementCount(shape)}`)
-}
-
-/** The binding passes strings as JavaScript text and cuts them at a NUL, so other bytes would change silently. */
-function toText(input: string, element: Buffer, at: number): string {
-  if (isUtf8(element) && !element.includes(0)) return element.toString()
-  throw invalidArgument(`element ${at} of input '${input}' must be UTF-8 text with no NUL byte for ONNX Runtime`)
-}
-
-export function fromOnnx(datatype: DataType, { data, dims }: Pick<OnnxValue, 'data' | 'dims'>): EncodedTensor {
-  return { datatype, shape: dims, bytes: Array.isArray(data) ? encodeStrings(data) : bytesOf(data) }
-}
-
-export function sliceRows(datatype: DataType, value: OnnxValue, firstRow: number, rows: number): EncodedTensor {
-  return sliceElements(datatype, value, firstRow * elementCount(value.dims.slice(1)), value.dims.with(0, rows))
-}
-
-export function sliceElements(datatype: DataType, { data }: OnnxValue, start: number, dims: Shape): EncodedTensor {
-  const end = start + elementCount(dims)
-  return fromOnnx(datatype, { data: Array.isArray(data) ? data.slice(start, end) : data.subarray(start, end), dims })
+  #sizesFor(rank: number): BigInt64Array {
+    return rank <= this.#sizes.length ? this.#sizes : (this.#sizes = new BigInt64Array(rank))
+  }
 }

@@ -1,11 +1,22 @@
 // The metrics that Python models define. Processes that name the same family and labels share one series.
 import { Histogram, type Labels, type MetricFamily } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
-import type { WireFamily, WireSeries } from './protocol.ts'
 
 const MOST_FAMILIES = 1000
 const MOST_SERIES = 10_000
 const HISTOGRAM_SUFFIX = /_(count|sum|bucket)$/
+
+export interface WireFamily {
+  readonly name: string
+  readonly help: string
+  readonly kind: 'counter' | 'gauge' | 'histogram'
+}
+
+export interface WireSeries {
+  /** Sorted by name. */
+  readonly labels: readonly (readonly [name: string, value: string])[]
+  readonly buckets: readonly number[] | null
+}
 
 /** It lasts as long as anybody holds it. */
 interface Shared {

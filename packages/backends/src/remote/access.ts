@@ -3,9 +3,9 @@ import { readFile } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import { createSecureContext } from 'node:tls'
 import type { ClientOptions } from '@consort/client'
-import type { RemoteSettings } from '@consort/config'
 import { messageOf } from '@consort/tensor'
-import { ParameterError } from '../parameters.ts'
+import { parameterProblem } from '../problem.ts'
+import type { RemoteSettings } from './settings.ts'
 
 const ONE_LINE = /^[ -~]+$/
 
@@ -19,7 +19,7 @@ export async function readAccess(settings: RemoteSettings, directory: string): P
     try {
       return path === undefined ? undefined : await readFile(resolve(directory, path), 'utf8')
     } catch (error) {
-      throw new ParameterError(parameter, `names a file that cannot be read: ${messageOf(error)}`)
+      throw parameterProblem(parameter, `names a file that cannot be read: ${messageOf(error)}`)
     }
   }
   const tls = {
@@ -34,7 +34,7 @@ export async function readAccess(settings: RemoteSettings, directory: string): P
   const key = (keyVariable ? process.env[keyVariable] : await read('api_key_file', keyFile))?.trim() ?? ''
   if (!ONE_LINE.test(key)) {
     const problem = `names ${keyVariable ?? keyFile}, which must hold the key as one line of ASCII`
-    throw new ParameterError(keyVariable ? 'api_key_env' : 'api_key_file', key ? problem : `${problem}, and has none`)
+    throw parameterProblem(keyVariable ? 'api_key_env' : 'api_key_file', key ? problem : `${problem}, and has none`)
   }
   const headers = keyHeader ? { [keyHeader]: key } : { authorization: `Bearer ${key}` }
   return { tls, headers, conceal: (text) => text.replaceAll(key, '[key]') }
@@ -42,10 +42,10 @@ export async function readAccess(settings: RemoteSettings, directory: string): P
 
 /** Otherwise they would fail each connection, and the far side would seem to be down. */
 function checkCertificates({ ca, cert, key }: Record<'ca' | 'cert' | 'key', string | undefined>): void {
-  if (ca?.includes('CERTIFICATE-----') === false) throw new ParameterError('tls_ca_file', 'names no PEM certificate')
+  if (ca?.includes('CERTIFICATE-----') === false) throw parameterProblem('tls_ca_file', 'names no PEM certificate')
   try {
     if (cert !== undefined) createSecureContext({ cert, key })
   } catch (error) {
-    throw new ParameterError('tls_cert_file', `cannot be used with 'tls_key_file': ${messageOf(error)}`)
+    throw parameterProblem('tls_cert_file', `cannot be used with 'tls_key_file': ${messageOf(error)}`)
   }
 }

@@ -1,16 +1,19 @@
 // One server of a remote model, and whether it can take requests.
 import { Endpoint, modelPath } from '@consort/client'
-import { disagreements, type ModelConfig, type RemoteSettings } from '@consort/config'
+import type { ModelConfig } from '@consort/config'
 import { DRAINING_HEADER } from '@consort/protocol'
 import type { Timer } from '@consort/scheduler'
-import { messageOf } from '@consort/tensor'
-import type { Environment } from '../pool/runner.ts'
+import { messageOf, type Arena } from '@consort/tensor'
+import type { Environment } from '@consort/workers'
 import type { Access } from './access.ts'
 import { describe, type Description } from './describe.ts'
+import { disagreements } from './far-model.ts'
 import { Reply, SMALL_ANSWER_BYTES } from './reply.ts'
+import type { RemoteSettings } from './settings.ts'
 
 /** What the parts of one remote model version share. */
-export interface Remote extends Pick<Environment, 'arena' | 'budget' | 'clock' | 'log'> {
+export interface Remote extends Pick<Environment, 'budget' | 'clock' | 'log'> {
+  readonly arena: Arena
   readonly name: string
   readonly settings: RemoteSettings
   readonly access: Access

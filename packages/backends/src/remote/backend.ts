@@ -16,7 +16,8 @@ export class RemoteBackend implements Backend {
     this.#route = { remote, config, addresses, turn: 0 }
     for (const address of addresses) {
       address.onChange = () => {
-        if (!address.isReady) this.#source?.instanceLost?.()
+        if (address.isReady) this.#source?.instanceRecovered?.()
+        else this.#source?.instanceLost?.()
         if (this.#source) this.wake(this.#source)
       }
     }

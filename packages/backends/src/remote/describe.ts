@@ -1,7 +1,7 @@
 // What the far side says of its model, which may be anything.
-import type { FarModel } from '@consort/config'
 import { isRecord, type TensorMetadata } from '@consort/protocol'
 import { isDataType } from '@consort/tensor'
+import type { FarModel } from './far-model.ts'
 
 /** As on Triton. */
 const DEFAULT_IDLE_US = 1_000_000

@@ -1,24 +1,24 @@
-// A model on another KServe v2 server. This folder, and undici with it, is loaded when the first such model is.
-import { farFields, leftToFarSide, remoteSettings, type ModelConfig } from '@consort/config'
-import type { OpenModel, Outage } from '../backends.ts'
-import type { Environment } from '../pool/runner.ts'
-import type { ModelSource } from '../sources.ts'
+import type { ModelConfig } from '@consort/config'
+import type { Environment, Outage } from '@consort/workers'
+import type { ModelLoad, OpenModel } from '../definition.ts'
 import { readAccess } from './access.ts'
 import { Address, problemsOf, type Remote } from './address.ts'
 import { RemoteBackend } from './backend.ts'
+import { farFields, leftToFarSide } from './far-model.ts'
+import { remoteSettings } from './settings.ts'
 
 const PRIVATE_ROAD = /^https:|^http:\/\/(localhost|127\.[\d.]+|\[::1\])([:/]|$)/
 
-export async function openRemote(model: ModelSource, { arena, budget, clock, log }: Environment): Promise<OpenModel> {
-  const { name, directory, signal } = model
-  const { draft, autoComplete } = model.remote!
+export async function openRemote(model: ModelLoad, { file, budget, clock, log }: Environment): Promise<OpenModel> {
+  const { draft, directory, incomplete, signal } = model
+  const { name } = draft
   const settings = remoteSettings(draft)
   const access = await readAccess(settings, directory)
   const exposed = access.headers && settings.addresses.find((url) => !PRIVATE_ROAD.test(url))
   if (exposed) log.warn({ model: name }, `remote model '${name}' sends its key to ${exposed} without TLS`)
 
   signal?.throwIfAborted()
-  const remote: Remote = { name, settings, access, arena, budget, clock, log }
+  const remote: Remote = { name, settings, access, arena: file.arena, budget, clock, log }
   const addresses = settings.addresses.map((url) => new Address(url, remote))
   const close = async (): Promise<void> => void (await Promise.all(addresses.map((address) => address.close())))
   const start = async (config: ModelConfig) => {
@@ -34,7 +34,7 @@ export async function openRemote(model: ModelSource, { arena, budget, clock, log
     await Promise.all(addresses.map((address) => address.check()))
     signal?.throwIfAborted()
     const far = addresses.find(({ isReady }) => isReady)?.description
-    const left = autoComplete ? leftToFarSide(draft) : []
+    const left = incomplete ? leftToFarSide(draft) : []
     if (!far && (left.includes('input') || left.includes('output'))) {
       const fix = `Declare 'max_batch_size', 'input' and 'output', and it loads while the far side is down`
       throw new Error(

@@ -2,7 +2,7 @@
 import type { Activity, ModelStatistics, ServerStatus } from '@consort/protocol'
 import type { Pipeline } from './pipeline.ts'
 
-const NONE = { succeeded: 0, queueUs: 0, totalUs: 0, rows: 0, executions: 0, estimated: 0, cacheHits: 0 }
+const NONE = { succeeded: 0, queueUs: 0, totalUs: 0, rows: 0, executions: 0, cacheHits: 0 }
 export type Counts = Readonly<typeof NONE>
 type Named = Pick<Pipeline, 'name' | 'version'>
 
@@ -22,7 +22,6 @@ export class Counters {
         ...NONE,
         rows: model.inference_count,
         executions: model.execution_count,
-        estimated: model.estimated_execution_count ?? 0,
         cacheHits: model.inference_stats.cache_hit.count,
       })
     }

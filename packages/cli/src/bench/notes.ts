@@ -22,10 +22,9 @@ export function notesOn(model: Pipeline, observed: readonly Observed[], isOwnSer
     observed.flatMap(({ level }) =>
       test(level.direct) || (level.sequential && test(level.sequential)) ? String(level.concurrency) : [],
     )
-  const modelsWith = (field: 'cacheHits' | 'estimated') =>
-    modelsOf(model).flatMap((used) =>
-      observed.some(({ counters }) => counters?.ofModel(used)[field]) ? `'${used.name}'` : [],
-    )
+  const cached = modelsOf(model).flatMap((used) =>
+    observed.some(({ counters }) => counters?.ofModel(used).cacheHits) ? `'${used.name}'` : [],
+  )
 
   note(
     'errors',
@@ -40,7 +39,7 @@ export function notesOn(model: Pipeline, observed: readonly Observed[], isOwnSer
   )
   note(
     'cache',
-    modelsWith('cacheHits'),
+    cached,
     (list) =>
       `The response cache answered for ${list}, since every request is the same: those figures are the cache's.`,
   )
@@ -49,11 +48,6 @@ export function notesOn(model: Pipeline, observed: readonly Observed[], isOwnSer
     isOwnServer ? [] : observed.flatMap((one) => calledByOthers(model, one)),
     (list) =>
       `Other clients or a script called ${list} meanwhile. That takes from the rates, and may be in the steps' figures.`,
-  )
-  note(
-    'estimates',
-    modelsWith('estimated'),
-    (list) => `${list} ran merged, so their times (~) are estimates. A server with --merge-steps false measures each.`,
   )
   note(
     'streams',

@@ -63,7 +63,7 @@ function steps({ concurrency, steps }: Level, paint: Paint): string[] {
     printable(step.model),
     whole(step.calls),
     figure(step.queue_ms),
-    (step.estimated ? '~' : '') + figure(step.compute_ms),
+    figure(step.compute_ms),
     step.mean_batch?.toFixed(1) ?? '-',
     `${Math.round(100 * step.share)}%`,
   ])

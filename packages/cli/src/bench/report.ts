@@ -29,8 +29,6 @@ export interface StepFigures {
   readonly mean_batch: number | null
   /** Its part of the time that all steps waited and computed. */
   readonly share: number
-  /** Whether its model ran merged with others. */
-  readonly estimated: boolean
 }
 
 export interface Slowest {

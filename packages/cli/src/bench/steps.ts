@@ -43,7 +43,7 @@ function rowsOf(parent: Pipeline, prefix: string, whole: number, counters: Count
 
 function figuresOf(step: string, model: Pipeline, counts: Counts, share: number, counters: Counters): StepFigures {
   const { succeeded, queueUs, totalUs } = counts
-  const { rows, executions, estimated } = counters.ofModel(model)
+  const { rows, executions } = counters.ofModel(model)
   const meanMs = (us: number) => (succeeded > 0 ? Math.max(0, us) / succeeded / 1000 : null)
   return {
     step,
@@ -53,6 +53,5 @@ function figuresOf(step: string, model: Pipeline, counts: Counts, share: number,
     compute_ms: meanMs(totalUs - queueUs),
     mean_batch: executions > 0 && !model.steps ? rows / executions : null,
     share,
-    estimated: estimated > 0,
   }
 }

@@ -2,9 +2,6 @@ import type { Command } from 'commander'
 import type { DoctorFlags } from '../doctor/run.ts'
 import { nonEmpty } from '../values.ts'
 
-/** What the doctor starts, so that a library which crashes does not take the report with it. */
-export const PROBE_COMMAND = 'doctor-probes'
-
 const AFTER_HELP = `
 The status is 1 if something has failed. What only some models need is a warning.
 
@@ -21,9 +18,4 @@ export function addDoctor(program: Command, version: string): void {
     .action(async (flags: DoctorFlags) => {
       process.exitCode = await (await import('../doctor/run.ts')).doctor(version, flags)
     })
-
-  program
-    .command(PROBE_COMMAND, { hidden: true })
-    .argument('<json>')
-    .action(async (json: string) => (await import('../doctor/probes.ts')).answerProbes(json))
 }

@@ -1,7 +1,7 @@
 import { discoverMachine, DRIVER_FIX, missingCudaLibraries, type Machine } from '@consort/backends'
 import { messageOf } from '@consort/tensor'
 import type { Finding } from './finding.ts'
-import { createProber } from './prober.ts'
+import { convolution, tryModel } from './trials.ts'
 
 const INSTALL = 'run `consort install-cuda`'
 
@@ -35,11 +35,10 @@ async function examineCuda({ gpus, hasCudaProvider, driverCudaVersion = 0 }: Mac
   if (!hasCudaProvider) return problem(`CUDA is not installed\nmissing: ${missing}`, INSTALL)
   if (missing) return problem(`the install is incomplete\nmissing: ${missing}`, INSTALL)
 
-  const ask = createProber(process.env)
-  const answers = await Promise.all(gpus.map((id) => ask('onnx', String(id))))
+  const failures = await Promise.all(gpus.map((id) => tryModel(convolution(id))))
   const fix = 'run `consort install-cuda --download-all`, or hide the GPU with CUDA_VISIBLE_DEVICES'
-  return answers.map(({ works, text }, id): Finding => {
-    const about = { name, detail: `gpu:${id}: ${text}` }
-    return works ? { ...about, status: 'ok' } : { ...about, status: 'failed', fix }
+  return failures.map((failure, id): Finding => {
+    const about = { name, detail: `gpu:${id}: ${failure ?? 'ran a convolution'}` }
+    return failure ? { ...about, status: 'failed', fix } : { ...about, status: 'ok' }
   })
 }

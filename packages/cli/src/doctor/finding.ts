@@ -7,8 +7,6 @@ export type Finding = { readonly name: string; readonly detail: string } & (
   { readonly status: 'ok' } | { readonly status: Severity; readonly fix: string }
 )
 
-export const REINSTALL = 'install Consort again on this machine, with its optional dependencies'
-
 export function formatGiB(bytes: number): string {
   return `${Number((bytes / 2 ** 30).toFixed(2))} GiB`
 }

@@ -3,14 +3,14 @@ import { promisify } from 'node:util'
 import { findInterpreter, installPython, type Interpreter } from '@consort/backends'
 import { messageOf } from '@consort/tensor'
 import type { Finding } from './finding.ts'
-import type { Ask } from './prober.ts'
+import { PYTHON, tryModel } from './trials.ts'
 
 const TIMEOUT_MS = 60_000
 const VERSION = 'import sys; print(sys.version.split()[0])'
 const NUMPY = 'import numpy; print(numpy.__version__)'
 
 /** Python is optional, unless `python` names one. */
-export async function examinePython(python: string | undefined, ask: Ask): Promise<Finding> {
+export async function examinePython(python: string | undefined): Promise<Finding> {
   const name = 'Python'
   const problem = (detail: string, fix: string): Finding =>
     python === undefined
@@ -37,10 +37,10 @@ export async function examinePython(python: string | undefined, ask: Ask): Promi
     const fix = `run \`${quoted} -m pip install numpy\`; if pip refuses, run ${inEnvironment}`
     return problem(`${found} cannot import NumPy (${numpy.text})`, fix)
   }
-  const { works, text } = await ask('python', python ?? command)
+  const failure = await tryModel(PYTHON, python ?? command)
   const detail = `${found} with NumPy ${numpy.text}`
-  if (works) return { name, status: 'ok', detail: `${detail}; ${text}` }
-  return problem(`${detail} did not run a model: ${text}`, 'name a fresh virtual environment with --python')
+  if (!failure) return { name, status: 'ok', detail: `${detail}; ran a model` }
+  return problem(`${detail} did not run a model: ${failure}`, 'name a fresh virtual environment with --python')
 }
 
 /** Gives the last line that the code printed, or the last of its complaints. */

@@ -2,9 +2,8 @@ import { paintFor } from '../terminal.ts'
 import { examineDevices } from './devices.ts'
 import { formatFindings } from './finding.ts'
 import { examineLibraries, examineOnnxRuntime } from './libraries.ts'
-import { createProber } from './prober.ts'
 import { examinePython } from './python.ts'
-import { examineMemory, examineNode, examineSharedMemory } from './system.ts'
+import { examineMemory, examineNode } from './system.ts'
 
 export interface DoctorFlags {
   readonly python?: string
@@ -13,16 +12,11 @@ export interface DoctorFlags {
 
 /** Writes the report, and gives the exit status. */
 export async function doctor(version: string, { python, json }: DoctorFlags): Promise<number> {
+  const devices = await examineDevices()
   // A broken driver is one finding, and must not fail the models that run on the CPU.
-  const ask = createProber({ ...process.env, CUDA_VISIBLE_DEVICES: '' })
-  const [memory, ...rest] = await Promise.all([
-    examineMemory(ask),
-    examineOnnxRuntime(ask),
-    examineDevices(),
-    examinePython(python, ask),
-    ...examineLibraries(ask),
-  ])
-  const findings = [examineNode(), memory, examineSharedMemory(), ...rest.flat()]
+  process.env.CUDA_VISIBLE_DEVICES = ''
+  const [onnx, ...rest] = await Promise.all([examineOnnxRuntime(), examinePython(python), ...examineLibraries()])
+  const findings = [examineNode(), examineMemory(), onnx, ...devices, ...rest]
   const ok = findings.every(({ status }) => status !== 'failed')
   console.log(
     json

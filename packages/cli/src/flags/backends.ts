@@ -1,4 +1,4 @@
-import { MODEL_FILES } from '@consort/backends'
+import { findBackend } from '@consort/backends'
 import { InvalidArgumentError } from 'commander'
 import { integer } from '../values.ts'
 import type { FlagGroup } from './group.ts'
@@ -17,18 +17,18 @@ export interface BackendFlags {
 const BATCH_SIZE = 'default-max-batch-size'
 const batchSize = integer(0, 2 ** 31 - 1)
 
-const OWN_THREADS = "each ONNX model has its own threads, which its config's parameters size"
-const ONE_REGION = "Python's tensors cross through one unnamed region, within --memory-budget"
+const ONE_POOL = "ONNX models share one pool of threads, unless their configs' parameters ask for their own"
+const ONE_ARENA = "Python's tensors are in the arena with all others, within --memory-budget"
 /** Why each of Triton's other keys does nothing here. */
 const IGNORED_KEYS = new Map(
   Object.entries({
     [BATCH_SIZE]: 'only the configs of ONNX models take it',
-    'enable-global-threadpool': OWN_THREADS,
-    intra_op_thread_count: OWN_THREADS,
-    inter_op_thread_count: OWN_THREADS,
-    'shm-default-byte-size': ONE_REGION,
-    'shm-growth-byte-size': ONE_REGION,
-    'shm-region-prefix-name': ONE_REGION,
+    'enable-global-threadpool': ONE_POOL,
+    intra_op_thread_count: ONE_POOL,
+    inter_op_thread_count: ONE_POOL,
+    'shm-default-byte-size': ONE_ARENA,
+    'shm-growth-byte-size': ONE_ARENA,
+    'shm-region-prefix-name': ONE_ARENA,
     'thread-pool-size': "a Python model's calls to other models need no pool of threads",
     'stub-timeout-seconds': "a Python model's limit is its parameter execution_timeout_ms",
   }),
@@ -67,6 +67,6 @@ function nameOf({ backend, key }: Setting): string {
 }
 
 function whyIgnored({ backend, key }: Setting): string {
-  if (backend !== undefined && !Object.hasOwn(MODEL_FILES, backend)) return `there is no backend '${backend}'`
+  if (backend !== undefined && !findBackend(backend)) return `there is no backend '${backend}'`
   return IGNORED_KEYS.get(key) ?? 'no backend has that setting'
 }

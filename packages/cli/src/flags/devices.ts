@@ -17,9 +17,9 @@ export const deviceFlags: FlagGroup<DeviceFlags> = {
       .option('--strict-devices [bool]', 'refuse KIND_GPU with no GPU, and ONNX on GPUs with no CUDA', boolean)
       .option(
         '--cpu-workers <count>',
-        'workers that small ONNX models share (default: one a core)',
+        'threads that the ONNX models of a device share (default: one a core)',
         integer(FEWEST_CPU_WORKERS, 1024),
       )
-      .option('--merge-steps <bool>', 'run busy chains of small ONNX steps as one session', boolean, true),
+      .option('--merge-steps <bool>', 'run chains of quick steps on one thread', boolean, true),
   runtime: ({ gpus, strictDevices, cpuWorkers, mergeSteps }) => ({ gpus, strictDevices, cpuWorkers, mergeSteps }),
 }

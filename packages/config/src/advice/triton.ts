@@ -1,6 +1,5 @@
 // What loads here and not on Triton, by docs/compatibility.md. triton-steps.ts has the rules for an ensemble's steps.
 import { formatShape } from '@consort/tensor'
-import { isBuiltIn } from '../builtin/steps.ts'
 import { innerDims } from '../checks/tensors.ts'
 import type { ConfigMessage } from '../message.ts'
 import { quoteAll, type Report } from '../report.ts'
@@ -24,11 +23,10 @@ const LENIENCIES = [
 
 export function adviseOnTriton(model: Compiled, { text = '', hasVersionFolder }: Folder, report: Report): void {
   const { source, backendField } = model.draft
-  const { backend } = model.config.json as ConfigMessage
-  if (backend === 'javascript' || backend === 'remote' || isBuiltIn(backend)) {
+  if (source.rules && !source.rules.isInTriton) {
     // Nothing else in its config matters until it is another model.
     const fix = 'write it as a Python model'
-    return report.warning('triton-backend', backendField, `Triton has no backend '${backend}'`, { fix })
+    return report.warning('triton-backend', backendField, `Triton has no backend '${source.backend}'`, { fix })
   }
   if (source.shortForm) {
     const fix = `write 'ensemble_scheduling', with the platform, the inputs, the outputs and each step's 'model_version'`

@@ -1,12 +1,12 @@
 // The model's name, backend, versions and instances.
-import { BACKEND_OF_PLATFORM, backendField, backendOf } from '../backend.ts'
+import { BACKEND_OF_PLATFORM, backendField } from '../backend.ts'
 import type { Source } from '../draft.ts'
 import { isForeignBackend, lacksBackend } from '../foreign.ts'
 import type { ConfigMessage } from '../message.ts'
 import type { Report } from '../report.ts'
 import { staysInside } from './paths.ts'
 
-export function checkGeneral({ model, message }: Source, report: Report): void {
+export function checkGeneral({ model, message, backend: wanted, rules }: Source, report: Report): void {
   const { name, platform, backend, default_model_filename: filename } = message
   if (name !== model)
     report.error(['name'], `'name' is '${name}', but must be the folder's name, '${model}'`, {
@@ -17,8 +17,7 @@ export function checkGeneral({ model, message }: Source, report: Report): void {
   if (implied !== undefined && backend !== '' && backend !== implied) {
     report.error(['backend'], `'backend' is '${backend}', but platform '${platform}' belongs to '${implied}'`)
   }
-  const wanted = backendOf(message)
-  if (wanted !== undefined && isForeignBackend(wanted)) {
+  if (wanted !== undefined && !rules && isForeignBackend(wanted)) {
     report.error(backendField(message), lacksBackend(wanted))
   }
   const level = message.optimization?.graph?.level ?? 0

@@ -1,5 +1,4 @@
 import { formatShape } from '@consort/tensor'
-import { backendOf } from '../backend.ts'
 import { toDataType } from '../datatype.ts'
 import type { ConfigMessage, PadMessage, TensorMessage, TrimMessage } from '../message.ts'
 import { padElement } from '../pad-value.ts'
@@ -12,7 +11,7 @@ import type { Path } from '../text/places.ts'
 const at = (...path: Path): Path => ['dynamic_batching', ...path]
 
 /** For when the tensors are settled, so that those of a model's file count too. */
-export function checkPadding(message: ConfigMessage, report: Report): void {
+export function checkPadding(message: ConfigMessage, joinsBatches: boolean, report: Report): void {
   const { pad = [], trim = [], max_padding: share } = message.dynamic_batching ?? {}
   if (!report.places.intact(['input'], ['output'], at('pad'), at('trim'))) return
   if (share !== undefined && !(share >= 0 && share <= 1)) {
@@ -26,13 +25,15 @@ export function checkPadding(message: ConfigMessage, report: Report): void {
   // Each check runs only on what the one before has passed, so that a misspelt name is one error.
   const { errorCount } = report
   for (const check of [checkPads, checkUnpadded, checkTrims, checkOutputs]) {
-    if (pad.length + trim.length > 0 && report.errorCount === errorCount) check(message, { pad, trim }, report)
+    if (pad.length + trim.length > 0 && report.errorCount === errorCount)
+      check(message, { pad, trim, joinsBatches }, report)
   }
 }
 
 interface Lists {
   readonly pad: readonly PadMessage[]
   readonly trim: readonly TrimMessage[]
+  readonly joinsBatches: boolean
 }
 
 function checkPads(message: ConfigMessage, { pad }: Lists, report: Report): void {
@@ -77,8 +78,7 @@ function checkTrims(message: ConfigMessage, { pad, trim }: Lists, report: Report
 }
 
 /** An answer must not depend on what its request was batched with, so each variable size has to be accounted for. */
-function checkOutputs(message: ConfigMessage, { pad, trim }: Lists, report: Report): void {
-  const isOnnx = backendOf(message) === 'onnxruntime'
+function checkOutputs(message: ConfigMessage, { pad, trim, joinsBatches }: Lists, report: Report): void {
   for (const tensor of message.output) {
     const { name } = tensor
     const first = trim.findIndex(({ output }) => output === name)
@@ -87,7 +87,7 @@ function checkOutputs(message: ConfigMessage, { pad, trim }: Lists, report: Repo
     const likes = trim.filter(({ output }) => output === name).map(({ like }) => like)
     const given = likes.flatMap((like) => variableAxes(findInput(message, like)!)).length
     const wanted = variableAxes(tensor).length
-    const source = isOnnx ? scatterSource(message, name) : undefined
+    const source = joinsBatches ? scatterSource(message, name) : undefined
     if (source !== undefined) {
       if (first >= 0) fail(`has both a 'trim' and a 'batch_output'; keep one`)
       else if (pad.some(({ input }) => input === source)) {
@@ -96,7 +96,7 @@ function checkOutputs(message: ConfigMessage, { pad, trim }: Lists, report: Repo
     } else if (first >= 0 && given !== wanted) {
       const counts = `with ${wanted} variable sizes, but is trimmed like ${quoteAll(likes)}, with ${given}`
       fail(`has 'dims' ${dimsOf(tensor)}, ${counts}; each -1 needs one, in order, and a further 'trim' adds more`)
-    } else if (first < 0 && wanted > 0 && isOnnx) {
+    } else if (first < 0 && wanted > 0 && joinsBatches) {
       const fix = `add trim { output: "${name}" like: "${pad[0]!.input}" }, or declare its sizes if they are fixed`
       fail(`has the variable 'dims' ${dimsOf(tensor)}, so padding could show in it; ${fix}`)
     }

@@ -1,4 +1,3 @@
-import { backendOf } from '../backend.ts'
 import type { ConfigMessage } from '../message.ts'
 import { findInput } from '../ragged.ts'
 import { quoteAll, type Report } from '../report.ts'
@@ -8,17 +7,12 @@ import { innerDims } from './tensors.ts'
 const LISTS = ['batch_input', 'batch_output'] as const
 
 /** For when the tensors are settled. */
-export function checkRagged(message: ConfigMessage, report: Report): void {
+export function checkRagged(message: ConfigMessage, joinsBatches: boolean, report: Report): void {
   if (!['input', 'output', 'sequence_batching'].every((field) => report.places.intact([field]))) return
   for (const list of LISTS) {
     if (message[list].length === 0 || !report.places.intact([list])) continue
-    if (backendOf(message) === 'onnxruntime') checkList(message, list, report)
-    else
-      report.warning(
-        'no-effect',
-        [list],
-        `'${list}' has no effect: only an ONNX model gets its requests joined into one tensor`,
-      )
+    if (joinsBatches) checkList(message, list, report)
+    else report.warning('no-effect', [list], `'${list}' has no effect: its requests are not joined into one tensor`)
   }
 }
 

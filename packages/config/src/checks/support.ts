@@ -1,4 +1,5 @@
 // Every field that parses but that the server does not act on.
+import type { Source } from '../draft.ts'
 import type { ConfigMessage } from '../message.ts'
 import type { Report } from '../report.ts'
 import { subjectOf } from '../subject.ts'
@@ -27,7 +28,6 @@ const IGNORED = [
   'instance_group.*.host_policy',
   'optimization.priority',
   'optimization.cuda',
-  'optimization.execution_accelerators',
   'optimization.input_pinned_memory',
   'optimization.output_pinned_memory',
   'optimization.gather_kernel_buffer_threshold',
@@ -52,6 +52,17 @@ export function checkIgnored(message: ConfigMessage, report: Report): void {
       report.warning('no-effect', path, `'${nameOf(pattern)}' has no effect in Consort and is ignored`, {
         fix: 'remove it, unless Triton serves this config too',
       })
+  }
+}
+
+export function checkBackend({ message, rules }: Source, report: Report): void {
+  rules?.check?.(message, report)
+  if (rules ? rules.optimizes : !message.ensemble_scheduling) return
+  const { graph, execution_accelerators: accelerators } = message.optimization ?? {}
+  for (const field of [graph?.level && 'graph', accelerators && 'execution_accelerators']) {
+    const subject = rules ? `a ${rules.name} model` : 'an ensemble'
+    if (field)
+      report.warning('no-effect', ['optimization', field], `'optimization.${field}' has no effect on ${subject}`)
   }
 }
 

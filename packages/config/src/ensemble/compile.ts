@@ -35,7 +35,7 @@ export function compileEnsemble(
   const message = source.shortForm ? { ...source.message, max_batch_size: maxBatchSize, input, output } : source.message
 
   // A missing model leaves an inferred batch size in doubt.
-  if (models.size === graph.steps.length) checkSettled(message, report)
+  if (models.size === graph.steps.length) checkSettled(message, undefined, report)
   const rows = new Rows(graph, report)
   for (const [step, model] of models) {
     // An inferred batch size suits every step that runs.

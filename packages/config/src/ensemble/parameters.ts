@@ -1,6 +1,6 @@
 // The `parameters` that an ensemble reads. Triton ignores them all, so any others pass.
-import { Parameters } from '../builtin/parameters.ts'
 import type { ConfigMessage } from '../message.ts'
+import { Parameters } from '../parameters.ts'
 import type { Report } from '../report.ts'
 import { didYouMean } from '../suggest.ts'
 

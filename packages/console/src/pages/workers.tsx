@@ -11,7 +11,10 @@ function Row({ worker }: { worker: WorkerStatus }) {
   return (
     <tr>
       <th scope="row">
-        {worker.backend} <span class="muted">{worker.id}</span>
+        {worker.backend}{' '}
+        <span class="muted">
+          {worker.id}/{worker.thread}
+        </span>
       </th>
       <td>
         <span class={`state ${tone}`}>{label}</span>
@@ -62,7 +65,7 @@ export function WorkersPage({ live }: { live: Live }) {
                 </thead>
                 <tbody>
                   {own.map((worker) => (
-                    <Row key={`${worker.backend} ${worker.id}`} worker={worker} />
+                    <Row key={`${worker.id}/${worker.thread}`} worker={worker} />
                   ))}
                 </tbody>
               </table>

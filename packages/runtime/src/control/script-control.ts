@@ -1,9 +1,9 @@
-import type { Environment } from '@consort/backends'
+import type { LoaderContext } from '@consort/backends'
 import type { Catalog } from '../catalog.ts'
 import type { Controller } from './controller.ts'
 
 /** Model control as a model's own code asks for it. */
-export function scriptControl(controller: () => Controller, catalog: Catalog): Environment['control'] {
+export function scriptControl(controller: () => Controller, catalog: Catalog): LoaderContext['control'] {
   return async (request, script) => {
     const { model } = request
     if (request.action === 'ready') return (await catalog.find(model, request.version)?.isReady()) ?? false

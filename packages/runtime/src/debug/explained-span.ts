@@ -50,24 +50,31 @@ export class ExplainedSpan implements Span {
     return new ExplainedSpan(request, model, traced)
   }
 
-  private constructor(request: Request, model: Servable, traced?: Span, parent?: ExplainedSpan, step?: number) {
+  private constructor(
+    request: Request,
+    model: Servable,
+    traced?: Span,
+    parent?: ExplainedSpan,
+    step?: number,
+    agoUs = 0,
+  ) {
     this.#request = request
     this.#model = model
     this.#traced = traced
     this.#parent = parent
     this.#step = step
-    this.#startUs = parent ? this.#nowUs() : 0
+    this.#startUs = parent ? this.#nowUs() - agoUs : 0
   }
 
   get carrier(): string | undefined {
     return this.#traced?.carrier
   }
 
-  child(model: Servable, step?: number): Span {
+  child(model: Servable, step?: number, agoUs = 0): Span {
     const request = this.#request
     const isPiece = step === undefined && !this.#execution
-    const traced = this.#traced?.child(model, step)
-    const child = new ExplainedSpan(request, model, traced, this, isPiece ? this.#step : step)
+    const traced = this.#traced?.child(model, step, agoUs)
+    const child = new ExplainedSpan(request, model, traced, this, isPiece ? this.#step : step, agoUs)
     this.#isCut ||= isPiece
     child.#isListed = this.#isListed && this.#makeRoom(step ?? model.config.name)
     if (child.#isListed) this.#children.push(child)
@@ -75,18 +82,18 @@ export class ExplainedSpan implements Span {
     return child
   }
 
-  wait(kind: WaitKind | undefined): void {
-    this.#traced?.wait(kind)
+  wait(kind: WaitKind | undefined, agoUs = 0): void {
+    this.#traced?.wait(kind, agoUs)
     if (this.#endUs !== undefined) return
-    const nowUs = this.#nowUs()
+    const nowUs = this.#nowUs() - agoUs
     this.#execution = this.#device = undefined
     this.#waitedUs += nowUs - (this.#waitingSinceUs ?? nowUs)
     this.#waitingSinceUs = kind && nowUs
   }
 
-  taken(rows: number): void {
-    this.#traced?.taken(rows)
-    this.#execution = { startUs: this.#nowUs(), rows }
+  taken(rows: number, agoUs = 0): void {
+    this.#traced?.taken(rows, agoUs)
+    this.#execution = { startUs: this.#nowUs() - agoUs, rows }
   }
 
   placed(device: string): void {
@@ -95,11 +102,11 @@ export class ExplainedSpan implements Span {
   }
 
   /** A job may stand in line on its worker. That is waiting too, so its start is worked out from the worker's times. */
-  ran(times: ComputeTimes): void {
-    this.#traced?.ran(times)
+  ran(times: ComputeTimes, agoUs = 0): void {
+    this.#traced?.ran(times, agoUs)
     const execution = this.#execution
     if (!execution || this.#endUs !== undefined) return
-    const nowUs = this.#nowUs()
+    const nowUs = this.#nowUs() - agoUs
     execution.computeUs = Math.min(totalUs(times), nowUs - execution.startUs)
     execution.startUs = nowUs - execution.computeUs
   }
@@ -114,10 +121,10 @@ export class ExplainedSpan implements Span {
     this.#noteError(error)
   }
 
-  end(failure?: Failure): void {
-    this.#traced?.end(failure)
+  end(failure?: Failure, agoUs = 0): void {
+    this.#traced?.end(failure, agoUs)
     if (this.#endUs !== undefined) return
-    this.#endUs = this.#nowUs()
+    this.#endUs = this.#nowUs() - agoUs
     this.#noteError(failure)
     if (this.#parent) this.#parent.#childrenComputeUs += this.#computeUs(this.#endUs)
   }

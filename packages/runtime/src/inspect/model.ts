@@ -1,5 +1,5 @@
 // A model that is no ensemble, by the steps that load it. Unlike a load, this goes on after an error.
-import { survey, type DevicePolicy, type Survey } from '@consort/backends'
+import type { DevicePolicy, Inspection } from '@consort/backends'
 import { completeModel, withSequenceTensors, type Compiled, type Diagnostic } from '@consort/config'
 import { checkCacheFlag } from '../repository/cache.ts'
 import { readInitialStates } from '../repository/initial-states.ts'
@@ -39,32 +39,30 @@ async function inspectVersion(plan: ModelPlan, version: number, context: Inspect
   const fail = (error: unknown) => report(versionFailure(draft, version, error))
 
   const located = await locateVersion(plan, version, autoComplete, report).catch(fail)
-  const surveyed = located && (await survey(located.source).catch(fail))
-  surveyed?.problems.forEach(fail)
+  const inspected = located && (await backend.inspect(located.source).catch(fail))
+  inspected?.problems?.forEach(fail)
   // Without its file, a config may still tell what the ensembles above it need to know.
-  const facts = located?.facts ?? { backend, modelFilename: '', placedGroups: placement.groups }
-  const complete = (file: Survey['file']) => completeModel(draft, { ...facts, file, autoComplete, defaultMaxBatchSize })
-  let { file, doubt } = surveyed ?? {}
+  const facts = located?.facts ?? { modelFilename: '', placedGroups: placement.groups }
+  const complete = (file: Inspection['file']) =>
+    completeModel(draft, { ...facts, file, autoComplete, defaultMaxBatchSize })
+  let { file, doubt } = inspected ?? {}
   if (file?.outputs.some(({ shape }) => !shape) && autoComplete && !complete(undefined).config) {
-    doubt = 'its file gives no shape for an output, which ONNX Runtime will infer'
+    doubt = 'its file gives no shape for an output, which loading it will infer'
     file = undefined
   }
-  // ONNX Runtime tells an unknown rank as none.
-  const shaped = (tensors: NonNullable<typeof file>['inputs']) =>
-    tensors.map((one) => ({ ...one, shape: one.shape ?? [] }))
-  const { config, diagnostics } = complete(file && { inputs: shaped(file.inputs), outputs: shaped(file.outputs) })
+  const { config, diagnostics } = complete(file)
 
-  const isInDoubt = doubt !== undefined || (!surveyed && backend === 'python')
+  const isInDoubt = doubt !== undefined || (!inspected && backend.amends !== undefined)
   const hasTensors = config !== undefined && config.inputs.length > 0 && config.outputs.length > 0
   if (doubt) {
     const left = hasTensors
       ? 'it was checked as its config stands'
       : 'its tensors were not checked, here or in ensembles'
     findings.push(asNote(draft.diagnostic('warning', `${doubt}, so ${left}`, draft.backendField)))
-  } else if (surveyed) {
+  } else if (inspected) {
     report(...diagnostics)
   }
-  const outcome = { isInDoubt, runsBatches: surveyed?.runsBatches ?? false }
+  const outcome = { isInDoubt, runsBatches: inspected?.runsBatches ?? false }
   if (!config || (isInDoubt && !hasTensors)) return { ...outcome, compiled: undefined }
 
   report(...checkCacheFlag(draft, config, hasCache))
@@ -73,6 +71,6 @@ async function inspectVersion(plan: ModelPlan, version: number, context: Inspect
     await readWarmups(withSequenceTensors(config), initialStates, folder.directory)
   }
   await readFiles().catch(fail)
-  await (async () => surveyed?.check?.(config))().catch(fail)
+  await (async () => inspected?.check?.(config))().catch(fail)
   return { ...outcome, compiled: { draft, config, version, file, steps: [] } }
 }

@@ -1,8 +1,8 @@
 // The series that only Consort has.
-import type { Backends } from '@consort/backends'
 import type { MetricFamily } from '@consort/protocol'
 import { Ensemble, SequenceQueue, type Budget } from '@consort/scheduler'
-import type { Arena, Region } from '@consort/tensor'
+import type { Arena } from '@consort/tensor'
+import type { Workers } from '@consort/workers'
 import type { ModelVersion } from '../model-version.ts'
 import { familiesOver, labelsOf } from './table.ts'
 
@@ -30,12 +30,12 @@ export function ensembleFamilies(models: readonly ModelVersion[]): MetricFamily[
   ]
 }
 
-export function mergeFamilies(models: readonly ModelVersion[]): MetricFamily[] {
+export function batchFamilies(models: readonly ModelVersion[]): MetricFamily[] {
   const each = familiesOver(
-    models.map((model) => ({ labels: labelsOf(model), count: model.loaded.servable.statistics.estimated })),
+    models.map((model) => ({ labels: labelsOf(model), count: model.loaded.servable.statistics.retriedBatches })),
   )
-  const help = 'Executions that ran merged with other steps, and whose compute times are estimates'
-  return [each('counter', 'consort_estimated_executions_total', help, ({ count }) => count || undefined)]
+  const help = 'Batches that failed, and whose requests ran again one by one'
+  return [each('counter', 'consort_batch_retries_total', help, ({ count }) => count || undefined)]
 }
 
 export function sequenceFamilies(models: readonly ModelVersion[]): MetricFamily[] {
@@ -54,22 +54,20 @@ export function sequenceFamilies(models: readonly ModelVersion[]): MetricFamily[
 export interface Memory {
   readonly budget: Budget
   readonly arena: Arena
-  readonly region: Region
 }
 
-export function memoryFamilies({ budget, arena, region }: Memory): MetricFamily[] {
+export function memoryFamilies({ budget, arena }: Memory): MetricFamily[] {
   const one = familiesOver([{ labels: {} }])
   return [
     one('gauge', 'consort_memory_budget_bytes', 'The memory budget', () => budget.limitBytes),
     one('gauge', 'consort_memory_used_bytes', 'All that counts against the budget', () => budget.usedBytes),
     one('gauge', 'consort_arena_bytes', 'Tensors in the arena', () => arena.liveBytes),
-    one('gauge', 'consort_region_bytes', 'Tensors in the file that Python shares', () => region.liveBytes),
     one('gauge', 'consort_open_requests', 'Requests that were admitted and have not ended', () => budget.openRequests),
   ]
 }
 
-export function deviceFamilies(backends: Backends): MetricFamily[] {
-  const each = familiesOver(backends.devices().map((load) => ({ ...load, labels: { device: load.device } })))
+export function deviceFamilies(workers: Workers): MetricFamily[] {
+  const each = familiesOver(workers.devices().map((load) => ({ ...load, labels: { device: load.device } })))
   // prettier-ignore
   return [
     each('gauge', 'consort_device_workers', 'Threads and processes on the device', ({ workers }) => workers),

@@ -2,10 +2,10 @@ import type { Backends } from '@consort/backends'
 import type { MetricFamily } from '@consort/protocol'
 import type { ModelVersion } from '../model-version.ts'
 import {
+  batchFamilies,
   deviceFamilies,
   ensembleFamilies,
   memoryFamilies,
-  mergeFamilies,
   sequenceFamilies,
   type Memory,
 } from './consort.ts'
@@ -22,10 +22,10 @@ export function readMetrics(
   return [
     ...tritonFamilies(models, latencies),
     ...ensembleFamilies(models),
-    ...mergeFamilies(models),
+    ...batchFamilies(models),
     ...sequenceFamilies(models),
     ...memoryFamilies(memory),
-    ...deviceFamilies(backends),
-    ...backends.customMetrics.read(),
+    ...deviceFamilies(backends.workers),
+    ...backends.metrics(),
   ]
 }

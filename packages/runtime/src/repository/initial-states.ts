@@ -1,7 +1,7 @@
 import { join } from 'node:path'
+import { LoadProblem } from '@consort/backends'
 import type { ModelConfig } from '@consort/config'
 import { messageOf, type EncodedTensor } from '@consort/tensor'
-import { LoadProblem } from './problem.ts'
 import { readRow } from './rows.ts'
 
 /** What each state holds when a sequence starts. With none configured, that is zeros, and variable sizes are 1. */

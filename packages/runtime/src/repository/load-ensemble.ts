@@ -1,12 +1,10 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { Merge } from '@consort/backends'
 import { compileEnsemble, type Plan, type StepLookup } from '@consort/config'
 import { Ensemble, type FindModel } from '@consort/scheduler'
 import { Holds } from '../holds.ts'
 import type { LoadedVersion } from '../model-version.ts'
 import { checkCacheFlag } from './cache.ts'
 import type { LoadContext, Report } from './context.ts'
-import { mergeWarning, requestMerges } from './merges.ts'
 import type { Source } from './source.ts'
 
 /**
@@ -36,13 +34,11 @@ export function loadEnsemble(source: Source, isNew: boolean, context: LoadContex
   }
   const loadSeconds = (performance.now() - beganMs) / 1000
   const find = finderOf(plan, steps)
-  const warn = mergeWarning(name, log)
   return source.model!.versions.map((version) => {
     const before = [...catalog.retired(name), ...serving].findLast((old) => old.version === version)?.servable
     const predecessor = before instanceof Ensemble ? { ensemble: before, keepsStatistics: !isNew } : undefined
     const servable = new Ensemble(config, plan, find, scheduler, predecessor)
-    const merges = requestMerges(servable, plan, context.backends, warn)
-    return { servable, version, labels, loadSeconds, steps, holds: holdAll(steps, merges), close: closeNothing }
+    return { servable, version, labels, loadSeconds, steps, holds: holdAll(steps), close: closeNothing }
   })
 }
 
@@ -55,11 +51,10 @@ export function finderOf(plan: Plan, steps: readonly LoadedVersion[]): FindModel
   return (name, version) => byName.get(name)?.get(version)?.servable
 }
 
-function holdAll(steps: readonly LoadedVersion[], merges: readonly Merge[]): Holds {
+function holdAll(steps: readonly LoadedVersion[]): Holds {
   for (const { holds } of steps) holds.take()
   return new Holds(async () => {
     for (const { holds } of steps) holds.release()
-    await Promise.all(merges.map((merge) => merge.release()))
   })
 }
 

@@ -5,6 +5,7 @@ import { Holds } from '../holds.ts'
 import type { LoadedVersion } from '../model-version.ts'
 import { checkCacheFlag } from './cache.ts'
 import type { LoadContext, Report } from './context.ts'
+import { Fingerprint } from './fingerprint.ts'
 import { readInitialStates } from './initial-states.ts'
 import { readLabels } from './labels.ts'
 import { locateVersion, planModel, versionFailure, type ModelPlan } from './plan-model.ts'
@@ -56,31 +57,28 @@ async function loadVersion(
   context: LoadContext,
   report: Report,
 ): Promise<Started | undefined> {
-  const { folder, draft, isStateful } = plan
+  const { folder, draft, backend } = plan
   const beganMs = performance.now()
   const { backends, autoComplete, defaultMaxBatchSize } = context
   const { source, facts } = await locateVersion(plan, version, autoComplete, report)
-  const model = await backends.open({ ...source, signal: context.signal })
-
+  const fingerprint = backend.runsCode ? await Fingerprint.take(folder.directory, version) : undefined
   let loaded: Started | undefined
+  const checkUnchanged = async () => loaded && fingerprint?.check()
+  const model = await backends.open(backend, { ...source, signal: context.signal, checkUnchanged })
   try {
     const { file, amended, addresses } = model
     const { config, diagnostics } = completeModel(draft, { ...facts, file, amended, autoComplete, defaultMaxBatchSize })
-    if (isStateful || !config?.sequence) {
-      report(...diagnostics)
-      if (!config) return undefined
-      report(...checkCacheFlag(draft, config, context.scheduler.cache !== undefined))
-      const labels = await readLabels(config, folder.directory)
-      const started = await start(model, config, folder.directory, context)
-      const loadSeconds = (performance.now() - beganMs) / 1000
-      loaded = { ...started, version, labels, outage: model.outage, addresses, loadSeconds }
-      return loaded
-    }
+    report(...diagnostics)
+    if (!config) return undefined
+    report(...checkCacheFlag(draft, config, context.scheduler.cache !== undefined))
+    const labels = await readLabels(config, folder.directory)
+    const started = await start(model, config, folder.directory, context)
+    await fingerprint?.settle()
+    const loadSeconds = (performance.now() - beganMs) / 1000
+    return (loaded = { ...started, version, labels, outage: model.outage, addresses, loadSeconds })
   } finally {
     if (!loaded) await model.close()
   }
-  // Its own code has made it stateful, which takes workers of another kind.
-  return loadVersion({ ...plan, isStateful: true }, version, context, report)
 }
 
 async function start(

@@ -66,7 +66,7 @@ export function changedPaths(before: Marks, after: Marks): string[] {
   })
 }
 
-async function digestOf(file: string): Promise<string> {
+export async function digestOf(file: string): Promise<string> {
   return createHash('sha256')
     .update(await readFile(file))
     .digest('base64')

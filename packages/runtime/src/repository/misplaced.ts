@@ -1,9 +1,9 @@
 // Folders that are laid out nearly right.
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import { MODEL_FILES } from '@consort/backends'
+import { BACKENDS } from '@consort/backends'
 
-const MODEL_FILE_NAMES: readonly string[] = Object.values(MODEL_FILES).flat()
+const MODEL_FILE_NAMES = BACKENDS.flatMap(({ files }) => files)
 
 /** For a model that has no config, which only its version folders give away. */
 export async function holdsModelFiles(directory: string, versions: readonly string[]): Promise<boolean> {

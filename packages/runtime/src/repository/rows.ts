@@ -1,22 +1,17 @@
 // Tensors whose content a config describes: warm-up inputs and initial states.
 import { randomBytes } from 'node:crypto'
 import { join } from 'node:path'
+import { readRealFile } from '@consort/backends'
 import type { Signature, WarmupInput } from '@consort/config'
 import { bytesOf, countStrings, elementBytes, elementCount, zeroBytes } from '@consort/tensor'
-import type { EncodedTensor, NumericType, Shape } from '@consort/tensor'
-import { readRealFile } from './lfs-pointers.ts'
+import type { EncodedTensor, NumericType } from '@consort/tensor'
 
 type Row = Pick<WarmupInput, 'datatype' | 'dims' | 'data'>
 
 /** A file is looked for in `folder`. */
 export async function readRow(model: Signature, row: Row, folder: string): Promise<EncodedTensor> {
-  // A copy, since a slice of Node's buffer pool would cross to the worker with the whole pool, and misaligned.
-  const bytes = new Uint8Array(await dataOf(row, folder))
-  return { datatype: row.datatype, shape: rowShape(model, row.dims), bytes }
-}
-
-function rowShape({ maxBatchSize }: Signature, dims: Shape): Shape {
-  return maxBatchSize > 0 ? [1, ...dims] : dims
+  const shape = model.maxBatchSize > 0 ? [1, ...row.dims] : row.dims
+  return { datatype: row.datatype, shape, bytes: await dataOf(row, folder) }
 }
 
 async function dataOf({ datatype, dims, data }: Row, folder: string): Promise<Uint8Array> {

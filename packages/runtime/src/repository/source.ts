@@ -1,12 +1,6 @@
 // A model as it was read, before any of it is loaded.
-import {
-  isBuiltIn,
-  readConfig,
-  selectVersions,
-  type ConfigDraft,
-  type Diagnostic,
-  type WarningCode,
-} from '@consort/config'
+import { BACKENDS, findBackend } from '@consort/backends'
+import { readConfig, selectVersions, type ConfigDraft, type Diagnostic, type WarningCode } from '@consort/config'
 import type { Holds } from '../holds.ts'
 import { markFiles, type Marks } from './marks.ts'
 import type { ModelFolder, Repositories } from './scan.ts'
@@ -50,14 +44,17 @@ export async function readSource(
 
 /** Adds what is wrong to `diagnostics`. */
 export function checkFolder(folder: ModelFolder, diagnostics: Diagnostic[]): SoundModel | undefined {
-  const { draft, diagnostics: found } = readConfig({ model: folder.name, file: folder.file, text: folder.text })
+  const { draft, diagnostics: found } = readConfig(
+    { model: folder.name, file: folder.file, text: folder.text },
+    BACKENDS,
+  )
   diagnostics.push(...found)
   if (!draft) return undefined
   const report = (severity: Diagnostic['severity'], message: string, fix: string, code?: WarningCode): undefined =>
     void diagnostics.push(draft.diagnostic(severity, message, ['version_policy'], { code, fix }))
 
-  // An ensemble, a remote model or a built-in step needs no files in a version folder, and git does not keep an empty one.
-  const needsNone = draft.backend === 'ensemble' || draft.backend === 'remote' || isBuiltIn(draft.backend)
+  // Some models need no files in a version folder, and git does not keep an empty one.
+  const needsNone = draft.backend === 'ensemble' || findBackend(draft.backend)?.isVersionless
   const available = folder.versions.length === 0 && needsNone ? [1] : folder.versions
   const { versions, missing } = selectVersions(draft.versionPolicy, available)
   if (versions.length === 0) {

@@ -1,7 +1,7 @@
 // What a load call could make the server run or call, beyond what its operator put in the repository.
 import { join } from 'node:path'
-import { isDeepStrictEqual } from 'node:util'
-import { isBuiltIn, type ConfigDraft } from '@consort/config'
+import { BACKENDS, findBackend } from '@consort/backends'
+import type { ConfigDraft } from '@consort/config'
 import { ConsortError } from '@consort/tensor'
 import { chooseBackend } from './model-file.ts'
 import type { SoundModel } from './source.ts'
@@ -13,18 +13,17 @@ export async function refuseCodeIn({ folder, draft, versions }: SoundModel): Pro
   for (const version of versions) {
     // With no backend it fails to load, and that says why.
     const backend = await chooseBackend(draft, join(folder.directory, String(version))).catch(() => undefined)
-    if (backend && backend !== 'onnxruntime' && !isBuiltIn(backend)) refuse(draft, `brings a ${backend} model`)
+    if (backend?.runsCode) refuse(draft, `brings a ${backend.name} model`)
   }
 }
 
 /** For a config that the call brought. `stored` is the one in the repository, whose choices may be repeated. */
 export function refuseReach(draft: ConfigDraft, stored: ConfigDraft | undefined): void {
-  const { backend, parameters } = draft
-  if (backend === 'remote' && !(stored?.backend === 'remote' && isDeepStrictEqual(parameters, stored.parameters))) {
-    refuse(draft, "sets a remote model's parameters, which say where the server connects and with which key")
-  }
-  if (parameters.EXECUTION_ENV_PATH && parameters.EXECUTION_ENV_PATH !== stored?.parameters.EXECUTION_ENV_PATH) {
-    refuse(draft, 'sets EXECUTION_ENV_PATH, which names a program to run')
+  const named = findBackend(draft.backend)
+  // A config that names no backend may get any that is guessed from its files.
+  for (const backend of named ? [named] : BACKENDS.filter(({ isGuessed }) => isGuessed)) {
+    const reach = backend.reach?.(draft, stored)
+    if (reach) refuse(draft, reach)
   }
 }
 

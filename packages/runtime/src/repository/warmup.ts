@@ -1,9 +1,9 @@
 import { join } from 'node:path'
-import type { Warmup } from '@consort/backends'
+import { LoadProblem } from '@consort/backends'
 import type { ModelConfig } from '@consort/config'
 import { controlsFor } from '@consort/scheduler'
 import { messageOf, type EncodedTensor } from '@consort/tensor'
-import { LoadProblem } from './problem.ts'
+import type { Warmup } from '@consort/workers'
 import { readRow } from './rows.ts'
 
 /**
@@ -35,10 +35,8 @@ export function readWarmups(
   )
 }
 
-/** Each is a copy, for the reason that `readRow` gives. */
 function controlsOfWhole(config: ModelConfig): EncodedTensor[] {
   if (!config.sequence) return []
   const id = config.sequence.controls.some(({ datatype }) => datatype === 'BYTES') ? 'warmup' : 1
-  const controls = controlsFor(config, { id, start: true, end: true })
-  return controls.map((control) => ({ ...control, bytes: new Uint8Array(control.bytes) }))
+  return controlsFor(config, { id, start: true, end: true })
 }

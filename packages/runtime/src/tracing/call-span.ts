@@ -42,14 +42,14 @@ export class CallSpan implements Span {
     return span.#span.isRecording() ? span : undefined
   }
 
-  private constructor(request: Request, name: string, kind: SpanKind, model: Servable, parent: Context) {
+  private constructor(request: Request, name: string, kind: SpanKind, model: Servable, parent: Context, agoUs = 0) {
     this.#request = request
     const attributes = {
       'triton.model_name': model.config.name,
       'triton.model_version': request.versions.get(model),
       'triton.request_id': request.id || undefined,
     }
-    this.#span = request.tracer.startSpan(name, { kind, attributes, startTime: this.#wall(performance.now()) }, parent)
+    this.#span = request.tracer.startSpan(name, { kind, attributes, startTime: this.#wall(msAt(agoUs)) }, parent)
     this.#context = trace.setSpan(parent, this.#span)
   }
 
@@ -59,28 +59,28 @@ export class CallSpan implements Span {
     return JSON.stringify(headers)
   }
 
-  child(model: Servable, step?: number): Span | undefined {
+  child(model: Servable, step?: number, agoUs = 0): Span | undefined {
     const { name } = model.config
     const repeats = this.#repeats.get(step ?? name) ?? 0
     if (repeats === MOST_REPEATS || this.#request.calls === MOST_CALLS) return void this.#untraced++
     this.#repeats.set(step ?? name, repeats + 1)
     this.#request.calls++
     this.#firstChildMs = Math.min(this.#firstChildMs, performance.now())
-    const child = new CallSpan(this.#request, name, SpanKind.INTERNAL, model, this.#context)
+    const child = new CallSpan(this.#request, name, SpanKind.INTERNAL, model, this.#context, agoUs)
     child.#span.setAttributes({ 'consort.step': step })
     return child
   }
 
-  wait(kind: WaitKind | undefined): void {
+  wait(kind: WaitKind | undefined, agoUs = 0): void {
     this.#compute = undefined
     if (kind === this.#wait?.kind || !this.#span.isRecording()) return
-    const nowMs = performance.now()
+    const nowMs = msAt(agoUs)
     if (this.#wait) this.#part(this.#wait.kind, this.#wait.sinceMs, nowMs)
     this.#wait = kind && { kind, sinceMs: nowMs }
   }
 
-  taken(rows: number): void {
-    this.#compute = { startMs: performance.now() }
+  taken(rows: number, agoUs = 0): void {
+    this.#compute = { startMs: msAt(agoUs) }
     this.#set({ 'consort.batch_size': rows })
   }
 
@@ -89,9 +89,9 @@ export class CallSpan implements Span {
   }
 
   /** A job may stand in line on its worker, so its start is worked out from the time that the worker measured. */
-  ran(times: ComputeTimes): void {
+  ran(times: ComputeTimes, agoUs = 0): void {
     if (!this.#compute) return
-    const endMs = performance.now()
+    const endMs = msAt(agoUs)
     const startMs = Math.max(Math.min(endMs - totalUs(times) / 1000, this.#firstChildMs), this.#compute.startMs)
     const attributes = {
       'consort.compute_input_us': Math.round(times.inputUs),
@@ -106,9 +106,9 @@ export class CallSpan implements Span {
     if (error) this.#blame(error)
   }
 
-  end(failure?: Failure): void {
+  end(failure?: Failure, agoUs = 0): void {
     if (!this.#span.isRecording()) return
-    const [wait, compute, nowMs] = [this.#wait, this.#compute, performance.now()]
+    const [wait, compute, nowMs] = [this.#wait, this.#compute, msAt(agoUs)]
     if (wait) this.#part(wait.kind, wait.sinceMs, compute?.startMs ?? nowMs)
     if (compute) this.#part('compute', compute.startMs, compute.endMs ?? nowMs, compute.attributes)
     if (failure) this.#blame(failure)
@@ -137,6 +137,10 @@ export class CallSpan implements Span {
   #wall(monotonicMs: number): HrTime {
     return millisToHrTime(monotonicMs + this.#request.offsetMs)
   }
+}
+
+function msAt(agoUs: number): number {
+  return performance.now() - agoUs / 1000
 }
 
 /** A copy, since a slice would keep all of a long text alive in the export queue. */

@@ -2,7 +2,7 @@ import type { Plan } from '@consort/config'
 import type { Layout } from './layout.ts'
 import type { WiredStep } from './wiring.ts'
 
-/** A longer pipe is cut at fixed places. Cut by cost alone, its parts would keep changing, and none would be merged. */
+/** Each step lists all that follow it, so a longer pipe is cut to keep its wiring small. */
 const MOST_STEPS = 16
 
 /**
@@ -13,7 +13,7 @@ export function withChain(from: WiredStep, steps: readonly WiredStep[], plan: Pl
   const slots = from.step.outputs.map(({ slot }) => slot)
   const nextAt = plan.slots[slots[0]!]!.readers[0] ?? -1
   const next = steps[nextAt]
-  if (!next?.model.chainable || !from.model.chainable || next.permits) return from
+  if (!next?.model.chainable || !from.model.chainable || next.permits || plan.mergeSteps === false) return from
   if (next.onward.length + 1 === MOST_STEPS) return from
   const [a, b] = [from.step, next.step]
   if (a.forEach || b.forEach || a.scope !== b.scope || a.stream !== b.stream) return from
@@ -25,6 +25,6 @@ export function withChain(from: WiredStep, steps: readonly WiredStep[], plan: Pl
 
   const sources: number[] = []
   for (const { index, slot } of next.inputs) sources[index] = from.outputs[slots.indexOf(slot)]!
-  const link = { model: next.model, sources, outputs: next.outputs, mergeSteps: plan.mergeSteps }
+  const link = { model: next.model, sources, outputs: next.outputs }
   return { ...from, onward: [link, ...next.onward], onwardSteps: [nextAt, ...next.onwardSteps] }
 }

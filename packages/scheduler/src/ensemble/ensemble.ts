@@ -10,7 +10,7 @@ import { Entrance } from './entrance.ts'
 import { Run, type RunHost } from './run.ts'
 import type { StepCall } from './step-call.ts'
 import { stepLoads, StepTally, type StepLoad } from './step-load.ts'
-import { describeStep, wire, type WiredStep, type Wiring } from './wiring.ts'
+import { describeStep, wire, type Wiring } from './wiring.ts'
 
 /** Clients choose the outputs, and n outputs have 2^n subsets. */
 const MOST_CACHED_WIRINGS = 64
@@ -83,13 +83,6 @@ export class Ensemble implements Servable, RunHost {
     const run = new Run(this, call)
     run.arrive()
     return run
-  }
-
-  /** The first step of each chain, in a request for all outputs. */
-  chains(): WiredStep[] {
-    const { steps } = this.wiringFor(this.config.outputs.map((_, index) => index))
-    const later = new Set(steps.map(({ onwardSteps }) => onwardSteps[0]))
-    return steps.filter(({ onward }, at) => onward.length > 0 && !later.has(at))
   }
 
   graph(): Graph {

@@ -3,7 +3,7 @@ import type { Failure } from '@consort/tensor'
 import { CANCELLED, discard, type Call, type Caller, type CallFailure, type Response, type Submitted } from '../call.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import type { List, ListNode } from '../list.ts'
-import { traced, type Span } from '../span.ts'
+import { ChainSpan, traced, type Span } from '../span.ts'
 import { totalUs } from '../statistics.ts'
 import { rowsOf } from '../validate.ts'
 import { dispatch } from './dispatch.ts'
@@ -39,7 +39,12 @@ export class StepCall implements Caller, Dependent {
     this.#wired = wired
     this.#siblings = siblings
     this.#node = siblings.push(this)
-    this.#span = run.call.span?.child(wired.model, wired.step.number)
+    const parent = run.call.span
+    const spanOf = (stepsAhead: number, agoUs = 0) => {
+      const { model, step } = this.#lastToRun(stepsAhead)
+      return parent!.child(model, step.number, agoUs)
+    }
+    this.#span = parent && (wired.onward.length > 0 ? new ChainSpan(spanOf) : spanOf(0))
   }
 
   get reader(): Dependent | undefined {
@@ -159,8 +164,7 @@ export class StepCall implements Caller, Dependent {
       isLaterPiece: call.isLaterPiece,
       nesting: call.nesting,
       booking: isStateful && (!override || run.booking?.keepsFor(override, wired.stateful)) ? run.booking : undefined,
-      // A step that is chained or merged on a worker would have no times of its own.
-      onward: call.span ? [] : wired.onward,
+      onward: wired.onward,
       caller: span ? traced(this, span) : this,
       span,
     })

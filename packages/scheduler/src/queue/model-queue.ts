@@ -9,6 +9,7 @@ import type { SchedulerContext } from '../context.ts'
 import type { Credits } from '../credits.ts'
 import { NO_WAIT, type Wait } from '../deadlock.ts'
 import { List } from '../list.ts'
+import { noteSteps } from '../span.ts'
 import { Statistics, type ComputeTimes } from '../statistics.ts'
 import { checkInputs, rowsOf } from '../validate.ts'
 import { decideBatch, type Batcher } from './batch.ts'
@@ -25,6 +26,7 @@ export interface InstanceOptions {
   /** A member that is no entry is a filler. */
   readonly batcher: Batcher<Entry, Entry | Call> | undefined
   instanceLost(): void
+  instanceRecovered(): void
 }
 
 /** Holds the calls to one model version until its backend has room, and batches them if the config says so. */
@@ -122,12 +124,20 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     this.#instance?.instanceLost()
   }
 
+  instanceRecovered(): void {
+    this.#instance?.instanceRecovered()
+  }
+
   waitInQueue({ call }: Entry): Wait {
     const { budget } = this.#context
     const isPaused = call.isFirstStep && budget.isShort && call.ticket.number > budget.youngestToStart()
     if (isPaused && this.#running.size < this.#backend.capacity) return { need: 'all', on: [budget] }
     if (this.#running.size === 0 || this.#running.size < this.#backend.capacity) return NO_WAIT
     return { need: 'any', on: [...this.#running], wants: `an instance of model '${this.config.name}'` }
+  }
+
+  get hasWaiting(): boolean {
+    return this.#lanes.first !== undefined
   }
 
   take(): Execution | undefined {
@@ -154,8 +164,9 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     parameters?: readonly (Parameters | undefined)[],
   ): void {
     const { members, inTurn = (action) => action() } = this.#takeOff(batch)
+    if (steps[0]?.wasRetried) this.statistics.retriedBatches++
     if (steps.length > 1 || outcomes.some((outcome) => !outcome || !isFailure(outcome))) batch.record(steps[0])
-    for (const { call, stream } of members) if (call.span && !stream) call.span.ran(steps[0]!)
+    for (const { call, stream } of members) if (call.span && !stream) noteSteps(call.span, steps)
     inTurn(() => {
       const nowUs = this.#context.clock.nowUs()
       const deferred = members.length > 1 && !this.#deferred ? (this.#deferred = { wake: false }) : undefined

@@ -5,9 +5,9 @@ import type { Entry } from './entry.ts'
 /** A worker holds padded texts as an array of references. */
 const REFERENCE_BYTES = 8
 
-/** What a worker allocates, outside the arena, to pad these calls to one shape. Only ONNX models are padded. */
-export function paddedBytes({ padding, inputs, platform }: ModelConfig, members: readonly Entry[]): number {
-  if (!padding || members.length < 2 || !platform.startsWith('onnxruntime')) return 0
+/** What a worker allocates to pad these calls to one shape. */
+export function paddedBytes({ padding, inputs, rules }: ModelConfig, members: readonly Entry[]): number {
+  if (!padding || members.length < 2 || !rules?.joinsBatches) return 0
   const rows = members.reduce((sum, { rows }) => sum + rows, 0)
   return inputs.reduce((sum, { datatype }, index) => {
     if (!padding.elements[index] || !members[0]!.inputs[index]) return sum

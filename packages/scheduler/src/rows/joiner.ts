@@ -8,10 +8,6 @@ import { joinUneven } from './uneven.ts'
 /** What keeping a piece's outputs is charged besides their bytes, so that tiny ones cannot pile up without bound. */
 export const PART_COST_BYTES = 256
 
-const TOKENIZER_ADVICE =
-  '. A tokenizer pads each piece to its own longest text: put it in a nested ensemble with the steps that read its ' +
-  "tokens, and give that ensemble the rows or the 'for_each'"
-
 interface Part {
   readonly from: number
   readonly to: number
@@ -99,7 +95,7 @@ export class Joiner {
       throw invalidArgument(
         `output '${name}' needs one shape throughout, but is ${show(shape)} for ${cut.describe(from, from + 1)} ` +
           `and ${show(firstShape)} for ${cut.describe(0, 1)}` +
-          (this.#model.platform === 'tokenizer' ? TOKENIZER_ADVICE : ''),
+          (this.#model.rules?.splitAdvice ?? ''),
       )
     })
   }

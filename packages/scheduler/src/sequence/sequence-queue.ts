@@ -40,7 +40,12 @@ export class SequenceQueue implements Servable {
     this.sequences = new Sequences(config, instances, context)
     this.instances = instances.map((backend, at) => {
       const instanceLost = (): void => this.sequences.instanceLost(at)
-      return new ModelQueue(inner, backend, context, { statistics: this.statistics, batcher, instanceLost })
+      const instanceRecovered = (): void => this.sequences.seatBacklog()
+      const options = { statistics: this.statistics, batcher, instanceLost, instanceRecovered }
+      const queue = new ModelQueue(inner, backend, context, options)
+      // An instance that has had no work yet must be able to say that it has recovered, too.
+      backend.wake(queue)
+      return queue
     })
     this.initialStates = initialStates
     this.stateOutputs = states.map(({ outputName }) => inner.outputs.findIndex(({ name }) => name === outputName))

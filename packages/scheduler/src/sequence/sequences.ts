@@ -86,6 +86,11 @@ export class Sequences implements Dependent {
     if (sequence.place) this.#backlog.remove(sequence.place)
     if (sequence.slot) this.#seated[sequence.slot.instance]!.delete(sequence.slot.row)
     sequence.place = sequence.slot = undefined
+    this.seatBacklog()
+  }
+
+  /** For when a slot may have come free. */
+  seatBacklog(): void {
     for (let next; (next = this.#backlog.first) && this.#seat(next.value);) {
       this.#backlog.remove(next)
       next.value.place = undefined

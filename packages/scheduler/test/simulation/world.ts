@@ -2,7 +2,7 @@
 import { SCHEDULER_LIMITS } from '@consort/scheduler'
 import assert from 'node:assert/strict'
 import { compileEnsemble, completeModel, readConfig } from '@consort/config'
-import { Arena, releaseAll, toFailure } from '@consort/tensor'
+import { Arena, arenaMemory, releaseAll, toFailure } from '@consort/tensor'
 import { checked, FakeClock, OPTIONS } from '../support.ts'
 import { Actors } from './actors.ts'
 import { SimulatedBackend } from './backend.ts'
@@ -32,12 +32,12 @@ export class World {
   constructor(scheduler, repository, chance, tally) {
     const { budgetBytes, models } = repository
     Object.assign(this, { repository, chance, actors: new Actors(chance) })
-    if (arenas.get(budgetBytes)?.liveBytes !== 0) arenas.set(budgetBytes, new Arena(budgetBytes))
+    if (arenas.get(budgetBytes)?.liveBytes !== 0) arenas.set(budgetBytes, new Arena(arenaMemory(budgetBytes)))
     this.#scheduler = scheduler
     this.#tally = tally
     this.arena = arenas.get(budgetBytes)
     this.deadlocks = new scheduler.DeadlockWatch(this.clock)
-    this.budget = new scheduler.Budget(budgetBytes, [this.arena], this.deadlocks)
+    this.budget = new scheduler.Budget(budgetBytes, this.arena, this.deadlocks)
     for (const model of models) this.servables.set(model, model.steps ? this.#ensemble(model) : this.#leaf(model))
   }
 
@@ -72,8 +72,12 @@ export class World {
 
   #leaf(model) {
     const { name, isStateful, memory, count } = model
-    const { draft } = checked(readConfig({ model: name, file: name, text: leafText(model, this.repository.idleUs) }))
-    const { config } = checked(completeModel(draft, { backend: 'fake', modelFilename: '', placedGroups: [] }))
+    const { draft } = checked(
+      readConfig({ model: name, file: name, text: leafText(model, this.repository.idleUs) }, [
+        { name: 'fake', files: [] },
+      ]),
+    )
+    const { config } = checked(completeModel(draft, { modelFilename: '', placedGroups: [] }))
     const backends = times(isStateful ? count : 1, () => new SimulatedBackend(this, model, isStateful ? 1 : count))
     this.backends.push(...backends)
     const { ModelQueue, SequenceQueue } = this.#scheduler
@@ -84,7 +88,7 @@ export class World {
   #ensemble(ensemble) {
     const { name, steps } = ensemble
     const servables = steps.map(({ model }) => this.servables.get(model))
-    const { draft } = checked(readConfig({ model: name, file: name, text: ensembleText(ensemble) }))
+    const { draft } = checked(readConfig({ model: name, file: name, text: ensembleText(ensemble) }, []))
     const lookup = (_, version) => ({ found: true, signature: servables[version - 1].config })
     const { config, plan } = checked(compileEnsemble(draft, lookup))
     const meter = new StepMeter(ensemble, servables)

@@ -16,7 +16,7 @@ import { compress, responseCoding } from './compression.ts'
 import type { Exchange } from './exchange.ts'
 import { forwardHeaders } from './forwarding.ts'
 import { JSON_TYPE, NO_FIELDS, withField, type Fields } from './head.ts'
-import { receiveBody, reserveFor } from './receive.ts'
+import { freeChunks, receiveBody, reserveFor } from './receive.ts'
 import { isBorrowed } from './response.ts'
 import type { Target } from './routes.ts'
 
@@ -40,6 +40,7 @@ function submit(exchange: Exchange, { name, version }: Target, body: IncomingBod
   exchange.retry = 'unsafe'
   const reply = new Reply(exchange, request.binaryOutputs)
   reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.trace)
+  if (exchange.request.contentLength > SMALL_BODY_BYTES) freeChunks(body.chunks)
 }
 
 /** The request must go to `model` at once, since the exchange no longer counts its bytes. */

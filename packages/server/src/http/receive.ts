@@ -1,4 +1,5 @@
 // Gathers a request's body, within the size limit and the memory budget.
+import { MessageChannel } from 'node:worker_threads'
 import { parseJsonLength, type IncomingBody, type Reserve } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
 import type { Coding } from '../codings.ts'
@@ -7,6 +8,21 @@ import type { Exchange, Receiver } from './exchange.ts'
 
 /** A chunk costs more than its bytes, and a client can make each of them one byte long. */
 const CHUNK_OVERHEAD_BYTES = 512
+
+const { port1: CLOSED_PORT } = new MessageChannel()
+CLOSED_PORT.close()
+
+/**
+ * Frees the chunks of a body that has been copied. Left to the collector, large bodies cause a full collection every few
+ * dozen requests, and each arrives in memory that is no longer in the CPU's cache. What a closed port is sent is dropped.
+ */
+export function freeChunks(chunks: readonly Uint8Array[]): void {
+  const owned = chunks.filter(({ buffer, length }) => length === buffer.byteLength)
+  CLOSED_PORT.postMessage(
+    undefined,
+    owned.map(({ buffer }) => buffer as ArrayBuffer),
+  )
+}
 
 /** `then` is called only for a whole body. Any failure, one that `then` throws too, answers the exchange. */
 export function receiveBody(exchange: Exchange, then: (body: IncomingBody) => void): void {

@@ -2,11 +2,18 @@ import assert from 'node:assert'
 import { copyParts, totalLength, type ByteSource } from '../copy.ts'
 import { ConsortError } from '../errors.ts'
 import { claimPages, freePages, OPEN, PAGE_BYTES, pageOf, pagesFor, SMALL_BLOCK_BYTES } from './pages.ts'
-import type { ArenaMemory } from './pages.ts'
+import { RECENT, SWEEPS, TOP, type ArenaMemory } from './pages.ts'
 
 const ALIGNMENT_BYTES = 64
+/** A sweep holds pages for a few milliseconds. One that takes longer belongs to a coordinator that is stopped or gone. */
+const MAX_SWEEP_WAITS = 100
 
-/** One thread's way to allocate in the arena. It never waits, and never talks to another thread. */
+/** The room that a block takes up, and so a size at which another may start. */
+export function aligned(byteLength: number): number {
+  return Math.ceil(byteLength / ALIGNMENT_BYTES) * ALIGNMENT_BYTES
+}
+
+/** One thread's way to allocate in the arena, with no round trip. */
 export class Allocator {
   readonly #memory: ArenaMemory
   readonly #owner: number
@@ -20,13 +27,18 @@ export class Allocator {
   }
 
   /**
-   * Allocates a block that holds `parts` end to end, and gives its offset. There is no way to allocate without
-   * writing, so a block never shows what an earlier request left there. Throws UNAVAILABLE when there is no room.
+   * Gives the offset of a new block, or throws UNAVAILABLE when there is no room. The block holds what an earlier request
+   * left there, so the caller must overwrite every byte that it hands on.
    */
+  allocate(byteLength: number): number {
+    if (byteLength === 0) return 0
+    return byteLength <= SMALL_BLOCK_BYTES ? this.#allocateSmall(byteLength) : this.#claim(byteLength, 1) * PAGE_BYTES
+  }
+
+  /** Allocates a block that holds `parts` end to end. */
   write(parts: readonly Uint8Array[]): number {
     const byteLength = totalLength(parts)
-    if (byteLength === 0) return 0
-    const offset = this.#allocate(byteLength)
+    const offset = this.allocate(byteLength)
     copyParts(this.view(offset, byteLength), parts)
     return offset
   }
@@ -35,7 +47,7 @@ export class Allocator {
   writeFrom(source: ByteSource): number {
     const { byteLength } = source
     if (byteLength === 0) return 0
-    const offset = this.#allocate(byteLength)
+    const offset = this.allocate(byteLength)
     try {
       source.fill(this.view(offset, byteLength))
       return offset
@@ -46,15 +58,11 @@ export class Allocator {
   }
 
   view(offset: number, byteLength: number): Buffer {
-    return Buffer.from(this.#memory.data, offset, byteLength)
+    return Buffer.from(this.#memory.buffer, this.#memory.start + offset, byteLength)
   }
 
   free(offset: number, byteLength: number): void {
     if (byteLength > 0) this.#countDown(pageOf(offset), 1, pagesFor(byteLength))
-  }
-
-  #allocate(byteLength: number): number {
-    return byteLength <= SMALL_BLOCK_BYTES ? this.#allocateSmall(byteLength) : this.#allocateLarge(byteLength)
   }
 
   #allocateSmall(byteLength: number): number {
@@ -67,25 +75,36 @@ export class Allocator {
     }
     Atomics.add(this.#memory.counts, this.#openPage, 1)
     const offset = this.#openPage * PAGE_BYTES + this.#openUsedBytes
-    this.#openUsedBytes += Math.ceil(byteLength / ALIGNMENT_BYTES) * ALIGNMENT_BYTES
+    this.#openUsedBytes += aligned(byteLength)
     return offset
   }
 
-  #allocateLarge(byteLength: number): number {
-    return this.#claim(byteLength, 1) * PAGE_BYTES
-  }
-
   #claim(byteLength: number, count: number): number {
-    const { owners, counts, data } = this.#memory
-    const page = claimPages(owners, pagesFor(byteLength), this.#owner)
+    const { status, counts, ages, capacityBytes } = this.#memory
+    const page = this.#findPages(pagesFor(byteLength))
     if (page === -1) {
       throw new ConsortError(
         'UNAVAILABLE',
-        `no room for ${byteLength} bytes in the memory budget of ${data.byteLength} bytes (--memory-budget)`,
+        `no room for ${byteLength} bytes in the memory budget of ${capacityBytes} bytes (--memory-budget)`,
       )
     }
+    const end = page + pagesFor(byteLength)
     Atomics.store(counts, page, count)
+    ages.fill(RECENT, page, end)
+    for (let top; (top = Atomics.load(status, TOP)) < end;) Atomics.compareExchange(status, TOP, top, end)
     return page
+  }
+
+  /** Free pages that a sweep holds for a moment must not make a request fail. */
+  #findPages(length: number): number {
+    const { status, owners } = this.#memory
+    for (let waits = 0; ; waits++) {
+      const sweeps = Atomics.load(status, SWEEPS)
+      const page = claimPages(owners, length, this.#owner)
+      const metSweep = sweeps % 2 !== 0 || Atomics.load(status, SWEEPS) !== sweeps
+      if (page !== -1 || !metSweep || waits === MAX_SWEEP_WAITS) return page
+      Atomics.wait(status, SWEEPS, sweeps, 1)
+    }
   }
 
   #countDown(page: number, by: number, pages: number): void {

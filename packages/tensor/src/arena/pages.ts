@@ -1,9 +1,10 @@
 /*
- * The arena is one fixed SharedArrayBuffer, cut into pages, and two tables that every thread shares:
+ * The arena is one stretch of shared memory, cut into pages. Its tables lie after them, so every process shares those too:
  *
  *   data    │ a  b  c  · │ d d d d d d d d d d d d · │            │ e  · · · · │
  *   owners  │     2      │      1      │      1      │     0      │     3      │   who claimed the page; 0 is free
  *   counts  │     3      │      1      │      0      │     0      │  1 + OPEN  │   live blocks that start in it
+ *   ages    │   RECENT   │   RECENT    │   RECENT    │    IDLE    │   RECENT   │   0 once it takes up no memory
  *
  * A large block (d) is a run of whole pages. Small blocks (a, b, c, e) are packed into a page that their thread keeps
  * OPEN until it is full. There is no lock, so no thread waits and none can die holding one: a page is claimed by a
@@ -14,20 +15,43 @@ export const PAGE_BYTES = 16 * 1024
 export const SMALL_BLOCK_BYTES = PAGE_BYTES / 4
 export const OPEN = 1 << 30
 
-/** What a thread needs in order to use the arena. It can be sent to a worker. */
+export const [IDLE, RECENT] = [1, 2]
+/** The words of `status`: where the highest page that was ever claimed ends, and a count that is odd during a sweep. */
+export const [TOP, SWEEPS] = [0, 1]
+
+/** What a thread needs in order to use the arena. */
 export interface ArenaMemory {
-  readonly data: SharedArrayBuffer
-  readonly owners: Uint16Array
+  readonly buffer: SharedArrayBuffer
+  /** Where the first page starts in `buffer`. */
+  readonly start: number
+  readonly capacityBytes: number
+  readonly status: Int32Array
   readonly counts: Int32Array
+  readonly owners: Uint16Array
+  readonly ages: Uint8Array
+}
+
+/** The size of an arena that holds up to `budgetBytes` of tensors, with its tables. */
+export function arenaBytes(budgetBytes: number): number {
+  return pageOf(budgetBytes) * (PAGE_BYTES + 8) + 8
 }
 
 /** Untouched pages cost nothing, so the arena can be as large as the budget from the start. */
-export function createArenaMemory(byteLength: number): ArenaMemory {
-  const pages = Math.floor(byteLength / PAGE_BYTES)
+export function arenaMemory(
+  budgetBytes: number,
+  buffer = new SharedArrayBuffer(arenaBytes(budgetBytes)),
+  start = 0,
+): ArenaMemory {
+  const pages = pageOf(budgetBytes)
+  const tables = start + pages * PAGE_BYTES
   return {
-    data: new SharedArrayBuffer(pages * PAGE_BYTES),
-    owners: new Uint16Array(new SharedArrayBuffer(pages * Uint16Array.BYTES_PER_ELEMENT)),
-    counts: new Int32Array(new SharedArrayBuffer(pages * Int32Array.BYTES_PER_ELEMENT)),
+    buffer,
+    start,
+    capacityBytes: pages * PAGE_BYTES,
+    status: new Int32Array(buffer, tables, 2),
+    counts: new Int32Array(buffer, tables + 8, pages),
+    owners: new Uint16Array(buffer, tables + 8 + 4 * pages, pages),
+    ages: new Uint8Array(buffer, tables + 8 + 6 * pages, pages),
   }
 }
 

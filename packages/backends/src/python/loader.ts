@@ -1,0 +1,90 @@
+import type { MetricFamily } from '@consort/protocol'
+import { messageOf } from '@consort/tensor'
+import type { Program } from '@consort/workers'
+import type { Loader, LoaderContext, ModelLoad, OpenModel } from '../definition.ts'
+import type { PlacedInstance } from '../devices/placement.ts'
+import { parameterProblem } from '../problem.ts'
+import { executionSettings, scriptReplica } from '../scripts.ts'
+import { CustomMetrics } from './custom-metrics.ts'
+import { PythonEnvironments, type Interpreter } from './environment.ts'
+import { PYTHON_SCRIPT } from './script.ts'
+import { pythonServices } from './services.ts'
+
+/** By default glibc hands each freed array back to the kernel, and the next request pays a fault for every page. */
+const KEEP_FREED_MEMORY = { MALLOC_MMAP_THRESHOLD_: String(32 * 2 ** 20), MALLOC_TRIM_THRESHOLD_: String(64 * 2 ** 20) }
+/** The parameters that steer tensors between GPU and host memory on Triton. */
+const MEMORY_PARAMETERS = ['FORCE_CPU_ONLY_INPUT_TENSORS', 'force_gpu_memory_type']
+
+export class PythonLoader implements Loader {
+  readonly #context: LoaderContext
+  readonly #environments: PythonEnvironments
+  readonly #metrics = new CustomMetrics()
+
+  constructor(context: LoaderContext) {
+    this.#context = context
+    this.#environments = new PythonEnvironments(context.python, context.log)
+  }
+
+  async open(model: ModelLoad): Promise<OpenModel> {
+    const { draft, directory, instances, signal } = model
+    const { name, parameters } = draft
+    const { workers, log } = this.#context
+    const setting = parameters.EXECUTION_ENV_PATH
+    const interpreter = await this.#environments.resolve(setting, directory).catch((error: unknown) => {
+      throw setting === undefined
+        ? error
+        : parameterProblem('EXECUTION_ENV_PATH', `cannot be used: ${messageOf(error)}`)
+    })
+    for (const parameter of MEMORY_PARAMETERS.filter((parameter) => parameter in parameters)) {
+      const reason = 'tensors always cross steps in host memory'
+      log.info({ model: name }, `parameter ${parameter} of model '${name}' changes nothing: ${reason}`)
+    }
+
+    const specs = instances.map((instance) => {
+      const program = this.#program(interpreter, name, instance)
+      // Triton does not hold a Python model's outputs to its config, and real repositories lean on that.
+      return { ...scriptReplica(model, instance, sourceOf(model, instance)), program, module: '', isLenient: true }
+    })
+    const replicas = await workers.open(name, specs, signal)
+    if (replicas.isBlocking && executionSettings(draft).concurrency > 1) {
+      await replicas.close()
+      throw parameterProblem('max_concurrent_executions', 'is above 1, which takes an `async def execute`')
+    }
+    // Triton does not await a decoupled model's `async def execute`.
+    const start: OpenModel['start'] = (config, warmups) =>
+      replicas.start(config, warmups, executionSettings(draft, config.decoupled && !replicas.isBlocking))
+    return { ...replicas, start }
+  }
+
+  metrics(): MetricFamily[] {
+    return this.#metrics.read()
+  }
+
+  stop(): Promise<void> {
+    return this.#environments.close()
+  }
+
+  #program({ command, env }: Interpreter, model: string, instance: PlacedInstance): Program {
+    return {
+      command,
+      args: ['-u', PYTHON_SCRIPT],
+      env: { ...KEEP_FREED_MEMORY, ...env },
+      isNodeHost: false,
+      logFields: { model, instance: instance.name },
+      services: () => pythonServices(model, this.#context.control, this.#metrics),
+    }
+  }
+}
+
+/** `config` is for `auto_complete_config`, and `args` for `initialize`. */
+function sourceOf({ draft, version, directory, path, incomplete }: ModelLoad, { name, kind, device }: PlacedInstance) {
+  const args = {
+    model_name: draft.name,
+    model_version: String(version),
+    model_repository: directory,
+    model_instance_name: name,
+    model_instance_kind: kind,
+    model_instance_device_id: String(device.kind === 'gpu' ? device.id : 0),
+  }
+  return { path, config: incomplete, args }
+}

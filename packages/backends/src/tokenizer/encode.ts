@@ -1,0 +1,94 @@
+// Texts to token ids.
+import { isUtf8 } from 'node:buffer'
+import { decodeStrings, invalidArgument, messageOf, type EncodedTensor } from '@consort/tensor'
+import type { Tokenizer } from 'tokenizers'
+import { checkAligned, numbersOf, setIntegers, type Step } from '../builtin/step.ts'
+import type { EncodeSettings } from './settings.ts'
+import { mapRows, readTokenizer } from './tokenizer-file.ts'
+import { keptTokens } from './truncation.ts'
+
+const STRATEGIES = { LongestFirst: 'longest_first', OnlyFirst: 'only_first', OnlySecond: 'only_second' } as const
+/** For a file that does not pad. A language model has no token for it, and is padded with its end of text. */
+const PAD_TOKENS = ['[PAD]', '<pad>', '<|pad|>', '<|padding|>', '<|endoftext|>', '<|end_of_text|>', '</s>']
+
+export async function openEncoder(path: string, settings: EncodeSettings): Promise<Step> {
+  const { tokenizer, truncation, padding } = await readTokenizer(path)
+  const { addSpecialTokens, maxTextBytes } = settings
+  const maxLength = settings.maxLength ?? truncation?.max_length ?? 0
+  const padsLeft = (settings.paddingSide ?? padding?.direction.toLowerCase()) === 'left'
+  const pads = {
+    input_ids: padIdOf(tokenizer, settings.padToken, padding?.pad_id),
+    attention_mask: 0,
+    token_type_ids: padding?.pad_type_id ?? 0,
+  }
+  const specialsOf = async (pair: string | null) => (await tokenizer.encode('', pair, { addSpecialTokens })).getLength()
+  const specials = { single: await specialsOf(null), pair: await specialsOf('') }
+
+  if (maxLength === 0 && (settings.truncation ?? settings.truncationSide)) {
+    throw new Error(`parameter '${settings.truncation ? 'truncation' : 'truncation_side'}' needs a 'max_length'`)
+  }
+  const strategy = settings.truncation ?? STRATEGIES[truncation?.strategy ?? 'LongestFirst']
+  const side = settings.truncationSide ?? (truncation?.direction === 'Left' ? 'left' : 'right')
+
+  async function encode(row: number, text: Buffer, pair: Buffer | undefined) {
+    const texts = [toText('text', row, text, maxTextBytes), pair && toText('text_pair', row, pair, maxTextBytes)]
+    const encoding = await tokenizer.encode(texts[0]!, texts[1], { addSpecialTokens }).catch((error: unknown) => {
+      throw invalidArgument(`text ${row} cannot be tokenized: ${messageOf(error)}`)
+    })
+    let [ids, types] = [encoding.getIds(), encoding.getTypeIds()]
+    if (maxLength > 0 && ids.length > maxLength) {
+      const kept = keptTokens(encoding.getSequenceIds(), { maxLength, strategy, side })
+      if (!kept) {
+        const limit = `'max_length' is ${maxLength}, and 'truncation' is '${strategy}'`
+        throw invalidArgument(`text ${row} has ${ids.length} tokens, but ${limit}`)
+      }
+      ids = ids.filter((_, at) => kept[at])
+      types = types.filter((_, at) => kept[at])
+    }
+    return { input_ids: ids, attention_mask: ids.map(() => 1), token_type_ids: types }
+  }
+
+  return {
+    check({ inputs }) {
+      const added = inputs.some(({ name }) => name === 'text_pair') ? specials.pair : specials.single
+      if (maxLength === 0 || maxLength > added) return
+      throw new Error(`parameter 'max_length' must be above ${added}, the special tokens' share, but is ${maxLength}`)
+    },
+
+    async run(inputs, wanted, allocate) {
+      const { text, text_pair: pair } = inputs
+      if (pair) checkAligned(inputs, 'text_pair', 'text', pair.shape.length)
+      const [texts, pairs] = [decodeStrings(text!.bytes), pair && decodeStrings(pair.bytes)]
+      const rows = await mapRows(texts.length, (row) => encode(row, texts[row]!, pairs?.[row]))
+      const longest = rows.reduce((longest, row) => Math.max(longest, row.input_ids.length), 0)
+
+      const outputs: Record<string, EncodedTensor> = {}
+      for (const name of Object.keys(wanted) as (keyof typeof pads)[]) {
+        const data = numbersOf((outputs[name] = allocate(name, wanted[name]!, text!.shape.with(-1, longest))))
+        rows.forEach(({ [name]: values }, row) => {
+          const filler = new Array<number>(longest - values.length).fill(pads[name])
+          setIntegers(data, padsLeft ? filler.concat(values) : values.concat(filler), row * longest)
+        })
+      }
+      return outputs
+    },
+  }
+}
+
+function padIdOf(tokenizer: Tokenizer, padToken: string | undefined, fileId: number | undefined): number {
+  if (padToken === undefined) {
+    return fileId ?? PAD_TOKENS.map((token) => tokenizer.tokenToId(token)).find((id) => id !== null) ?? 0
+  }
+  const id = tokenizer.tokenToId(padToken)
+  if (id === null) throw new Error(`parameter 'pad_token' must be a token of the vocabulary, not '${padToken}'`)
+  return id
+}
+
+function toText(input: string, row: number, bytes: Buffer, maxBytes: number): string {
+  // A text is tokenized whole before it is cut, so `max_length` does not bound the work.
+  if (bytes.length > maxBytes) {
+    throw invalidArgument(`${input} ${row} is longer than 'max_text_bytes': ${bytes.length} against ${maxBytes}`)
+  }
+  if (!isUtf8(bytes)) throw invalidArgument(`${input} ${row} is not UTF-8`)
+  return bytes.toString()
+}

@@ -1,0 +1,62 @@
+import type { Parameters } from '@consort/config'
+import { ID_TYPES, MASK_TYPES, MOST_INT32, type Define, type Definition } from '../builtin/ports.ts'
+
+/** What is undefined is as the tokenizer's file has it. */
+export interface EncodeSettings {
+  readonly kind: 'encode'
+  /** 0 is no limit. */
+  readonly maxLength: number | undefined
+  readonly truncation: 'longest_first' | 'only_first' | 'only_second' | 'refuse' | undefined
+  readonly truncationSide: 'left' | 'right' | undefined
+  readonly paddingSide: 'left' | 'right' | undefined
+  readonly padToken: string | undefined
+  readonly addSpecialTokens: boolean
+  readonly maxTextBytes: number
+}
+
+export interface DecodeSettings {
+  readonly kind: 'decode'
+  readonly skipSpecialTokens: boolean
+}
+
+export const defineTokenizer: Define<EncodeSettings | DecodeSettings> = (parameters) =>
+  parameters.choice('mode', ['encode', 'decode']) === 'decode' ? decoder(parameters) : encoder(parameters)
+
+function encoder(parameters: Parameters): Definition<EncodeSettings> {
+  return {
+    settings: {
+      kind: 'encode',
+      maxLength: parameters.count('max_length', 0, MOST_INT32),
+      truncation: parameters.choice('truncation', ['longest_first', 'only_first', 'only_second', 'refuse']),
+      truncationSide: parameters.choice('truncation_side', ['left', 'right']),
+      paddingSide: parameters.choice('padding_side', ['left', 'right']),
+      padToken: parameters.text('pad_token'),
+      addSpecialTokens: parameters.flag('add_special_tokens') ?? true,
+      maxTextBytes: parameters.count('max_text_bytes', 1, 2 ** 28) ?? 2 ** 18,
+    },
+    maxBatchSize: 32,
+    inputs: [
+      { name: 'text', types: ['BYTES'], dims: [1] },
+      { name: 'text_pair', types: ['BYTES'], dims: [1], presence: 'optional' },
+    ],
+    outputs: [
+      { name: 'input_ids', types: ID_TYPES, dims: [-1] },
+      { name: 'attention_mask', types: MASK_TYPES, dims: [-1] },
+      { name: 'token_type_ids', types: ID_TYPES, dims: [-1] },
+    ],
+    absent: { ids: "takes the parameter 'mode' to be 'decode'" },
+  }
+}
+
+function decoder(parameters: Parameters): Definition<DecodeSettings> {
+  return {
+    settings: { kind: 'decode', skipSpecialTokens: parameters.flag('skip_special_tokens') ?? true },
+    mode: 'decode',
+    maxBatchSize: 32,
+    inputs: [
+      { name: 'ids', types: ID_TYPES, dims: [-1] },
+      { name: 'previous_ids', types: ID_TYPES, dims: [-1], presence: 'optional' },
+    ],
+    outputs: [{ name: 'text', types: ['BYTES'], dims: [1] }],
+  }
+}

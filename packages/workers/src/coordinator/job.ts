@@ -1,0 +1,212 @@
+import { isEmpty } from '@consort/protocol'
+import { isFailure, toInnerForm, type CallContent, type Outcome, type Window } from '@consort/scheduler'
+import { aligned, releaseAll, type TensorRef } from '@consort/tensor'
+import type { Frame } from '../protocol/frames.ts'
+import { CANCEL, type CallOptions, type Result, type Run } from '../protocol/messages.ts'
+import type { WireCall, WireResponse, WireTensor } from '../protocol/messages.ts'
+import { deathOf, type JobHandle, type JobResult, type JobStep, type Work } from './contracts.ts'
+import type { Environment } from './environment.ts'
+import { Lease } from './lease.ts'
+import { orderOutputs } from './outputs.ts'
+import { ItemStream } from './stream.ts'
+
+const NO_LEASE = { offset: 0, byteLength: 0 }
+const ONE_RESPONSE: Window = { items: 1, bytes: 0 }
+/** A stream or a script may send without end, so it is leased this much at a time. */
+const STRETCH_BYTES = 64 * 1024
+
+/** What a job needs of its worker's connection. */
+export interface JobContext {
+  readonly environment: Environment
+  readonly owner: number
+  readonly usesLeases: boolean
+  /** A guess of what the next job will send. */
+  expectedBytes: number
+  send(frame: Frame): void
+  sendSoon(frame: () => Frame): void
+}
+
+/** One job on a worker's socket. It lasts until the worker has sent its result, and ended its streams. */
+export class RemoteJob implements JobHandle {
+  readonly id: number
+  readonly work: Work
+  readonly onResult: (result: JobResult) => void
+  readonly #steps: readonly JobStep[]
+  readonly #context: JobContext
+  readonly #claim: number
+  #state: 'sent' | 'recalled' | 'reported' = 'sent'
+  #lease: Lease | undefined
+  /** What it has sent in all, and the most in one frame. */
+  #sentBytes = 0
+  #largestBytes = 0
+  /** By call. */
+  #streams: (ItemStream | undefined)[] | undefined
+
+  constructor(id: number, work: Work, steps: readonly JobStep[], context: JobContext, onResult: RemoteJob['onResult']) {
+    const { file, budget } = context.environment
+    this.id = id
+    this.work = work
+    this.onResult = onResult
+    this.#steps = steps
+    this.#context = context
+    this.#claim = file.claims.open()
+    if (context.usesLeases) this.#lease = Lease.open(file.arena, budget, 0, context.expectedBytes)
+  }
+
+  get started(): number {
+    return Math.min(this.#context.environment.file.claims.started(this.#claim), this.#steps.length)
+  }
+
+  get isOver(): boolean {
+    return this.#state === 'reported' && !this.#streams?.some((stream) => stream && stream.state !== 'ended')
+  }
+
+  describe(): Run {
+    const { calls, onward } = this.work
+    const chain: Run['chain'][number][] = []
+    for (let at = 1; at < this.#steps.length; at++) {
+      chain.push({ model: this.#steps[at]!.id, sources: onward[at - 1]!.sources, outputs: onward[at - 1]!.outputs })
+    }
+    return {
+      job: this.id,
+      claim: this.#claim,
+      lease: this.#lease ?? NO_LEASE,
+      model: this.#steps[0]!.id,
+      calls: calls.map((call, at) => this.#describeCall(call, at)),
+      chain,
+    }
+  }
+
+  recall(isAbandoned: boolean): number {
+    const started = Math.min(this.#context.environment.file.claims.recall(this.#claim, isAbandoned), this.#steps.length)
+    if (started > 0) return started
+    this.#state = 'recalled'
+    this.#endLease()
+    return 0
+  }
+
+  cancel(call: number): void {
+    if (this.#steps[0]!.runsCode) this.#context.send({ kind: CANCEL, words: [this.id, call] })
+  }
+
+  /** Swaps the lease for one of at least `byteLength`. Throws if there is no room. */
+  growLease(byteLength: number): [offset: number, byteLength: number] {
+    const { file, budget } = this.#context.environment
+    const isSize = Number.isSafeInteger(byteLength) && byteLength >= 0
+    if (!this.#context.usesLeases || !isSize) throw new TypeError('a lease must have a size')
+    this.#endLease()
+    const lease = (this.#lease = Lease.open(file.arena, budget, byteLength, STRETCH_BYTES))
+    return [lease.offset, lease.byteLength]
+  }
+
+  /** Takes over all the tensors that the worker wrote, or throws and takes none. */
+  adopt(wires: readonly WireTensor[]): TensorRef[] {
+    const { environment, owner } = this.#context
+    const tensors: TensorRef[] = []
+    if (this.#state === 'recalled') throw new Error(`job ${this.id} was recalled`)
+    try {
+      for (const { datatype, shape, offset, byteLength } of wires) {
+        const block = this.#lease?.adopt(offset, byteLength) ?? environment.file.arena.adopt(owner, offset, byteLength)
+        tensors.push({ datatype, shape, block })
+        this.#sentBytes += aligned(byteLength)
+      }
+      return tensors
+    } catch (error) {
+      releaseAll(tensors)
+      throw error
+    }
+  }
+
+  receiveItem(call: number, response: WireResponse): void {
+    const stream = this.#streamOf(call)
+    if (stream.state === 'ended') throw new Error(`call ${call} of job ${this.id} has ended`)
+    const sentBytes = this.#sentBytes
+    const outcome = response.isEmpty ? undefined : this.#outcomeOf(0, call, response)
+    this.#largestBytes = Math.max(this.#largestBytes, this.#sentBytes - sentBytes)
+    if (outcome && isFailure(outcome) && !response.detail?.error) stream.fail(outcome)
+    stream.receive(outcome, response.isFinal || response.isEmpty, response.detail?.parameters)
+  }
+
+  /** Throws if the result makes no sense, and then leaves the job as it was. */
+  receiveResult({ steps, responses }: Result): JobResult {
+    const expected = steps.length === 0 ? 0 : this.work.calls.length
+    const isSound = responses.length === expected && steps.length <= this.#steps.length
+    if (this.#state === 'reported' || !isSound || (steps.length === 0 && this.#streams)) {
+      throw new Error(`job ${this.id} has no such result`)
+    }
+    const sentBytes = this.#sentBytes
+    const outcomes: (Outcome | undefined)[] = []
+    try {
+      responses.forEach((response, call) => {
+        if (response.isEmpty) this.#streamOf(call)
+        else if (this.#streams?.[call]) throw new Error(`call ${call} of job ${this.id} is answered twice`)
+        outcomes.push(response.isEmpty ? undefined : this.#outcomeOf(steps.length - 1, call, response))
+      })
+    } catch (error) {
+      for (const outcome of outcomes) if (outcome && !isFailure(outcome)) releaseAll(outcome)
+      throw error
+    }
+    this.#largestBytes = Math.max(this.#largestBytes, this.#sentBytes - sentBytes)
+    this.#state = 'reported'
+    const hasDetail = responses.some(({ detail }) => detail)
+    return { steps, outcomes, parameters: hasDetail ? responses.map(({ detail }) => detail?.parameters) : undefined }
+  }
+
+  /** For when it is over, or its process has ended with `cause`. */
+  end(cause?: string): void {
+    const context = this.#context
+    const neededBytes = Math.max(this.#largestBytes, Math.min(this.#sentBytes, STRETCH_BYTES))
+    context.expectedBytes = Math.max(neededBytes, Math.floor(context.expectedBytes * 0.875))
+    context.environment.file.claims.close(this.#claim)
+    this.#endLease()
+    if (cause !== undefined)
+      for (const stream of this.#streams ?? []) stream?.fail(deathOf(this.#steps[0]!.config, cause))
+  }
+
+  #describeCall(call: CallContent, at: number): WireCall {
+    const { config, runsCode } = this.#steps[0]!
+    const inputs: WireTensor[] = []
+    for (let index = 0; index < config.inputs.length; index++) {
+      const input = call.inputs[index]
+      if (!input) continue
+      const { datatype, shape, block } = toInnerForm(config, config.inputs[index]!, input)
+      inputs.push({ index, datatype, shape, offset: block.offset, byteLength: block.byteLength })
+    }
+    const window = config.decoupled ? this.work.windowOf(at) : ONE_RESPONSE
+    return { inputs, outputs: call.outputs, window, options: runsCode ? optionsOf(call) : undefined }
+  }
+
+  #streamOf(call: number): ItemStream {
+    const open = this.#streams?.[call]
+    if (open) return open
+    if (this.#state !== 'sent' || !this.work.calls[call]) throw new Error(`job ${this.id} has no stream ${call}`)
+    return ((this.#streams ??= [])[call] = new ItemStream(this.id, call, this.work, this.#context.sendSoon))
+  }
+
+  #outcomeOf(stepIndex: number, call: number, { tensors: wires, detail }: WireResponse): Outcome {
+    const { environment, usesLeases } = this.#context
+    const step = this.#steps[stepIndex]!
+    const tensors = this.adopt(wires)
+    // A thread that allocates by itself sees only the arena, and the budget counts more than that.
+    const overflow = usesLeases || tensors.length === 0 ? undefined : environment.budget.overflow(0)
+    const failure = detail?.error ?? overflow
+    if (failure) {
+      releaseAll(tensors)
+      const subject = detail?.error ? '' : `the outputs of model '${step.config.name}': `
+      return { code: failure.code, message: subject + failure.message }
+    }
+    const { outputs } = stepIndex === 0 ? this.work.calls[call]! : this.work.onward[stepIndex - 1]!
+    return orderOutputs(step, outputs, wires, tensors, environment.log)
+  }
+
+  #endLease(): void {
+    this.#lease?.end()
+    this.#lease = undefined
+  }
+}
+
+function optionsOf({ options: { id, parameters, timeoutUs, sequence }, span }: CallContent): CallOptions | undefined {
+  const trace = span?.carrier
+  if (!id && !timeoutUs && !sequence && !trace && isEmpty(parameters)) return undefined
+  return { id, parameters, timeoutUs, sequence, trace }
+}

@@ -1,0 +1,220 @@
+/*
+ * A worker's process, and what it is started with:
+ *
+ *   fd 0     closes when the server is gone
+ *   fd 1, 2  go to the log, line by line
+ *   fd 3     a socket: the worker's, or in a Node host the main thread's
+ *   fd 4     the arena's file
+ *   fd 5     in a Node host, a socket that brings the socket of each new thread
+ */
+import { ChildProcess, spawn } from 'node:child_process'
+import { closeSync } from 'node:fs'
+import type { Socket } from 'node:net'
+import { messageOf, type LogLevel } from '@consort/tensor'
+import { Channel, dispatch } from '../protocol/channel.ts'
+import type { CoordinatorOperations, HostOperations } from '../protocol/operations.ts'
+import { sendDescriptor, socketPair } from '../system.ts'
+import { Connection, type ConnectionOwner } from './connection.ts'
+import type { ProcessLink, Program, Services } from './contracts.ts'
+import type { Environment } from './environment.ts'
+import { onLines } from './lines.ts'
+
+const LEVELS: readonly LogLevel[] = ['debug', 'info', 'warn', 'error']
+const MAX_OUTPUT_LINE_CHARACTERS = 16 * 2 ** 10
+const KEPT_OUTPUT_LINES = 10
+const KEPT_OUTPUT_CHARACTERS = 2000
+/** Node prints these after the reason for an abort, and they would push it out. */
+const NATIVE_FRAME = /^ ?\d+: 0x[\da-f]+ /
+/** A child of the model may keep its pipes open for ever, so their end is awaited only this long. */
+const DRAIN_MS = 250
+/** For exit handlers after a model has been closed, or for a process that has closed a socket to say how it dies. */
+const EXIT_MS = 2000
+/** A process that exits with this status cannot run here at all, and has printed what to do. */
+const UNFIT_STATUS = 78
+
+export class WorkerProcess implements ProcessLink, ConnectionOwner {
+  readonly usesLeases: boolean
+  readonly handlers: object
+  readonly control: Channel<HostOperations> | undefined
+  hasEnded = false
+  readonly #environment: Environment
+  readonly #child: ChildProcess
+  readonly #services: Services | undefined
+  readonly #exited: Promise<void>
+  readonly #connections = new Set<Connection>()
+  readonly #lastOutput: string[] = []
+  /** Our ends of its fd 3 and fd 5, where no channel has them. */
+  readonly #sockets: number[] = []
+  /** The pipes and sockets that may still have something to read. */
+  readonly #undrained = new Set<object>()
+  #onDrained: (() => void) | undefined
+  #cause: string | undefined
+
+  constructor(program: Program, environment: Environment, onExit: (cause: string) => void) {
+    const log = (level: LogLevel, message: string): void => environment.log[level](program.logFields, message)
+    this.#environment = environment
+    this.#services = program.services?.()
+    this.usesLeases = !program.isNodeHost
+    this.handlers = {
+      ...this.#services?.handlers,
+      log: ({ level, message }) => log(LEVELS.includes(level) ? level : 'info', String(message)),
+      ping() {},
+      fatal: ({ cause }) => void this.kill(String(cause)),
+    } satisfies Omit<CoordinatorOperations, 'lease'>
+
+    const child = (this.#child = this.#spawn(program))
+    ;(child.stdin as Socket | undefined)?.unref().on('error', () => {})
+    this.#relay(child.stdout as Socket | undefined, (line) => log('info', line))
+    this.#relay(child.stderr as Socket | undefined, (line) => log('warn', line))
+    if (program.isNodeHost && this.#sockets.length > 0) {
+      this.control = new Channel(this.#sockets.shift()!, 'coordinator', {
+        onFrame: ({ kind }) => this.reject(`it is of an unknown kind, ${kind}`),
+        onRequest: (operation, args) => dispatch(this.handlers, operation, args),
+        onError: (error) => this.reject(error),
+        onClose: () => this.#onSocketClosed(this),
+      })
+      this.#undrained.add(this)
+    }
+    this.#exited = this.#ending().then((cause) => this.#end(cause, onExit))
+    child.unref()
+  }
+
+  get pid(): number {
+    return this.#child.pid ?? 0
+  }
+
+  /** Throws if the server has no descriptor left. */
+  addWorker(modules: readonly string[]): Connection {
+    if (this.hasEnded || this.#sockets.length === 0) throw new Error(`its process ended: ${this.#cause}`)
+    const [ours, theirs] = this.control ? socketPair() : [this.#sockets.shift()!]
+    const connection = new Connection(ours, modules, this.#environment, this)
+    this.#connections.add(connection)
+    this.#undrained.add(connection)
+    if (theirs === undefined) return connection
+    try {
+      sendDescriptor(this.#sockets[0]!, theirs)
+      this.control!.notify('addThread', {
+        owner: connection.owner,
+        budgetBytes: this.#environment.file.arena.capacityBytes,
+      })
+    } catch {
+      // The host is dying. The worker's socket closes with `theirs`, and so ends it if it is not.
+    }
+    closeSync(theirs)
+    return connection
+  }
+
+  kill(cause: string): Promise<void> {
+    this.#cause ??= cause
+    this.#child.ref()
+    // With no pid, the signal would go to our own process group.
+    if (this.pid) this.#child.kill('SIGKILL')
+    return this.#exited
+  }
+
+  stop(): Promise<void> {
+    this.#cause ??= 'it was stopped'
+    return this.control ? this.kill(this.#cause) : this.#killLater()
+  }
+
+  reject(error: unknown): void {
+    void this.kill(`it sent a bad message: ${messageOf(error)}`)
+  }
+
+  onClose(connection: Connection): void {
+    if (!connection.hasEnded) return this.#onSocketClosed(connection)
+    this.#connections.delete(connection)
+    this.#markDrained(connection)
+  }
+
+  /** Node throws some failures to start, such as ENOMEM, and emits others. This emits them all. */
+  #spawn({ command, args, env, isNodeHost }: Program): ChildProcess {
+    const theirs: number[] = []
+    try {
+      for (let count = isNodeHost ? 2 : 1; count > 0; count--) {
+        const pair = socketPair()
+        this.#sockets.push(pair[0])
+        theirs.push(pair[1])
+      }
+      return spawn(command, args, {
+        // In a group of its own, so that whatever the model starts can be ended with it.
+        detached: true,
+        // ONNX Runtime's telemetry is on unless its process starts with this, and a Python model may use it too.
+        env: { ...env, ORT_DISABLE_TELEMETRY: '1' },
+        stdio: ['pipe', 'pipe', 'pipe', theirs[0], this.#environment.file.fd, ...theirs.slice(1)],
+      })
+    } catch (error) {
+      const failed = new ChildProcess()
+      this.#cause = `it could not be started: ${messageOf(error)}`
+      for (const fd of this.#sockets.splice(0)) closeSync(fd)
+      process.nextTick(() => failed.emit('error', error))
+      return failed
+    } finally {
+      for (const fd of theirs) closeSync(fd)
+    }
+  }
+
+  #relay(output: Socket | undefined, log: (line: string) => void): void {
+    if (!output) return
+    this.#undrained.add(output)
+    output.on('error', () => {}).on('close', () => this.#markDrained(output))
+    onLines(output.unref(), MAX_OUTPUT_LINE_CHARACTERS, (line) => {
+      if ((line = line.trimEnd()) === '') return
+      if (!NATIVE_FRAME.test(line) && this.#lastOutput.push(line) > KEPT_OUTPUT_LINES) this.#lastOutput.shift()
+      log(line)
+    })
+  }
+
+  /** The process is dying, and will say how. One that lives on with a closed socket is of no use. */
+  #onSocketClosed(reader: object): void {
+    this.#markDrained(reader)
+    if (!this.hasEnded) void this.#killLater()
+  }
+
+  #killLater(): Promise<void> {
+    const timer = setTimeout(() => void this.kill('it closed its socket'), EXIT_MS)
+    return this.#exited.then(() => clearTimeout(timer))
+  }
+
+  #markDrained(reader: object): void {
+    this.#undrained.delete(reader)
+    if (this.#undrained.size === 0) this.#onDrained?.()
+  }
+
+  async #ending(): Promise<string> {
+    const status = await new Promise<number | string>((resolve) => {
+      this.#child.on(
+        'error',
+        (error) => this.pid || resolve((this.#cause ??= `it could not be started: ${error.message}`)),
+      )
+      this.#child.once('exit', (code, signal) => resolve(code ?? signal!))
+    })
+    try {
+      if (this.pid) process.kill(-this.pid, 'SIGKILL')
+    } catch {
+      // The model has left no process behind.
+    }
+    let timer: NodeJS.Timeout | undefined
+    await new Promise<void>((resolve) => {
+      this.#onDrained = resolve
+      timer = setTimeout(() => setImmediate(resolve), this.#undrained.size === 0 ? 0 : DRAIN_MS)
+    })
+    clearTimeout(timer)
+    const output = this.#lastOutput.join('\n').slice(-KEPT_OUTPUT_CHARACTERS)
+    if (status === UNFIT_STATUS && output) return output
+    const cause =
+      this.#cause ?? (typeof status === 'string' ? `it was killed by ${status}` : `it exited with code ${status}`)
+    return output ? `${cause}. The last of its output:\n${output}` : cause
+  }
+
+  #end(cause: string, onExit: (cause: string) => void): void {
+    this.hasEnded = true
+    this.#cause = cause
+    for (const pipe of this.#child.stdio ?? []) pipe?.destroy()
+    for (const fd of this.#sockets.splice(0)) closeSync(fd)
+    this.control?.close(cause)
+    this.#services?.end()
+    onExit(cause)
+    for (const connection of this.#connections) connection.end(cause)
+  }
+}

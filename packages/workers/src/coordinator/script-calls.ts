@@ -1,0 +1,119 @@
+import { isFailure } from '@consort/scheduler'
+import { releaseAll, type Failure, type TensorList, type TensorRef } from '@consort/tensor'
+import { IdMap } from '../id-map.ts'
+import type { Frame } from '../protocol/frames.ts'
+import { encodeAnswer, type CallDetail, type WireTensor } from '../protocol/messages.ts'
+import type { Work } from './contracts.ts'
+import type { Environment, ScriptRequest, ScriptResponse } from './environment.ts'
+
+const DURING_WARMUP: Failure = { code: 'UNAVAILABLE', message: 'a model cannot call others during its warm-up' }
+
+interface Unread {
+  readonly tensors: TensorList
+  readonly credit: (() => void) | undefined
+}
+
+interface ScriptCall {
+  /** Set until its last answer has been sent. */
+  running: { cancel(): void } | undefined
+  isAnswered: boolean
+  /** Oldest first. */
+  readonly unread: Unread[]
+}
+
+/** The calls that one worker's script has made to other models. An answer's tensors are held until it has been read. */
+export class ScriptCalls {
+  readonly #environment: Environment
+  readonly #send: (frame: Frame) => void
+  readonly #calls = new IdMap<ScriptCall>()
+  #hasEnded = false
+
+  constructor(environment: Environment, send: (frame: Frame) => void) {
+    this.#environment = environment
+    this.#send = send
+  }
+
+  /** Takes over the tensors. */
+  make(id: number, work: Work, detail: CallDetail, wires: readonly WireTensor[], tensors: readonly TensorRef[]): void {
+    if (this.#calls.get(id)) {
+      releaseAll(tensors)
+      throw new Error(`call ${id} is made twice`)
+    }
+    const call: ScriptCall = { running: undefined, isAnswered: false, unread: [] }
+    const answer = (outcome: ScriptResponse | Failure, credit?: () => void) => this.#answer(id, call, outcome, credit)
+    this.#calls.set(id, call)
+    if (!work.call) {
+      releaseAll(tensors)
+      return answer(DURING_WARMUP)
+    }
+    call.running = this.#environment.infer(work as Required<Work>, toRequest(detail, wires, tensors), answer)
+  }
+
+  /** The script has taken the oldest unread answer to a call. */
+  read(id: number): void {
+    const call = this.#calls.get(id)
+    const unread = call?.unread.shift()
+    if (!call || !unread) throw new Error(`call ${id} has no unread answer`)
+    if (call.isAnswered && call.unread.length === 0) this.#calls.delete(id)
+    release(unread)
+    this.#environment.budget.recheck()
+  }
+
+  cancel(id: number): void {
+    const call = this.#calls.get(id)
+    if (!call?.isAnswered) call?.running?.cancel()
+  }
+
+  /** For when the worker has ended. */
+  end(): void {
+    this.#hasEnded = true
+    for (const call of this.#calls.values()) {
+      if (!call.isAnswered) call.running?.cancel()
+      call.unread.splice(0).forEach(release)
+    }
+  }
+
+  #answer(id: number, call: ScriptCall, outcome: ScriptResponse | Failure, credit: (() => void) | undefined): void {
+    const { version, outputs, final, flagsOnly, error, parameters } = isFailure(outcome) ? failed(outcome) : outcome
+    call.isAnswered = final
+    if (this.#hasEnded) return release({ tensors: outputs, credit })
+    call.unread.push({ tensors: outputs, credit })
+    const tensors = outputs.map(({ datatype, shape, block: { offset, byteLength } }, index) => {
+      return { index, datatype, shape, offset, byteLength }
+    })
+    const names = outputs.map(({ name }) => name)
+    const detail = { names, parameters, error: error && { code: error.code, message: error.message } }
+    this.#send(encodeAnswer(id, version, { isFinal: final, isEmpty: flagsOnly, tensors, detail }))
+  }
+}
+
+function toRequest(detail: CallDetail, wires: readonly WireTensor[], tensors: readonly TensorRef[]): ScriptRequest {
+  const { id = '', parameters = {}, priority = 0, timeoutUs = 0, sequence } = detail.options ?? {}
+  return {
+    model: detail.model,
+    version: Number(detail.version),
+    options: {
+      id,
+      parameters,
+      priority: Number(priority),
+      timeoutUs: Number(timeoutUs),
+      sequence: sequence && { id: sequence.id, start: Boolean(sequence.start), end: Boolean(sequence.end) },
+    },
+    inputs: tensors.map(({ datatype, shape, block }, at) => {
+      return { name: detail.names[wires[at]!.index]!, datatype, shape, block }
+    }),
+    outputs: detail.outputs,
+    isUnowned: detail.isUnowned === true,
+    member: detail.member,
+    streams: detail.streams === true,
+  }
+}
+
+function failed(error: Failure): ScriptResponse {
+  return { version: 0, outputs: [], final: true, flagsOnly: false, error, parameters: undefined }
+}
+
+function release({ tensors, credit }: Unread): void {
+  releaseAll(tensors)
+  credit?.()
+}
