@@ -40,7 +40,7 @@ export function checkContents(folder: string, isForEveryPlatform: boolean): stri
     files.filter((file) => !EXPECTED.test(file) || STRAY.test(file)),
     [],
   )
-  const platforms = files.flatMap((file) => /(\w+\/\w+)\/onnxruntime_binding\.node$/.exec(file)?.[1] ?? [])
+  const platforms = files.flatMap((file) => /(\w+\/\w+)\/libonnxruntime\.(so\.1|1\.dylib)$/.exec(file)?.[1] ?? [])
   assert.deepEqual(platforms.sort(), isForEveryPlatform ? PLATFORMS : [`${process.platform}/${process.arch}`])
   assert(!readFileSync(join(folder, 'dist/python/consort_host/host.py')).includes('\r'), 'its lines end in CRLF')
 
