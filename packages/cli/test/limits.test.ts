@@ -36,7 +36,7 @@ t.test('the table of limits has the values of the code', async (t) => {
   const expected = {
     'All tensor memory': 'A quarter of memory',
     'A queue that keeps growing': time(flags.overloadSecs * 1000),
-    'Unanswered requests of a model': count(SMALL_BACKLOG),
+    'Requests that a model may fall behind': count(SMALL_BACKLOG),
     "An HTTP body's JSON": size(flags.httpMaxInputSize),
     'A gRPC message': 'Half of the budget, and 2 GiB',
     'What a gRPC message decodes to': size(MOST_DECODED_BYTES),

@@ -1,4 +1,4 @@
-import { REQUEST_COST_BYTES, type Budget } from '@consort/scheduler'
+import { REQUEST_COST_BYTES, type Budget, type RequestGroup } from '@consort/scheduler'
 import type { Failure } from '@consort/tensor'
 
 const CLOSING: Failure = { code: 'UNAVAILABLE', message: 'the server is shutting down' }
@@ -17,8 +17,10 @@ export class Admission {
   }
 
   /** Why a request that brings `byteLength` cannot come in now, if it cannot. A throw would cost a stack trace. */
-  refusal(byteLength: number): Failure | undefined {
-    return this.#closing ? CLOSING : this.#budget.refusal(byteLength + REQUEST_COST_BYTES)
+  refusal(group: RequestGroup, model: string, byteLength: number): Failure | undefined {
+    if (this.#closing) return CLOSING
+    const costBytes = byteLength + REQUEST_COST_BYTES
+    return this.#budget.refusal(costBytes) ?? this.#budget.refusalIn(group, model, costBytes)
   }
 
   /** Refuses new requests and waits for the others. After `timeoutMs` it cancels them, and gives false. */

@@ -1,6 +1,6 @@
 import { OUTSIDE_SEQUENCE } from '@consort/protocol'
 import type { InferRequest, Parameters, RequestedOutput, RequestOptions, ResponseOutput } from '@consort/protocol'
-import { discard, StallWatch, type Overload } from '@consort/scheduler'
+import { discard, StallWatch, type ListNode, type Overload, type RequestGroup } from '@consort/scheduler'
 import type { Caller, Response, SchedulerContext, Servable, Span, Submitted, Ticket, Wait } from '@consort/scheduler'
 import { releaseAll, toFailure, type Arena, type Failure, type Logger, type TensorList } from '@consort/tensor'
 import type { Admission } from './admission.ts'
@@ -21,8 +21,12 @@ export interface Gateway extends SchedulerContext {
   readonly redact: Redact
   /** How long a model's queue may keep growing. 0 is for ever. */
   readonly overloadUs: number
-  /** Each model version puts in its own. */
-  readonly overload?: Overload | undefined
+}
+
+/** Those parts, with what each model version has for itself. */
+export interface ModelGateway extends Gateway {
+  readonly overload: Overload | undefined
+  readonly group: RequestGroup
 }
 
 export interface Target {
@@ -36,7 +40,7 @@ export interface Target {
 
 /** One client request, from the front's request type to the scheduler and back. */
 export class Exchange implements Caller, Submitted, Cancellable {
-  readonly #gateway: Gateway
+  readonly #gateway: ModelGateway
   readonly #target: Target
   readonly #listener: InferListener
   readonly #overload: Overload | undefined
@@ -44,15 +48,15 @@ export class Exchange implements Caller, Submitted, Cancellable {
   readonly #asked: readonly RequestedOutput[]
   #wanted: readonly number[] = []
   #ticket: Ticket | undefined
+  /** Its place in the overload policy, until its first response. */
+  #unserved: ListNode<Ticket> | undefined
   #call: Submitted | undefined
   #stall: StallWatch | undefined
   #span: Span | undefined
   #mayHaveRun = false
   #isAnswered = false
-  #hasResponded = false
-  #wasAbandoned = false
 
-  constructor(gateway: Gateway, target: Target, request: InferRequest, listener: InferListener) {
+  constructor(gateway: ModelGateway, target: Target, request: InferRequest, listener: InferListener) {
     this.#gateway = gateway
     this.#target = target
     this.#listener = listener
@@ -71,25 +75,27 @@ export class Exchange implements Caller, Submitted, Cancellable {
   }
 
   #submit(request: InferRequest): void {
-    const { admission, arena, budget } = this.#gateway
+    const { admission, arena, budget, group } = this.#gateway
     const { servable, holds } = this.#target
     if (!holds.isHeld)
       return this.fail({ code: 'UNAVAILABLE', message: `model '${servable.config.name}' was unloaded` })
     let inputs: TensorList = []
     let refusal = this.#overload?.refuse()
     if (refusal) return this.fail(refusal)
+    const byteLength = request.inputs.reduce((sum, input) => sum + byteLengthOf(input), 0)
     try {
       const ordered = orderInputs(servable.config, request.inputs)
       this.#wanted = wantedOutputs(servable.config, request.outputs)
-      refusal = admission.refusal(request.inputs.reduce((sum, input) => sum + byteLengthOf(input), 0))
-      if (!refusal) inputs = storeInputs(servable.config, ordered, arena)
+      refusal = admission.refusal(group, servable.config.name, byteLength)
+      if (refusal) this.#overload?.countArrival()
+      else inputs = storeInputs(servable.config, ordered, arena)
     } catch (error) {
       refusal = toFailure(error)
     }
     if (refusal) return this.fail(refusal)
-    this.#overload?.entered()
     holds.take()
-    const ticket = (this.#ticket = budget.open(this))
+    const ticket = (this.#ticket = budget.open(this, group, byteLength))
+    this.#unserved = this.#overload?.enter(ticket)
     // A queue refuses before `submit` returns. By then an ensemble may have started another of its steps.
     this.#mayHaveRun = servable.config.platform === 'ensemble'
     this.#call = servable.submit({
@@ -108,7 +114,6 @@ export class Exchange implements Caller, Submitted, Cancellable {
   }
 
   cancel(): void {
-    if (!this.#isAnswered && !this.#hasResponded) this.#wasAbandoned = true
     this.#call?.cancel()
   }
 
@@ -118,7 +123,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
 
   respond(response: Response): void {
     if (this.#isAnswered) return discard(response)
-    this.#hasResponded = true
+    this.#stopWaiting(true)
     const { outputs, final, parameters, error, flagsOnly = false } = response
     const { servable, version } = this.#target
     let named: ResponseOutput[]
@@ -151,14 +156,19 @@ export class Exchange implements Caller, Submitted, Cancellable {
 
   fail(failure: Failure): void {
     if (this.#isAnswered) return
+    this.#stopWaiting(failure.code !== 'CANCELLED' && failure.code !== 'UNAVAILABLE')
     this.#answered(failure)
     this.#listener.onFailure(this.#forClient(failure), !this.#mayHaveRun)
   }
 
   end(): void {
-    this.#overload?.left(this.#wasAbandoned)
     this.#target.holds.release()
     this.#gateway.budget.release(this.#ticket!)
+  }
+
+  #stopWaiting(wasServed: boolean): void {
+    if (this.#unserved) this.#overload!.leave(this.#unserved, wasServed)
+    this.#unserved = undefined
   }
 
   #answered(failure?: Failure): void {

@@ -1,11 +1,11 @@
 import type { OpenModel } from '@consort/backends'
 import type { ModelConfig, TensorSpec } from '@consort/config'
 import type { Graph, InferRequest, LoadedStatus, ModelMetadata, TensorMetadata } from '@consort/protocol'
-import { Ensemble, Overload } from '@consort/scheduler'
+import { Ensemble, Overload, type OverloadState } from '@consort/scheduler'
 import type { Failure } from '@consort/tensor'
 import type { Outage } from '@consort/workers'
 import { inferForDebugging } from './debug/infer.ts'
-import { Exchange, type Gateway, type Target } from './exchange.ts'
+import { Exchange, type Gateway, type ModelGateway, type Target } from './exchange.ts'
 import type { Cancellable, InferListener, RequestHeaders, ServedModel } from './service.ts'
 import { statusOf } from './status.ts'
 
@@ -31,7 +31,7 @@ export class ModelVersion implements ServedModel {
   readonly version: number
   readonly loaded: LoadedVersion
   readonly #versions: readonly number[]
-  readonly #gateway: Gateway
+  readonly #gateway: ModelGateway
 
   /** `versions` are all the loaded ones of its model. */
   constructor(loaded: LoadedVersion, versions: readonly number[], gateway: Gateway) {
@@ -39,7 +39,7 @@ export class ModelVersion implements ServedModel {
     this.version = loaded.version
     this.loaded = loaded
     this.#versions = versions
-    this.#gateway = { ...gateway, overload: watchOverload(loaded, gateway) }
+    this.#gateway = { ...gateway, overload: watchOverload(loaded, gateway), group: gateway.budget.addGroup() }
     gateway.tracing.versions.set(loaded.servable, loaded.version)
   }
 
@@ -73,9 +73,11 @@ export class ModelVersion implements ServedModel {
     return servable instanceof Ensemble ? servable.graph() : undefined
   }
 
-  shed(): Failure | undefined {
-    const { overload } = this.#gateway
-    return overload?.isShedding ? overload.refuse() : undefined
+  shed(byteLength = 0): Failure | undefined {
+    const { overload, budget, group } = this.#gateway
+    const refusal = budget.refusalIn(group, this.config.name, byteLength)
+    if (refusal) overload?.countArrival()
+    return refusal ?? overload?.refuse()
   }
 
   infer(request: InferRequest, listener: InferListener, headers?: RequestHeaders): Cancellable {
@@ -89,8 +91,11 @@ export class ModelVersion implements ServedModel {
 function watchOverload({ servable }: LoadedVersion, { clock, overloadUs, log }: Gateway): Overload | undefined {
   if (overloadUs === 0) return undefined
   const model = servable.config.name
-  return Overload.of(servable, clock, overloadUs, (refusal) => {
-    if (refusal) log.warn({ model }, `${refusal.message}; what it cannot serve is now refused`)
-    else log.info({ model }, `model '${model}' is no longer overloaded`)
-  })
+  const onChange = (state: OverloadState): void => {
+    if (state === 'normal') return log.info({ model }, `model '${model}' is no longer overloaded`)
+    const outcome =
+      state === 'deferring' ? 'cannot answer soon is deferred' : 'cannot serve is now refused (--overload-secs)'
+    log.warn({ model }, `model '${model}' is overloaded; what it ${outcome}`)
+  }
+  return Overload.of(servable, { clock, shedAfterUs: overloadUs, onChange })
 }

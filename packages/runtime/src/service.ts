@@ -27,8 +27,8 @@ export interface ServedModel {
   status(): LoadedStatus
   /** Only an ensemble has one. */
   graph(): Graph | undefined
-  /** Refuses a request that has not been read yet, if the model is overloaded. `infer` would do the same. */
-  shed(): Failure | undefined
+  /** Refuses a request of that size before it is read, if the model is overloaded or has its share of memory. */
+  shed(byteLength?: number): Failure | undefined
   /**
    * Checks the request, copies its inputs and starts it. It never throws: a refusal goes to the listener, perhaps
    * before this returns, as may the answer of an ensemble that skips all its steps. The request's bytes are not read

@@ -101,7 +101,7 @@ t.test('the byte budget', async (t) => {
   )
   held.open()
   const statuses = (await Promise.allSettled(answers)).map(({ reason }) => reason?.code ?? 'ok')
-  t.same(statuses, [...new Array(7).fill('ok'), ...new Array(3).fill('UNAVAILABLE')], 'admits up to half')
+  t.same(statuses, [...new Array(5).fill('ok'), ...new Array(5).fill('UNAVAILABLE')], "admits a model's share")
 
   await t.rejects(
     infer('e', { X: row(17 * MIB_OF_FLOATS) }),

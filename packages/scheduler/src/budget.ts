@@ -1,43 +1,29 @@
 import type { Failure } from '@consort/tensor'
 import type { Submitted } from './call.ts'
-import { NO_WAIT, type Breakable, type DeadlockWatch, type Wait } from './deadlock.ts'
-import { List, type ListNode } from './list.ts'
+import type { Breakable, DeadlockWatch } from './deadlock.ts'
+import type { ListNode } from './list.ts'
+import { RequestGroup, Ticket } from './ticket.ts'
 
 /** What a request is charged besides its tensors, so that empty ones cannot pile up without bound. */
 export const REQUEST_COST_BYTES = 4096
-
-/** An admitted request. Every call made on its behalf carries it. */
-export class Ticket {
-  /** Older requests have lower numbers. */
-  readonly number: number
-  /** How many of its calls wait for another request: at the entrance of an ensemble, or in a sequence. */
-  waits = 0
-  /** Whether it has been found to wait for a request that is paused for memory. */
-  isPassedOver = false
-  readonly request: Submitted
-  /** The request itself, and each call that a script has made for it and that has not ended. */
-  holds = 0
-  node: ListNode<Ticket> | undefined
-
-  constructor(request: Submitted, number: number) {
-    this.request = request
-    this.number = number
-  }
-}
+/** A model's requests may hold this many times the room that they leave for others. */
+const HELD_PER_FREE_BYTE = 3
+/** The steps of a model's requests may always make this share of the budget. */
+const MIN_STEP_SHARE = 1 / 64
 
 /**
  * The byte budget. Output sizes are not known beforehand, so it works in tiers: admission stops at half, first steps
- * pause at three quarters, and the last quarter is for work that is under way.
+ * pause at three quarters, and the last quarter is for work that is under way. Each model meets the first two earlier,
+ * at a threshold that falls with the room that is left, so that its backlog never takes all of that room.
  */
-export class Budget implements Breakable {
-  readonly givesWay = true
+export class Budget {
   readonly limitBytes: number
   readonly #arena: { readonly liveBytes: number }
-  readonly #tickets = new List<Ticket>()
+  readonly #all = this.addGroup()
   #paused = new Set<() => void>()
   readonly #deadlocks: DeadlockWatch
-  /** Set while anything is paused. */
-  #watched: ListNode<Breakable> | undefined
+  /** The groups for which anything is paused. */
+  readonly #watched = new Map<RequestGroup, ListNode<Breakable>>()
   #chargedBytes = 0
   #issued = 0
   #onIdle: (() => void) | undefined
@@ -58,17 +44,40 @@ export class Budget implements Breakable {
   }
 
   get openRequests(): number {
-    return this.#tickets.size
+    return this.#all.tickets.size
+  }
+
+  /** How many bytes may still be admitted. */
+  get #roomBytes(): number {
+    return this.limitBytes / 2 - this.usedBytes
+  }
+
+  /** For the requests to one model. */
+  addGroup(): RequestGroup {
+    return new RequestGroup(() => this.recheck())
   }
 
   /** Why a request that brings `byteLength` more cannot come in, if it cannot. */
   refusal(byteLength: number): Failure | undefined {
-    if (this.usedBytes + byteLength <= this.limitBytes / 2) return undefined
+    if (byteLength <= this.#roomBytes) return undefined
     return {
       code: 'UNAVAILABLE',
       message:
         `no room for ${byteLength} more bytes: requests may fill half of the memory budget of ${this.limitBytes} ` +
         `bytes (--memory-budget), and ${this.usedBytes} are in use`,
+    }
+  }
+
+  /** Why it cannot join the requests to `model`, if it cannot. A model's only request may take all the room. */
+  refusalIn(group: RequestGroup, model: string, byteLength: number): Failure | undefined {
+    const heldBytes = group.inputBytes + group.madeBytes
+    const fits = heldBytes + byteLength <= HELD_PER_FREE_BYTE * (this.#roomBytes - byteLength)
+    if (fits || group.tickets.size === 0) return undefined
+    return {
+      code: 'UNAVAILABLE',
+      message:
+        `no room for ${byteLength} more bytes: the requests to model '${model}' hold ${heldBytes}, which is their ` +
+        `share of the memory budget of ${this.limitBytes} bytes (--memory-budget)`,
     }
   }
 
@@ -96,10 +105,12 @@ export class Budget implements Breakable {
     this.recheck()
   }
 
-  /** The ticket is held once. */
-  open(request: Submitted): Ticket {
-    const ticket = new Ticket(request, this.#issued++)
-    ticket.node = this.#tickets.push(ticket)
+  /** The ticket is held once. `inputBytes` have been counted already, in the arena or by `charge`. */
+  open(request: Submitted, group: RequestGroup, inputBytes: number): Ticket {
+    const ticket = new Ticket(request, this.#issued++, group, inputBytes)
+    ticket.node = this.#all.tickets.push(ticket)
+    ticket.groupNode = group.tickets.push(ticket)
+    group.inputBytes += inputBytes + REQUEST_COST_BYTES
     this.hold(ticket)
     return ticket
   }
@@ -110,9 +121,9 @@ export class Budget implements Breakable {
   }
 
   release(ticket: Ticket): void {
-    if (--ticket.holds === 0) this.#tickets.remove(ticket.node!)
+    if (--ticket.holds === 0) this.#close(ticket)
     this.refund(REQUEST_COST_BYTES)
-    if (this.#tickets.size === 0) this.#onIdle?.()
+    if (this.openRequests === 0) this.#onIdle?.()
   }
 
   /** Calls back whenever the last open request ends. */
@@ -122,21 +133,25 @@ export class Budget implements Breakable {
 
   /** Youngest first, or each cancellation would let the next waiter start. */
   cancelAll(): void {
-    for (const { request } of [...this.#tickets].reverse()) request.cancel()
+    for (const { request } of [...this.#all.tickets].reverse()) request.cancel()
   }
 
   /**
-   * The number of the youngest request whose first steps may start while memory is short. That is the oldest one, so
-   * that something always finishes. If that one waits for a permit or a slot, it needs the next to move, which may hold it.
+   * The group, if any, of whose requests only the oldest may start a first step now. `starting` is how many calls have
+   * been chosen to start along with this one.
    */
-  youngestToStart(): number {
-    return this.#leader()?.number ?? Infinity
+  crowdedGroup({ group, madeBytes }: Ticket, starting: number): RequestGroup | undefined {
+    if (this.isShort) return this.#all
+    // A request that has most of its memory goes on, so that it frees that.
+    if (2 * madeBytes >= group.expectedBytes) return undefined
+    const neededBytes = group.madeBytes + (starting + 1) * group.expectedBytes
+    return neededBytes > Math.max(this.#roomBytes, this.limitBytes * MIN_STEP_SHARE) ? group : undefined
   }
 
-  /** Calls `resume` once, the next time that `youngestToStart` may have changed. */
-  pause(resume: () => void): void {
+  /** Calls `resume` once, the next time that more of the group's requests may be able to start. */
+  pause(resume: () => void, group = this.#all): void {
     this.#paused.add(resume)
-    this.#watched ??= this.#deadlocks.add(this)
+    if (!this.#watched.has(group)) this.#watched.set(group, this.#deadlocks.add(group))
   }
 
   /** To be called after tensors were freed, or a request began to wait for another. */
@@ -144,25 +159,17 @@ export class Budget implements Breakable {
     if (this.#paused.size === 0) return
     const paused = this.#paused
     this.#paused = new Set()
-    this.#deadlocks.remove(this.#watched!)
-    this.#watched = undefined
+    for (const node of this.#watched.values()) this.#deadlocks.remove(node)
+    this.#watched.clear()
     for (const resume of paused) resume()
   }
 
-  waitsFor(): Wait {
-    const leader = this.#leader()
-    return leader ? { need: 'all', on: [leader.request] } : NO_WAIT
-  }
-
-  /** The oldest request needs something that a paused one holds, so the next moves as well. */
-  break(): void {
-    this.#leader()!.isPassedOver = true
-    this.recheck()
-  }
-
-  #leader(): Ticket | undefined {
-    let node = this.#tickets.first
-    while (node && (node.value.waits > 0 || node.value.isPassedOver)) node = node.next
-    return node?.value
+  #close({ node, group, groupNode, inputBytes, madeBytes }: Ticket): void {
+    this.#all.tickets.remove(node!)
+    group.tickets.remove(groupNode!)
+    group.inputBytes -= inputBytes + REQUEST_COST_BYTES
+    group.madeBytes -= madeBytes
+    // One large request is soon forgotten.
+    group.expectedBytes = Math.floor(group.expectedBytes * 0.875)
   }
 }

@@ -3,13 +3,13 @@ import type { ModelConfig } from '@consort/config'
 import type { Parameters, RequestOptions } from '@consort/protocol'
 import { releaseAll, type Failure, type TensorList } from '@consort/tensor'
 import type { Backend } from './backend.ts'
-import type { Ticket } from './budget.ts'
 import type { Dependent } from './deadlock.ts'
 import type { Nesting } from './limits.ts'
 import type { Booking } from './sequence/booking.ts'
 import type { Sequences } from './sequence/sequences.ts'
 import type { Span } from './span.ts'
 import type { ComputeTimes, Statistics } from './statistics.ts'
+import type { Ticket } from './ticket.ts'
 
 /** One version of a model or an ensemble. */
 export interface Servable {
@@ -25,6 +25,12 @@ export interface Servable {
   stepModels?(): readonly (Servable | undefined)[]
   /** How many calls of so many rows it takes at once to keep its instances' batches full. Absent means one. */
   callsToFill?(rows: number): number
+  /** Whether so many calls wait that are not deferred, and enough to keep it busy. Never, if its config bounds them. */
+  hasBacklog?(calls: number): boolean
+  /** Puts the waiting calls in order again, after some have been deferred or have ceased to be. */
+  reorder?(): void
+  /** Fails the waiting calls of these requests, but for those that scripts have made. */
+  shed?(tickets: ReadonlySet<Ticket>, failure: Failure): void
   /** Never throws. A call that is refused, or whose steps are all skipped, has ended by the time this returns. */
   submit(call: Call): Submitted
 }
@@ -59,6 +65,11 @@ export interface Call {
   readonly caller: Caller
   /** Set if it is traced. Its caller ends it. */
   readonly span?: Span | undefined
+}
+
+/** A script's call is never deferred: the script holds an instance meanwhile, and may serve other requests too. */
+export function isDeferred({ ticket, isFromScript }: Call): boolean {
+  return ticket.isDeferred && !isFromScript
 }
 
 /** A step that reads all that the step before it gives, and nothing else. */

@@ -1,132 +1,155 @@
+/*
+ * A queue that is served in order answers nobody once its wait passes the clients' timeout. So an overloaded model keeps
+ * a short queue of requests that it can answer soon, and defers the others: they run when nothing else waits.
+ *
+ *   normal ── a long wait that grows ──► deferring ── for --overload-secs ──► shedding
+ *      ▲                                     │                                   │
+ *      └────────────── the growth has stopped: all wait in order again ──────────┘
+ *
+ * Deferring loses no request, so it can begin before a burst can be told from lasting overload. The choice is made once
+ * for a request, so that all the steps of an ensemble work on the same ones.
+ */
 import type { Failure } from '@consort/tensor'
 import type { Servable } from './call.ts'
 import type { Clock } from './clock.ts'
+import { List, type ListNode } from './list.ts'
+import type { Ticket } from './ticket.ts'
 
-/** So many requests may always be unanswered, however slow the model. */
+/** A model sheds load only when it is more than this many requests behind. */
 export const SMALL_BACKLOG = 256
-/** How often the backlog is looked at within the patience. */
-const LOOKS = 5
-/** While requests are shed, the queue holds this much work: enough to stay busy, and little for a client to wait. */
-const SHORT_QUEUE_US = 250_000
+/** A queue is long when it holds this much work. */
+const TARGET_WAIT_US = 500_000
+const INTERVAL_US = 1_000_000
+/** Clients that wait for each answer send as many requests as are served, give or take this share. */
+const TOLERANCE = 0.05
+/** Pressure rises by one with each interval of growth, and falls by one with any other. */
+const [PRESSURE_TO_DEFER, MAX_PRESSURE] = [2, 3]
 
-/**
- * Sheds the requests to a model that cannot keep up with them. A long queue does not show that: a client may send
- * thousands at once, or keep thousands open, and be glad to wait. A queue that goes on growing does. Requests whose
- * clients gave up count as if they were still there, since timeouts stop the growth and leave the model with
- * requests that are about to expire.
- */
+export type OverloadState = 'normal' | 'deferring' | 'shedding'
+
+export interface OverloadOptions {
+  readonly clock: Clock
+  /** How long the queue may grow before requests are refused. */
+  readonly shedAfterUs: number
+  onChange(state: OverloadState): void
+}
+
+/** The overload policy for the requests that clients send to one model or ensemble. */
 export class Overload {
   readonly #model: Servable
   readonly #queues: readonly Servable[]
-  readonly #clock: Clock
-  readonly #patienceUs: number
-  readonly #onChange: (refusal: Failure | undefined) => void
-  #open = 0
-  #lookedUs: number
-  /** Since the last look. */
-  #served = 0
-  #newlyAbandoned = 0
-  /** Since the backlog began to grow. */
-  #abandoned = 0
-  #highestBacklog = 0
-  /** How many looks in a row have found a higher one. */
-  #rises = 0
-  #shortQueue = 0
-  /** Set while it sheds. */
-  #refusal: Failure | undefined
-  #refusedUs = 0
+  readonly #options: OverloadOptions
+  /** The requests that have had no response, oldest first. */
+  readonly #open = new List<Ticket>()
+  #deferred = 0
+  #state: OverloadState = 'normal'
+  #pressure = 0
+  /** How many requests are served within the target wait. */
+  #shortQueue = 1
+  /** Undefined while the model is idle. */
+  #interval: { readonly startUs: number; arrived: number; served: number; wasLong: boolean } | undefined
+  #growingSinceUs = 0
+  /** The requests that have not been served since then. Those whose clients gave up count too. */
+  #backlog = 0
+  readonly #refusal: Failure
 
   /** None for a model that reaches a stateful one: a sequence cannot lose a request, and the backlog bounds those. */
-  static of(
-    model: Servable,
-    clock: Clock,
-    patienceUs: number,
-    onChange: (refusal: Failure | undefined) => void,
-  ): Overload | undefined {
+  static of(model: Servable, options: OverloadOptions): Overload | undefined {
     const reached = new Set([model])
     for (const each of reached) for (const step of each.stepModels?.() ?? []) if (step) reached.add(step)
     if ([...reached].some(({ config }) => config.sequence)) return undefined
-    return new Overload(model, [...reached].filter(hasNoPolicy), clock, patienceUs, onChange)
+    return new Overload(model, [...reached], options)
   }
 
-  private constructor(
-    model: Servable,
-    queues: readonly Servable[],
-    clock: Clock,
-    patienceUs: number,
-    onChange: (refusal: Failure | undefined) => void,
-  ) {
+  private constructor(model: Servable, queues: readonly Servable[], options: OverloadOptions) {
+    const growth = `its queue kept growing for ${options.shedAfterUs / 1e6} s (--overload-secs)`
     this.#model = model
     this.#queues = queues
-    this.#clock = clock
-    this.#patienceUs = patienceUs
-    this.#onChange = onChange
-    this.#lookedUs = clock.nowUs()
-  }
-
-  get isShedding(): boolean {
-    return this.#refusal !== undefined
+    this.#options = options
+    this.#refusal = { code: 'UNAVAILABLE', message: `model '${model.config.name}' is overloaded: ${growth}` }
   }
 
   /** Why a request cannot come in now, if it cannot. That counts as a failure of the model's. */
   refuse(): Failure | undefined {
-    const nowUs = this.#clock.nowUs()
-    if (nowUs - this.#lookedUs >= this.#patienceUs / LOOKS) this.#look(nowUs)
-    if (!this.#refusal || !this.#isQueueLong()) return undefined
-    this.#refusedUs = nowUs
+    if (this.#state !== 'shedding' || !this.#isQueueLong()) return undefined
+    const nowUs = this.#options.clock.nowUs()
     this.#model.statistics.recordFailure(nowUs, nowUs, 'REJECTED')
+    this.countArrival()
     return this.#refusal
   }
 
-  entered(): void {
-    this.#open++
+  /** For a request that does not `enter`, since it is refused. */
+  countArrival(): void {
+    const interval = this.#interval ?? this.#startInterval()
+    interval.arrived++
+    interval.wasLong ||= this.#isQueueLong()
   }
 
-  left(wasAbandoned: boolean): void {
-    this.#open--
-    if (wasAbandoned) this.#newlyAbandoned++
-    else this.#served++
+  /** To be called before the request is submitted. */
+  enter(ticket: Ticket): ListNode<Ticket> {
+    this.countArrival()
+    if (this.#state === 'deferring' && this.#isQueueLong()) this.#setDeferred(ticket, true)
+    return this.#open.push(ticket)
   }
 
-  /** A step's queue is shared, so a model whose own requests are few is not refused for those of others. */
+  /** To be called at the request's first response, or its failure. */
+  leave(place: ListNode<Ticket>, wasServed: boolean): void {
+    this.#open.remove(place)
+    this.#setDeferred(place.value, false)
+    if (wasServed) this.#interval!.served++
+  }
+
+  /** A step's queue is shared, so a model whose own requests are few does not give way for those of others. */
   #isQueueLong(): boolean {
-    if (this.#open < this.#shortQueue) return false
-    let waiting = 0
-    for (const { statistics } of this.#queues) waiting += statistics.pending
-    return waiting >= this.#shortQueue
+    const calls = this.#shortQueue
+    return this.#open.size - this.#deferred >= calls && this.#queues.some((queue) => queue.hasBacklog?.(calls))
   }
 
-  #look(nowUs: number): void {
-    const servedPerUs = this.#served / (nowUs - this.#lookedUs)
-    this.#lookedUs = nowUs
-    // When most clients give up, the queue may well be short at the moment of a look.
-    const isFailing = this.#newlyAbandoned > this.#served
-    this.#abandoned += this.#newlyAbandoned
-    this.#served = this.#newlyAbandoned = 0
-    this.#shortQueue = Math.max(this.#model.callsToFill?.(1) ?? 1, servedPerUs * SHORT_QUEUE_US, 1)
-    if (this.#refusal) {
-      const hasPassed = nowUs - this.#refusedUs >= this.#patienceUs && !this.#isQueueLong()
-      if (hasPassed) this.#onChange((this.#refusal = undefined))
-      this.#rises = this.#abandoned = this.#highestBacklog = 0
-      return
-    }
-    const backlog = this.#open + this.#abandoned
-    if (!isFailing && (backlog <= this.#highestBacklog || !this.#isQueueLong())) {
-      this.#rises = this.#abandoned = 0
-      // Well above the swings of a steady load, and yet a burst of long ago does not hide what comes now.
-      this.#highestBacklog = Math.min(this.#highestBacklog, 2 * this.#open)
-      return
-    }
-    this.#highestBacklog = Math.max(this.#highestBacklog, backlog)
-    if (++this.#rises < LOOKS || backlog <= Math.max(SMALL_BACKLOG, servedPerUs * this.#patienceUs)) return
-    const growth = `its queue kept growing for ${this.#patienceUs / 1e6} s (--overload-secs)`
-    this.#refusedUs = nowUs
-    this.#refusal = { code: 'UNAVAILABLE', message: `model '${this.#model.config.name}' is overloaded: ${growth}` }
-    this.#onChange(this.#refusal)
+  #startInterval() {
+    const { clock, shedAfterUs } = this.#options
+    const startUs = clock.nowUs()
+    if (this.#pressure === 0) [this.#growingSinceUs, this.#backlog] = [startUs, this.#open.size]
+    clock.at(startUs + Math.min(INTERVAL_US, shedAfterUs / 5), () => this.#endInterval(), { keepsAlive: false })
+    return (this.#interval = { startUs, arrived: 0, served: 0, wasLong: false })
   }
-}
 
-/** A config that bounds its queue, or ranks what is in it, has said what is to wait. */
-function hasNoPolicy({ config: { batching } }: Servable): boolean {
-  return !batching || (batching.defaultQueue.maxQueueSize === 0 && batching.priorityLevels <= 1)
+  #endInterval(): void {
+    const { clock, shedAfterUs } = this.#options
+    const { startUs, arrived, served, wasLong } = this.#interval!
+    const nowUs = clock.nowUs()
+    const servedPerUs = served / (nowUs - startUs)
+    const isGrowing = wasLong && arrived > served * (1 + TOLERANCE)
+    this.#shortQueue = Math.max(servedPerUs * TARGET_WAIT_US, 1)
+    this.#pressure = isGrowing ? Math.min(this.#pressure + 1, MAX_PRESSURE) : Math.max(this.#pressure - 1, 0)
+    this.#backlog += arrived - served
+    this.#interval = undefined
+    if (this.#open.size > 0 || this.#pressure > 0) this.#startInterval()
+
+    const hasLasted = nowUs - this.#growingSinceUs >= shedAfterUs
+    const isFarBehind = this.#backlog > Math.max(SMALL_BACKLOG, servedPerUs * shedAfterUs)
+    // A model that has stopped answering goes on shedding, however few requests come.
+    const hasPassed = this.#pressure === 0 && (this.#state !== 'shedding' || !this.#isQueueLong())
+    if (this.#state !== 'normal' && hasPassed) this.#become('normal')
+    else if (this.#state === 'normal' && this.#pressure >= PRESSURE_TO_DEFER) this.#become('deferring')
+    else if (this.#state === 'deferring' && isGrowing && hasLasted && isFarBehind) this.#become('shedding')
+  }
+
+  #become(state: OverloadState): void {
+    this.#state = state
+    // Deferred requests would wait for as long as the overload lasts.
+    if (state === 'shedding') {
+      const deferred = new Set([...this.#open].filter(({ isDeferred }) => isDeferred))
+      for (const queue of this.#queues) queue.shed?.(deferred, this.#refusal)
+    }
+    // The oldest are running, and hold permits that later requests need.
+    let running = this.#model.callsToFill?.(Infinity) ?? 1
+    for (const ticket of this.#open) this.#setDeferred(ticket, state === 'deferring' && --running < 0)
+    for (const queue of this.#queues) queue.reorder?.()
+    this.#options.onChange(state)
+  }
+
+  #setDeferred(ticket: Ticket, isDeferred: boolean): void {
+    this.#deferred += Number(isDeferred) - Number(ticket.isDeferred)
+    ticket.isDeferred = isDeferred
+  }
 }

@@ -72,21 +72,75 @@ t.test('admission stops at half of the budget', async (t) => {
   t.equal(budget.admit(1), undefined)
 })
 
-t.test('at three quarters, first steps pause while later ones go on', async (t) => {
-  const world = new World(100 * PAGE_BYTES)
-  const grow = world.model('grow', { compute: ([{ data }]) => [rows(1, data[0], (20 * PAGE_BYTES) / 4)] })
+/** Each request to the ensembles `names` grows to `pages` pages, and then waits for a slow step. */
+function growing(names, pages, extra = '') {
+  const world = new World(1000 * PAGE_BYTES)
+  const grow = world.model('grow', { extra, compute: ([{ data }]) => [rows(1, data[0], (pages * PAGE_BYTES) / 4)] })
   const shrink = world.model('shrink', { compute: ([{ data }]) => [rows(1, data[0])] })
-  world.ensemble('e', [step('grow', 'X', 't'), step('shrink', 't', 'Y')])
-  const calls = [1, 2, 3, 4, 5, 6, 7, 8].map((value) => world.call('e', value))
+  for (const name of names) world.ensemble(name, [step('grow', 'X', 't'), step('shrink', 't', 'Y')])
+  return { world, grow, shrink }
+}
+
+t.test('at three quarters, first steps pause while later ones go on', async (t) => {
+  const { world, grow, shrink } = growing(['e'], 1)
+  const calls = [1, 2, 3].map((value) => world.call('e', value))
+  grow.finish()
+  world.budget.charge(750 * PAGE_BYTES)
   drain(grow)
-  t.same(grow.batches.flat(), [1, 2, 3, 4])
+  shrink.finish()
+  t.same(
+    [grow.batches.flat(), shrink.batches.flat()],
+    [
+      [1, 2],
+      [1, 2],
+    ],
+  )
   drain(grow, shrink)
   t.same(
     calls.map(({ outputs }) => outputs[0].data[0]),
-    [1, 2, 3, 4, 5, 6, 7, 8],
+    [1, 2, 3],
   )
+  world.budget.refund(750 * PAGE_BYTES)
   world.clock.advance(1e6)
   t.ok(world.isClean)
+})
+
+t.test("what pipelines' steps make leaves room for other models, and their backlogs are served", async (t) => {
+  for (const names of [['a'], ['a', 'b', 'c']]) {
+    for (const extra of ['', 'dynamic_batching {}']) {
+      const { world, grow, shrink } = growing(names, 40, extra)
+      const idle = world.model('idle')
+      const calls = Array.from({ length: 30 }, (_, at) => world.call(names[at % names.length], at))
+      drain(grow)
+      t.ok(grow.batches.flat().length > names.length, 'requests still overlap')
+      while (shrink.running.length > 0) {
+        t.equal(world.budget.refusal(PAGE_BYTES), undefined)
+        const other = world.call('idle', 1)
+        drain(idle)
+        t.ok(other.outputs)
+        shrink.finish()
+        drain(grow)
+      }
+      t.ok(calls.every(({ outputs }, at) => outputs[0].data[0] === at))
+      world.clock.advance(1e6)
+      t.ok(world.isClean)
+    }
+  }
+})
+
+t.test("what a model's requests bring leaves room for other models", async (t) => {
+  const { budget } = new World(2 ** 26)
+  const fill = (name, byteLength, group = budget.addGroup()) => {
+    let refusal
+    while (!(refusal = budget.refusal(byteLength) ?? budget.refusalIn(group, name, byteLength))) {
+      budget.charge(byteLength)
+      budget.open({}, group, byteLength)
+    }
+    return refusal.message
+  }
+  t.equal(budget.refusalIn(budget.addGroup(), 'alone', 2 ** 25), undefined, 'one request may bring half')
+  for (const name of ['a', 'b', 'c']) t.match(fill(name, 2 ** 16), `the requests to model '${name}' hold`)
+  t.equal(budget.refusal(2 ** 16), undefined)
 })
 
 t.test('the oldest request always moves', async (t) => {

@@ -1,73 +1,202 @@
 import t from 'tap'
 import { Overload } from '@consort/scheduler'
-import { drain, step, World } from './support.ts'
+import { step, tensor, World } from './support.ts'
 
-const TICK_US = 100_000
+const SECOND_US = 1e6
+const BATCH = 8
+const FORK = { outputs: [tensor('A'), tensor('B')] }
 
-/**
- * A model that serves ten requests a second. `offer(second, open)` gives how many arrive in a tenth of a second.
- * The result has the counts of each second.
- */
-function play(seconds, offer, { timeoutSecs = Infinity, target = 'm', extra = '' } = {}) {
-  const world = new World()
-  const backend = world.model('m', { maxBatchSize: 1, extra })
-  world.ensemble('e', [step('m', 'X', 'Y')], { maxBatchSize: 1 })
-  const changes = []
-  const overload = Overload.of(world.models.get(target), world.clock, 10e6, (refusal) => changes.push(refusal?.message))
-  const counts = Array.from({ length: seconds }, () => ({ served: 0, refused: 0, waitSecs: 0 }))
-  let open = []
-  for (let tick = 0; tick < 10 * seconds; tick++) {
-    const now = counts[Math.floor(tick / 10)]
-    for (let count = offer(tick / 10, open.length); count > 0; count--) {
-      if (overload.refuse()) {
-        now.refused++
-      } else {
-        overload.entered()
-        open.push(Object.assign(world.call(target, 1), { tick }))
-      }
-    }
-    world.clock.advance(TICK_US)
-    for (const call of open) if (tick + 1 - call.tick >= 10 * timeoutSecs) call.cancel()
-    if (backend.running.length > 0) backend.finish()
-    for (const call of open.filter(({ events }) => events.length > 0)) {
-      overload.left(!call.outputs)
-      if (call.outputs) Object.assign(now, { served: now.served + 1, waitSecs: (tick + 1 - call.tick) / 10 })
-    }
-    open = open.filter(({ events }) => events.length === 0)
-  }
-  drain(backend)
-  return { counts, changes, firstRefusal: counts.findIndex(({ refused }) => refused > 0) }
+/** Each makes the model 'm', and gives its backends with the time of an execution, in requests at the model's rate. */
+const SHAPES = {
+  'a model': (world, spec = {}) => [[world.model('m', spec), 1]],
+  'a model with two instances': (world) => [[world.model('m', { count: 2 }), 2]],
+  'a model that batches': (world) => [[world.model('m', { extra: 'dynamic_batching {}' }), BATCH]],
+  'a quick step with large batches before a slow one'(world, spec = {}) {
+    const quick = world.model('quick', { maxBatchSize: 256, extra: 'dynamic_batching {}' })
+    const slow = world.model('slow')
+    world.ensemble('m', [step('quick', 'X', 't'), step('slow', 't', 'Y')], spec)
+    return [
+      [quick, 0.05],
+      [slow, 1],
+    ]
+  },
+  'an ensemble with max_inflight_requests': (world) =>
+    SHAPES['a quick step with large batches before a slow one'](world, { maxInflightRequests: 2 }),
+  'two slow branches'(world) {
+    const [a, b] = ['a', 'b'].map((name) => world.model(name))
+    world.ensemble('m', [step('a', 'X', 'A'), step('b', 'X', 'B')], FORK)
+    return [
+      [a, 1],
+      [b, 0.7],
+    ]
+  },
 }
 
-for (const target of ['m', 'e']) {
-  t.test(`ten times the load on '${target}' is shed at the full rate, until it passes`, async (t) => {
-    const { counts, changes, firstRefusal } = play(140, (second) => (second < 120 ? 10 : 1 * +(second % 1 === 0)), {
-      target,
-    })
-    t.equal(firstRefusal, 10)
-    t.ok(counts.slice(0, 120).every(({ served }) => served === 10))
-    t.match(counts[119], { refused: 90, waitSecs: 0.4 })
-    t.same(changes, [`model '${target}' is overloaded: its queue kept growing for 10 s (--overload-secs)`, undefined])
+/** Clients of the model 'm', which serves `rate` requests a second. */
+class Load {
+  world = new World(2 ** 31)
+  states = []
+  /** In the order in which they ended. */
+  ended = []
+  onEnd = () => {}
+  #sent = 0
+  #seed = 1
+
+  constructor(rate, shape = SHAPES['a model']) {
+    const { world } = this
+    for (const [backend, requests] of shape(world)) this.#finishAfter(backend, (requests * SECOND_US) / rate)
+    const onChange = (state) => this.states.push(state)
+    this.overload = Overload.of(world.models.get('m'), { clock: world.clock, shedAfterUs: 10 * SECOND_US, onChange })
+  }
+
+  get seconds() {
+    return this.world.clock.nowUs() / SECOND_US
+  }
+
+  /** As the runtime does it. */
+  send() {
+    const request = { number: this.#sent++, sentSecs: this.seconds, outcome: undefined, cancel() {} }
+    const end = (outcome) => {
+      this.ended.push(Object.assign(request, { outcome, endSecs: this.seconds }))
+      this.onEnd()
+    }
+    if (this.overload.refuse()) return (end('refused'), request)
+    let place
+    request.cancel = this.world.call('m', 1, {
+      onTicket: (ticket) => (place = this.overload.enter(ticket)),
+      onOutcome: (failure) => {
+        this.overload.leave(place, !failure)
+        end(!failure ? 'served' : /is overloaded/.test(failure.message) ? 'refused' : failure.code)
+      },
+    }).cancel
+    return request
+  }
+
+  /** Sends at random moments. Clients cancel after `timeoutSecs`. */
+  offer(perSecond, seconds, timeoutSecs = Infinity) {
+    const sent = []
+    for (let oldest = 0, endSecs = this.seconds + seconds; this.seconds < endSecs;) {
+      sent.push(this.send())
+      this.#seed = (this.#seed * 48271) % (2 ** 31 - 1)
+      this.wait(-Math.log(this.#seed / 2 ** 31) / perSecond)
+      for (; sent[oldest]?.sentSecs + timeoutSecs <= this.seconds; oldest++) sent[oldest].cancel()
+    }
+  }
+
+  wait(seconds) {
+    this.world.clock.advance(seconds * SECOND_US)
+  }
+
+  count(outcome) {
+    return this.ended.filter((request) => request.outcome === outcome).length
+  }
+
+  /** How many a second were answered within 2 s, from `fromSecs` until now. */
+  goodput(fromSecs) {
+    const isGood = ({ outcome, sentSecs, endSecs }) =>
+      outcome === 'served' && endSecs > fromSecs && endSecs - sentSecs <= 2
+    return this.ended.filter(isGood).length / (this.seconds - fromSecs)
+  }
+
+  #finishAfter(backend, us) {
+    const { clock } = this.world
+    backend.onStart = () => clock.at(clock.nowUs() + us, () => backend.finish())
+  }
+}
+
+for (const [name, shape] of Object.entries(SHAPES)) {
+  t.test(`clients that give up after 2 s get most of the rate of ${name}`, async (t) => {
+    // Four requests a second in batches of eight would take 2 s each.
+    const rates = name === 'a model' ? [4, 40, 400, 4000] : name === 'a model that batches' ? [40, 400] : [4, 40]
+    for (const rate of rates) {
+      for (const factor of [2, 10]) {
+        // Some clients cannot cancel, or a proxy does not pass that on.
+        for (const timeoutSecs of rate < 400 ? [2, Infinity] : [2]) {
+          const load = new Load(rate, shape)
+          const label = `${factor} times ${rate} a second${timeoutSecs === 2 ? '' : ', never cancelled'}`
+          load.offer(factor * rate, 7, timeoutSecs)
+          t.ok(load.goodput(5) >= 0.75 * rate, `${label}: ${load.goodput(5)} from 5 s`)
+          if (rate > 4) continue
+          load.offer(factor * rate, 60, timeoutSecs)
+          t.ok(load.goodput(7) >= 0.75 * rate, `${label}: ${load.goodput(7)} for a minute`)
+        }
+      }
+    }
+  })
+
+  t.test(`a burst at ${name} is served`, async (t) => {
+    const load = new Load(40, shape)
+    load.offer(400, 6)
+    load.offer(4, 20)
+    load.wait(60)
+    t.same(load.states, ['deferring', 'normal'])
+    t.equal(load.count('served'), load.ended.length)
+    t.ok(load.world.isClean)
+  })
+
+  t.test(`lasting overload of ${name} is refused at once, until it passes`, async (t) => {
+    const load = new Load(40, shape)
+    load.offer(400, 9.9)
+    t.equal(load.count('refused'), 0)
+    load.offer(400, 2)
+    t.ok(load.world.budget.openRequests < 50, 'the deferred requests have been refused')
+    load.ended = []
+    load.offer(400, 5)
+    t.ok(load.ended.every(({ outcome, sentSecs, endSecs }) => outcome === 'served' || sentSecs === endSecs))
+    t.ok(load.goodput(load.seconds - 5) > 38)
+    load.offer(4, 5)
+    load.wait(5)
+    t.same(load.states, ['deferring', 'shedding', 'normal'])
+    t.ok(load.world.isClean)
   })
 }
 
-t.test('clients that time out stop the growth, and are still seen', async (t) => {
-  const { counts } = play(20, () => 10, { timeoutSecs: 2 })
-  t.equal(counts[8].served, 0, 'each expires as it runs')
-  t.match(counts[19], { served: 10, refused: 90 })
+const isInOrder = ({ ended }) => ended.every(({ number, outcome }, at) => number === at && outcome === 'served')
+
+t.test('a queue that is only long keeps its order', async (t) => {
+  const load = new Load(10)
+  load.onEnd = () => load.seconds < 300 && load.send()
+  for (let count = 0; count < 1000; count++) load.send()
+  load.wait(500)
+  t.same(load.states, [])
+  t.ok(isInOrder(load))
 })
 
-t.test('even if they come in waves, each of which has expired before the next', async (t) => {
-  t.not(play(30, (second) => (second % 3 === 0 ? 300 : 0), { timeoutSecs: 1 }).firstRefusal, -1)
+t.test('deferred requests get their places back when the growth stops', async (t) => {
+  const load = new Load(10)
+  load.onEnd = () => load.seconds < 30 && load.send()
+  load.offer(50, 4)
+  load.wait(60)
+  t.same(load.states, ['deferring', 'normal'])
+  t.ok(load.ended.every(({ sentSecs, endSecs }) => sentSecs > 4 || endSecs < 30))
 })
 
-t.test('those who queue on purpose are left alone', async (t) => {
-  const cases = {
-    'a burst, and a trickle behind it': (second) => (second < 3 ? 50 : +(second % 1 === 0)),
-    'a steady thousand': (_, open) => 1000 - open,
-    'a small job that is fed slowly': (second) => (second < 20 ? 2 : 0),
+t.test('a small job that is fed slowly is served', async (t) => {
+  const load = new Load(0.5)
+  load.offer(2, 60)
+  load.wait(300)
+  t.equal(load.count('served'), load.ended.length)
+  t.ok(load.world.isClean)
+})
+
+t.test('a config that bounds its queue, or preserves order, is obeyed', async (t) => {
+  for (const [policy, seconds] of [
+    ['default_queue_policy { max_queue_size: 100000 }', 15],
+    ['preserve_ordering: true', 8],
+  ]) {
+    const load = new Load(10, (world) =>
+      SHAPES['a model'](world, { maxBatchSize: 1, extra: `dynamic_batching { ${policy} }` }),
+    )
+    load.offer(100, seconds)
+    load.wait(200)
+    t.ok(isInOrder(load), policy)
   }
-  for (const [name, offer] of Object.entries(cases)) t.equal(play(40, offer).firstRefusal, -1, name)
-  const extra = 'dynamic_batching { default_queue_policy { max_queue_size: 100000 } }'
-  t.equal(play(15, () => 10, { extra, target: 'e' }).firstRefusal, -1, 'a queue with its own bound')
+})
+
+t.test("the other callers of a shared step do not wait behind an ensemble's backlog", async (t) => {
+  const load = new Load(10, SHAPES['a quick step with large batches before a slow one'])
+  load.offer(100, 5)
+  const direct = load.world.call('slow', 1)
+  load.offer(100, 1)
+  t.same(direct.events, ['respond', 'end'])
 })

@@ -53,6 +53,7 @@ class FakeBackend {
     this.#source = source
     for (let execution; this.running.length < this.capacity && (execution = source.take());) {
       this.running.push(execution)
+      this.onStart?.()
       this.batches.push(execution.calls.map(({ inputs }) => numbersOf(inputs.find(Boolean))[0]))
     }
   }
@@ -108,6 +109,7 @@ export class World {
   stallUs = 30e6
   limits = SCHEDULER_LIMITS
   models = new Map()
+  #groups = new Map()
 
   constructor(budgetBytes = 2 ** 26) {
     this.arena = new Arena(arenaMemory(budgetBytes))
@@ -116,6 +118,11 @@ export class World {
 
   get isClean() {
     return this.budget.usedBytes === 0 && this.arena.countBlocks() === 0 && this.clock.timers.length === 0
+  }
+
+  groupOf(name) {
+    if (!this.#groups.has(name)) this.#groups.set(name, this.budget.addGroup())
+    return this.#groups.get(name)
   }
 
   /** By default a model gives its input back. */
@@ -150,9 +157,11 @@ export class World {
   }
 
   /** `inputs` is one number, or a list of `{ shape, data }`. The record that it gives fills in as the call goes on. */
-  call(name, inputs, { outputs, ...options } = {}) {
+  call(name, inputs, { outputs, onTicket, onOutcome, ...options } = {}) {
     const model = this.models.get(name)
-    const ticket = this.budget.open({ cancel: () => submitted.cancel(), waitsFor: () => submitted.waitsFor() })
+    const request = { cancel: () => submitted.cancel(), waitsFor: () => submitted.waitsFor() }
+    const ticket = this.budget.open(request, this.groupOf(name), 0)
+    onTicket?.(ticket)
     const record = { events: [], responses: [], outputs: undefined, failure: undefined }
     const submitted = model.submit({
       ticket,
@@ -169,10 +178,12 @@ export class World {
           record.responses.push({ outputs: record.outputs, final, flagsOnly })
           releaseAll(outputs)
           credit?.()
+          onOutcome?.()
         },
         fail(failure) {
           record.events.push('fail')
           record.failure = failure
+          onOutcome?.(failure)
         },
         end: () => {
           record.events.push('end')

@@ -19,7 +19,7 @@ const recursive = javascript(
 )
 const models = { add: MODELS.add, held: javascript(held.source), recursive }
 const { runtime, call, client, memory, port } = await serveHttp(t, models, {
-  runtime: { overloadMs: 50, maxCallDepth: 3 },
+  runtime: { overloadMs: 250, maxCallDepth: 3 },
 })
 
 const X = { name: 'X', datatype: 'FP32', shape: [1, 1], data: [1] }

@@ -1,7 +1,7 @@
 // A request to a server that was started with --debug-tensors.
 import { EXPLAIN, type InferRequest } from '@consort/protocol'
 import type { Span } from '@consort/scheduler'
-import { Exchange, type Gateway } from '../exchange.ts'
+import { Exchange, type ModelGateway } from '../exchange.ts'
 import type { LoadedVersion } from '../model-version.ts'
 import type { Cancellable, InferListener } from '../service.ts'
 import { ExplainedSpan } from './explained-span.ts'
@@ -10,7 +10,7 @@ import { exposed } from './exposed.ts'
 
 /** `traced` is the request's span in a trace, if it has one. */
 export function inferForDebugging(
-  gateway: Gateway,
+  gateway: ModelGateway,
   loaded: LoadedVersion,
   request: InferRequest,
   listener: InferListener,

@@ -1,11 +1,12 @@
 import { graphOf, prunePlan, type ModelConfig, type Plan } from '@consort/config'
 import type { Graph } from '@consort/protocol'
-import { ConsortError } from '@consort/tensor'
+import { ConsortError, type Failure } from '@consort/tensor'
 import { submitCached } from '../cache/lookup.ts'
 import { allReady, type Call, type Servable, type Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import type { Sequences } from '../sequence/sequences.ts'
 import { Statistics } from '../statistics.ts'
+import type { Ticket } from '../ticket.ts'
 import { Entrance } from './entrance.ts'
 import { Run, type RunHost } from './run.ts'
 import type { StepCall } from './step-call.ts'
@@ -71,6 +72,19 @@ export class Ensemble implements Servable, RunHost {
   callsToFill(rows: number): number {
     const calls = this.stepModels().reduce((sum, model) => sum + (model?.callsToFill?.(rows) ?? 1), 0)
     return Math.min(calls, this.plan.maxInflightRequests || Infinity)
+  }
+
+  hasBacklog(calls: number): boolean {
+    return this.entrance.waiting.size >= calls
+  }
+
+  reorder(): void {
+    const runs = [...this.entrance.deferred, ...this.entrance.waiting]
+    for (const run of runs.sort((a, b) => a.call.ticket.number - b.call.ticket.number)) run.requeue()
+  }
+
+  shed(tickets: ReadonlySet<Ticket>, failure: Failure): void {
+    for (const run of [...this.entrance.deferred]) if (tickets.has(run.call.ticket)) run.fail(failure)
   }
 
   submit(call: Call): Submitted {

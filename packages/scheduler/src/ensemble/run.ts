@@ -1,6 +1,6 @@
 import type { ModelConfig } from '@consort/config'
 import { releaseAll, toFailure, type Failure, type TensorList } from '@consort/tensor'
-import { CANCELLED, flagsOnly, timedOut, type Call, type CallFailure, type Submitted } from '../call.ts'
+import { CANCELLED, flagsOnly, isDeferred, timedOut, type Call, type CallFailure, type Submitted } from '../call.ts'
 import type { Timer } from '../clock.ts'
 import type { SchedulerContext } from '../context.ts'
 import { Credits } from '../credits.ts'
@@ -11,7 +11,7 @@ import { Rounds } from '../rounds.ts'
 import { Booking, type Guest } from '../sequence/booking.ts'
 import { addTimes, NO_COMPUTE, reasonOf, type ComputeTimes, type Statistics } from '../statistics.ts'
 import { checkInputs, rowsOf } from '../validate.ts'
-import type { Entrance } from './entrance.ts'
+import type { Entrance, EntrancePlace } from './entrance.ts'
 import { Frame } from './frame.ts'
 import { parametersOf, takeOutputs } from './outputs.ts'
 import { Stage } from './stage.ts'
@@ -36,7 +36,7 @@ type State =
   | { readonly kind: 'arrived' }
   | {
       readonly kind: 'waiting'
-      readonly place: ListNode<Run>
+      readonly place: EntrancePlace<Run>
       readonly timer: Timer | undefined
       readonly watched: ListNode<Breakable> | undefined
     }
@@ -125,10 +125,18 @@ export class Run implements Submitted, Guest, Breakable {
     const timer = timeoutUs > 0 ? this.context.clock.at(this.#arrivalUs + timeoutUs, expire) : undefined
     // Its sequence's earlier request may hold a permit until it hears from this one.
     const watched = this.booking && this.context.deadlocks.add(this)
-    this.#state = { kind: 'waiting', place: entrance.wait(this), timer, watched }
+    this.#state = { kind: 'waiting', place: entrance.wait(this, isDeferred(this.call)), timer, watched }
     this.call.span?.wait('entrance')
     this.call.ticket.waits++
     this.context.budget.recheck()
+  }
+
+  /** Goes to the back of the entrance, or of its deferred requests. */
+  requeue(): void {
+    const { entrance } = this.#host
+    if (this.#state.kind !== 'waiting') return
+    entrance.stopWaiting(this.#state.place)
+    this.#state = { ...this.#state, place: entrance.wait(this, isDeferred(this.call)) }
   }
 
   start(permit: ListNode<Run>): void {

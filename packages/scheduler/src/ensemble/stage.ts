@@ -90,7 +90,8 @@ export class Stage implements Dependent {
   }
 
   onGrown(frame: Frame): void {
-    this.#pacer?.grew(frame.byteLength)
+    if (this.#pacer) this.#pacer.grew(frame.byteLength)
+    else this.#run.call.ticket.grewTo(frame.byteLength)
   }
 
   onWritten(frame: Frame): void {

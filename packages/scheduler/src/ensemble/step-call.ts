@@ -7,6 +7,7 @@ import { ChainSpan, traced, type Span } from '../span.ts'
 import { totalUs } from '../statistics.ts'
 import { rowsOf } from '../validate.ts'
 import { dispatch } from './dispatch.ts'
+import type { EntrancePlace } from './entrance.ts'
 import { Frame } from './frame.ts'
 import type { Run } from './run.ts'
 import type { Stage } from './stage.ts'
@@ -22,7 +23,7 @@ export class StepCall implements Caller, Dependent {
   readonly #node: ListNode<StepCall>
   readonly #span: Span | undefined
   /** Set while it waits for a permit. */
-  #place: ListNode<StepCall> | undefined
+  #place: EntrancePlace<StepCall> | undefined
   #permit: ListNode<StepCall> | undefined
   #submitted: Submitted | undefined
   #launchedUs = 0

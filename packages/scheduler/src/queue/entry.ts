@@ -1,7 +1,7 @@
 import type { Parameters } from '@consort/protocol'
 import { releaseAll, type Failure, type TensorList } from '@consort/tensor'
 import { isFailure, type Outcome } from '../backend.ts'
-import type { Call, CallFailure, Response, Submitted } from '../call.ts'
+import { isDeferred, type Call, type CallFailure, type Response, type Submitted } from '../call.ts'
 import type { Timer } from '../clock.ts'
 import { NO_WAIT, type Wait } from '../deadlock.ts'
 import { addTimes, NO_COMPUTE, reasonOf, totalUs, type ComputeTimes, type Statistics } from '../statistics.ts'
@@ -59,6 +59,10 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
 
   get isLaterPiece(): boolean {
     return this.call.isLaterPiece === true
+  }
+
+  get isDeferred(): boolean {
+    return isDeferred(this.call)
   }
 
   get answered(): boolean {

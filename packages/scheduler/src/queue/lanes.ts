@@ -11,9 +11,11 @@ const UNBOUNDED: QueuePolicy = {
 interface Lane<T> {
   readonly level: number
   readonly onTime: List<T>
+  /** Of requests to an overloaded model. */
+  readonly deferred: List<T>
   /** Timed out under the DELAY action: they go when nothing of their level is on time. */
   readonly delayed: List<T>
-  /** How many in both lists are later pieces. */
+  /** How many in all lists are later pieces. */
   pieces: number
 }
 
@@ -27,6 +29,7 @@ export interface Waiter<T> {
   readonly level: number
   readonly arrivalUs: number
   readonly isLaterPiece: boolean
+  readonly isDeferred: boolean
   place: Place<T> | undefined
 }
 
@@ -35,12 +38,19 @@ export interface Waiter<T> {
  * pieces of a split step only keep a turn here. They take none of the room that other calls may have, and let those by.
  */
 export class Lanes<T extends Waiter<T>> {
+  /** A config that bounds its queue, or ranks what is in it, has said what is to wait. */
+  readonly hasOwnPolicy: boolean
   readonly #policy: BatchPolicy | undefined
   /** By level. Clients choose levels, from a range that may be huge, so an empty lane is not kept. */
   #lanes: Lane<T>[] = []
 
   constructor(policy: BatchPolicy | undefined) {
     this.#policy = policy
+    this.hasOwnPolicy = policy !== undefined && (policy.defaultQueue.maxQueueSize > 0 || policy.priorityLevels > 1)
+  }
+
+  get onTimeSize(): number {
+    return this.#lanes.reduce((sum, { onTime }) => sum + onTime.size, 0)
   }
 
   levelOf(priority: number): number {
@@ -54,12 +64,22 @@ export class Lanes<T extends Waiter<T>> {
 
   sizeOf(level: number): number {
     const lane = this.#lanes.find((lane) => lane.level === level)
-    return lane ? lane.onTime.size + lane.delayed.size - lane.pieces : 0
+    return lane ? sizeOf(lane) - lane.pieces : 0
   }
 
   add(waiter: T): void {
     const lane = this.#lane(waiter.level)
+    if (waiter.isDeferred && !this.hasOwnPolicy && !this.#policy?.preserveOrdering) {
+      return this.#insert(waiter, lane, lane.deferred, undefined)
+    }
     this.#insert(waiter, lane, lane.onTime, lane.pieces > 1 && !waiter.isLaterPiece ? firstToLetBy(lane) : undefined)
+  }
+
+  /** For when `isDeferred` has changed. */
+  reorder(): void {
+    const waiters = this.#lanes.flatMap(({ onTime, deferred }) => [...deferred, ...onTime])
+    for (const waiter of waiters) this.remove(waiter)
+    for (const waiter of waiters.sort((a, b) => a.arrivalUs - b.arrivalUs)) this.add(waiter)
   }
 
   /** Returns a call that was taken to its place by arrival, which is near the front. */
@@ -85,16 +105,17 @@ export class Lanes<T extends Waiter<T>> {
 
   /** The first of `inOrder`. */
   get first(): T | undefined {
-    for (const { onTime, delayed } of this.#lanes) {
-      const node = onTime.first ?? delayed.first
+    for (const { onTime, deferred, delayed } of this.#lanes) {
+      const node = onTime.first ?? deferred.first ?? delayed.first
       if (node) return node.value
     }
     return undefined
   }
 
   *inOrder(): Generator<T, void> {
-    for (const { onTime, delayed } of this.#lanes) {
+    for (const { onTime, deferred, delayed } of this.#lanes) {
       for (let node = onTime.first; node; node = node.next) yield node.value
+      for (let node = deferred.first; node; node = node.next) yield node.value
       for (let node = delayed.first; node; node = node.next) yield node.value
     }
   }
@@ -107,12 +128,16 @@ export class Lanes<T extends Waiter<T>> {
   #lane(level: number): Lane<T> {
     let lane = this.#lanes.find((lane) => lane.level === level)
     if (!lane) {
-      lane = { level, onTime: new List(), delayed: new List(), pieces: 0 }
-      const inUse = this.#lanes.filter(({ onTime, delayed }) => onTime.size + delayed.size > 0)
+      lane = { level, onTime: new List(), deferred: new List(), delayed: new List(), pieces: 0 }
+      const inUse = this.#lanes.filter((lane) => sizeOf(lane) > 0)
       this.#lanes = [...inUse, lane].sort((a, b) => a.level - b.level)
     }
     return lane
   }
+}
+
+function sizeOf<T>({ onTime, deferred, delayed }: Lane<T>): number {
+  return onTime.size + deferred.size + delayed.size
 }
 
 /** The pieces at the back let a new call by. The lane's first piece never does, so that pieces move as well. */

@@ -11,6 +11,7 @@ import { NO_WAIT, type Wait } from '../deadlock.ts'
 import { List } from '../list.ts'
 import { noteSteps } from '../span.ts'
 import { Statistics, type ComputeTimes } from '../statistics.ts'
+import type { RequestGroup, Ticket } from '../ticket.ts'
 import { checkInputs, rowsOf } from '../validate.ts'
 import { decideBatch, type Batcher } from './batch.ts'
 import { Entry, type EntryOwner } from './entry.ts'
@@ -82,6 +83,22 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     return this.#backend.capacity * (this.#batcher ? Math.max(Math.floor(this.config.maxBatchSize / rows), 1) : 1)
   }
 
+  hasBacklog(calls: number): boolean {
+    const { first, onTimeSize, hasOwnPolicy } = this.#lanes
+    return !hasOwnPolicy && first !== undefined && onTimeSize >= Math.max(calls, this.callsToFill(first.rows))
+  }
+
+  reorder(): void {
+    this.#lanes.reorder()
+    this.#wake()
+  }
+
+  shed(tickets: ReadonlySet<Ticket>, failure: Failure): void {
+    if (this.#lanes.hasOwnPolicy) return
+    const isShed = (entry: Entry): boolean => entry.isDeferred && tickets.has(entry.call.ticket)
+    this.#dropAll([...this.#lanes.inOrder()].filter(isShed), failure)
+  }
+
   submit(call: Call): Submitted {
     return this.#isCached ? submitCached(this, call, this.#context, this.#enqueue) : this.enqueue(call)
   }
@@ -129,9 +146,9 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   }
 
   waitInQueue({ call }: Entry): Wait {
-    const { budget } = this.#context
-    const isPaused = call.isFirstStep && budget.isShort && call.ticket.number > budget.youngestToStart()
-    if (isPaused && this.#running.size < this.#backend.capacity) return { need: 'all', on: [budget] }
+    const group = this.#crowdedGroup(call, 0)
+    const isPaused = group && call.ticket.number > group.youngestToStart()
+    if (isPaused && this.#running.size < this.#backend.capacity) return { need: 'all', on: [group] }
     if (this.#running.size === 0 || this.#running.size < this.#backend.capacity) return NO_WAIT
     return { need: 'any', on: [...this.#running], wants: `an instance of model '${this.config.name}'` }
   }
@@ -152,6 +169,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     for (const entry of members) {
       if (entry.place) this.#leave(entry)
       entry.batch = batch
+      if (entry.call.isFirstStep) entry.call.ticket.reserve(entry.call.ticket.group.expectedBytes)
       entry.call.span?.taken(batch.rows)
     }
     return batch
@@ -197,9 +215,13 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   }
 
   failWaiting(failure: Failure): void {
-    const waiting = [...this.#lanes.inOrder()]
-    for (const entry of waiting) this.#leave(entry)
     this.#wakeAt(undefined)
+    this.#dropAll([...this.#lanes.inOrder()], failure)
+  }
+
+  /** All leave the queue first, or the end of one would let the next start. */
+  #dropAll(waiting: readonly Entry[], failure: Failure): void {
+    for (const entry of waiting) this.#leave(entry)
     for (const entry of waiting) entry.drop(failure, this.#context.clock.nowUs())
   }
 
@@ -224,13 +246,13 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   }
 
   #choose(): Entry[] | undefined {
-    const { budget } = this.#context
-    const unpaused = budget.isShort ? this.#unpaused(budget.youngestToStart()) : undefined
     if (!this.#batcher) {
-      const first = unpaused ? unpaused.next().value : this.#lanes.first
+      let first = this.#lanes.first
+      if (first && (this.#context.budget.isShort || this.#crowdedGroup(first.call, 0)))
+        first = this.#unpaused().next().value
       return first ? [first] : undefined
     }
-    const decision = this.#batcher(unpaused ?? this.#lanes.inOrder(), this.#context.clock.nowUs())
+    const decision = this.#batcher(this.#unpaused(), this.#context.clock.nowUs())
     this.#wakeAt(decision.kind === 'wait' ? decision.untilUs : undefined)
     if (decision.kind !== 'run') return undefined
     return decision.members.map((member) => (member instanceof Entry ? member : Entry.filler(this, member)))
@@ -248,12 +270,26 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     return byteLength
   }
 
-  *#unpaused(youngest: number): Generator<Entry, void> {
+  *#unpaused(): Generator<Entry, undefined> {
+    const { budget } = this.#context
+    let crowded: RequestGroup | undefined
+    let youngest = Infinity
+    let starting = 0
     for (const entry of this.#lanes.inOrder()) {
-      const { isFirstStep, ticket, caller } = entry.call
-      if ((isFirstStep && ticket.number > youngest) || caller.canWait?.()) this.#context.budget.pause(this.#wake)
-      else yield entry
+      const { ticket, caller } = entry.call
+      const group = this.#crowdedGroup(entry.call, starting)
+      if (group && group !== crowded) youngest = (crowded = group).youngestToStart()
+      if ((group && ticket.number > youngest) || (budget.isShort && caller.canWait?.())) {
+        budget.pause(this.#wake, group)
+      } else {
+        starting++
+        yield entry
+      }
     }
+  }
+
+  #crowdedGroup({ isFirstStep, ticket }: Call, starting: number): RequestGroup | undefined {
+    return isFirstStep ? this.#context.budget.crowdedGroup(ticket, starting) : undefined
   }
 
   #wakeAt(dueUs: number | undefined): void {

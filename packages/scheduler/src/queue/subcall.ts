@@ -1,7 +1,6 @@
 import type { RequestOptions } from '@consort/protocol'
 import { releaseAll, type Failure } from '@consort/tensor'
 import type { ScriptCall, ScriptListener } from '../backend.ts'
-import type { Ticket } from '../budget.ts'
 import {
   CANCELLED,
   discard,
@@ -18,6 +17,7 @@ import type { Nesting } from '../limits.ts'
 import type { List, ListNode } from '../list.ts'
 import { traced, type Span } from '../span.ts'
 import { StallWatch } from '../stall.ts'
+import type { Ticket } from '../ticket.ts'
 
 type Script = Dependent & { readonly isOver: boolean }
 

@@ -91,7 +91,7 @@ export class Client {
     const caller = this.#caller(request)
     const refusal = budget.refusal(8192)
     if (refusal) return (caller.fail(refusal), caller.end(), request)
-    request.ticket = budget.open({ waitsFor: () => submitted.waitsFor() })
+    request.ticket = budget.open({ waitsFor: () => submitted.waitsFor() }, world.groups.get(model), 0)
     const submitted = world.servables.get(model).submit({
       ticket: request.ticket,
       options: world.options(id, { sequence, timeoutUs }),

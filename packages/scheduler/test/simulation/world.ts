@@ -20,6 +20,7 @@ export class World {
   stallUs = 30e6
   limits = SCHEDULER_LIMITS
   servables = new Map()
+  groups = new Map()
   backends = []
   meters = []
   /** By request id, the digest of each row that a model has run on. */
@@ -39,6 +40,7 @@ export class World {
     this.deadlocks = new scheduler.DeadlockWatch(this.clock)
     this.budget = new scheduler.Budget(budgetBytes, this.arena, this.deadlocks)
     for (const model of models) this.servables.set(model, model.steps ? this.#ensemble(model) : this.#leaf(model))
+    for (const model of models) this.groups.set(model, this.budget.addGroup())
   }
 
   count(event, count = 1) {
