@@ -99,7 +99,7 @@ export class Runtime implements InferenceService {
     this.#catalog = new Catalog(gateway, (name) => this.#ledger.explain(name))
     this.#ledger = new Ledger(this.#catalog, log)
     const control = scriptControl(() => this.control, this.#catalog)
-    const environment = { file, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog), control }
+    const environment = { file, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog, redact), control }
     const sharedThreads = cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS)
     this.#backends = new Backends({ ...environment, cores, sharedThreads, chains: mergeSteps, python })
     this.#log = log

@@ -4,8 +4,12 @@ import { ConsortError, releaseAll, toFailure, type TensorList } from '@consort/t
 import type { Environment, NamedRef } from '@consort/workers'
 import type { Catalog } from './catalog.ts'
 import { orderInputs, wantedOutputs } from './intake.ts'
+import type { Redact } from './redact.ts'
 
-export function scriptCaller(catalog: Catalog): Environment['infer'] {
+/** A dead worker's output may be about anybody's request, and a script may pass it on in a form that is not redacted. */
+const LAST_OUTPUT = 'The last of its output:'
+
+export function scriptCaller(catalog: Catalog, redact: Redact): Environment['infer'] {
   return (execution, request, answer) => {
     try {
       const { config, version, loaded } = catalog.get(request.model, request.version)
@@ -30,7 +34,8 @@ export function scriptCaller(catalog: Catalog): Environment['infer'] {
       return execution.call(loaded.servable, call, {
         respond: ({ outputs: tensors, parameters, final, flagsOnly = false, error, credit }) =>
           answer({ version, parameters, final, flagsOnly, error, outputs: named(config, outputs, tensors) }, credit),
-        fail: ({ code, message }) => answer({ code, message }),
+        fail: ({ code, message }) =>
+          answer({ code, message: message.includes(LAST_OUTPUT) ? redact(message) : message }),
         end: () => loaded.holds.release(),
       })
     } catch (error) {

@@ -139,7 +139,7 @@ t.test('a worker that dies fails only what it was running, and is replaced', asy
   for (let round = 0; round < 100; round++) await infer('m', { X: row(0) })
   for (const [poison, cause] of [
     [-1, 'it exited with code 7'],
-    [-2, 'it threw: late'],
+    [-2, 'it threw an uncaught error. The last of its output:\nlate'],
   ]) {
     const answers = [1, poison, 2, 3].map((x) => infer('e', { X: row(x) }).then(values, ({ message }) => message))
     t.same(await Promise.all(answers), [

@@ -195,11 +195,12 @@ for (const kind of ['def', 'async def']) {
     )
     const { infer, log } = await serve(t, { m })
     const both = (pattern) => [pattern, pattern]
+    const failedBatch = both(/^INTERNAL .*the batch that held this request failed/)
     const codes = 'INVALID_ARG NOT_FOUND UNAVAILABLE INTERNAL UNSUPPORTED ALREADY_EXISTS CANCELLED UNKNOWN'.split(' ')
     const cases = {
-      raise: both(/^INTERNAL .*Failed to process the request\(s\) for model 'm_0'.*KeyError: 'a bug'.*model\.py/s),
-      interrupt: both(/^INTERNAL .*KeyboardInterrupt/),
-      cancel: both(/^INTERNAL .*CancelledError/),
+      raise: failedBatch,
+      interrupt: failedBatch,
+      cancel: failedBatch,
       hole: [[7], /^INTERNAL .*let go of the request/],
       array: [[7], /^INTERNAL .*gave this one ndarray/],
       short: both(/^INTERNAL .*1 response\(s\) for 2 request/),

@@ -43,6 +43,8 @@ export interface Execution {
   readonly onward: readonly Link[]
   /** Whether all its calls have been cancelled. */
   readonly abandoned: boolean
+  /** Whether its calls may be for different clients. What is said of the whole batch must then reach none of them. */
+  readonly mixesClients: boolean
   /** When its queue time ends: when it was taken, unless the backend has had it wait behind other work since. */
   turnUs: number
   /** When a call's own timeout runs out, or Infinity. */
@@ -106,6 +108,9 @@ export interface ScriptCall extends CallContent {
 }
 
 export type ScriptListener = Pick<Caller, 'respond' | 'fail'> & Partial<Pick<Caller, 'end'>>
+
+/** Takes the place of a message that may quote another client's request. */
+export const BATCH_ERROR = 'the batch that held this request failed, and the log of the server says why'
 
 export type Outcome = TensorList | Failure
 

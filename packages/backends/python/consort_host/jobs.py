@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from types import CoroutineType
 from typing import Any
 
-from triton_python_backend_utils import InferenceRequest, InferenceResponse
+from triton_python_backend_utils import InferenceRequest, InferenceResponse, TritonError
 from triton_python_backend_utils._lazy import asyncio
 from triton_python_backend_utils._model import failure, responses_from
 from triton_python_backend_utils._server import outside_execute
@@ -16,6 +16,7 @@ from .calls import Calls, Recipient
 from .event_loop import EventLoop
 from .frames import CANCEL, CREDIT, RUN, Wire, Words
 from .job import Job
+from .protocol import BatchError
 from .services import Services
 
 _current: ContextVar[Job | None] = ContextVar("job", default=None)
@@ -115,7 +116,8 @@ class Jobs:
         trace = tracebacks.in_full(error)
         self._channel.log("error", trace)
         lead = f"Failed to process the request(s) for model '{self._instance_name}'"
-        return [failure(f"{lead}, message: {tracebacks.summary(error)}\n\n{trace}")] * job.size
+        message = f"{lead}, message: {tracebacks.summary(error)}\n\n{trace}"
+        return [InferenceResponse(error=BatchError(message) if job.size > 1 else TritonError(message))] * job.size
 
     def _on_run(self, words: Words, options: list[Wire | None] | None) -> None:
         job = self._open[words[0]] = Job(self._services, words, options)

@@ -16,6 +16,10 @@ from .tracebacks import shortened
 _SEQUENCE_START, _SEQUENCE_END = 1, 2
 
 
+class BatchError(TritonError):
+    """An exception that `execute` raised. It may quote any request of the batch."""
+
+
 class Answer(NamedTuple):
     """One response to a call that the model has made."""
 
@@ -85,4 +89,7 @@ def read_failure(wire: Wire) -> TritonError:
 
 
 def wire_failure(error: TritonError) -> Wire:
-    return {"code": error.code().name, "message": shortened(error.message())}
+    wire: Wire = {"code": error.code().name, "message": shortened(error.message())}
+    if isinstance(error, BatchError):
+        wire["isOfBatch"] = True
+    return wire

@@ -31,12 +31,12 @@ export class Answers {
 
   /**
    * An error with one of our codes is an answer, and so is giving up on `calls` that were all cancelled. Any other is a
-   * bug in the model, whose stack belongs in the log.
+   * bug in the model, whose stack belongs in the log. So does an error of several calls, which their clients may not see.
    */
   toFailure(thrown: unknown, calls: readonly InstanceCall[]): Failure {
     const { code, name } = (thrown ?? {}) as { code?: unknown; name?: unknown }
     if (name === 'AbortError' && calls.every(({ request }) => request.isCancelled)) return CANCELLED
-    if (!isErrorCode(code)) this.#log.error(inspect(thrown))
+    if (!isErrorCode(code) || calls.length > 1) this.#log.error(inspect(thrown))
     return {
       code: isErrorCode(code) ? code : 'INTERNAL',
       message: `model '${this.#config.name}' failed: ${messageOf(thrown)}`,

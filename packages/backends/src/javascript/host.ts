@@ -89,7 +89,7 @@ class JavaScriptInstance implements Instance {
       }
       return calls.map((call, at) => this.#answers.toValues(answers[at], call))
     } catch (error) {
-      const failure = this.#answers.toFailure(error, calls)
+      const failure = { ...this.#answers.toFailure(error, calls), isOfBatch: true }
       return calls.map(() => failure)
     }
   }

@@ -2,8 +2,16 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { JSON_LENGTH } from '@consort/client'
 import type { ModelConfig } from '@consort/config'
-import { decodeInferResponse, parseJsonLength, type Parameters } from '@consort/protocol'
-import { CANCELLED, timedOut, type CallContent, type Execution, type Outcome, type Timer } from '@consort/scheduler'
+import { decodeInferResponse, parseJsonLength, type InferResponse, type Parameters } from '@consort/protocol'
+import {
+  BATCH_ERROR,
+  CANCELLED,
+  timedOut,
+  type CallContent,
+  type Execution,
+  type Outcome,
+  type Timer,
+} from '@consort/scheduler'
 import { ConsortError, messageOf, toFailure, totalLength, type Failure, type TensorList } from '@consort/tensor'
 import { problemsOf, type Address, type Remote } from './address.ts'
 import { homeOf, inService, leastLoaded } from './choose.ts'
@@ -104,7 +112,10 @@ export class FarCall {
       address = isSafe && this.#tried.length <= retries ? this.#choose() : undefined
       const isAgain = address !== undefined && this.#tried.includes(address)
       // A server that sheds load is not helped by being asked again so soon.
-      if (!address || (isAgain && reply.headers['retry-after'])) throw new ConsortError(verdict.code, verdict.message)
+      if (!address || (isAgain && reply.headers['retry-after'])) {
+        const message = reply.failure ? verdict.message : this.#withheld(`it answered ${reply.status}`, verdict.message)
+        throw new ConsortError(verdict.code, message)
+      }
       if (isAgain) await this.#pause(address)
     }
   }
@@ -152,17 +163,29 @@ export class FarCall {
 
   #accept({ chunks, headers }: Reply): { outcomes: TensorList[]; parameters: Parameters | undefined } {
     const { config, remote } = this.#route
+    let response: InferResponse | undefined
     try {
       const jsonLength = parseJsonLength(headers[JSON_LENGTH])
       if ((jsonLength ?? totalLength(chunks)) > MOST_JSON_BYTES)
         throw new Error(`it has over ${MOST_JSON_BYTES} bytes of JSON`)
-      const response = decodeInferResponse({ chunks, jsonLength })
+      response = decodeInferResponse({ chunks, jsonLength })
       const parameters = nearParameters(response.parameters)
       return { outcomes: splitOutputs(config, this.#calls, response, remote.arena), parameters }
     } catch (error) {
       if (toFailure(error).code === 'UNAVAILABLE') throw error
-      throw new ConsortError('INTERNAL', `its answer cannot be used: ${messageOf(error)}`)
+      const lead = 'its answer cannot be used'
+      const message = `${lead}: ${messageOf(error)}`
+      // Only the decoder quotes what it reads.
+      throw new ConsortError('INTERNAL', response ? message : this.#withheld(lead, message))
     }
+  }
+
+  /** The far side may quote any row of a joined request. If those are of several clients, each gets only `lead`. */
+  #withheld(lead: string, message: string): string {
+    if (this.members.length === 1 || !this.#execution.mixesClients) return message
+    const { log, name, access } = this.#route.remote
+    log.error({ model: name }, this.#named({ code: 'INTERNAL', message: access.conceal(message) }).message)
+    return `${lead}: ${BATCH_ERROR}`
   }
 
   #named({ code, message }: Failure): Failure {

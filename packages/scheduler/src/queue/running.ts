@@ -67,6 +67,12 @@ export class RunningBatch implements Execution, Dependent {
     return this.members.every(({ answered }) => answered)
   }
 
+  /** A script's call has one request's ticket, but may be for any request of the script's batch. */
+  get mixesClients(): boolean {
+    const { calls } = this
+    return calls.length > 1 && calls.some(({ ticket, isFromScript }) => isFromScript || ticket !== calls[0]!.ticket)
+  }
+
   get rows(): number {
     return this.members.reduce((sum, { rows }) => sum + rows, 0)
   }

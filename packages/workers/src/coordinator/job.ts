@@ -1,5 +1,5 @@
 import { isEmpty } from '@consort/protocol'
-import { isFailure, toInnerForm, type CallContent, type Outcome, type Window } from '@consort/scheduler'
+import { BATCH_ERROR, isFailure, toInnerForm, type CallContent, type Outcome, type Window } from '@consort/scheduler'
 import { aligned, releaseAll, type TensorRef } from '@consort/tensor'
 import type { Frame } from '../protocol/frames.ts'
 import { CANCEL, type CallOptions, type Result, type Run } from '../protocol/messages.ts'
@@ -192,6 +192,9 @@ export class RemoteJob implements JobHandle {
     const failure = detail?.error ?? overflow
     if (failure) {
       releaseAll(tensors)
+      if (detail?.error?.isOfBatch && this.work.mixesClients) {
+        return { code: failure.code, message: `model '${step.config.name}': ${BATCH_ERROR}` }
+      }
       const subject = detail?.error ? '' : `the outputs of model '${step.config.name}': `
       return { code: failure.code, message: subject + failure.message }
     }

@@ -1,10 +1,17 @@
 // A job on a thread: a step, a chain of steps, or a stream for each call.
 import { CANCELLED, checkInputs, isFailure, rowsOf, toInnerForm, toOuterForm } from '@consort/scheduler'
 import type { ComputeTimes } from '@consort/scheduler'
-import type { Allocator, EncodedTensor, Failure } from '@consort/tensor'
+import type { Allocator, EncodedTensor } from '@consort/tensor'
 import type { Claims } from '../claims.ts'
 import type { Frame } from '../protocol/frames.ts'
-import { encodeItem, type Result, type Run, type WireResponse, type WireTensor } from '../protocol/messages.ts'
+import {
+  encodeItem,
+  type Result,
+  type Run,
+  type WireFailure,
+  type WireResponse,
+  type WireTensor,
+} from '../protocol/messages.ts'
 import type { ModelSpec } from '../protocol/operations.ts'
 import type { Instance, InstanceCall, Send, Values } from './instance.ts'
 import { Pacer } from './pacer.ts'
@@ -121,8 +128,9 @@ async function runStream(
   if (!hasEnded) context.send(encodeItem(job, at, failure ? responseOf(failure, true) : EMPTY))
 }
 
-function responseOf(outcome: readonly WireTensor[] | Failure, isFinal: boolean): WireResponse {
+function responseOf(outcome: readonly WireTensor[] | WireFailure, isFinal: boolean): WireResponse {
   if (!isFailure(outcome)) return { isFinal, isEmpty: false, tensors: outcome }
-  const error = { code: outcome.code, message: shortened(outcome.message) }
+  const { code, message, isOfBatch }: WireFailure = outcome
+  const error = { code, message: shortened(message), ...(isOfBatch && { isOfBatch }) }
   return { isFinal, isEmpty: false, tensors: [], detail: { error } }
 }

@@ -70,7 +70,9 @@ function startThread(task: ThreadTask): void {
     () => pool.destroy(),
     (error: unknown) => {
       const [, code] = /^worker exited with code: (\d+)$/.exec(messageOf(error)) ?? []
-      fail(code ? `it exited with code ${code}` : `it threw: ${messageOf(error)}`)
+      if (code) return fail(`it exited with code ${code}`)
+      // The error may quote any earlier request, so it goes with the process's output, which clients are not shown.
+      process.stderr.write(`${messageOf(error).slice(0, 1024)}\n`, () => fail('it threw an uncaught error'))
     },
   )
 }

@@ -16,6 +16,7 @@ function runAlone(origin: Work, call: Work['calls'][number], model: PooledModel)
     const work: Work = {
       origin,
       calls: [call],
+      mixesClients: false,
       onward: origin.onward,
       turnUs: origin.turnUs,
       get abandoned() {

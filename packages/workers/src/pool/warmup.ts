@@ -60,6 +60,7 @@ function run(model: PooledModel, calls: Work['calls']): Promise<Failure | undefi
       calls,
       onward: [],
       abandoned: false,
+      mixesClients: false,
       turnUs: 0,
       windowOf: () => ({ items: 1, bytes: 0 }),
       open(call, producer) {

@@ -77,9 +77,14 @@ export interface Run {
   readonly chain: readonly { model: number; sources: readonly number[]; outputs: readonly number[] }[]
 }
 
+export interface WireFailure extends Failure {
+  /** It was raised for the whole batch, so its message may quote any of the requests. The worker has logged it. */
+  readonly isOfBatch?: boolean | undefined
+}
+
 export interface ResponseDetail {
   /** If the response is final, this ends the stream. Otherwise it is one of its items. */
-  readonly error?: Failure | undefined
+  readonly error?: WireFailure | undefined
   readonly parameters?: Parameters | undefined
   readonly names?: readonly string[]
 }
