@@ -15,6 +15,7 @@ import { MOST_CLASSES } from '../../runtime/dist/classify.js'
 import { MOST_STRINGS } from '../../runtime/dist/intake.js'
 import { addGraph, ensemble, onnx, pipe, repository } from '../../runtime/test/support.ts'
 import { MOST_EMPTY_SLICES } from '../../scheduler/dist/limits.js'
+import * as metadata from '../../scheduler/dist/metadata.js'
 import { SMALL_BACKLOG } from '../../scheduler/dist/overload.js'
 import { HANDSHAKE_TIMEOUT_MS, MOST_HANDSHAKES } from '../../server/dist/access/listener.js'
 import { METADATA } from '../../server/dist/grpc/server.js'
@@ -47,6 +48,11 @@ t.test('the table of limits has the values of the code', async (t) => {
     'Depth of JSON': count(MAX_DEPTH),
     'Arrays and objects': count(MAX_CONTAINERS),
     'Inputs of a request': count(MOST_TENSORS),
+    'Parameters of a request': count(metadata.MAX_PARAMETERS),
+    'Characters in their names': count(metadata.MAX_PARAMETER_CHARACTERS),
+    "Characters of a request's id": count(metadata.MAX_ID_CHARACTERS),
+    'Characters of an error': count(metadata.MAX_ERROR_CHARACTERS),
+    'All the parameters': "A quarter of Node's heap",
     Axes: count(MOST_AXES),
     'Elements of an input': 'As many as its bytes hold',
     Strings: count(MOST_STRINGS),

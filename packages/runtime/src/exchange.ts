@@ -1,12 +1,23 @@
 import { OUTSIDE_SEQUENCE } from '@consort/protocol'
 import type { InferRequest, Parameters, RequestedOutput, RequestOptions, ResponseOutput } from '@consort/protocol'
-import { discard, StallWatch, type ListNode, type Overload, type RequestGroup } from '@consort/scheduler'
+import {
+  checkRequestOptions,
+  discard,
+  limitError,
+  MAX_ID_CHARACTERS,
+  metadataBytes,
+  StallWatch,
+  type ListNode,
+  type Overload,
+  type RequestGroup,
+} from '@consort/scheduler'
 import type { Caller, Response, SchedulerContext, Servable, Span, Submitted, Ticket, Wait } from '@consort/scheduler'
 import { releaseAll, toFailure, type Arena, type Failure, type Logger, type TensorList } from '@consort/tensor'
 import type { Admission } from './admission.ts'
 import { classify } from './classify.ts'
 import type { Holds } from './holds.ts'
 import { byteLengthOf, orderInputs, storeInputs, wantedOutputs } from './intake.ts'
+import type { MetadataMemory } from './metadata-memory.ts'
 import type { Redact } from './redact.ts'
 import type { Cancellable, InferListener } from './service.ts'
 import type { Tracing } from './tracing/tracing.ts'
@@ -15,6 +26,7 @@ import type { Tracing } from './tracing/tracing.ts'
 export interface Gateway extends SchedulerContext {
   readonly arena: Arena
   readonly admission: Admission
+  readonly metadata: MetadataMemory
   readonly log: Logger
   readonly tracing: Tracing
   readonly debugTensors: boolean
@@ -53,6 +65,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
   #call: Submitted | undefined
   #stall: StallWatch | undefined
   #span: Span | undefined
+  #metadataBytes = 0
   #mayHaveRun = false
   #isAnswered = false
 
@@ -75,14 +88,15 @@ export class Exchange implements Caller, Submitted, Cancellable {
   }
 
   #submit(request: InferRequest): void {
-    const { admission, arena, budget, group } = this.#gateway
+    const { admission, arena, budget, group, metadata } = this.#gateway
     const { servable, holds } = this.#target
     if (!holds.isHeld)
       return this.fail({ code: 'UNAVAILABLE', message: `model '${servable.config.name}' was unloaded` })
     let inputs: TensorList = []
-    let refusal = this.#overload?.refuse()
+    let refusal = checkRequestOptions(this.#options) ?? this.#overload?.refuse()
     if (refusal) return this.fail(refusal)
-    const byteLength = request.inputs.reduce((sum, input) => sum + byteLengthOf(input), 0)
+    const textBytes = metadataBytes(request.parameters, request.id, request.sequence?.id)
+    const byteLength = request.inputs.reduce((sum, input) => sum + byteLengthOf(input), textBytes)
     try {
       const ordered = orderInputs(servable.config, request.inputs)
       this.#wanted = wantedOutputs(servable.config, request.outputs)
@@ -92,7 +106,11 @@ export class Exchange implements Caller, Submitted, Cancellable {
     } catch (error) {
       refusal = toFailure(error)
     }
-    if (refusal) return this.fail(refusal)
+    if ((refusal ??= metadata.charge(textBytes))) {
+      releaseAll(inputs)
+      return this.fail(refusal)
+    }
+    this.#metadataBytes = textBytes
     holds.take()
     const ticket = (this.#ticket = budget.open(this, group, byteLength))
     this.#unserved = this.#overload?.enter(ticket)
@@ -133,6 +151,12 @@ export class Exchange implements Caller, Submitted, Cancellable {
       this.#abort(toFailure(error))
       return discard(response)
     }
+    const textBytes = parameters || error ? metadataBytes(parameters, error?.message) : 0
+    const overflow = this.#gateway.metadata.charge(textBytes)
+    if (overflow) {
+      this.#abort(overflow)
+      return discard(response)
+    }
     if (!flagsOnly) this.#span?.responded(error)
     if (final) this.#answered()
     const credit =
@@ -147,6 +171,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
       outputs: named,
       release: () => {
         releaseAll(outputs)
+        this.#gateway.metadata.refund(textBytes)
         credit?.()
         this.#gateway.budget.recheck()
       },
@@ -157,11 +182,12 @@ export class Exchange implements Caller, Submitted, Cancellable {
   fail(failure: Failure): void {
     if (this.#isAnswered) return
     this.#stopWaiting(failure.code !== 'CANCELLED' && failure.code !== 'UNAVAILABLE')
-    this.#answered(failure)
+    this.#answered({ ...failure, message: limitError(failure.message) })
     this.#listener.onFailure(this.#forClient(failure), !this.#mayHaveRun)
   }
 
   end(): void {
+    this.#gateway.metadata.refund(this.#metadataBytes)
     this.#target.holds.release()
     this.#gateway.budget.release(this.#ticket!)
   }
@@ -191,8 +217,9 @@ export class Exchange implements Caller, Submitted, Cancellable {
 
   #forClient({ code, message: whole }: Failure): Failure {
     const message = this.#gateway.redact(whole)
-    if (message !== whole) this.#gateway.log.debug({ model: this.#target.servable.config.name }, whole)
-    return { code, message: this.#options.id ? `[request id: ${this.#options.id}] ${message}` : message }
+    if (message !== whole) this.#gateway.log.debug({ model: this.#target.servable.config.name }, limitError(whole))
+    const { id } = this.#options
+    return { code, message: (id && id.length <= MAX_ID_CHARACTERS ? `[request id: ${id}] ` : '') + limitError(message) }
   }
 
   #name(tensors: TensorList): ResponseOutput[] {

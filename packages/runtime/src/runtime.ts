@@ -11,6 +11,7 @@ import { Controller } from './control/controller.ts'
 import { Ledger } from './control/ledger.ts'
 import { scriptControl } from './control/script-control.ts'
 import { devicePolicy } from './device-policy.ts'
+import { MetadataMemory } from './metadata-memory.ts'
 import { readMetrics } from './metrics/index.ts'
 import { DEFAULT_LATENCIES, Latencies, type LatencySettings } from './metrics/latencies.ts'
 import {
@@ -95,11 +96,19 @@ export class Runtime implements InferenceService {
     const debugTensors = (this.debugTensors = options.debugTensors === true)
     const tracing = (this.tracing = new Tracing(log))
     const overloadUs = (options.overloadMs ?? 0) * 1000
-    const gateway = { ...this.#scheduler, arena, admission, log, tracing, debugTensors, redact, overloadUs }
+    const metadata = new MetadataMemory(budget)
+    const gateway = { ...this.#scheduler, arena, admission, metadata, log, tracing, debugTensors, redact, overloadUs }
     this.#catalog = new Catalog(gateway, (name) => this.#ledger.explain(name))
     this.#ledger = new Ledger(this.#catalog, log)
     const control = scriptControl(() => this.control, this.#catalog)
-    const environment = { file, budget, clock: systemClock, log, infer: scriptCaller(this.#catalog, redact), control }
+    const environment = {
+      file,
+      budget,
+      clock: systemClock,
+      log,
+      infer: scriptCaller(this.#catalog, metadata, redact),
+      control,
+    }
     const sharedThreads = cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS)
     this.#backends = new Backends({ ...environment, cores, sharedThreads, chains: mergeSteps, python })
     this.#log = log

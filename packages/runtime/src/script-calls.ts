@@ -1,15 +1,17 @@
 // Business logic scripting: a call that a Python or JavaScript model makes to another model.
 import type { Signature } from '@consort/config'
+import { checkRequestOptions, limitError, metadataBytes } from '@consort/scheduler'
 import { ConsortError, releaseAll, toFailure, type TensorList } from '@consort/tensor'
 import type { Environment, NamedRef } from '@consort/workers'
 import type { Catalog } from './catalog.ts'
 import { orderInputs, wantedOutputs } from './intake.ts'
+import type { MetadataMemory } from './metadata-memory.ts'
 import type { Redact } from './redact.ts'
 
 /** A dead worker's output may be about anybody's request, and a script may pass it on in a form that is not redacted. */
 const LAST_OUTPUT = 'The last of its output:'
 
-export function scriptCaller(catalog: Catalog, redact: Redact): Environment['infer'] {
+export function scriptCaller(catalog: Catalog, metadata: MetadataMemory, redact: Redact): Environment['infer'] {
   return (execution, request, answer) => {
     try {
       const { config, version, loaded } = catalog.get(request.model, request.version)
@@ -30,17 +32,25 @@ export function scriptCaller(catalog: Catalog, redact: Redact): Environment['inf
         isUnowned: request.isUnowned,
         member: request.member,
       }
+      const { id, parameters, sequence } = request.options
+      const textBytes = metadataBytes(parameters, id, sequence?.id)
+      const refusal = checkRequestOptions(request.options) ?? metadata.charge(textBytes)
+      if (refusal) throw new ConsortError(refusal.code, refusal.message)
       loaded.holds.take()
       return execution.call(loaded.servable, call, {
         respond: ({ outputs: tensors, parameters, final, flagsOnly = false, error, credit }) =>
           answer({ version, parameters, final, flagsOnly, error, outputs: named(config, outputs, tensors) }, credit),
         fail: ({ code, message }) =>
           answer({ code, message: message.includes(LAST_OUTPUT) ? redact(message) : message }),
-        end: () => loaded.holds.release(),
+        end() {
+          metadata.refund(textBytes)
+          loaded.holds.release()
+        },
       })
     } catch (error) {
       releaseAll(request.inputs)
-      answer(toFailure(error))
+      const { code, message } = toFailure(error)
+      answer({ code, message: limitError(message) })
       return { cancel() {} }
     }
   }

@@ -9,6 +9,13 @@ export { DeadlockWatch, type Wait } from './deadlock.ts'
 export { Ensemble, type FindModel } from './ensemble/ensemble.ts'
 export { SCHEDULER_LIMITS, type SchedulerLimits } from './limits.ts'
 export type { ListNode } from './list.ts'
+export {
+  checkRequestOptions,
+  checkResponseParameters,
+  limitError,
+  MAX_ID_CHARACTERS,
+  metadataBytes,
+} from './metadata.ts'
 export { Overload, type OverloadState } from './overload.ts'
 export { ModelQueue } from './queue/model-queue.ts'
 export * from './reshape.ts'

@@ -6,6 +6,7 @@ import { decodeInferResponse, parseJsonLength, type InferResponse, type Paramete
 import {
   BATCH_ERROR,
   CANCELLED,
+  checkResponseParameters,
   timedOut,
   type CallContent,
   type Execution,
@@ -170,6 +171,8 @@ export class FarCall {
         throw new Error(`it has over ${MOST_JSON_BYTES} bytes of JSON`)
       response = decodeInferResponse({ chunks, jsonLength })
       const parameters = nearParameters(response.parameters)
+      const excess = parameters && checkResponseParameters(config.name, parameters)
+      if (excess) throw new Error(excess.message)
       return { outcomes: splitOutputs(config, this.#calls, response, remote.arena), parameters }
     } catch (error) {
       if (toFailure(error).code === 'UNAVAILABLE') throw error

@@ -1,5 +1,14 @@
 import { isEmpty } from '@consort/protocol'
-import { BATCH_ERROR, isFailure, toInnerForm, type CallContent, type Outcome, type Window } from '@consort/scheduler'
+import {
+  BATCH_ERROR,
+  checkResponseParameters,
+  isFailure,
+  limitError,
+  toInnerForm,
+  type CallContent,
+  type Outcome,
+  type Window,
+} from '@consort/scheduler'
 import { aligned, releaseAll, type TensorRef } from '@consort/tensor'
 import type { Frame } from '../protocol/frames.ts'
 import { CANCEL, type CallOptions, type Result, type Run } from '../protocol/messages.ts'
@@ -189,14 +198,15 @@ export class RemoteJob implements JobHandle {
     const tensors = this.adopt(wires)
     // A thread that allocates by itself sees only the arena, and the budget counts more than that.
     const overflow = usesLeases || tensors.length === 0 ? undefined : environment.budget.overflow(0)
-    const failure = detail?.error ?? overflow
+    const excess = detail?.parameters && checkResponseParameters(step.config.name, detail.parameters)
+    const failure = detail?.error ?? excess ?? overflow
     if (failure) {
       releaseAll(tensors)
       if (detail?.error?.isOfBatch && this.work.mixesClients) {
         return { code: failure.code, message: `model '${step.config.name}': ${BATCH_ERROR}` }
       }
-      const subject = detail?.error ? '' : `the outputs of model '${step.config.name}': `
-      return { code: failure.code, message: subject + failure.message }
+      const subject = failure !== overflow ? '' : `the outputs of model '${step.config.name}': `
+      return { code: failure.code, message: subject + limitError(failure.message) }
     }
     const { outputs } = stepIndex === 0 ? this.work.calls[call]! : this.work.onward[stepIndex - 1]!
     return orderOutputs(step, outputs, wires, tensors, environment.log)
