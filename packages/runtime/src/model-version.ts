@@ -1,8 +1,8 @@
 import type { OpenModel } from '@consort/backends'
 import type { ModelConfig, TensorSpec } from '@consort/config'
-import type { Graph, InferRequest, LoadedStatus, ModelMetadata, TensorMetadata } from '@consort/protocol'
+import type { Graph, InferRequest, LoadedStatus, ModelMetadata, Sequence, TensorMetadata } from '@consort/protocol'
 import { Ensemble, Overload, type OverloadState } from '@consort/scheduler'
-import type { Failure } from '@consort/tensor'
+import { toFailure, type Failure } from '@consort/tensor'
 import type { Outage } from '@consort/workers'
 import { inferForDebugging } from './debug/infer.ts'
 import { Exchange, type Gateway, type ModelGateway, type Target } from './exchange.ts'
@@ -25,6 +25,13 @@ export function outageOf(loaded: LoadedVersion): Outage | undefined {
   return loaded.outage?.() ?? outages.find(({ isTotal }) => isTotal) ?? outages[0]
 }
 
+export interface Router {
+  /** Gives only a version that takes new requests. */
+  find(name: string, version: number): ModelVersion | undefined
+  /** Throws if no version can serve the request. */
+  route(asked: ModelVersion, sequence: Sequence | undefined): ModelVersion
+}
+
 /** A loaded version as fronts see it. */
 export class ModelVersion implements ServedModel {
   readonly config: ModelConfig
@@ -32,9 +39,11 @@ export class ModelVersion implements ServedModel {
   readonly loaded: LoadedVersion
   readonly #versions: readonly number[]
   readonly #gateway: ModelGateway
+  readonly #router: Router
 
   /** `versions` are all the loaded ones of its model. */
-  constructor(loaded: LoadedVersion, versions: readonly number[], gateway: Gateway) {
+  constructor(loaded: LoadedVersion, versions: readonly number[], gateway: Gateway, router: Router) {
+    this.#router = router
     this.config = loaded.servable.config
     this.version = loaded.version
     this.loaded = loaded
@@ -44,7 +53,7 @@ export class ModelVersion implements ServedModel {
   }
 
   async isReady(): Promise<boolean> {
-    return this.loaded.servable.isReady()
+    return this.#router.find(this.config.name, this.version) !== undefined && this.loaded.servable.isReady()
   }
 
   metadata(): ModelMetadata {
@@ -81,6 +90,17 @@ export class ModelVersion implements ServedModel {
   }
 
   infer(request: InferRequest, listener: InferListener, headers?: RequestHeaders): Cancellable {
+    let target: ModelVersion
+    try {
+      target = this.#router.route(this, request.sequence)
+    } catch (error) {
+      listener.onFailure(toFailure(error), true)
+      return { cancel() {} }
+    }
+    return target.#start(request, listener, headers)
+  }
+
+  #start(request: InferRequest, listener: InferListener, headers: RequestHeaders | undefined): Cancellable {
     const gateway = this.#gateway
     const span = gateway.tracing.isOn ? gateway.tracing.begin(this.loaded.servable, request.id, headers) : undefined
     if (gateway.debugTensors) return inferForDebugging(gateway, this.loaded, request, listener, span)

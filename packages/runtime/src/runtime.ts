@@ -198,9 +198,8 @@ export class Runtime implements InferenceService {
   }
 
   #sequenceQueues(): SequenceQueue[] {
-    return this.#catalog
-      .all()
-      .flatMap(({ loaded }) => (loaded.servable instanceof SequenceQueue ? loaded.servable : []))
+    const versions = [...this.#catalog.all().map(({ loaded }) => loaded), ...this.#catalog.retired()]
+    return versions.flatMap(({ servable }) => (servable instanceof SequenceQueue ? servable : []))
   }
 
   async #load(options: RuntimeOptions): Promise<void> {

@@ -14,7 +14,10 @@ const LAST_OUTPUT = 'The last of its output:'
 export function scriptCaller(catalog: Catalog, metadata: MetadataMemory, redact: Redact): Environment['infer'] {
   return (execution, request, answer) => {
     try {
-      const { config, version, loaded } = catalog.get(request.model, request.version)
+      const { config, version, loaded } = catalog.route(
+        catalog.get(request.model, request.version),
+        request.options.sequence,
+      )
       if (config.decoupled && !request.streams) {
         const ways = 'call it with `decoupled=True` from Python, or with `stream` from JavaScript'
         throw new ConsortError(

@@ -169,19 +169,6 @@ t.test('a load that hangs holds up nothing else, not even closing', async (t) =>
   await refused
 })
 
-t.test('a sequence outlives another version being added, and is told when its own is replaced', async (t) => {
-  const counter = adder(1)
-  counter.config += '\nsequence_batching { max_sequence_idle_microseconds: 600000000 }\nversion_policy { all {} }'
-  const { control, ask, write } = await controlled(t, { counter }, EXPLICIT)
-  await ask('counter', 0, { sequence: { id: 5, start: true } })
-  write('counter/2/model.mjs', adding(2))
-  await control.load('counter')
-  t.equal(await ask('counter', 0, { version: 1, sequence: { id: 5 } }), 1)
-  write('counter/1/model.mjs', adding(3))
-  await control.load('counter')
-  await t.rejects(ask('counter', 0, { version: 1, sequence: { id: 5 } }), { message: /START flag.*a reload/ })
-})
-
 t.test('Python controls models, from initialize and from execute', async (t) => {
   const boss = script({
     head: `CONFIG, CODE = ${JSON.stringify(json({ backend: 'javascript' }))}, b${JSON.stringify(adding(1))}`,

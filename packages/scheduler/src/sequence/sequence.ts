@@ -50,6 +50,7 @@ export class Sequence implements Dependent {
   #owesStart = false
   #startHasFailed = false
   #idleTimer: Timer | undefined
+  readonly #onOver: (() => void)[] = []
   readonly #rounds = new Rounds(() => this.#step())
 
   constructor(owner: Sequences, id: SequenceFlags['id'], previous: Sequence | undefined) {
@@ -61,6 +62,11 @@ export class Sequence implements Dependent {
 
   get isInBacklog(): boolean {
     return this.place !== undefined
+  }
+
+  /** Calls back once, when it has ended in any way and has no request left. */
+  whenOver(callback: () => void): void {
+    this.#onOver.push(callback)
   }
 
   /** `advance` is to follow. */
@@ -205,6 +211,7 @@ export class Sequence implements Dependent {
     const [previous, following] = [this.#previous, this.#following]
     this.#previous = this.#following = undefined
     this.#owner.forget(this, previous)
+    for (const callback of this.#onOver.splice(0)) callback()
     if (previous) previous.#following = following
     if (!following) return
     following.#previous = previous

@@ -47,6 +47,10 @@ export class Sequences implements Dependent {
     return sequence?.isOpen ? sequence : undefined
   }
 
+  allLive(): Sequence[] {
+    return [...this.#byId.values()].filter(({ isOpen }) => isOpen)
+  }
+
   /** Why a request with these flags cannot come in now, if it cannot. The wording keeps Triton's fragments. */
   refusal(flags: SequenceFlags | undefined): Failure | undefined {
     if (!flags?.id) {
@@ -61,7 +65,7 @@ export class Sequences implements Dependent {
     const { name, sequence } = this.config
     const message =
       `inference request for sequence ${id} to model '${name}' must specify the START flag on the first request of ` +
-      `the sequence; one is forgotten after END, a cancellation, a reload, its instance's death or ${sequence!.idleUs} idle microseconds`
+      `the sequence; one is forgotten after END, a cancellation, an unload, its instance's death or ${sequence!.idleUs} idle microseconds`
     return { code: 'INVALID_ARG', message }
   }
 
