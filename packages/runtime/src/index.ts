@@ -2,7 +2,13 @@ export { SCHEDULER_LIMITS } from '@consort/scheduler'
 export { Consort } from './api/consort.ts'
 export { inspect, type InspectOptions, type Inspection } from './inspect/inspect.ts'
 export { compiledOf, type Finding, type InspectedModel } from './inspect/types.ts'
-export { defaultBudgetBytes, FEWEST_CPU_WORKERS, SMALLEST_BUDGET_BYTES, type ConsortOptions } from './options.ts'
+export {
+  DEFAULT_LOAD_TIMEOUT_MS,
+  defaultBudgetBytes,
+  FEWEST_CPU_WORKERS,
+  SMALLEST_BUDGET_BYTES,
+  type ConsortOptions,
+} from './options.ts'
 export { DEFAULT_LATENCIES, type LatencySettings } from './metrics/latencies.ts'
 export { RepositoryError } from './repository/error.ts'
 export { Runtime, type RuntimeOptions } from './runtime.ts'

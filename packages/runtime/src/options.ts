@@ -5,6 +5,7 @@ import { invalidArgument, type Logger } from '@consort/tensor'
 /** An ONNX model has two instances on the CPU unless its config says otherwise. */
 export const FEWEST_CPU_WORKERS = 2
 export const DEFAULT_MAX_BATCH_SIZE = 4
+export const DEFAULT_LOAD_TIMEOUT_MS = 3_600_000
 export const SMALLEST_BUDGET_BYTES = 2 ** 20
 
 export interface ConsortOptions {
@@ -20,10 +21,12 @@ export interface ConsortOptions {
   readonly watch?: boolean
   /** Prefers a model's `configs/NAME.pbtxt` to its `config.pbtxt`. */
   readonly modelConfigName?: string
-  /** How many models load at once. By default 4. */
+  /** How many models load at once. By default 4, not counting loads after the start that have taken over 10 s. */
   readonly modelLoadThreadCount?: number
   /** How many more times a model that fails to load is tried. By default 0. */
   readonly modelLoadRetryCount?: number
+  /** How long a model may take to load, with its further tries. By default an hour, and with 0 for ever. */
+  readonly modelLoadTimeoutMs?: number
   /** With false, the models that load are served even if others fail. */
   readonly exitOnError?: boolean
   /** The bound on all tensor memory, in bytes. By default a quarter of the machine's or container's memory. */
@@ -73,6 +76,7 @@ export function checkOptions(options: ConsortOptions): void {
   atLeast('repositoryPollMs', options.repositoryPollMs, 0)
   atLeast('modelLoadThreadCount', options.modelLoadThreadCount, 1)
   atLeast('modelLoadRetryCount', options.modelLoadRetryCount, 0)
+  atLeast('modelLoadTimeoutMs', options.modelLoadTimeoutMs, 0)
   atLeast('memoryBudget', options.memoryBudget, SMALLEST_BUDGET_BYTES)
   atLeast('responseCacheSize', options.responseCacheSize, 0)
   atLeast('stallTimeoutMs', options.stallTimeoutMs, 1)

@@ -1,4 +1,5 @@
 import { Option } from 'commander'
+import { DEFAULT_LOAD_TIMEOUT_MS } from '@consort/runtime'
 import { boolean, integer, nonEmpty, repeated } from '../values.ts'
 import type { FlagGroup } from './group.ts'
 
@@ -11,7 +12,8 @@ export interface ControlFlags {
   readonly allowCodeUpload?: boolean
   readonly watch?: boolean
   readonly modelConfigName?: string
-  readonly modelLoadThreadCount: number
+  readonly modelLoadThreadCount?: number
+  readonly modelLoadTimeoutSecs: number
   readonly modelLoadRetryCount: number
 }
 
@@ -25,7 +27,13 @@ export const controlFlags: FlagGroup<ControlFlags> = {
       .option('--repository-poll-secs <n>', 'time between polls (default: 15)', integer(0, 2 ** 31 - 1))
       .option('--watch', 'reload a model when its files are saved')
       .option('--model-config-name <name>', 'prefer configs/NAME.pbtxt to config.pbtxt', nonEmpty)
-      .option('--model-load-thread-count <n>', 'how many models load at once', integer(1, 1024), 4)
+      .option('--model-load-thread-count <n>', 'how many models load at once (default: 4)', integer(1, 1024))
+      .option(
+        '--model-load-timeout-secs <secs>',
+        'how long a model may take to load; 0 is for ever',
+        integer(0, 2_000_000),
+        DEFAULT_LOAD_TIMEOUT_MS / 1000,
+      )
       .option('--model-load-retry-count <n>', 'further tries for a model that fails to load', integer(0, 1024), 0),
   warnings: ({ repositoryPollSecs, modelControlMode, watch }) =>
     repositoryPollSecs !== undefined && (watch || modelControlMode !== 'poll')
@@ -39,6 +47,7 @@ export const controlFlags: FlagGroup<ControlFlags> = {
     watch: flags.watch,
     modelConfigName: flags.modelConfigName,
     modelLoadThreadCount: flags.modelLoadThreadCount,
+    modelLoadTimeoutMs: flags.modelLoadTimeoutSecs * 1000,
     modelLoadRetryCount: flags.modelLoadRetryCount,
   }),
 }

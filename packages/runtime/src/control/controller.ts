@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import type { Script } from '@consort/backends'
 import { loadOrder, type Diagnostic } from '@consort/config'
 import { ConsortError, invalidArgument } from '@consort/tensor'
@@ -10,7 +11,7 @@ import type { IndexRow, LoadCall, ModelControl } from '../service.ts'
 import { decideUnload } from './decide.ts'
 import { distinct, type Ledger } from './ledger.ts'
 import { Linker } from './linker.ts'
-import { Loader } from './loader.ts'
+import { GIVEN_UP, Loader } from './loader.ts'
 import { Poller } from './poller.ts'
 import { Turns } from './turns.ts'
 
@@ -28,17 +29,18 @@ export class Controller implements ModelControl {
   readonly #isExplicit: boolean
   /** Keeps the calls for one name in order. The loader's own turns are for the steps that calls share. */
   readonly #calls = new Turns()
+  /** The load calls that run or wait, with their names. */
+  readonly #loads = new Map<AbortController, string>()
   #waitingCalls = 0
   #isClosed = false
 
   constructor(repositories: Repositories, context: LoadContext, ledger: Ledger, options: ConsortOptions) {
     const { watch, modelControlMode: mode = watch ? 'poll' : 'none', repositoryPollMs = DEFAULT_POLL_MS } = options
-    const { modelLoadThreadCount: loadsAtOnce = 4, modelLoadRetryCount: retries = 0 } = options
     this.#repositories = repositories
     this.#ledger = ledger
     this.#isExplicit = mode === 'explicit'
     this.#linker = new Linker(context, ledger, mode === 'poll')
-    this.#loader = new Loader(context, ledger, this.#linker, { loadsAtOnce, retries })
+    this.#loader = new Loader(context, ledger, this.#linker, options)
     if (mode !== 'poll') return
     this.#poller = new Poller(repositories, watch ? WATCH_MS : repositoryPollMs, context.log, {
       follow: (names) => this.#follow(names),
@@ -78,9 +80,16 @@ export class Controller implements ModelControl {
 
   async load(name: string, options: LoadCall = {}, script?: Script): Promise<void> {
     refuseSelf(script, [name])
+    this.#checkCall()
+    const stopper = new AbortController()
+    const givenUp = once(stopper.signal, 'abort').then(() => [GIVEN_UP])
+    this.#loads.set(stopper, name)
+    const isOverride = options.config !== undefined || Object.keys(options.files ?? {}).length > 0
+    // The call itself reports what cannot be read.
+    const read = async () => this.#withSteps(await this.#read([name]))
+    if (!isOverride && isModelName(name)) this.#loader.giveUpOutdated(read).catch(() => {})
     await this.#call(name, async () => {
       if (!isModelName(name)) throw invalidArgument(`'${name}' cannot be the name of a model's folder`)
-      const isOverride = options.config !== undefined || Object.keys(options.files ?? {}).length > 0
       const source = isOverride ? await readOverride(this.#repositories, name, options) : (await this.#read([name]))[0]
       const unread = (why: string) =>
         new ConsortError('INTERNAL', `failed to load '${name}', failed to poll from model repository: ${why}`)
@@ -90,7 +99,9 @@ export class Controller implements ModelControl {
         const sources = await this.#withSteps([source])
         const names = sources.map(({ name }) => name)
         refuseSelf(script, names)
-        const reasons = (await this.#bring(sources, [name], script !== undefined)).join('\n')
+        // An ensemble's steps go on loading, since others may want them.
+        const brought = stopper.signal.aborted ? givenUp : this.#bring(sources, [name], script !== undefined)
+        const reasons = (await Promise.race([brought, givenUp])).join('\n')
         if (!reasons) return
         // Nothing is wrong with the model, so its client may try another server.
         if (this.#isClosed) throw new ConsortError('UNAVAILABLE', `the server is shutting down: ${reasons}`)
@@ -101,11 +112,13 @@ export class Controller implements ModelControl {
         source.scratch?.release()
         if (source.scratch?.isHeld === false) await source.scratch.freed
       }
-    })
+    }).finally(() => this.#loads.delete(stopper))
   }
 
   async unload(name: string, dependents = false, script?: Script): Promise<void> {
     refuseSelf(script, [name])
+    this.#checkCall()
+    for (const [stopper, loading] of this.#loads) if (loading === name) stopper.abort()
     await this.#call(name, async () => {
       const names = decideUnload(this.#ledger.wanted(), name, dependents)
       refuseSelf(script, names)
@@ -120,13 +133,16 @@ export class Controller implements ModelControl {
     await Promise.all([this.#poller?.close(), this.#calls.idle()])
   }
 
-  async #call(name: string, task: () => Promise<void>): Promise<void> {
+  #checkCall(): void {
     const refuse = (message: string) => new ConsortError('UNAVAILABLE', message)
     if (!this.#isExplicit) {
       throw refuse('explicit model load / unload is not allowed if polling is enabled; see --model-control-mode')
     }
     if (this.#isClosed) throw refuse('the server is shutting down')
     if (this.#waitingCalls === MOST_WAITING_CALLS) throw refuse(`${MOST_WAITING_CALLS} loads and unloads are waiting`)
+  }
+
+  async #call(name: string, task: () => Promise<void>): Promise<void> {
     this.#waitingCalls++
     await this.#calls.run(name, task).finally(() => this.#waitingCalls--)
   }
@@ -186,7 +202,7 @@ export class Controller implements ModelControl {
     const entry = this.#ledger.want(source)
     entry.loadsUnderWay++
     await Promise.all(steps)
-    const unsound = await this.#loader.propose(entry, source)
+    const unsound = this.#ledger.find(entry.name) === entry ? await this.#loader.propose(entry, source) : undefined
     entry.loadsUnderWay--
     if (this.#ledger.find(entry.name) !== entry) return 'it was unloaded while it loaded'
     this.#linker.relink(entry.name, entry)

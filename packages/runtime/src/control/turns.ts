@@ -17,20 +17,32 @@ export class Turns {
 
 /** Runs a bounded number of tasks at once. */
 export class Slots {
-  readonly #waiting: (() => void)[] = []
+  readonly #waiting = new Set<() => void>()
   #free: number
 
   constructor(count: number) {
     this.#free = count
   }
 
-  async run<T>(task: () => Promise<T>): Promise<T> {
-    if (this.#free-- <= 0) await new Promise<void>((resolve) => this.#waiting.push(resolve))
-    try {
-      return await task()
-    } finally {
-      this.#free++
-      this.#waiting.shift()?.()
-    }
+  /** Gives the function that frees the slot, which may be called again. Rejects if `signal` aborts first. */
+  async take(signal: AbortSignal): Promise<() => void> {
+    signal.throwIfAborted()
+    return new Promise((resolve, reject) => {
+      let isHeld = true
+      const free = (): void => {
+        if (!isHeld) return
+        isHeld = false
+        this.#free++
+        for (const next of this.#waiting) return next()
+      }
+      const grant = (): void => {
+        this.#free--
+        this.#waiting.delete(grant)
+        resolve(free)
+      }
+      if (this.#free > 0) return grant()
+      this.#waiting.add(grant)
+      signal.addEventListener('abort', () => this.#waiting.delete(grant) && reject(signal.reason as Error))
+    })
   }
 }
