@@ -1,5 +1,6 @@
-import { REQUEST_COST_BYTES, type Budget, type RequestGroup } from '@consort/scheduler'
+import { REQUEST_COST_BYTES, type Budget, type RequestGroup, type Timer } from '@consort/scheduler'
 import type { Failure } from '@consort/tensor'
+import { systemClock } from './clock.ts'
 
 const CLOSING: Failure = { code: 'UNAVAILABLE', message: 'the server is shutting down' }
 
@@ -27,12 +28,12 @@ export class Admission {
   async close(timeoutMs: number): Promise<boolean> {
     this.#closing = true
     if (this.#budget.openRequests === 0) return true
-    let timer: NodeJS.Timeout | undefined
+    let timer: Timer | undefined
     const drained = await new Promise<boolean>((resolve) => {
       this.#budget.whenIdle(() => resolve(true))
-      timer = setTimeout(resolve, timeoutMs, false)
+      timer = systemClock.at(systemClock.nowUs() + timeoutMs * 1000, () => resolve(false))
     })
-    clearTimeout(timer)
+    timer?.cancel()
     this.#budget.cancelAll()
     return drained
   }

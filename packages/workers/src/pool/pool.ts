@@ -162,7 +162,6 @@ export class WorkerPool implements WorkerOwner {
     const { clock } = this.#context
     const before = new Map(this.workers.map((worker) => [worker, worker.progress]))
     const check = (): void => {
-      if (this.#stallTimer !== timer) return
       const stalled = this.workers.filter((worker) => worker.size > 0 && worker.progress === before.get(worker))
       for (const worker of stalled) if (worker.isPrefetching) worker.recall()
       this.dispatch()
@@ -173,8 +172,7 @@ export class WorkerPool implements WorkerOwner {
       if (mayGrow && !isStarting && stalled.length > 0 && this.workers.length - stalled.length < min) this.#grow()
       else if ((mayGrow && !isStarting) || this.workers.some(({ isPrefetching }) => isPrefetching)) this.#watch()
     }
-    // Timers run before sockets are read, and after a long turn the results may be waiting there.
-    const timer = (this.#stallTimer = clock.at(clock.nowUs() + STALL_US, () => setImmediate(check)))
+    this.#stallTimer = clock.at(clock.nowUs() + STALL_US, check)
   }
 
   #grow(): void {
