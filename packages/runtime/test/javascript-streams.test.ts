@@ -46,6 +46,8 @@ t.test('how a stream is given, and how it ends', async (t) => {
       export const execute = (request) => [${cases.map(([source]) => source)}][x(request)]()`),
   })
   for (const [at, [source, expected]] of cases.entries()) t.same(await all('m', at), expected, source)
+  // The server fails the last stream by itself, before the generator has been closed.
+  await until(() => errors().length === 2)
   t.match(errors(), [/TypeError: a bug\n.*model\.mjs/, /in finally/])
 })
 
