@@ -9,6 +9,8 @@ export interface Address {
 }
 
 const MAX_ATTEMPTS = 16
+/** The kernel cuts this to its own limit. With Node's 511, the rest of a burst of connections tries again seconds later. */
+const BACKLOG = 65_535
 const LOOPBACK_AND_WILDCARD = ['127.0.0.1', '0.0.0.0', '::1', '::']
 
 /** Gives a listening server for each usable host, or else leaves none open. */
@@ -51,7 +53,7 @@ async function listenOnce<S extends Server>(
     const server = create()
     try {
       // On its own `::` takes IPv4 too, which would collide with an IPv4 host beside it.
-      await once(server.listen({ host, port, reusePort, ipv6Only: hosts.length > 1 }), 'listening')
+      await once(server.listen({ host, port, reusePort, backlog: BACKLOG, ipv6Only: hosts.length > 1 }), 'listening')
       server.on('error', (err) => log.error({ err }, 'failed to accept a connection'))
       servers.push(server)
       port = addressOf(server).port

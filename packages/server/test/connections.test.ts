@@ -79,7 +79,7 @@ t.test('a sender that stalls is disconnected, and its claimed length costs nothi
   const socket = connect()
   // It has been idle first, which puts a connection on its long timeout.
   await sleep(2 * STALL_MS)
-  socket.write(post('echo', { body, headers: { ...headers, 'content-length': 10 * BUDGET_BYTES } }))
+  socket.write(post('echo', { body, headers: { ...headers, 'content-length': BUDGET_BYTES / 2 } }))
   t.equal((await readAll(socket)).length, 0)
 })
 
@@ -114,10 +114,10 @@ t.test('a body past the budget is refused while it is still being sent', async (
   await once(socket, 'readable')
   t.ok(memory().used_bytes < 1000)
   t.error(await new Promise((resolve) => socket.write(bytes.subarray(-LARGE_BYTES), resolve)))
-  t.match(String(await readAll(socket)), /^HTTP\/1.1 503 .*--memory-budget/s)
+  t.match(String(await readAll(socket)), /^HTTP\/1.1 400 .*--memory-budget/s)
 
   const zeros = { UINT8: { shape: [BUDGET_BYTES], data: new Uint8Array(BUDGET_BYTES) } }
-  await t.rejects(client.infer('echo', zeros, { compression: 'gzip' }), { code: 'UNAVAILABLE' })
+  await t.rejects(client.infer('echo', zeros, { compression: 'gzip' }), { message: /decompressed.*--memory-budget/ })
 })
 
 t.test('close lets running requests answer, and ends the rest', async (t) => {

@@ -7,14 +7,12 @@ import { connect as connectTls, createServer as createTlsServer } from 'node:tls
 import t from 'tap'
 import { counter } from '../../runtime/test/counter.ts'
 import { gate, javascript, recordingLog, until } from '../../runtime/test/support.ts'
-import { binding, checkBinding } from '../dist/http/binding.js'
-import { Connection } from '../dist/http/connection.js'
-import { Seats } from '../dist/seats.js'
-import { NO_FIELDS, withField } from '../dist/http/head.js'
+import { serveSockets } from '../dist/http/front.js'
 import { binaryRequest, BUDGET_BYTES, echo, FRONT_OPTIONS, serveHttp } from './support.ts'
 
 const held = gate(t)
-const models = { echo, counter: counter(t).model, gated: javascript(held.source) }
+const late = gate(t)
+const models = { echo, counter: counter(t).model, gated: javascript(held.source), late: javascript(late.source) }
 const { connect, memory, runtime, statistics } = await serveHttp(t, models)
 
 const CLOSE = 'Connection: close'
@@ -135,8 +133,6 @@ t.test('an offer to upgrade is passed over, and a tunnel is refused', async (t) 
   await once(socket, 'readable')
   socket.write(infer('b', CLOSE))
   t.same(ids(await responsesOn(socket)), ['a', 'b'])
-  t.same(statuses(await talk(get('/v2', ...offer) + LAST)), [200, 400])
-  t.same(statuses(await talk(`${postHead('echo/infer', ...offer, 'Transfer-Encoding: chunked')}x\r\n`)), [400])
   t.same(statuses(await talk(head('CONNECT test:443 HTTP/1.1', 'Host: test') + LAST)), [501])
 })
 
@@ -183,8 +179,6 @@ t.test('repeated headers are read as one list', async (t) => {
 t.test('nothing that a client sends can become a header of the response', async (t) => {
   const [response] = await talk(get('/v2/models/a%0d%0aSet-Cookie:%20b', CLOSE))
   t.same(Object.keys(response.headers), ['Content-Type', 'Content-Length', 'Date', 'Connection'])
-  for (const value of ['a\r\nb: c', 'a\n', '\0', 'é'])
-    t.throws(() => withField(NO_FIELDS, 'Name', value), /cannot carry/)
 })
 
 t.test('after an early answer the rest of the body is dropped, not read as a request', async (t) => {
@@ -203,6 +197,35 @@ t.test('a client that stops sending gets what was written, and a 400 for half a 
   t.same(await endWith(get('/v2') + get('/v2').slice(0, -3)), [200, 400])
   t.same(await endWith(infer('a').slice(0, -1)), [400])
   await until(() => memory().used_bytes === 0)
+})
+
+t.test('a client that closes its sending half is answered, however late', async (t) => {
+  const request = post('late/generate', '{"id":"late","X":1}')
+  const [prompt, old, hesitant] = [connect().end(request), connect().end(request.replace('1.1', '1.0')), connect()]
+  hesitant.write(request)
+  await until(() => memory().requests === 3)
+  hesitant.end()
+  await Promise.all([once(prompt, 'readable'), once(hesitant, 'readable')])
+  late.open()
+  for (const socket of [prompt, hesitant]) {
+    const responses = await responsesOn(socket)
+    t.match(responses.pop(), { status: 200, body: /"id":"late"/ })
+    t.same(new Set(statuses(responses)), new Set([100]), 'after probes that showed it to be there')
+  }
+  t.same(statuses(await responsesOn(old)), [200])
+  const stream = (await responsesOn(connect().end(post('counter/generate_stream', '{"X":3}')))).at(-1)
+  t.equal(stream.body.match(/^data: /gm).length, 3)
+})
+
+t.test('a whole URL as the target names the path and the host', async (t) => {
+  t.same(statuses(await talk(get('http://test/v2?a=b') + get('http://example.com/v2') + LAST)), [200, 403, 200])
+})
+
+t.test('a body that could never fit is refused by its head, and is not asked for', async (t) => {
+  const fields = ['Expect: 100-continue', 'Inference-Header-Content-Length: 9', `Content-Length: ${BUDGET_BYTES}`]
+  const responses = await responsesOn(connect().end(postHead('echo/infer', ...fields)))
+  t.match(responses, { length: 1, 0: { status: 400, headers: { Connection: 'close' }, body: /--memory-budget/ } })
+  t.notOk(responses[0].headers['Retry-After'])
 })
 
 t.test('pipelined requests are answered in order, and only so many are read ahead', async (t) => {
@@ -236,9 +259,11 @@ t.test('a head has a minute, however it trickles, and an idle connection an hour
   const pass = (seconds) => Array.from({ length: seconds }, () => mock.timers.tick(1000))
   const settle = () => talk(LAST)
   const [silent, slow, idle] = [connect(), connect(), connect()]
-  slow.write(`${get('/v2')}GET /v2 HTTP/1.1\r\n`)
+  slow.write(get('/v2'))
   idle.write(get('/v2'))
   await Promise.all([once(slow, 'readable'), once(idle, 'readable')])
+  slow.write('GET /v2 HTTP/1.1\r\n')
+  await settle()
   pass(55)
   slow.write('Host: test\r\n')
   await settle()
@@ -257,10 +282,7 @@ t.test('a connection works the same on TLS', async (t) => {
   const secret = { ciphers: 'PSK+HIGH', maxVersion: 'TLSv1.2' }
   const psk = Buffer.alloc(16, 1)
   const context = { service: runtime, options: { ...FRONT_OPTIONS, maxInputBytes: BUDGET_BYTES, log: recordingLog() } }
-  const server = createTlsServer(
-    { ...secret, pskCallback: () => psk },
-    (socket) => new Connection(context, socket, new Seats(context.options)),
-  )
+  const server = createTlsServer({ ...secret, pskCallback: () => psk }, serveSockets(context, new Map()))
   await once(server.listen(0, '127.0.0.1'), 'listening')
   t.teardown(() => server.close())
   const client = { pskCallback: () => ({ psk, identity: 'test' }), checkServerIdentity: () => undefined }
@@ -280,17 +302,4 @@ t.test('every method that Node knows is told by its name', async (t) => {
   socket.write(methods.map((method) => head(`${method} /v2 HTTP/1.1`, 'Host: test')).join('') + LAST)
   const text = String(Buffer.concat(await socket.toArray()))
   t.same(text.match(/(?<=takes GET, not )[A-Z_-]+/g), methods)
-})
-
-t.test('a Node whose parser has changed is refused in plain words', async (t) => {
-  const { HTTPParser } = binding()
-  class Renamed extends HTTPParser {
-    static kOnBody = undefined
-  }
-  class Renumbered extends HTTPParser {
-    static kOnHeadersComplete = HTTPParser.kOnBody
-  }
-  t.throws(() => checkBinding(undefined), /cannot serve HTTP on Node v.*it cannot be found.*use Node 24/)
-  t.throws(() => checkBinding(Renamed), /it has no kOnBody/)
-  t.throws(() => checkBinding(Renumbered), /it reads a \w+ request as \[\]/)
 })

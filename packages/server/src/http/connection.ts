@@ -1,197 +1,204 @@
+import { maxHeaderSize, STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { Socket } from 'node:net'
-import { DRIP, DRIPPED, HEAD_TIMEOUT_MS, IDLE_TIMEOUT_MS } from '../limits.ts'
+import { DRIP, DRIPPED, HEAD_TIMEOUT_MS, IDLE_TIMEOUT_MS, lookPeriodMs } from '../limits.ts'
 import type { Seats } from '../seats.ts'
+import type { AcceptPriority } from './accept-priority.ts'
 import { Exchange } from './exchange.ts'
 import { Guard } from './guard.ts'
+import { closeIfClientLeft } from './half-close.ts'
 import type { Context } from './options.ts'
-import { Parser, type ParserListener } from './parser.ts'
-import { Request } from './request.ts'
-import { Response } from './response.ts'
 import { route } from './routes.ts'
-import { watchSocket } from './watchdog.ts'
 
 /** With so many unanswered, the socket is not read. */
 export const MAX_PIPELINED = 128
-
-/** Stands for a request whose head could not be read. */
-const UNREAD = new Request('', '', true, false, [])
+export const MAX_HEADERS = 1000
 
 /** One client's socket, and the requests on it that are not yet fully answered. */
-export class Connection implements ParserListener {
+export class Connection {
   readonly #context: Context
   readonly #socket: Socket
-  readonly #parser: Parser
   readonly #guard: Guard
   readonly #seats: Seats
+  readonly #priority: AcceptPriority
   #isSeated: boolean
   /** Oldest first, which is the order in which they finish. There are several only if the client pipelines. */
   readonly #exchanges: Exchange[] = []
-  /** The newest, while its body is arriving. */
-  #receiving: Exchange | undefined
-  /** The oldest has been answered, and waits for the rest of its body. */
-  #isAnsweredEarly = false
-  /** How long a head has been awaited, if one is. A new connection owes one. */
-  #headMs: number | undefined = 0
-  /** The body that is awaited: how much the socket had read when it last got on well, and how long ago that was. */
-  #arriving: { readonly exchange: Exchange; readonly bytesRead: number; sinceMs: number } | undefined
   /** It takes no more requests, since they would be behind the response that ends it. */
-  #closing = false
+  #isClosing = false
+  /** The response to a head that could not be read, which waits for those before it. */
+  #lastResponse: string | undefined
+  #isPaused = false
+  #lastRequestMs = 0
+  /** What the socket had read when its last exchange ended. A new connection owes a head. */
+  #idleBytesRead = -1
+  /** These times are counted in checks, so that the time for which the thread was busy is not held against a client. */
+  readonly #silence = new Progress()
+  readonly #body = new Progress()
+  #headMs = 0
 
-  constructor(context: Context, socket: Socket, seats: Seats) {
+  constructor(context: Context, socket: Socket, seats: Seats, priority: AcceptPriority) {
     this.#context = context
     this.#socket = socket
     this.#guard = new Guard(context.options)
-    this.#parser = new Parser(socket, this, context.options.maxHeaderBytes)
     this.#seats = seats
+    this.#priority = priority
     this.#isSeated = seats.take(socket)
-    watchSocket(socket, context.options.stallTimeoutMs, (silentMs, periodMs) => this.#checkTimes(silentMs, periodMs))
-    socket.on('end', () => {
-      if (this.#receiving || (this.#headMs !== undefined && socket.bytesRead > 0))
-        this.onMalformed(400, 'it is cut short')
-      // A client that has only stopped sending cannot be told from one that has left.
-      socket.end()
-    })
+    const periodMs = lookPeriodMs(context.options.stallTimeoutMs)
+    const timer = setInterval(() => this.#checkTimes(periodMs), periodMs)
+    // Node resumes a socket after each request.
+    socket.on('resume', () => this.#isPaused && socket.pause())
+    socket.on('end', () => closeIfClientLeft(socket, this.#exchanges, performance.now() - this.#lastRequestMs))
     // The close that follows says all.
     socket.on('error', () => {})
     socket.on('close', () => {
+      clearInterval(timer)
       for (const exchange of this.#exchanges.splice(0)) exchange.end()
     })
   }
 
-  onStart(): void {
-    this.#headMs = 0
+  onRequest(request: IncomingMessage, response: ServerResponse): void {
+    if (this.#isClosing) return this.#setPaused(true)
+    const exchange = new Exchange(this.#context, request, response)
+    if (this.#exchanges.push(exchange) >= MAX_PIPELINED) this.#setPaused(true)
+    this.#lastRequestMs = performance.now()
+    this.#body.reset()
+    response.on('finish', this.#onFinish)
+    // Closing an idle connection could cross with its next request. Saying so in an answer cannot.
+    if (this.#context.service.draining) exchange.keepAlive = false
+    if (this.#admits(exchange)) this.#priority.run(() => this.#route(exchange))
+    if (!exchange.keepAlive) this.#isClosing = true
   }
 
-  onHead(request: Request): void {
-    this.#headMs = undefined
-    if (this.#closing) return
-    const exchange = (this.#receiving = this.#open(request))
-    if (request.method === 'CONNECT') return this.#refuse(501, 'CONNECT is not supported')
-    if (request.isHttp11 && request.hostCount !== 1) return this.onMalformed(400, 'it must have one Host header')
-    if (!this.#guard.admits(exchange)) {
-      if (!exchange.response.keepAlive) this.#closing = true
-      return
-    }
-    this.#isSeated ||= this.#seats.retake(this.#socket)
-    if (!this.#isSeated) {
-      this.#closing = true
-      exchange.response.keepAlive = false
-      exchange.retry = 'safe'
-      if (!request.url.startsWith('/v2/health/')) return exchange.fail(this.#seats.refusal)
-    }
-    if (request.isHttp11) {
-      if (request.expect?.toLowerCase() === '100-continue') exchange.response.sendContinue()
-      else if (request.expect) return exchange.sendJson({ error: 'only 100-continue can be expected' }, 417)
-    }
-    try {
-      route(exchange)
-    } catch (error) {
-      exchange.failWith(error)
-    }
+  onError({ code = '', reason }: NodeJS.ErrnoException & { reason?: string }): void {
+    if (!code.startsWith('HPE_')) return void this.#socket.destroy()
+    const { maxHeaderBytes = maxHeaderSize } = this.#context.options
+    if (code === 'HPE_HEADER_OVERFLOW')
+      return this.#onMalformed(431, `its path and headers have more than ${maxHeaderBytes} bytes (--http-max-header-size)`)
+    if (code === 'HPE_INVALID_EOF_STATE') return this.#onMalformed(400, 'it is cut short')
+    this.#onMalformed(code === 'HPE_CHUNK_EXTENSIONS_OVERFLOW' ? 413 : 400, reason ?? code)
   }
 
-  onChunk(chunk: Buffer): void {
-    this.#receiving?.receiver?.onChunk(chunk)
-  }
-
-  onEnd(): void {
-    const receiver = this.#receiving?.receiver
-    this.#stopReceiving()
-    receiver?.onEnd()
-  }
-
-  onMalformed(status: number, reason: string): void {
-    this.#refuse(status, `failed to read the HTTP request: ${reason}`)
+  /** Gives the connection's last answer, after those that it still owes. */
+  refuse(status: number, error: string): void {
+    const newest = this.#exchanges.at(-1)
+    const wasClosing = this.#isClosing
+    this.#isClosing = true
+    if (newest && !newest.request.complete) return newest.abort(status, error)
+    if (wasClosing) return
+    const body = JSON.stringify({ error })
+    const fields = `Content-Type: application/json\r\nContent-Length: ${Buffer.byteLength(body)}\r\nConnection: close`
+    this.#lastResponse = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${fields}\r\n\r\n${body}`
+    if (!newest) this.#onIdle()
   }
 
   /** Ends the connection once the requests that it has now are answered. */
   close(): Promise<void> {
-    this.#closing = true
+    this.#isClosing = true
     const newest = this.#exchanges.at(-1)
-    if (newest) newest.response.keepAlive = false
+    if (newest) newest.keepAlive = false
     else this.#socket.destroy()
     return new Promise((resolve) => this.#socket.once('close', () => resolve()))
   }
 
-  #open(request: Request): Exchange {
-    const response = new Response(this.#socket, request, this.#exchanges.length === 0, this.#onWritten)
-    const exchange = new Exchange(this.#context, request, response)
-    this.#exchanges.push(exchange)
-    // Closing an idle connection could cross with its next request. Saying so in an answer cannot.
-    if (this.#context.service.draining) response.keepAlive = false
-    if (!response.keepAlive) this.#closing = true
-    return exchange
-  }
-
-  /** Gives the connection's last answer, after those that it still owes. */
-  #refuse(status: number, error: string): void {
-    const exchange = this.#receiving ?? (this.#closing ? undefined : this.#open(UNREAD))
-    if (!exchange) return
-    this.#closing = true
-    exchange.response.keepAlive = false
-    exchange.sendJson({ error }, status)
-    this.#stopReceiving()
-  }
-
-  #stopReceiving(): void {
-    this.#receiving = this.#arriving = undefined
-    if (this.#isAnsweredEarly) this.#finishOldest()
-    else this.#pace()
-  }
-
-  readonly #onWritten = (error?: Error | null): void => {
-    if (error || this.#socket.destroyed) return
-    // Finishing may close the socket, and that would reset a client that is still sending before it reads the answer.
-    if (this.#exchanges[0] === this.#receiving) this.#isAnsweredEarly = true
-    else this.#finishOldest()
-  }
-
-  #finishOldest(): void {
-    this.#isAnsweredEarly = false
-    const oldest = this.#exchanges.shift()!
-    oldest.end()
-    if (oldest.response.keepAlive) {
-      this.#exchanges[0]?.response.takeTurn()
-    } else {
-      this.#closing = true
-      this.#socket.destroySoon()
+  /** If not, it has been answered. */
+  #admits(exchange: Exchange): boolean {
+    const { request } = exchange
+    const { headers, httpVersion } = request
+    if (request.rawHeaders.length > 2 * MAX_HEADERS) {
+      this.#onMalformed(431, `it has more than ${MAX_HEADERS} headers`)
+      return false
     }
-    this.#pace()
+    if (httpVersion === '1.1' && (headers.host === undefined || headers.host.includes(','))) {
+      this.#onMalformed(400, 'it must have one Host header')
+      return false
+    }
+    // HTTP/1.0 has no chunks, so a proxy may have seen the body end elsewhere.
+    if (httpVersion === '1.0' && headers['transfer-encoding']) exchange.keepAlive = false
+    if (!this.#guard.admits(exchange)) return false
+    this.#isSeated ||= this.#seats.retake(this.#socket)
+    if (this.#isSeated) return true
+    exchange.keepAlive = false
+    exchange.retry = 'safe'
+    if (!exchange.url.startsWith('/v2/health/')) exchange.fail(this.#seats.refusal)
+    return exchange.open
   }
 
-  /** A client that pipelines is not read while it is far ahead, or is behind with its own reading. */
-  #pace(): void {
-    const count = this.#exchanges.length
-    this.#parser.setPaused(count > 1 && (count >= MAX_PIPELINED || this.#socket.writableLength > 0))
+  #route(exchange: Exchange): void {
+    if (!exchange.open) return
+    try {
+      if (exchange.expectation && exchange.expectation !== '100-continue')
+        exchange.sendJson({ error: 'only 100-continue can be expected' }, 417)
+      else route(exchange)
+    } catch (error) {
+      exchange.failWith(error)
+    }
+    // Only now, so that a client is not told to send a body that its head has ruled out.
+    exchange.sendContinue()
+    if (!exchange.keepAlive) this.#isClosing = true
   }
 
-  #checkTimes(silentMs: number, periodMs: number): void {
+  #onMalformed(status: number, reason: string): void {
+    this.refuse(status, `failed to read the HTTP request: ${reason}`)
+  }
+
+  readonly #onFinish = (): void => {
+    this.#exchanges.shift()?.end()
+    this.#setPaused(this.#exchanges.length >= MAX_PIPELINED)
+    if (this.#exchanges.length === 0) this.#onIdle()
+  }
+
+  #onIdle(): void {
+    const socket = this.#socket
+    this.#idleBytesRead = socket.bytesRead
+    this.#headMs = 0
+    if (!this.#isClosing || !socket.writable) return
+    if (this.#lastResponse) socket.write(this.#lastResponse)
+    socket.destroySoon()
+  }
+
+  #setPaused(isPaused: boolean): void {
+    if (isPaused === this.#isPaused) return
+    this.#isPaused = isPaused
+    if (isPaused) this.#socket.pause()
+    else this.#socket.resume()
+  }
+
+  #checkTimes(periodMs: number): void {
     const { stallTimeoutMs, log } = this.#context.options
     const socket = this.#socket
+    const { bytesRead, bytesWritten, writableLength, remoteAddress: peer } = socket
+    const silentMs = this.#silence.check(bytesRead + bytesWritten - writableLength, 1, periodMs)
     const oldest = this.#exchanges[0]
-    const awaitsClient = socket.writableLength > 0 || (oldest !== undefined && oldest === this.#receiving)
-    if (awaitsClient && silentMs >= stallTimeoutMs) {
-      log.warn({ peer: socket.remoteAddress, url: oldest?.request.url }, 'disconnected a client that had stalled')
+    const isReceiving = oldest?.request.complete === false
+    if ((isReceiving || writableLength > 0) && silentMs >= stallTimeoutMs) {
+      log.warn({ peer, url: oldest?.url }, 'disconnected a client that had stalled')
       socket.destroy()
-    } else if (oldest && oldest === this.#receiving) {
-      if (this.#drippedMs(oldest, periodMs) < DRIP.stalls * stallTimeoutMs) return
-      log.warn({ peer: socket.remoteAddress, url: oldest.request.url }, `disconnected a client that ${DRIPPED}`)
-      this.#refuse(408, `the client ${DRIPPED}`)
-    } else if (this.#headMs !== undefined && !this.#parser.isPaused) {
+    } else if (isReceiving) {
+      if (this.#body.check(bytesRead, DRIP.bytes, periodMs) < DRIP.stalls * stallTimeoutMs) return
+      log.warn({ peer, url: oldest.url }, `disconnected a client that ${DRIPPED}`)
+      this.refuse(408, `the client ${DRIPPED}`)
+    } else if (!oldest && bytesRead > this.#idleBytesRead) {
       this.#headMs += periodMs
-      if (this.#headMs > HEAD_TIMEOUT_MS) this.onMalformed(408, `its headers took over ${HEAD_TIMEOUT_MS / 1000} s`)
+      if (this.#headMs > HEAD_TIMEOUT_MS) this.#onMalformed(408, `its headers took over ${HEAD_TIMEOUT_MS / 1000} s`)
     } else if (!oldest && silentMs >= (this.#seats.isFull ? stallTimeoutMs : IDLE_TIMEOUT_MS)) {
       socket.destroy()
     }
   }
+}
 
-  #drippedMs(exchange: Exchange, periodMs: number): number {
-    const { bytesRead } = this.#socket
-    const arriving = this.#arriving
-    if (arriving?.exchange === exchange && bytesRead - arriving.bytesRead < DRIP.bytes) {
-      return (arriving.sinceMs += periodMs)
-    }
-    this.#arriving = { exchange, bytesRead, sinceMs: 0 }
-    return 0
+/** How long a count of bytes has failed to grow. */
+class Progress {
+  #bytes = -Infinity
+  #sinceMs = 0
+
+  /** Gives the time since `bytes` last grew by `stepBytes`. */
+  check(bytes: number, stepBytes: number, periodMs: number): number {
+    if (bytes - this.#bytes < stepBytes) return (this.#sinceMs += periodMs)
+    this.#bytes = bytes
+    return (this.#sinceMs = 0)
+  }
+
+  reset(): void {
+    this.#bytes = -Infinity
   }
 }

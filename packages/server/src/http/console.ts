@@ -6,8 +6,7 @@ import { promisify } from 'node:util'
 import { gzip } from 'node:zlib'
 import { ConsortError } from '@consort/tensor'
 import { responseCoding } from './compression.ts'
-import type { Exchange } from './exchange.ts'
-import { NO_FIELDS, withField, type Fields } from './head.ts'
+import type { Exchange, Fields } from './exchange.ts'
 import type { Route } from './routes.ts'
 
 const FILES = '/console/'
@@ -32,12 +31,12 @@ const POLICY = [
   "frame-ancestors 'none'",
 ].join('; ')
 
-const COMMON = Object.entries({
+const COMMON = {
   'Content-Security-Policy': POLICY,
   'X-Content-Type-Options': 'nosniff',
   'Cache-Control': 'no-cache',
   Vary: 'Accept-Encoding',
-}).reduce((fields, [name, value]) => withField(fields, name, value), NO_FIELDS)
+}
 
 interface File {
   readonly fields: Fields
@@ -60,14 +59,13 @@ export function consoleRoute(path: string): Route<undefined> | undefined {
 }
 
 async function sendFile(exchange: Exchange, name: string): Promise<void> {
-  const { request, context } = exchange
-  const folder = context.options.consoleFolder
+  const folder = exchange.context.options.consoleFolder
   const file = folder === undefined ? undefined : (await filesIn(folder)).get(name)
-  if (!file) throw new ConsortError('NOT_FOUND', `there is no route ${request.url}`)
-  if (request.header('if-none-match')?.includes(file.tag)) return exchange.sendText(304, file.fields)
-  const isGzipped = responseCoding(request.acceptEncoding)?.name === 'gzip'
-  const fields = isGzipped ? withField(file.fields, 'Content-Encoding', 'gzip') : file.fields
-  exchange.send(200, fields, { text: '', textBytes: 0, binary: [isGzipped ? file.gzipped : file.bytes] })
+  if (!file) throw new ConsortError('NOT_FOUND', `there is no route ${exchange.url}`)
+  if (exchange.header('if-none-match')?.includes(file.tag)) return exchange.send(304, file.fields)
+  const isGzipped = responseCoding(exchange.header('accept-encoding'))?.name === 'gzip'
+  if (isGzipped) exchange.send(200, { ...file.fields, 'Content-Encoding': 'gzip' }, [file.gzipped])
+  else exchange.send(200, file.fields, [file.bytes])
 }
 
 function filesIn(folder: string): Promise<Map<string, File>> {
@@ -87,7 +85,7 @@ async function readFolder(folder: string): Promise<Map<string, File>> {
     const bytes = await readFile(join(folder, name))
     // Weak, since it stands for both codings.
     const tag = `W/"${createHash('sha256').update(bytes).digest('base64url').slice(0, 22)}"`
-    const fields = withField(withField(COMMON, 'Content-Type', type), 'ETag', tag)
+    const fields = { ...COMMON, 'Content-Type': type, ETag: tag }
     files.set(name, { fields, tag, bytes, gzipped: await promisify(gzip)(bytes) })
   }
   return files

@@ -2,14 +2,17 @@ import { encodeEvent, EVENT_STREAM } from '@consort/protocol'
 import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
 import { toFailure, type Failure } from '@consort/tensor'
 import type { Exchange } from './exchange.ts'
-import { NO_FIELDS, withField } from './head.ts'
 
 /** A write takes no further event once it has this many characters. */
 const WRITE_LENGTH = 16 * 1024
 
-const STREAM_TYPE = withField(NO_FIELDS, 'Content-Type', `${EVENT_STREAM}; charset=utf-8`)
-/** The other two keep proxies from holding events back. */
-const HEADERS = withField(withField(STREAM_TYPE, 'Cache-Control', 'no-cache'), 'X-Accel-Buffering', 'no')
+/** The last two keep proxies from holding events back. */
+const HEADERS = {
+  'Content-Type': `${EVENT_STREAM}; charset=utf-8`,
+  'Cache-Control': 'no-cache',
+  'X-Accel-Buffering': 'no',
+}
+const COMMENT = ':\n\n'
 
 /** One line of JSON, or undefined for a response that has nothing to tell. It may throw. */
 type ToEvent = (response: HeldResponse) => string | undefined
@@ -36,7 +39,8 @@ export class EventStream implements InferListener {
     this.#exchange = exchange
     this.#toEvent = toEvent
     // Its Connection does, unless it is pipelined behind another response.
-    this.timesItsReader = exchange.response.hasTurn
+    this.timesItsReader = exchange.response.socket !== null
+    exchange.onProbe = () => this.#writing || exchange.response.write(COMMENT)
     exchange.onEnd = () => {
       this.#abandon()
       releaseEach(this.#writing ?? [])
@@ -54,7 +58,10 @@ export class EventStream implements InferListener {
     if (this.#ended) return
     this.#ended = true
     // A request that is refused before it runs has no stream.
-    if (!this.running && this.#exchange.open) return this.#exchange.fail(failure)
+    if (!this.running && this.#exchange.open) {
+      this.#exchange.onProbe = undefined
+      return this.#exchange.fail(failure)
+    }
     this.#failure = failure
     this.#write()
   }
@@ -84,19 +91,15 @@ export class EventStream implements InferListener {
       this.#abandon()
     }
 
-    if (!this.#ended || this.#waiting.length > 0) {
-      exchange.charge(text.length)
-      return exchange.response.write(text, this.#onWritten)
-    }
-    if (this.#failure) addError(this.#failure)
-    if (exchange.open) exchange.begin(undefined, HEADERS)
-    exchange.charge(text.length)
-    exchange.response.end(text)
+    const isLast = this.#ended && this.#waiting.length === 0
+    if (isLast && this.#failure) addError(this.#failure)
+    if (isLast && exchange.open) exchange.begin(undefined, HEADERS)
+    const bytes = Buffer.from(text)
+    exchange.charge(bytes.length)
+    exchange.write([bytes], isLast ? () => exchange.response.end() : this.#onWritten)
   }
 
-  readonly #onWritten = (error?: Error | null): void => {
-    // The exchange ends with its socket, and that cleans up.
-    if (error || this.#exchange.response.isLost) return
+  readonly #onWritten = (): void => {
     this.#exchange.refund()
     // What the releases bring in waits, and goes out together.
     releaseEach(this.#writing!)

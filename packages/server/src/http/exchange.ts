@@ -1,9 +1,8 @@
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http'
 import { RETRY_HEADER, stringifyJson } from '@consort/protocol'
-import { ConsortError, toFailure, type ErrorCode, type Failure } from '@consort/tensor'
-import { JSON_TYPE, NO_FIELDS, withField, type Fields } from './head.ts'
+import { ConsortError, toFailure, totalLength, type ErrorCode, type Failure } from '@consort/tensor'
+import { RETRY_AFTER_SECS } from '../limits.ts'
 import type { Context } from './options.ts'
-import type { Request } from './request.ts'
-import type { Body, Response } from './response.ts'
 
 const STATUS: Readonly<Record<ErrorCode, number>> = {
   INVALID_ARG: 400,
@@ -16,6 +15,12 @@ const STATUS: Readonly<Record<ErrorCode, number>> = {
   UNKNOWN: 400,
 }
 
+/** A larger body is written a slice at a time, which shows a slow reader's progress and keeps each TLS write short. */
+const SLICE_BYTES = 256 * 1024
+
+export type Fields = Readonly<OutgoingHttpHeaders>
+export const JSON_TYPE: Fields = { 'Content-Type': 'application/json' }
+
 /** Takes a request's body as it arrives. It never throws. */
 export interface Receiver {
   onChunk(chunk: Buffer): void
@@ -25,27 +30,74 @@ export interface Receiver {
 /** One request and its response. It is answered at most once, and gives back all that it holds when it ends. */
 export class Exchange {
   readonly context: Context
-  readonly request: Request
-  readonly response: Response
-  /** Without one, the body is dropped. */
-  receiver: Receiver | undefined
+  readonly request: IncomingMessage
+  readonly response: ServerResponse
+  /** The path and query, and the host, whether the target was a path or a whole URL. */
+  readonly url: string
+  readonly host: string | undefined
+  /** In lower case, until it has been met. */
+  expectation: string | undefined
+  /** May be turned off until the response begins. */
+  keepAlive = true
   /** What to stop or let go of when the exchange ends. */
   onEnd: (() => void) | undefined
+  /** Writes bytes that mean nothing to the client of a response that has begun. */
+  onProbe: (() => void) | undefined
   /** Whether a request that fails now may be sent again, where that is known. */
   retry: 'safe' | 'unsafe' | undefined
-  #open = true
+  #receiver: Receiver | undefined
+  /** An answer is `early` when it is written and waits for the rest of the request's body. */
+  #state: 'open' | 'answering' | 'early' | 'ended' = 'open'
+  #isAborted = false
   /** Counted against the memory budget. */
   #heldBytes = 0
 
-  constructor(context: Context, request: Request, response: Response) {
+  constructor(context: Context, request: IncomingMessage, response: ServerResponse) {
     this.context = context
     this.request = request
     this.response = response
+    const target = request.url!
+    const absolute = target.startsWith('/') || !URL.canParse(target) ? undefined : new URL(target)
+    this.url = absolute ? absolute.pathname + absolute.search : target
+    this.host = absolute?.host ?? request.headers.host
+    if (request.httpVersion === '1.1') this.expectation = request.headers.expect?.toLowerCase()
   }
 
   /** False once it has been answered, or its client has left. */
   get open(): boolean {
-    return this.#open
+    return this.#state === 'open'
+  }
+
+  get hasEnded(): boolean {
+    return this.#state === 'ended'
+  }
+
+  /** Repeats are joined by commas. The name is in lower case. */
+  header(name: string): string | undefined {
+    return this.request.headers[name]?.toString()
+  }
+
+  /** Without a receiver, and once the exchange is answered, the body is dropped. */
+  receive(receiver: Receiver): void {
+    this.#receiver = receiver
+    this.request.on('data', (chunk: Buffer) => this.#receiver?.onChunk(chunk))
+    this.request.on('end', () => {
+      const taken = this.#receiver
+      this.#receiver = undefined
+      taken?.onEnd()
+    })
+  }
+
+  sendContinue(): void {
+    if (!this.open || !this.expectation) return
+    this.expectation = undefined
+    this.response.writeContinue()
+  }
+
+  /** Writes something that a client passes over, to learn whether it is still there. */
+  probe(): void {
+    if (!this.open) this.onProbe?.()
+    else if (this.request.httpVersion === '1.1') this.response.writeContinue()
   }
 
   /** Counts bytes of the request, or throws if the budget has no room for them. */
@@ -67,48 +119,93 @@ export class Exchange {
     if (byteLength > 0) this.context.service.memory.refund(byteLength)
   }
 
-  /** Bytes that are borrowed must be counted by the caller, and stay valid until the end. */
-  send(status: number, fields: Fields, body: Body): void {
-    if (!this.#open) return
-    const unsent = this.response.send(status, fields, body)
-    this.#open = false
-    this.receiver = undefined
+  /** Parts that are in the arena must stay valid until the end. All others are counted here. */
+  send(status: number, fields?: Fields, body: string | readonly Uint8Array[] = ''): void {
+    if (!this.open) return
+    if (typeof body === 'string' && body.length > SLICE_BYTES) body = [Buffer.from(body)]
+    const byteLength = typeof body === 'string' ? Buffer.byteLength(body) : totalLength(body)
+    // In a 304 the length would be taken for that of the copy that the client has.
+    this.#writeHead(status, status === 304 ? { ...fields } : { ...fields, 'Content-Length': byteLength })
     this.refund()
-    if (unsent > 0) this.charge(unsent)
+    if (typeof body === 'string') {
+      this.charge(byteLength)
+      return this.#finish(body)
+    }
+    this.charge(totalLength(body.filter(({ buffer }) => buffer instanceof ArrayBuffer)))
+    if (body.length === 1 && byteLength <= SLICE_BYTES) this.#finish(body[0]!)
+    else this.write(body, () => this.#finish(''))
   }
 
   /** Starts an answer of unknown length to a whole request. The caller writes the body, and ends it. */
   begin(failure: Failure | undefined, fields: Fields): void {
-    this.response.begin(failure ? STATUS[failure.code] : 200, fields)
-    this.#open = false
+    this.#writeHead(failure ? STATUS[failure.code] : 200, { ...fields })
   }
 
-  sendText(status: number, fields = NO_FIELDS, text = ''): void {
-    this.send(status, fields, { text, textBytes: Buffer.byteLength(text), binary: [] })
+  /** `onWritten` hears that the kernel has taken all of `parts`, unless the exchange ends first. */
+  write(parts: readonly Uint8Array[], onWritten: () => void): void {
+    const slices = sliceAll(parts)
+    const next = (error?: Error | null): void => {
+      if (error || this.hasEnded) return
+      const { value } = slices.next()
+      if (value) this.response.write(value, next)
+      else onWritten()
+    }
+    next()
   }
 
   sendJson(value: unknown, status = 200, fields = JSON_TYPE): void {
-    this.sendText(status, fields, stringifyJson(value))
+    this.send(status, fields, stringifyJson(value))
   }
 
   fail({ code, message, explain }: Failure): void {
     const retry = (code === 'UNAVAILABLE' || code === 'NOT_FOUND') && this.retry
-    const fields = retry ? withField(JSON_TYPE, RETRY_HEADER, retry) : JSON_TYPE
-    this.sendJson({ error: message, explain }, STATUS[code], fields)
+    this.sendJson({ error: message, explain }, STATUS[code], retry ? { ...JSON_TYPE, [RETRY_HEADER]: retry } : JSON_TYPE)
   }
 
   failWith(thrown: unknown): void {
     if (!(thrown instanceof ConsortError)) {
-      this.context.options.log.error({ err: thrown, url: this.request.url }, 'failed to handle a request')
+      this.context.options.log.error({ err: thrown, url: this.url }, 'failed to handle a request')
     }
     const { code, message } = toFailure(thrown)
     this.fail({ code, message: this.context.service.redact(message) })
   }
 
+  /** For a request whose end will never be read. It gets this answer, unless it has had one. */
+  abort(status: number, error: string): void {
+    this.#isAborted = true
+    this.keepAlive = false
+    if (this.#state === 'early') this.response.end()
+    else this.sendJson({ error }, status)
+  }
+
   /** Called once, when the response has been written or the connection has closed. */
   end(): void {
-    this.#open = false
+    this.#state = 'ended'
+    this.#receiver = undefined
     this.refund()
     this.onEnd?.()
   }
+
+  #writeHead(status: number, fields: OutgoingHttpHeaders): void {
+    // A client that was not told to continue may send its body or not, so nothing can follow it.
+    if (this.expectation === '100-continue') this.keepAlive = false
+    if (status === 503) fields['Retry-After'] = RETRY_AFTER_SECS
+    if (!this.keepAlive) fields.Connection = 'close'
+    this.response.writeHead(status, fields)
+    this.#state = 'answering'
+    this.#receiver = undefined
+  }
+
+  #finish(last: string | Uint8Array): void {
+    const { request, response } = this
+    if (request.complete || this.#isAborted) return void response.end(last)
+    // Ending may close the socket, and that would reset a client that is still sending before it reads the answer.
+    this.#state = 'early'
+    response.write(last)
+    request.resume().on('end', () => response.end())
+  }
+}
+
+function* sliceAll(parts: readonly Uint8Array[]): Generator<Uint8Array, undefined> {
+  for (const part of parts) for (let at = 0; at < part.length; at += SLICE_BYTES) yield part.subarray(at, at + SLICE_BYTES)
 }

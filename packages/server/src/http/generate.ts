@@ -3,9 +3,8 @@ import { decodeGenerateRequest, encodeGenerateResponse, EXPLAIN } from '@consort
 import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
 import { ConsortError, type Failure } from '@consort/tensor'
 import { EventStream } from './event-stream.ts'
-import type { Exchange } from './exchange.ts'
+import { JSON_TYPE, type Exchange } from './exchange.ts'
 import { forwardHeaders } from './forwarding.ts'
-import { JSON_TYPE } from './head.ts'
 import { receiveJson, reserveFor } from './receive.ts'
 import type { Target } from './routes.ts'
 
@@ -32,7 +31,7 @@ function submit(exchange: Exchange, { name, version }: Target, makeReply: () => 
     // From here the runtime counts its own copy.
     exchange.refund()
     const reply = makeReply()
-    reply.running = model.infer(request, reply, exchange.request.trace)
+    reply.running = model.infer(request, reply, exchange.request.headers)
   })
 }
 
@@ -71,7 +70,7 @@ class OnlyReply implements Reply {
     if (!final) return
     if (!this.#body) throw notExactlyOne(response, 'none')
     const explain = response.explainsOnly ? `"${EXPLAIN}":${JSON.stringify(response.parameters![EXPLAIN])},` : ''
-    this.#exchange.sendText(200, JSON_TYPE, explain ? `{${explain}${this.#body.slice(1)}` : this.#body)
+    this.#exchange.send(200, JSON_TYPE, explain ? `{${explain}${this.#body.slice(1)}` : this.#body)
   }
 
   #fail(failure: Failure): void {

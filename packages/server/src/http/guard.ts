@@ -2,22 +2,12 @@
 import { JSON_LENGTH_HEADER } from '@consort/protocol'
 import { denialOf, type Gate } from '../access/gate.ts'
 import { hostRefusal, pageRefusal } from '../access/sites.ts'
-import type { Exchange } from './exchange.ts'
-import { JSON_TYPE, NO_FIELDS, withField, type Fields } from './head.ts'
+import { JSON_TYPE, type Exchange } from './exchange.ts'
 import type { HttpOptions } from './options.ts'
 import { apiOf } from './routes.ts'
 
-const CHALLENGE = withField(JSON_TYPE, 'WWW-Authenticate', 'Bearer')
-const EXPOSED = withField(
-  withField(NO_FIELDS, 'Vary', 'Origin'),
-  'Access-Control-Expose-Headers',
-  `${JSON_LENGTH_HEADER}, Retry-After, WWW-Authenticate`,
-)
-const PREFLIGHT = withField(
-  withField(NO_FIELDS, 'Access-Control-Allow-Methods', 'GET, POST'),
-  'Access-Control-Max-Age',
-  600,
-)
+const CHALLENGE = { ...JSON_TYPE, 'WWW-Authenticate': 'Bearer' }
+const PREFLIGHT = { 'Access-Control-Allow-Methods': 'GET, POST', 'Access-Control-Max-Age': 600 }
 
 /** One for each connection. */
 export class Guard {
@@ -31,7 +21,8 @@ export class Guard {
 
   /** If not, it has been answered. */
   admits(exchange: Exchange): boolean {
-    const { host, origin, fetchSite } = exchange.request
+    const { host } = exchange
+    const { origin, 'sec-fetch-site': fetchSite } = exchange.request.headers
     if (host !== this.#acceptedHost) {
       const refusal = hostRefusal(this.#options, host)
       if (refusal) return refuse(exchange, 403, refusal)
@@ -43,25 +34,26 @@ export class Guard {
   }
 
   #admitsPage(exchange: Exchange): boolean {
-    const { request, response } = exchange
-    const { host, origin, fetchSite } = request
+    const { request, response, host } = exchange
+    const { origin } = request.headers
     const allowed = origin && this.#options.corsOrigins?.find((one) => one === origin || one === '*')
     if (!allowed) {
-      const fetchMode = request.header('sec-fetch-mode')
+      const [fetchSite, fetchMode] = [exchange.header('sec-fetch-site'), exchange.header('sec-fetch-mode')]
       const refusal = pageRefusal(this.#options, { host, origin, fetchSite, fetchMode })
       return !refusal || refuse(exchange, 403, refusal)
     }
-    response.extraFields = withField(EXPOSED, 'Access-Control-Allow-Origin', allowed)
+    response.setHeader('Vary', 'Origin').setHeader('Access-Control-Allow-Origin', allowed)
+    response.setHeader('Access-Control-Expose-Headers', `${JSON_LENGTH_HEADER}, Retry-After, WWW-Authenticate`)
     if (request.method !== 'OPTIONS') return true
     // A preflight carries no key.
-    const asked = request.header('access-control-request-headers')?.replace(/[^ -~]/g, '') ?? ''
-    return answer(exchange, 200, withField(PREFLIGHT, 'Access-Control-Allow-Headers', asked))
+    const asked = exchange.header('access-control-request-headers')?.replace(/[^ -~]/g, '') ?? ''
+    exchange.send(200, { ...PREFLIGHT, 'Access-Control-Allow-Headers': asked })
+    return false
   }
 }
 
 function isEntitled(exchange: Exchange, gate: Gate): boolean {
-  const { request } = exchange
-  const denial = denialOf(gate, apiOf(request.url), (name) => request.header(name))
+  const denial = denialOf(gate, apiOf(exchange.url), (name) => exchange.header(name))
   switch (denial?.kind) {
     case undefined:
       return true
@@ -75,12 +67,6 @@ function isEntitled(exchange: Exchange, gate: Gate): boolean {
 }
 
 function refuse(exchange: Exchange, status: number, error: string, fields = JSON_TYPE): false {
-  return answer(exchange, status, fields, JSON.stringify({ error }))
-}
-
-function answer(exchange: Exchange, status: number, fields: Fields, text?: string): false {
-  // A client that was not told to continue may send its body or not, so nothing can follow it.
-  if (exchange.request.expect) exchange.response.keepAlive = false
-  exchange.sendText(status, fields, text)
+  exchange.sendJson({ error }, status, fields)
   return false
 }

@@ -13,7 +13,7 @@ export function inferStream(exchange: Exchange, { name, version }: Target): void
     const model = exchange.context.service.model(name, version)
     const request = readRequest(exchange, model, body)
     const reply = new EventStream(exchange, (response) => toEvent(response, request.binaryOutputs))
-    reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.trace)
+    reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.headers)
   })
 }
 

@@ -8,26 +8,25 @@ import {
   type IncomingBody,
 } from '@consort/protocol'
 import type { Cancellable, HeldResponse, InferListener, ServedModel } from '@consort/runtime'
-import type { Failure } from '@consort/tensor'
+import { totalLength, type Failure } from '@consort/tensor'
 import { checkOneResponse } from '../answers.ts'
 import type { Coding } from '../codings.ts'
 import { inferWithRegions } from '../shared-memory/infer.ts'
 import { compress, responseCoding } from './compression.ts'
-import type { Exchange } from './exchange.ts'
+import { JSON_TYPE, type Exchange, type Fields } from './exchange.ts'
 import { forwardHeaders } from './forwarding.ts'
-import { JSON_TYPE, NO_FIELDS, withField, type Fields } from './head.ts'
-import { freeChunks, receiveBody, reserveFor } from './receive.ts'
-import { isBorrowed } from './response.ts'
+import { contentLengthOf, freeChunks, receiveBody, reserveFor } from './receive.ts'
 import type { Target } from './routes.ts'
 
 const SMALL_BODY_BYTES = 4096
-const BINARY_TYPE = withField(NO_FIELDS, 'Content-Type', 'application/octet-stream')
+/** Up to here a copy of the outputs costs less than separate writes. */
+const COPY_UP_TO_BYTES = 16 * 1024
 
 export function infer(exchange: Exchange, target: Target): void {
-  const { request, context } = exchange
+  const { context } = exchange
   exchange.retry = 'safe'
   // A large body is not worth keeping and decoding only to be refused.
-  const isLarge = request.contentLength > SMALL_BODY_BYTES
+  const isLarge = contentLengthOf(exchange) > SMALL_BODY_BYTES
   const refusal = isLarge && context.service.find(target.name, target.version ?? -1)?.shed()
   if (refusal) exchange.fail(refusal)
   else receiveBody(exchange, (body) => submit(exchange, target, body))
@@ -39,8 +38,8 @@ function submit(exchange: Exchange, { name, version }: Target, body: IncomingBod
   const request = readRequest(exchange, model, body)
   exchange.retry = 'unsafe'
   const reply = new Reply(exchange, request.binaryOutputs)
-  reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.trace)
-  if (exchange.request.contentLength > SMALL_BODY_BYTES) freeChunks(body.chunks)
+  reply.running = inferWithRegions(exchange.context, model, request, reply, exchange.request.headers)
+  if (contentLengthOf(exchange) > SMALL_BODY_BYTES) freeChunks(body.chunks)
 }
 
 /** The request must go to `model` at once, since the exchange no longer counts its bytes. */
@@ -87,11 +86,14 @@ class Reply implements InferListener {
     const body = encodeInferResponse(response, this.#binaryOutputs)
     const { json: text, binary } = body
     const textBytes = Buffer.byteLength(text)
-    const fields = binary.length === 0 ? JSON_TYPE : withField(BINARY_TYPE, JSON_LENGTH_HEADER, textBytes)
-    const coding = responseCoding(exchange.request.acceptEncoding)
+    const fields =
+      binary.length === 0 ? JSON_TYPE : { 'Content-Type': 'application/octet-stream', [JSON_LENGTH_HEADER]: textBytes }
+    const coding = responseCoding(exchange.header('accept-encoding'))
     if (coding) return sendCompressed(exchange, fields, coding, joinBody(body, textBytes))
-    if (isBorrowed(binary)) this.#held = response
-    exchange.send(200, fields, { text, textBytes, binary })
+    if (binary.length === 0) return exchange.send(200, fields, text)
+    if (totalLength(binary) <= COPY_UP_TO_BYTES) return exchange.send(200, fields, [joinBody(body, textBytes)])
+    this.#held = response
+    exchange.send(200, fields, [Buffer.from(text), ...binary])
   }
 }
 
@@ -99,12 +101,6 @@ function sendCompressed(exchange: Exchange, fields: Fields, coding: Coding, byte
   exchange.charge(bytes.length)
   compress(coding, bytes, (error, compressed) => {
     if (error) return exchange.failWith(error)
-    if (!exchange.open) return
-    exchange.send(200, withField(fields, 'Content-Encoding', coding.name), {
-      text: '',
-      textBytes: 0,
-      binary: [compressed],
-    })
-    if (isBorrowed([compressed])) exchange.charge(compressed.length)
+    exchange.send(200, { ...fields, 'Content-Encoding': coding.name }, [compressed])
   })
 }

@@ -26,16 +26,13 @@ export function freeChunks(chunks: readonly Uint8Array[]): void {
 
 /** `then` is called only for a whole body. Any failure, one that `then` throws too, answers the exchange. */
 export function receiveBody(exchange: Exchange, then: (body: IncomingBody) => void): void {
-  const { request } = exchange
   const { maxInputBytes } = exchange.context.options
-  const jsonLength = parseJsonLength(request.jsonLength)
-  const coding = requestCoding(request.contentEncoding)
+  const jsonLength = parseJsonLength(exchange.header('inference-header-content-length'))
+  const coding = requestCoding(exchange.header('content-encoding'))
   // Binary tensors need no decoding, so the budget alone bounds them.
   const limit = jsonLength && !coding ? Infinity : maxInputBytes
   checkSize("the request's JSON", jsonLength ?? 0, maxInputBytes)
-  checkSize('the request body', request.contentLength, limit)
-
-  exchange.receiver = new Gatherer(exchange, 'the request body', limit, (chunks) => {
+  gather(exchange, limit, (chunks) => {
     if (coding) inflate(exchange, coding, chunks, (inflated) => then({ chunks: inflated, jsonLength }))
     else then({ chunks, jsonLength })
   })
@@ -43,14 +40,16 @@ export function receiveBody(exchange: Exchange, then: (body: IncomingBody) => vo
 
 /** As `receiveBody`, for a route that takes nothing but plain JSON. */
 export function receiveJson(exchange: Exchange, then: (chunks: Buffer[]) => void): void {
-  const { request } = exchange
-  const { maxInputBytes } = exchange.context.options
-  const coding = request.contentEncoding
+  const coding = exchange.header('content-encoding')
   if (coding && coding.toLowerCase() !== 'identity') {
     throw invalidArgument(`Content-Encoding '${coding}' is not supported on this route, which takes plain JSON`)
   }
-  checkSize('the request body', request.contentLength, maxInputBytes)
-  exchange.receiver = new Gatherer(exchange, 'the request body', maxInputBytes, then)
+  gather(exchange, exchange.context.options.maxInputBytes, then)
+}
+
+/** Node has checked it. A chunked body has 0. */
+export function contentLengthOf({ request }: Exchange): number {
+  return Number(request.headers['content-length'] ?? 0)
 }
 
 /** Holds each tensor that is decoded from JSON to the size limit and the budget. */
@@ -59,6 +58,19 @@ export function reserveFor(exchange: Exchange): Reserve {
     checkSize(`data of ${subject}`, byteLength, exchange.context.options.maxInputBytes)
     exchange.admit(byteLength)
   }
+}
+
+function gather(exchange: Exchange, limit: number, then: (chunks: Buffer[]) => void): void {
+  checkBodySize(exchange, 'the request body', contentLengthOf(exchange), limit)
+  exchange.receive(new Gatherer(exchange, 'the request body', limit, then))
+}
+
+/** A body that would not fit in an idle server is the client's error, so that it is not sent again. */
+function checkBodySize({ context }: Exchange, subject: string, byteLength: number, limit: number): void {
+  checkSize(subject, byteLength, limit)
+  const { limitBytes } = context.service.memory
+  if (byteLength <= limitBytes / 2) return
+  throw invalidArgument(`${subject} exceeds half of the memory budget of ${limitBytes} bytes; see --memory-budget`)
 }
 
 function checkSize(subject: string, byteLength: number, limit: number): void {
@@ -96,7 +108,7 @@ class Gatherer implements Receiver {
   onChunk(chunk: Buffer): void {
     try {
       this.#byteLength += chunk.length
-      checkSize(this.#subject, this.#byteLength, this.#limit)
+      checkBodySize(this.#exchange, this.#subject, this.#byteLength, this.#limit)
       this.#exchange.admit(chunk.length + CHUNK_OVERHEAD_BYTES)
       this.#chunks.push(chunk)
     } catch (error) {
@@ -105,8 +117,6 @@ class Gatherer implements Receiver {
   }
 
   onEnd(): void {
-    // The exchange lives until its response is written, and the budget will no longer count the chunks.
-    this.#exchange.receiver = undefined
     try {
       if (this.#exchange.open) this.#then(this.#chunks)
     } catch (error) {

@@ -25,7 +25,7 @@ export function repositoryUnload(exchange: Exchange, name: string): void {
 function answer(exchange: Exchange, act: (body: Fields) => Promise<unknown>): void {
   receiveJson(exchange, (chunks) => {
     act(readBody(Buffer.concat(chunks))).then(
-      (value) => (value ? exchange.sendJson(value) : exchange.sendText(200)),
+      (value) => (value ? exchange.sendJson(value) : exchange.send(200)),
       (error: unknown) => exchange.failWith(error),
     )
   })

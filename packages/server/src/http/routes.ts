@@ -3,9 +3,8 @@ import { ConsortError, invalidArgument } from '@consort/tensor'
 import type { Api } from '../access/apis.ts'
 import { isServerReady, modelMetadata, parseVersion, serverMetadata } from '../answers.ts'
 import { consoleRoute } from './console.ts'
-import type { Exchange } from './exchange.ts'
+import { JSON_TYPE, type Exchange } from './exchange.ts'
 import { generate, generateStream } from './generate.ts'
-import { JSON_TYPE, NO_FIELDS, withField } from './head.ts'
 import { inferStream } from './infer-stream.ts'
 import { infer } from './infer.ts'
 import type { Context } from './options.ts'
@@ -27,7 +26,7 @@ export interface Route<Arguments> {
   readonly handle: (exchange: Exchange, target: Arguments) => void
 }
 
-const DRAINING = withField(NO_FIELDS, DRAINING_HEADER, 'true')
+const DRAINING = { [DRAINING_HEADER]: 'true' }
 
 const SERVER_ROUTES = new Map<string, Route<undefined>>([
   ['/v2', json('metadata', serverMetadata)],
@@ -84,8 +83,9 @@ function probe<Arguments>(
     api,
     method: 'GET',
     handle: (exchange, target) =>
-      void holds(exchange.context, target).then((isSo) =>
-        exchange.sendText(isSo ? 200 : 400, exchange.context.service.draining ? DRAINING : NO_FIELDS),
+      void holds(exchange.context, target).then(
+        (isSo) => exchange.send(isSo ? 200 : 400, exchange.context.service.draining ? DRAINING : undefined),
+        (error: unknown) => exchange.failWith(error),
       ),
   }
 }
@@ -95,11 +95,12 @@ const CONTROL = /^\/v2\/repository\/models\/([^/]+)\/(load|unload)$/
 const VERSIONS = '/versions/'
 
 export function route(exchange: Exchange): void {
-  const { method, url } = exchange.request
+  const { url } = exchange
+  const method = exchange.request.method!
   const found = endpointOf(url)
   if (method === found.method || found.method.split(', ').includes(method)) return found.handle(exchange, undefined)
   const error = `${url} takes ${found.method}, not ${method}`
-  exchange.sendJson({ error }, 405, withField(JSON_TYPE, 'Allow', found.method))
+  exchange.sendJson({ error }, 405, { ...JSON_TYPE, Allow: found.method })
 }
 
 export function apiOf(url: string): Api {

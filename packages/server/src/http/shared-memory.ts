@@ -23,7 +23,7 @@ export function sharedMemoryRoute(path: string): Route<undefined> | undefined {
     receiveJson(exchange, (chunks) => {
       if (action === 'register') calls.register(exchange.context, name, parseJson(Buffer.concat(chunks)))
       else calls.unregister(exchange.context, name)
-      exchange.sendText(200)
+      exchange.send(200)
     })
   return { api: 'shared-memory', method: 'POST', handle }
 }
