@@ -258,6 +258,9 @@ importers:
       '@opentelemetry/sdk-trace-base':
         specifier: ^2.12.2
         version: 2.12.2(@opentelemetry/api@1.9.1)
+      piscina:
+        specifier: ^5.4.0
+        version: 5.4.0
 
   packages/scheduler:
     dependencies:

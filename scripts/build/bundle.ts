@@ -60,6 +60,7 @@ export async function bundle(outdir: string): Promise<void> {
         cli: 'packages/cli/dist/main.js',
       },
     }),
+    build({ ...common, entryPoints: { codec: 'packages/runtime/dist/codec/thread.js' } }),
     build({ ...common, outdir: `${outdir}/host`, entryPoints: hostEntries() }),
   ])
   const stray = results

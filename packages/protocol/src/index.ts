@@ -8,11 +8,20 @@ export { decodeMessage, fromLong, type Long } from './grpc/message.ts'
 export * from './grpc/request.ts'
 export * from './grpc/response.ts'
 export { DRAINING_HEADER, RETRY_HEADER } from './http/advice.ts'
-export { joinBody, JSON_LENGTH_HEADER, parseJsonLength, type IncomingBody, type OutgoingBody } from './http/body.ts'
+export {
+  checkInputSize,
+  joinBody,
+  JSON_LENGTH_HEADER,
+  parseJsonLength,
+  type IncomingBody,
+  type OutgoingBody,
+} from './http/body.ts'
 export * from './http/events.ts'
 export * from './http/generate.ts'
 export type { Reserve } from './http/read-data.ts'
+export type { RawTarget } from './http/raw.ts'
 export * from './http/request.ts'
+export { toText, type Write } from './http/write-data.ts'
 export * from './http/response.ts'
 export * from './json/parse.ts'
 export { stringifyJson } from './json/stringify.ts'

@@ -1,5 +1,5 @@
 // The one request type and the one response type, whichever protocol carried them.
-import type { ByteSource, DataType, EncodedTensor, Shape } from '@consort/tensor'
+import type { Block, ByteSource, DataType, EncodedTensor, Shape } from '@consort/tensor'
 
 /** An integer that a double cannot hold exactly is a bigint. */
 export type ParameterValue = string | number | bigint | boolean
@@ -43,6 +43,8 @@ export interface RequestInput {
   readonly place?: RegionPlace
   /** In place of `parts`, for bytes that are not read until there is room for them. */
   readonly source?: ByteSource
+  /** In place of `parts`, for bytes that are in the arena already, with what `countStrings` makes of them if they are BYTES. */
+  readonly stored?: { readonly block: Block; readonly strings: number | undefined }
 }
 
 export interface RequestedOutput {

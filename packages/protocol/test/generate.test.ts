@@ -3,7 +3,8 @@ import {
   decodeGenerateResponse,
   encodeEvent,
   encodeGenerateRequest,
-  encodeGenerateResponse,
+  toText,
+  writeGenerateResponse,
   EventReader,
 } from '@consort/protocol'
 import { decodeTensor, encodeTensor } from '@consort/tensor'
@@ -13,6 +14,8 @@ const modelOf = (datatype, dims, maxBatchSize = 0, name = 'x') => ({ maxBatchSiz
 const decode = (json, model = modelOf('INT32', [-1]), reserve?) =>
   decodeGenerateRequest([Buffer.from(json)], model, reserve)
 const tensorOf = ({ inputs: [{ datatype, shape, parts }] }) => decodeTensor({ datatype, shape, bytes: parts[0] })
+
+const encodeGenerateResponse = (response) => toText((write) => writeGenerateResponse(response, write))
 
 t.test('the last variable axis takes the elements', async (t) => {
   const cases = [
@@ -120,7 +123,9 @@ t.test('a client may pass bigints and typed arrays', async (t) => {
 })
 
 t.test('events are found wherever the chunks end', async (t) => {
-  const bytes = Buffer.from(`${encodeEvent('"é"')}: alive\n\nevent: x\r\ndata:[1,\r\ndata: 2]\r\nid: 4\r\n\r\n`)
+  const bytes = Buffer.from(
+    `${encodeEvent('"é"').join('')}: alive\n\nevent: x\r\ndata:[1,\r\ndata: 2]\r\nid: 4\r\n\r\n`,
+  )
   for (let size = 1; size <= bytes.length; size++) {
     const reader = new EventReader()
     const events = []

@@ -1,8 +1,9 @@
-// Large FP32 tensors take their own way through a body. It must end where the plain way does.
+// Large tensors take their own way through a body. It must end where the plain way does.
 import { decodeInferRequest, encodeInferResponse, memoize, parseJson } from '@consort/protocol'
 import t from 'tap'
 import { seeded } from '../../../scripts/chance.ts'
 import { parseBodyJson } from '../dist/http/large-json.js'
+import { readData } from '../dist/http/read-data.js'
 
 const FILLER = Array(3000).fill('1.5')
 const tensor = (data, count, more = '') => `{"name":"X","datatype":"FP32","shape":[${count}],"data":${data}${more}}`
@@ -35,8 +36,7 @@ t.test('every number is rounded as it is by way of a double', async (t) => {
     numbers.push(String(value), String(halfway), halfway.toPrecision(1 + ((next() >>> 8) % 40)))
   }
   const { data } = parseBodyJson(body(flat(numbers))).inputs[0]
-  t.ok(data instanceof Float32Array)
-  t.ok(Buffer.from(data.buffer).equals(bitsOf(numbers)))
+  t.ok(data.equals(bitsOf(numbers)))
 })
 
 t.test('nested and spaced arrays are read too, beside small tensors, and are reserved', async (t) => {
@@ -44,7 +44,7 @@ t.test('nested and spaced arrays are read too, beside small tensors, and are res
   const bytes = body(flat([1, 2]), nested, flat(FILLER))
   t.same(
     parseBodyJson(bytes).inputs.map(({ data }) => data.constructor),
-    [Array, Float32Array, Float32Array],
+    [Array, Buffer, Buffer],
   )
   const reserved = []
   const { inputs } = decode(bytes, (_, byteLength) => reserved.push(byteLength))
@@ -52,7 +52,16 @@ t.test('nested and spaced arrays are read too, beside small tensors, and are res
   t.same(reserved, [12_004, 12_000, 8], 'the large ones first, before they are allocated')
 })
 
-t.test('all else is read, or refused, by the parser', async (t) => {
+t.test('every data type is read from the bytes', async (t) => {
+  const extremes = { BOOL: 'true', UINT8: '255', INT16: '-32768', UINT64: '18446744073709551615', FP64: '0.1' }
+  for (const [datatype, element] of Object.entries(extremes)) {
+    const bytes = body(flat(Array(3000).fill(element)).replace('FP32', datatype))
+    const expected = readData('X', datatype, [3000], parseJson(bytes).inputs[0].data)
+    t.ok(parseBodyJson(bytes).inputs[0].data.equals(expected), datatype)
+  }
+})
+
+t.test('all else is read, or refused, as the parser would', async (t) => {
   const array = `[${FILLER}]`
   const elements = [
     'NaN',
@@ -74,9 +83,18 @@ t.test('all else is read, or refused, by the parser', async (t) => {
     '[1',
     '1]',
     '1],[2',
+    '-0',
+    '2.0',
+    '2e1',
+    '256',
+    '9007199254740993',
+    '-9223372036854775809',
   ]
   const bodies = [
     ...elements.flatMap((element) => [body(flat([...FILLER, element])), body(flat([element, ...FILLER]))]),
+    ...['UINT8', 'INT64', 'FP64', 'FP16', 'BYTES'].flatMap((datatype) =>
+      elements.map((element) => body(flat([...Array(3000).fill('1'), element]).replace('FP32', datatype))),
+    ),
     ...[2999, 3001, 1e12, 0, -1, '"x"'].map((count) => body(tensor(array, count))),
     body(tensor(`${'['.repeat(102)}${FILLER}${']'.repeat(102)}`, 3000)),
     body(flat(FILLER), flat(FILLER).replace('FP32', 'FP64')),
@@ -88,7 +106,8 @@ t.test('all else is read, or refused, by the parser', async (t) => {
   ]
   const outcome = (parse, bytes) => {
     try {
-      return JSON.stringify(parse(bytes))
+      const read = ({ datatype, shape, data, ...rest }) => [rest, readData('X', datatype, shape, data).toString('hex')]
+      return JSON.stringify(parse(bytes).inputs.map(read))
     } catch (error) {
       return error.message
     }

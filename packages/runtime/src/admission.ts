@@ -18,10 +18,10 @@ export class Admission {
   }
 
   /** Why a request that brings `byteLength` cannot come in now, if it cannot. A throw would cost a stack trace. */
-  refusal(group: RequestGroup, model: string, byteLength: number): Failure | undefined {
+  refusal(group: RequestGroup, model: string, byteLength: number, storedBytes: number): Failure | undefined {
     if (this.#closing) return CLOSING
     const costBytes = byteLength + REQUEST_COST_BYTES
-    return this.#budget.refusal(costBytes) ?? this.#budget.refusalIn(group, model, costBytes)
+    return this.#budget.refusal(costBytes, storedBytes) ?? this.#budget.refusalIn(group, model, costBytes, storedBytes)
   }
 
   /** Refuses new requests and waits for the others. After `timeoutMs` it cancels them, and gives false. */

@@ -1,5 +1,5 @@
 import { OUTSIDE_SEQUENCE } from '@consort/protocol'
-import type { InferRequest, Parameters, RequestedOutput, RequestOptions, ResponseOutput } from '@consort/protocol'
+import type { InferRequest, Parameters, RequestOptions, ResponseOutput } from '@consort/protocol'
 import {
   checkRequestOptions,
   discard,
@@ -14,9 +14,10 @@ import {
 import type { Caller, Response, SchedulerContext, Servable, Span, Submitted, Ticket, Wait } from '@consort/scheduler'
 import { releaseAll, toFailure, type Arena, type Failure, type Logger, type TensorList } from '@consort/tensor'
 import type { Admission } from './admission.ts'
-import { classify } from './classify.ts'
+import { classifying } from './classifying.ts'
+import type { Codecs } from './codec/codecs.ts'
 import type { Holds } from './holds.ts'
-import { byteLengthOf, orderInputs, storeInputs, wantedOutputs } from './intake.ts'
+import { byteLengthOf, orderInputs, storedBytesOf, storeInputs, wantedOutputs } from './intake.ts'
 import type { MetadataMemory } from './metadata-memory.ts'
 import type { Redact } from './redact.ts'
 import type { Cancellable, InferListener } from './service.ts'
@@ -25,6 +26,7 @@ import type { Tracing } from './tracing/tracing.ts'
 /** The parts of the runtime that every request goes through. */
 export interface Gateway extends SchedulerContext {
   readonly arena: Arena
+  readonly offload: Codecs
   readonly admission: Admission
   readonly metadata: MetadataMemory
   readonly log: Logger
@@ -57,7 +59,6 @@ export class Exchange implements Caller, Submitted, Cancellable {
   readonly #listener: InferListener
   readonly #overload: Overload | undefined
   readonly #options: RequestOptions
-  readonly #asked: readonly RequestedOutput[]
   #wanted: readonly number[] = []
   #ticket: Ticket | undefined
   /** Its place in the overload policy, until its first response. */
@@ -77,7 +78,10 @@ export class Exchange implements Caller, Submitted, Cancellable {
     // Copied field by field, so that neither a call nor a worker's copy of them holds the request's body.
     const { id, parameters, priority, timeoutUs, sequence } = request
     this.#options = { id, parameters, priority, timeoutUs, sequence }
-    this.#asked = request.outputs
+    if (request.outputs.some(({ classification }) => classification > 0)) {
+      const transform = (this.#listener = classifying(listener, request.outputs, target, gateway.offload))
+      transform.running = this
+    }
   }
 
   /** It ends `span` before its listener hears the outcome. */
@@ -100,7 +104,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
     try {
       const ordered = orderInputs(servable.config, request.inputs)
       this.#wanted = wantedOutputs(servable.config, request.outputs)
-      refusal = admission.refusal(group, servable.config.name, byteLength)
+      refusal = admission.refusal(group, servable.config.name, byteLength, storedBytesOf(request.inputs))
       if (refusal) this.#overload?.countArrival()
       else inputs = storeInputs(servable.config, ordered, arena)
     } catch (error) {
@@ -144,13 +148,6 @@ export class Exchange implements Caller, Submitted, Cancellable {
     this.#stopWaiting(true)
     const { outputs, final, parameters, error, flagsOnly = false } = response
     const { servable, version } = this.#target
-    let named: ResponseOutput[]
-    try {
-      named = flagsOnly || error ? [] : this.#name(outputs)
-    } catch (error) {
-      this.#abort(toFailure(error))
-      return discard(response)
-    }
     const textBytes = parameters || error ? metadataBytes(parameters, error?.message) : 0
     const overflow = this.#gateway.metadata.charge(textBytes)
     if (overflow) {
@@ -168,7 +165,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
       parameters: parameters ?? (servable.config.platform === 'ensemble' ? this.#sequenceParameters() : undefined),
       flagsOnly,
       error: error && this.#forClient(error),
-      outputs: named,
+      outputs: flagsOnly || error ? [] : this.#name(outputs),
       release: () => {
         releaseAll(outputs)
         this.#gateway.metadata.refund(textBytes)
@@ -219,27 +216,16 @@ export class Exchange implements Caller, Submitted, Cancellable {
     const message = this.#gateway.redact(whole)
     if (message !== whole) this.#gateway.log.debug({ model: this.#target.servable.config.name }, limitError(whole))
     const { id } = this.#options
-    return { code, message: (id && id.length <= MAX_ID_CHARACTERS ? `[request id: ${id}] ` : '') + limitError(message) }
+    return { code, message: (id && id.length <= MAX_ID_CHARACTERS ? `[request id: ${id}] ` : '') + message }
   }
 
   #name(tensors: TensorList): ResponseOutput[] {
-    const { servable, labels } = this.#target
-    const { outputs: specs, maxBatchSize } = servable.config
     const outputs: ResponseOutput[] = []
-    this.#wanted.forEach((index, at) => {
-      const tensor = tensors[index]
-      if (!tensor) return this.#noteAbsent(specs[index]!.name)
-      const output = {
-        name: specs[index]!.name,
-        datatype: tensor.datatype,
-        shape: tensor.shape,
-        bytes: tensor.block.bytes(),
-      }
-      const classes = this.#asked[at]?.classification
-      if (!classes) return void outputs.push(output)
-      const batches = specs[index]!.inner?.batches ?? maxBatchSize > 0
-      outputs.push({ ...output, ...classify(output, batches, classes, labels[index]) })
-    })
+    for (const index of this.#wanted) {
+      const [{ name }, tensor] = [this.#target.servable.config.outputs[index]!, tensors[index]]
+      if (tensor) outputs.push({ name, datatype: tensor.datatype, shape: tensor.shape, bytes: tensor.block.bytes() })
+      else this.#noteAbsent(name)
+    }
     return outputs
   }
 

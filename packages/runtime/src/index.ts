@@ -1,5 +1,14 @@
 export { SCHEDULER_LIMITS } from '@consort/scheduler'
 export { Consort } from './api/consort.ts'
+export { releaseStored, type EncodedResponse } from './codec/codecs.ts'
+export {
+  decodeRequest,
+  isLargeMessage,
+  isLargeRequest,
+  type EncodedRequest,
+  type ResponseFormat,
+} from './codec/formats.ts'
+export { freeChunks } from './codec/transfer.ts'
 export { inspect, type InspectOptions, type Inspection } from './inspect/inspect.ts'
 export { compiledOf, type Finding, type InspectedModel } from './inspect/types.ts'
 export {
@@ -16,3 +25,4 @@ export type * from './service.ts'
 export type { TraceChanges, TraceLevel } from './tracing/settings.ts'
 export type { TraceOptions } from './tracing/tracing.ts'
 export { parseTraceLevels, parseTraceNumber } from './tracing/values.ts'
+export { ResponseTransform, type TransformedListener } from './transform.ts'

@@ -42,23 +42,30 @@ export function wantedOutputs(model: Signature, asked: readonly RequestedOutput[
   return wanted
 }
 
-export function byteLengthOf({ parts, source }: RequestInput): number {
-  return source?.byteLength ?? totalLength(parts)
+export function byteLengthOf({ parts, source, stored }: RequestInput): number {
+  return (stored?.block ?? source)?.byteLength ?? totalLength(parts)
+}
+
+/** What they have in the arena already. */
+export function storedBytesOf(inputs: readonly RequestInput[]): number {
+  return inputs.reduce((sum, { stored }) => sum + (stored?.block.byteLength ?? 0), 0)
 }
 
 /** Stores all of them, or none. */
 export function storeInputs(model: Signature, inputs: readonly (RequestInput | undefined)[], arena: Arena): TensorList {
-  const stored: TensorRef[] = []
+  const tensors: TensorRef[] = []
   try {
     inputs.forEach((input, index) => {
-      const { name, datatype, shape, parts, source } = input!
+      const { datatype, shape, parts, source, stored } = input!
       checkByteSize(model, input!)
-      const tensor = (stored[index] = { datatype, shape, block: source ? arena.writeFrom(source) : arena.write(parts) })
-      if (datatype === 'BYTES') checkStrings(model, name, tensor)
+      stored?.block.retain()
+      const block = stored?.block ?? (source ? arena.writeFrom(source) : arena.write(parts))
+      tensors[index] = { datatype, shape, block }
+      if (datatype === 'BYTES') checkStrings(model, input!, stored ? stored.strings : countStrings(block.bytes()))
     })
-    return stored
+    return tensors
   } catch (error) {
-    releaseAll(stored)
+    releaseAll(tensors)
     throw error
   }
 }
@@ -85,8 +92,7 @@ function checkByteSize(model: Signature, input: RequestInput): void {
   )
 }
 
-function checkStrings(model: Signature, name: string, { shape, block }: TensorRef): void {
-  const count = countStrings(block.bytes())
+function checkStrings(model: Signature, { name, shape }: RequestInput, count: number | undefined): void {
   if (count === elementCount(shape)) return
   const got = count ?? 'one whose length runs past the end of the data'
   throw invalidArgument(

@@ -1,12 +1,20 @@
 import { resolve } from 'node:path'
 import { Backends, discoverMachine, type DevicePolicy, type Machine } from '@consort/backends'
 import type { MetricFamily, ModelStatistics, WorkerStatus } from '@consort/protocol'
-import { Budget, DeadlockWatch, ResponseCache, SequenceQueue, type SchedulerContext } from '@consort/scheduler'
+import {
+  Budget,
+  DeadlockWatch,
+  limitError,
+  ResponseCache,
+  SequenceQueue,
+  type SchedulerContext,
+} from '@consort/scheduler'
 import type { Logger } from '@consort/tensor'
 import { ArenaFile } from '@consort/workers'
 import { Admission } from './admission.ts'
 import { Catalog } from './catalog.ts'
 import { systemClock } from './clock.ts'
+import { Codecs } from './codec/codecs.ts'
 import { Controller } from './control/controller.ts'
 import { Ledger } from './control/ledger.ts'
 import { scriptControl } from './control/script-control.ts'
@@ -46,6 +54,7 @@ export interface RuntimeOptions extends ConsortOptions {
 /** A loaded repository, with the memory and the workers that serve it. */
 export class Runtime implements InferenceService {
   readonly memory: Budget
+  readonly codecs: Codecs
   readonly tracing: Tracing
   readonly control: Controller
   readonly debugTensors: boolean
@@ -90,14 +99,26 @@ export class Runtime implements InferenceService {
     this.#latencies = options.latencies ?? DEFAULT_LATENCIES
     const observerFor: SchedulerContext['observerFor'] = (config) => Latencies.of(config, this.#latencies, systemClock)
     const limits = schedulerLimits(options)
-    this.#scheduler = { clock: systemClock, budget, arena, stallUs, limits, deadlocks, cache, observerFor }
+    const offload = (this.codecs = new Codecs(arena, budget, cores))
+    this.#scheduler = { clock: systemClock, budget, arena, offload, stallUs, limits, deadlocks, cache, observerFor }
     const paths = [...new Set([options.modelRepository].flat().map((path) => resolve(path)))]
-    const redact = (this.redact = options.redactsErrors ? redactorFor(paths) : (message) => message)
+    const redact = (this.redact = options.redactsErrors ? redactorFor(paths) : limitError)
     const debugTensors = (this.debugTensors = options.debugTensors === true)
     const tracing = (this.tracing = new Tracing(log))
     const overloadUs = (options.overloadMs ?? 0) * 1000
     const metadata = new MetadataMemory(budget)
-    const gateway = { ...this.#scheduler, arena, admission, metadata, log, tracing, debugTensors, redact, overloadUs }
+    const gateway = {
+      ...this.#scheduler,
+      offload,
+      arena,
+      admission,
+      metadata,
+      log,
+      tracing,
+      debugTensors,
+      redact,
+      overloadUs,
+    }
     this.#catalog = new Catalog(gateway, (name) => this.#ledger.explain(name))
     this.#ledger = new Ledger(this.#catalog, log)
     const control = scriptControl(() => this.control, this.#catalog)
@@ -191,6 +212,7 @@ export class Runtime implements InferenceService {
       async ([drained]) => {
         await this.#catalog.close()
         await this.#backends.stop()
+        await this.codecs.close()
         this.#file.close()
         return drained
       },

@@ -11,6 +11,7 @@ import type {
   WorkerStatus,
 } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
+import type { Codecs } from './codec/codecs.ts'
 import type { Redact } from './redact.ts'
 import type { TraceControl } from './tracing/settings.ts'
 
@@ -135,6 +136,7 @@ export interface InferenceService {
   /** The GPUs that the server may use. */
   readonly gpuUuids: readonly string[]
   readonly memory: MemoryAccount
+  readonly codecs: Pick<Codecs, 'decodeBody' | 'decodeMessage' | 'encode'>
   readonly tracing: TraceControl
   /** Whether every model that should be loaded is, and is ready. */
   allModelsReady(): Promise<boolean>

@@ -57,9 +57,9 @@ export class Budget {
     return new RequestGroup(() => this.recheck())
   }
 
-  /** Why a request that brings `byteLength` more cannot come in, if it cannot. */
-  refusal(byteLength: number): Failure | undefined {
-    if (byteLength <= this.#roomBytes) return undefined
+  /** Why a request that brings `byteLength` more cannot come in, if it cannot. `storedBytes` of those are in the arena already. */
+  refusal(byteLength: number, storedBytes = 0): Failure | undefined {
+    if (byteLength <= this.#roomBytes + storedBytes) return undefined
     return {
       code: 'UNAVAILABLE',
       message:
@@ -69,9 +69,9 @@ export class Budget {
   }
 
   /** Why it cannot join the requests to `model`, if it cannot. A model's only request may take all the room. */
-  refusalIn(group: RequestGroup, model: string, byteLength: number): Failure | undefined {
+  refusalIn(group: RequestGroup, model: string, byteLength: number, storedBytes = 0): Failure | undefined {
     const heldBytes = group.inputBytes + group.madeBytes
-    const fits = heldBytes + byteLength <= HELD_PER_FREE_BYTE * (this.#roomBytes - byteLength)
+    const fits = heldBytes + byteLength <= HELD_PER_FREE_BYTE * (this.#roomBytes + storedBytes - byteLength)
     if (fits || group.tickets.size === 0) return undefined
     return {
       code: 'UNAVAILABLE',

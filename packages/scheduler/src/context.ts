@@ -5,6 +5,7 @@ import type { ResponseCache } from './cache/response-cache.ts'
 import type { Clock } from './clock.ts'
 import type { DeadlockWatch } from './deadlock.ts'
 import type { SchedulerLimits } from './limits.ts'
+import type { Offload } from './offload.ts'
 import type { LatencyObserver } from './statistics.ts'
 
 /** What all the queues and ensembles of one server share. */
@@ -14,6 +15,8 @@ export interface SchedulerContext {
   readonly deadlocks: DeadlockWatch
   /** For the tensors that the scheduler makes itself: a sequence's controls and first state. */
   readonly arena: Pick<Arena, 'write'>
+  /** Without it, work of any size runs on the scheduler's thread. */
+  readonly offload?: Offload | undefined
   /** How long a stream's reader may take nothing before the stream is cancelled. */
   readonly stallUs: number
   readonly limits: SchedulerLimits

@@ -1,5 +1,6 @@
 export * from './backend.ts'
 export { Budget, REQUEST_COST_BYTES } from './budget.ts'
+export { digestOf } from './cache/key.ts'
 export { ResponseCache } from './cache/response-cache.ts'
 export { allReady, CANCELLED, discard, timedOut } from './call.ts'
 export type { Call, CallFailure, Caller, Link, Response, Servable, Submitted } from './call.ts'
@@ -17,6 +18,7 @@ export {
   metadataBytes,
 } from './metadata.ts'
 export { Overload, type OverloadState } from './overload.ts'
+export type { Offload } from './offload.ts'
 export { ModelQueue } from './queue/model-queue.ts'
 export * from './reshape.ts'
 export { controlsFor } from './sequence/controls.ts'

@@ -1,9 +1,9 @@
 // The ways in which a body or a message may be compressed, the preferred one first.
-import { createGunzip, createInflate, deflate, gzip } from 'node:zlib'
+import { createDeflate, createGunzip, createGzip, createInflate, deflate, gzip } from 'node:zlib'
 
 export const CODINGS = [
-  { name: 'gzip', compress: gzip, createInflater: createGunzip },
-  { name: 'deflate', compress: deflate, createInflater: createInflate },
+  { name: 'gzip', compress: gzip, createDeflater: createGzip, createInflater: createGunzip },
+  { name: 'deflate', compress: deflate, createDeflater: createDeflate, createInflater: createInflate },
 ] as const
 
 export type Coding = (typeof CODINGS)[number]

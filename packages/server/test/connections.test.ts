@@ -117,7 +117,10 @@ t.test('a body past the budget is refused while it is still being sent', async (
   t.match(String(await readAll(socket)), /^HTTP\/1.1 400 .*--memory-budget/s)
 
   const zeros = { UINT8: { shape: [BUDGET_BYTES], data: new Uint8Array(BUDGET_BYTES) } }
-  await t.rejects(client.infer('echo', zeros, { compression: 'gzip' }), { message: /decompressed.*--memory-budget/ })
+  await t.rejects(client.infer('echo', zeros, { compression: 'gzip' }), {
+    code: 'INVALID_ARG',
+    message: /--memory-budget/,
+  })
 })
 
 t.test('close lets running requests answer, and ends the rest', async (t) => {

@@ -117,5 +117,6 @@ t.test('nor has a reader that takes longer than the limit over one event', async
     const aheadMs = (startMs ??= Date.now()) + (3 * STALL_MS * read) / pad - Date.now()
     if (aheadMs > 0) await sleep(aheadMs)
   }
-  t.match(tail, /x"}\n\n\r\n0\r\n\r\n$/)
+  t.ok(read > pad)
+  t.match(tail, /\n\n\r\n0\r\n\r\n$/)
 })

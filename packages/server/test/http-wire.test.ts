@@ -187,7 +187,11 @@ t.test('after an early answer the rest of the body is dropped, not read as a req
   await once(socket, 'readable')
   socket.write(LAST + infer('a', CLOSE))
   t.same(statuses(await responsesOn(socket)), [404, 200])
-  t.same(statuses(await talk(`${postHead('echo/nowhere', 'Transfer-Encoding: chunked')}zz\r\n${LAST}`)), [404])
+  const malformed = connect()
+  malformed.write(postHead('echo/nowhere', 'Transfer-Encoding: chunked'))
+  await once(malformed, 'readable')
+  malformed.write(`zz\r\n${LAST}`)
+  t.same(statuses(await responsesOn(malformed)), [404])
 })
 
 t.test('a client that stops sending gets what was written, and a 400 for half a request', async (t) => {

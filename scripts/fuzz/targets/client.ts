@@ -36,7 +36,7 @@ export const response: Target = {
 export const events: Target = {
   form: 'text',
   seeds: [
-    bytes(': comment\r\ndata: {"model_name":"m",\ndata:"a":[1]}\r\n\r\n', protocol.encodeEvent('{"error":"no"}')),
+    bytes(': comment\r\ndata: {"model_name":"m",\ndata:"a":[1]}\r\n\r\n', ...protocol.encodeEvent('{"error":"no"}')),
   ],
   run(input) {
     const { results } = regardless((cut) => {

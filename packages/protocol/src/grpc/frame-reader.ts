@@ -1,5 +1,9 @@
 import { FRAME_HEADER_BYTES } from './frame.ts'
 
+/** A larger message is copied as it arrives, once a part of it is here, so that a claimed length reserves little. */
+const LARGE_BYTES = 1024 * 1024
+const FIRST_PART = 1 / 16
+
 /** Cuts the bytes of a call into messages. One that lies within a chunk is a view of it, and any other is copied once. */
 export class FrameReader {
   /** What has been added and not taken. */
@@ -8,8 +12,14 @@ export class FrameReader {
   /** Into the first chunk. */
   #offset = 0
 
+  /** The large message whose header is the first chunk. */
+  #large: { readonly message: Buffer; filled: number } | undefined
+
   add(chunk: Buffer): void {
-    this.#chunks.push(chunk)
+    const large = this.#large
+    const copied = large ? chunk.copy(large.message, large.filled) : 0
+    if (large) large.filled += copied
+    if (copied < chunk.length) this.#chunks.push(copied > 0 ? chunk.subarray(copied) : chunk)
     this.byteLength += chunk.length
   }
 
@@ -27,11 +37,17 @@ export class FrameReader {
   /** The next message, once all of it is here. */
   take(): Buffer | undefined {
     const frameBytes = FRAME_HEADER_BYTES + (this.peekLength() ?? Infinity)
-    if (this.byteLength < frameBytes) return undefined
-    const chunk = this.#gather(frameBytes)
-    const message = chunk.subarray(this.#offset + FRAME_HEADER_BYTES, this.#offset + frameBytes)
+    if (this.byteLength < frameBytes) {
+      if (!this.#large && frameBytes > LARGE_BYTES && this.byteLength > frameBytes * FIRST_PART)
+        this.#startLarge(frameBytes)
+      return undefined
+    }
+    const chunkBytes = this.#large ? FRAME_HEADER_BYTES : frameBytes
+    const chunk = this.#gather(chunkBytes)
+    const message = this.#large?.message ?? chunk.subarray(this.#offset + FRAME_HEADER_BYTES, this.#offset + frameBytes)
+    this.#large = undefined
     this.byteLength -= frameBytes
-    this.#offset += frameBytes
+    this.#offset += chunkBytes
     if (this.#offset === chunk.length) {
       this.#chunks.shift()
       this.#offset = 0
@@ -41,6 +57,15 @@ export class FrameReader {
 
   clear(): void {
     this.#chunks.length = this.byteLength = this.#offset = 0
+    this.#large = undefined
+  }
+
+  #startLarge(frameBytes: number): void {
+    const start = this.#gather(this.byteLength).subarray(this.#offset)
+    const message = Buffer.allocUnsafeSlow(frameBytes - FRAME_HEADER_BYTES)
+    this.#large = { message, filled: start.copy(message, 0, FRAME_HEADER_BYTES) }
+    this.#chunks.splice(0, Infinity, Buffer.from(start.subarray(0, FRAME_HEADER_BYTES)))
+    this.#offset = 0
   }
 
   /** Gives the first chunk, after joining the others to it if it has fewer than these bytes left. */

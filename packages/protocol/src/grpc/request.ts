@@ -1,12 +1,15 @@
 // A ModelInferRequest message to the one request type.
-import { invalidArgument } from '@consort/tensor'
+import { invalidArgument, toFailure, type Failure } from '@consort/tensor'
+import type protobuf from 'protobufjs'
 import type { InferRequest, RegionPlace, RequestInput } from '../infer.ts'
 import { splitParameters } from '../parameters.ts'
+import { grpcSchema, protobufjs } from '../schema.ts'
 import { readPlace, readRequestedOutput } from '../shared-memory.ts'
 import { checkDataType, checkShape, checkTensorCount, isEmpty } from '../values.ts'
 import { filledFields, readContents, type ContentsMessage } from './contents.ts'
-import { fromLong, type Long } from './message.ts'
+import { decodeMessage, fromLong, type Long } from './message.ts'
 import { readParameters, type ParameterMessages } from './parameters.ts'
+import { delimitedTag } from './wire.ts'
 
 interface OutputMessage {
   readonly name: string
@@ -32,6 +35,42 @@ export interface InferRequestMessage {
 export interface GrpcInferRequest extends InferRequest {
   /** Whether a final flag that comes without a response gets a message of its own. */
   readonly wantsEmptyFinal: boolean
+}
+
+/** A request whose form is wrong still has a name and an id, by which a stream refuses it. */
+export type DecodedRequestMessage = Pick<InferRequestMessage, 'model_name' | 'model_version' | 'id'> &
+  ({ readonly request: GrpcInferRequest } | { readonly request?: undefined; readonly failure: Failure })
+
+const RAW_INPUT_CONTENTS = delimitedTag(7)
+let requestType: protobuf.Type | undefined
+
+/** Throws INVALID_ARG for bytes that are no ModelInferRequest. */
+export function decodeRequestMessage(bytes: Buffer): DecodedRequestMessage {
+  requestType ??= grpcSchema().lookupType('inference.ModelInferRequest')
+  const message = decodeMessage<InferRequestMessage>(requestType, bytes)
+  const { model_name, model_version, id } = message
+  try {
+    return { model_name, model_version, id, request: fromRequestMessage(message) }
+  } catch (error) {
+    return { model_name, model_version, id, failure: toFailure(error) }
+  }
+}
+
+/** Whether no more than `limitBytes` of a ModelInferRequest need decoding, which its raw inputs do not. */
+export function decodesWithin(bytes: Buffer, limitBytes: number): boolean {
+  if (bytes.length <= limitBytes) return true
+  const reader = protobufjs().Reader.create(bytes)
+  let rawBytes = 0
+  try {
+    while (reader.pos < reader.len && reader.pos - rawBytes <= limitBytes) {
+      const tag = reader.uint32()
+      if (tag === RAW_INPUT_CONTENTS) rawBytes += reader.bytes().length
+      else reader.skipType(tag & 7)
+    }
+  } catch {
+    return false
+  }
+  return reader.pos - rawBytes <= limitBytes
 }
 
 /**

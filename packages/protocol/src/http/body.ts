@@ -25,6 +25,11 @@ export function parseJsonLength(header: string | string[] | undefined): number |
   throw mistyped(JSON_LENGTH_HEADER, 'a number of bytes', String(header))
 }
 
+export function checkInputSize(subject: string, byteLength: number, limit: number): void {
+  if (byteLength <= limit) return
+  throw invalidArgument(`${subject} exceeds the maximum allowed size of ${limit} bytes; see --http-max-input-size`)
+}
+
 /** Copies a body into one buffer. */
 export function joinBody({ json, binary }: OutgoingBody, jsonLength: number): Buffer {
   const joined = Buffer.allocUnsafe(jsonLength + totalLength(binary))

@@ -8,8 +8,10 @@ const CARRIAGE_RETURN = 13
 const DATA_FIELD = Buffer.from('data:')
 
 /** `json` has no line break. */
-export function encodeEvent(json: string): string {
-  return `data: ${json}\n\n`
+export function encodeEvent(json: string | readonly Uint8Array[]): Uint8Array[] {
+  return typeof json === 'string'
+    ? [Buffer.from(`data: ${json}\n\n`)]
+    : [Buffer.from('data: '), ...json, Buffer.from('\n\n')]
 }
 
 /** Finds the events in chunks that may end anywhere. Lines end in LF or CRLF; comments and other fields are skipped. */

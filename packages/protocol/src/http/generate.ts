@@ -1,5 +1,12 @@
 // The generate routes' flat objects, which leave data types and shapes to the model's config.
-import { elementCount, formatShape, invalidArgument, type DataType, type Shape } from '@consort/tensor'
+import {
+  elementCount,
+  formatShape,
+  invalidArgument,
+  type DataType,
+  type EncodedTensor,
+  type Shape,
+} from '@consort/tensor'
 import type { InferRequest, InferResponse, ParameterValue, RequestInput } from '../infer.ts'
 import { parseJson, parseJsonWithUniqueKeys } from '../json/parse.ts'
 import { stringifyJson } from '../json/stringify.ts'
@@ -7,7 +14,7 @@ import { isParameterValue, isRecord, mistyped } from '../values.ts'
 import { contiguous } from './body.ts'
 import type { RawTarget } from './raw.ts'
 import { readData, type Reserve } from './read-data.ts'
-import { writeData } from './write-data.ts'
+import { writeElements, type Write } from './write-data.ts'
 
 /** One element, or a flat array or typed array of them. */
 export type GenerateValue = ParameterValue | ArrayLike<ParameterValue>
@@ -85,19 +92,24 @@ function shapeFor(subject: string, dims: Shape, count: number): Shape {
 }
 
 /** One line of JSON. Throws INVALID_ARG for an output that JSON cannot carry. */
-export function encodeGenerateResponse({ id, modelName, modelVersion, parameters, outputs }: InferResponse): string {
+export function writeGenerateResponse(response: InferResponse, write: Write): void {
+  const { id, modelName, modelVersion, parameters, outputs } = response
   // Of several with one name, the last stands.
-  const fields = new Map<string, string>()
+  const fields = new Map<string, string | EncodedTensor>()
   for (const name in parameters) fields.set(name, stringifyJson(parameters[name]))
   if (id !== '') fields.set('id', JSON.stringify(id))
   fields.set('model_name', JSON.stringify(modelName)).set('model_version', `"${modelVersion}"`)
-  for (const output of outputs) {
-    const array = writeData(`output '${output.name}'`, output)
-    fields.set(output.name, elementCount(output.shape) === 1 ? array.slice(1, -1) : array)
+  for (const output of outputs) fields.set(output.name, output)
+  let separator = '{'
+  for (const [name, value] of fields) {
+    const isArray = typeof value !== 'string' && elementCount(value.shape) !== 1
+    write(`${separator}${JSON.stringify(name)}:${isArray ? '[' : ''}`)
+    if (typeof value === 'string') write(value)
+    else writeElements(`output '${name}'`, value, write)
+    if (isArray) write(']')
+    separator = ','
   }
-  let members = ''
-  for (const [name, json] of fields) members += `${members && ','}${JSON.stringify(name)}:${json}`
-  return `{${members}}`
+  write('}')
 }
 
 /** Leaves to the server all that JSON can spell. Throws INVALID_ARG. */

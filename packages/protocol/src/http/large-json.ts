@@ -1,7 +1,7 @@
-// Large FP32 tensors are cut out of a body's JSON and read from its bytes, several times faster than it can be parsed.
+// Large tensors are cut out of a body's JSON and read from its bytes, in a fraction of the parser's time and memory.
 import { randomUUID } from 'node:crypto'
-import { elementCount, isShape } from '@consort/tensor'
-import { readFloats } from '../json/floats.ts'
+import { elementBytes, elementCount, isDataType, isShape } from '@consort/tensor'
+import { readElements } from '../json/elements.ts'
 import { parseJson } from '../json/parse.ts'
 import { isRecord } from '../values.ts'
 import type { Reserve } from './read-data.ts'
@@ -12,13 +12,13 @@ const MOST_TENSORS = 64
 const DATA_KEY = Buffer.from('"data"')
 const BEFORE_ARRAY = /^\s*:\s*\[/
 
-/** As `parseJson`, but the `data` of an FP32 tensor may be a Float32Array that fits its shape. */
+/** As `parseJson`, but the `data` of a tensor may be a Buffer: its binary form, which fits its shape. */
 export function parseBodyJson(bytes: Buffer, reserve?: Reserve): unknown {
   // Whatever is out of the ordinary is left to the parser, which can also say what is wrong with it.
-  return (bytes.length >= LARGE_BYTES && parseAroundFloats(bytes, reserve)) || parseJson(bytes)
+  return (bytes.length >= LARGE_BYTES && parseAroundArrays(bytes, reserve)) || parseJson(bytes)
 }
 
-function parseAroundFloats(bytes: Buffer, reserve: Reserve | undefined): unknown {
+function parseAroundArrays(bytes: Buffer, reserve: Reserve | undefined): unknown {
   // Each array gives way to a string that no client could have written. The search may be fooled, but then that
   // string does not turn up as a tensor's data.
   const arrays = new Map<unknown, Buffer>()
@@ -31,19 +31,20 @@ function parseAroundFloats(bytes: Buffer, reserve: Reserve | undefined): unknown
     from = end
   }
   if (arrays.size === 0) return undefined
-  const json = tryParse(Buffer.concat([...rest, bytes.subarray(from)]))
+  const json = orNothing(() => parseJson(Buffer.concat([...rest, bytes.subarray(from)])))
   const entries = isRecord(json) && (json.inputs ?? json.outputs)
   if (!Array.isArray(entries)) return undefined
   const tensors = entries.filter((entry) => isRecord(entry) && arrays.has(entry.data))
-  if (tensors.length !== arrays.size || tensors.some(({ datatype }) => datatype !== 'FP32')) return undefined
+  if (tensors.length !== arrays.size) return undefined
   for (const tensor of tensors) {
+    const { name, datatype, shape } = tensor as Record<string, unknown>
     const text = arrays.get(tensor.data)!
+    if (!isDataType(datatype) || datatype === 'BYTES' || datatype === 'FP16' || datatype === 'BF16') return undefined
     // A number and its comma take two bytes at least.
-    if (!isShape(tensor.shape) || !(2 * elementCount(tensor.shape) < text.length)) return undefined
-    if (typeof tensor.name !== 'string') return undefined
-    reserve?.(`input '${tensor.name}'`, elementCount(tensor.shape) * Float32Array.BYTES_PER_ELEMENT)
-    tensor.data = new Float32Array(elementCount(tensor.shape))
-    if (!readFloats(text, tensor.data)) return undefined
+    if (typeof name !== 'string' || !isShape(shape) || !(2 * elementCount(shape) < text.length)) return undefined
+    reserve?.(`input '${name}'`, elementCount(shape) * elementBytes(datatype))
+    tensor.data = orNothing(() => readElements(text, datatype, elementCount(shape)))
+    if (!tensor.data) return undefined
   }
   return json
 }
@@ -66,9 +67,9 @@ function upTo(character: string, bytes: Buffer): Buffer {
   return at === -1 ? bytes : bytes.subarray(0, at)
 }
 
-function tryParse(bytes: Buffer): unknown {
+function orNothing<T>(read: () => T): T | undefined {
   try {
-    return parseJson(bytes)
+    return read()
   } catch {
     return undefined
   }

@@ -25,11 +25,11 @@ export function checkJsonType(subject: string, datatype: DataType): void {
 
 /**
  * Only the count of nested data has to fit the shape, and nothing is allocated for a shape that it does not fit.
- * A Float32Array is from `parseBodyJson`, which has checked it and reserved its bytes.
+ * A Buffer is from `parseBodyJson`, which has checked it and reserved its bytes.
  */
 export function readData(subject: string, datatype: DataType, shape: Shape, data: unknown, reserve?: Reserve): Buffer {
   checkJsonType(subject, datatype)
-  if (data instanceof Float32Array) return Buffer.from(data.buffer)
+  if (Buffer.isBuffer(data)) return data
   if (!Array.isArray(data)) throw mistyped(`data of ${subject}`, 'an array', data)
   const elements = data.some(Array.isArray) ? flatten(data, []) : data
   if (elements.length !== elementCount(shape)) {

@@ -9,6 +9,7 @@ import { BodyReader, type IncomingBody, type OutgoingBody } from './body.ts'
 import { readRawInput, type RawTarget } from './raw.ts'
 import type { Reserve } from './read-data.ts'
 import { readEntry, readParameters, readTensors, writeBinaryTensor, writeJsonTensor } from './tensor.ts'
+import { toText } from './write-data.ts'
 
 /** Which outputs go back as binary data: all, none, or those named. */
 export type BinaryOutputs = boolean | ReadonlySet<string>
@@ -70,7 +71,7 @@ export function encodeInferRequest(request: InferRequest, binary: boolean): Outg
   const { id, priority, timeoutUs, sequence } = request
   const parts: Uint8Array[] = []
   const inputs = request.inputs.map((input) =>
-    binary ? writeBinaryTensor(input, parts) : writeJsonTensor('input', input),
+    binary ? writeBinaryTensor(input, parts) : toText((write) => writeJsonTensor('input', input, write)),
   )
   const outputs = request.outputs.map(({ name, classification }) => ({
     name,

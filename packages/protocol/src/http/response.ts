@@ -14,6 +14,7 @@ import {
   writeHead,
   writeJsonTensor,
 } from './tensor.ts'
+import { toText, type Write } from './write-data.ts'
 
 const writeModel = memoize((name) => ['"model_name":', JSON.stringify(name), ',"model_version":"'].join(''))
 const writeParameters = (parameters: Parameters): string => ['"parameters":', stringifyJson(parameters), ','].join('')
@@ -21,34 +22,35 @@ const OUTSIDE_SEQUENCE_JSON = writeParameters(OUTSIDE_SEQUENCE)
 
 /** Throws INVALID_ARG for an output that was asked for as JSON and that JSON cannot carry. */
 export function encodeInferResponse(response: InferResponse, binaryOutputs: BinaryOutputs): OutgoingBody {
-  return encode(response, binaryOutputs, writeBinaryTensor)
+  const binary: Uint8Array[] = []
+  return { json: toText((write) => writeInferResponse(response, binaryOutputs, write, binary)), binary }
 }
 
-/** The same as one line of JSON, with the binary outputs in it. */
-export function encodeInferEvent(response: InferResponse, binaryOutputs: BinaryOutputs): string {
-  return encode(response, binaryOutputs, writeBase64Tensor).json
-}
-
-function encode(
+/** One line of JSON. The binary outputs are added to `binary`, or without it are written in base64. */
+export function writeInferResponse(
   response: InferResponse,
   binaryOutputs: BinaryOutputs,
-  writeBinary: typeof writeBinaryTensor,
-): OutgoingBody {
+  write: Write,
+  binary?: Uint8Array[],
+): void {
   const { id, modelName, modelVersion, parameters } = response
-  const binary: Uint8Array[] = []
-  let json = id === '' ? '{' : `{"id":${JSON.stringify(id)},`
-  json += `${writeModel(modelName)}${modelVersion}",`
-  if (parameters) json += parameters === OUTSIDE_SEQUENCE ? OUTSIDE_SEQUENCE_JSON : writeParameters(parameters)
-  json += '"outputs":['
-  let separator = ''
-  for (const { name, datatype, shape, bytes, isInRegion } of response.outputs) {
+  write(id === '' ? '{' : `{"id":${JSON.stringify(id)},`)
+  write(`${writeModel(modelName)}${modelVersion}",`)
+  if (parameters) write(parameters === OUTSIDE_SEQUENCE ? OUTSIDE_SEQUENCE_JSON : writeParameters(parameters))
+  write('"outputs":[')
+  response.outputs.forEach(({ name, datatype, shape, bytes, isInRegion }, index) => {
     const tensor = { name, datatype, shape, parts: [bytes] }
-    const isBinary = typeof binaryOutputs === 'boolean' ? binaryOutputs : binaryOutputs.has(name)
-    if (isInRegion) json += `${separator}{${writeHead(tensor)}}`
-    else json += separator + (isBinary ? writeBinary(tensor, binary) : writeJsonTensor('output', tensor))
-    separator = ','
-  }
-  return { json: `${json}]}`, binary }
+    if (index > 0) write(',')
+    if (isInRegion) write(`{${writeHead(tensor)}}`)
+    else if (!isBinaryOutput(binaryOutputs, name)) writeJsonTensor('output', tensor, write)
+    else if (binary) write(writeBinaryTensor(tensor, binary))
+    else writeBase64Tensor(tensor, write)
+  })
+  write(']}')
+}
+
+export function isBinaryOutput(binaryOutputs: BinaryOutputs, name: string): boolean {
+  return typeof binaryOutputs === 'boolean' ? binaryOutputs : binaryOutputs.has(name)
 }
 
 /** Outputs may be views of the body's chunks. A version that is absent or no number is 0. Throws INVALID_ARG. */

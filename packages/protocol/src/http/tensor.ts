@@ -6,7 +6,7 @@ import { readPlace } from '../shared-memory.ts'
 import { checkCount, checkDataType, checkShape, checkTensorCount, isRecord, mistyped } from '../values.ts'
 import { contiguous, type BodyReader } from './body.ts'
 import { readData, type Reserve } from './read-data.ts'
-import { writeData } from './write-data.ts'
+import { writeElements, type Write } from './write-data.ts'
 
 type Role = 'input' | 'output'
 type Fields = Readonly<Record<string, unknown>>
@@ -20,6 +20,8 @@ interface WireTensor<Part> {
 }
 
 const NO_FIELDS: Fields = Object.freeze({})
+/** A multiple of three, so that only the last piece is padded. */
+const BASE64_PIECE_BYTES = 48 * 1024
 
 /** Here and for every other optional field, null means absent: many generated clients send it. */
 export function readParameters(owner: string, parameters: unknown): Fields {
@@ -68,10 +70,11 @@ export function readTensors(role: Role, body: BodyReader, reserve?: Reserve): Wi
   return tensors
 }
 
-export function writeJsonTensor(role: Role, tensor: WireTensor<Uint8Array>): string {
+export function writeJsonTensor(role: Role, tensor: WireTensor<Uint8Array>, write: Write): void {
   const { name, datatype, shape, parts } = tensor
-  const data = writeData(`${role} '${name}'`, { datatype, shape, bytes: contiguous(parts) })
-  return `{${writeHead(tensor)},"data":${data}}`
+  write(`{${writeHead(tensor)},"data":[`)
+  writeElements(`${role} '${name}'`, { datatype, shape, bytes: contiguous(parts) }, write)
+  write(']}')
 }
 
 /** Adds the tensor's bytes to `binary`. */
@@ -85,8 +88,13 @@ export function writeBinaryTensor(tensor: WireTensor<Uint8Array>, binary: Uint8A
 }
 
 /** Binary data for an event, which can hold only text. */
-export function writeBase64Tensor(tensor: WireTensor<Uint8Array>): string {
-  return `{${writeHead(tensor)},"base64":"${Buffer.concat(tensor.parts).toString('base64')}"}`
+export function writeBase64Tensor(tensor: WireTensor<Uint8Array>, write: Write): void {
+  const bytes = contiguous(tensor.parts)
+  write(`{${writeHead(tensor)},"base64":"`)
+  for (let at = 0; at < bytes.length; at += BASE64_PIECE_BYTES) {
+    write(Buffer.from(bytes.subarray(at, at + BASE64_PIECE_BYTES)).toString('base64'))
+  }
+  write('"}')
 }
 
 /** What was last written for a name, which is nearly always what is written next. */

@@ -1,11 +1,12 @@
 // A call to a model that has the response cache in front of it.
-import { releaseAll, type TensorList } from '@consort/tensor'
+import { releaseAll, totalLength, type TensorList } from '@consort/tensor'
 import { CANCELLED, overheard, type Call, type Caller, type Response, type Servable, type Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import { NO_WAIT } from '../deadlock.ts'
+import { DeferredCall } from '../offload.ts'
 import { storeAll } from '../sequence/controls.ts'
 import { NO_COMPUTE } from '../statistics.ts'
-import { keyOf } from './key.ts'
+import { digestOf, keyParts } from './key.ts'
 import type { CachedResponse } from './response-cache.ts'
 
 /** Answers from the context's cache, or else passes the call to `run` and keeps what comes of it. */
@@ -15,11 +16,28 @@ export function submitCached(
   context: SchedulerContext,
   run: (call: Call) => Submitted,
 ): Submitted {
+  const { clock, offload } = context
+  const arrivalUs = clock.nowUs()
+  const loads = context.cache!.loadsOf(model)
+  const parts = keyParts(loads, call)
+  const withKey = (key: string): Submitted => lookUp(model, call, context, run, { key, loads, arrivalUs })
+  if (!offload || totalLength(parts) < offload.minBytes) return withKey(digestOf(parts))
+  const deferred = new DeferredCall(call)
+  offload.digest(parts, (key) =>
+    deferred.resume(typeof key === 'string' ? undefined : key, () => withKey(key as string)),
+  )
+  return deferred
+}
+
+function lookUp(
+  model: Servable,
+  call: Call,
+  context: SchedulerContext,
+  run: (call: Call) => Submitted,
+  { key, loads, arrivalUs }: { key: string; loads: string; arrivalUs: number },
+): Submitted {
   const { clock } = context
   const cache = context.cache!
-  const arrivalUs = clock.nowUs()
-  const loads = cache.loadsOf(model)
-  const key = keyOf(loads, call)
   const found = cache.get(key)
   const outputs = found && restore(found, context)
   const lookupUs = clock.nowUs() - arrivalUs

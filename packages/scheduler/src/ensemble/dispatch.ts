@@ -1,7 +1,8 @@
 // How a step reaches its model when that takes more than one plain call: first its rows are chosen, then cut.
-import { ConsortError, releaseAll, toFailure, type TensorRef } from '@consort/tensor'
+import { ConsortError, releaseAll, toFailure, type TensorList, type TensorRef } from '@consort/tensor'
 import type { Call, Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
+import { Copies, DeferredCall } from '../offload.ts'
 import type { Cut, NumberOf } from '../rows/cut.ts'
 import { Slices } from '../rows/each.ts'
 import { Fan } from '../rows/fan.ts'
@@ -14,16 +15,28 @@ import type { WiredStep } from './wiring.ts'
 
 /** `call` has the step's inputs as they are in `frame`. */
 export function dispatch(wired: WiredStep, frame: Frame, call: Call, context: SchedulerContext): Submitted {
+  const chosen = frame.selectionOf(wired.step.scope)
+  if (chosen?.rows.length === 0) return skip(wired.model.config, call, [0])
+  if (!wired.choosesRows) return submitRows(wired, call, (row) => row, context)
+
+  const copies = new Copies(context)
+  let narrowed: Call
+  try {
+    narrowed = { ...call, inputs: narrow(wired, frame, call.inputs, copies) }
+  } catch (error) {
+    return refuse(call, toFailure(error))
+  }
+  const deferred = new DeferredCall(narrowed)
+  const submit = (): Submitted => submitRows(wired, narrowed, (row) => chosen!.rows[row]!, context)
+  copies.whenFilled(call.inputs, (failure) => deferred.resume(failure, submit))
+  return deferred
+}
+
+function submitRows(wired: WiredStep, call: Call, numberOf: NumberOf, context: SchedulerContext): Submitted {
   const { step, model } = wired
   const { config } = model
-  const chosen = frame.selectionOf(step.scope)
-  if (chosen?.rows.length === 0) return skip(config, call, [0])
-
-  const numbers = wired.choosesRows ? chosen!.rows : undefined
-  const numberOf = (row: number): number => numbers?.[row] ?? row
   let cut: Cut | undefined
   try {
-    if (numbers) call = narrow(wired, frame, call, context)
     cut = step.forEach
       ? new Slices(config, wired.inputs, call.inputs, numberOf, context.arena)
       : splitIfLarge(wired, call, numberOf)
@@ -49,19 +62,18 @@ function hasNoRows({ model, stateful }: WiredStep, { inputs }: Call): boolean {
   return mayBeSkipped && given.length > 0 && given.every(({ shape }) => shape[0] === 0)
 }
 
-/** Puts the step's own rows in place of the call's inputs. If it throws, those are left as they were. */
-function narrow({ step, inputs: wires }: WiredStep, frame: Frame, call: Call, { arena }: SchedulerContext): Call {
+/** New references to the step's own rows of `whole`. */
+function narrow({ step, inputs: wires }: WiredStep, frame: Frame, whole: TensorList, copies: Copies): TensorList {
   const chosen = frame.selectionOf(step.scope)!
   const inputs: (TensorRef | undefined)[] = []
   try {
     for (const wire of wires) {
-      const tensor = call.inputs[wire.index]
-      inputs[wire.index] = tensor && gather(tensor, wire, frame.selectionOf(wire.scope), chosen, arena)
+      const tensor = whole[wire.index]
+      inputs[wire.index] = tensor && gather(tensor, wire, frame.selectionOf(wire.scope), chosen, copies)
     }
   } catch (error) {
     releaseAll(inputs)
     throw error
   }
-  releaseAll(call.inputs)
-  return { ...call, inputs }
+  return inputs
 }

@@ -1,10 +1,12 @@
 // What the coordinator works out by itself between steps: the rows of a scope, and merges.
 import type { Merge, Scope } from '@consort/config'
-import { releaseAll, toFailure, type Arena, type Failure } from '@consort/tensor'
+import { releaseAll, toFailure, type Failure, type TensorRef } from '@consort/tensor'
+import { Copies } from '../offload.ts'
 import { mergeRows } from '../rows/merge.ts'
 import { select } from '../rows/selection.ts'
 import type { Wire } from '../rows/wire.ts'
 import type { Frame } from './frame.ts'
+import type { Run } from './run.ts'
 
 export type Junction = {
   readonly inputs: readonly Wire[]
@@ -14,10 +16,12 @@ export type Junction = {
   readonly batches: boolean
 } & ({ readonly condition: Scope } | { readonly merge: Merge; readonly name: string })
 
-/** For when all that it waits for is in `frame`. */
-export function resolve(junction: Junction, frame: Frame, arena: Pick<Arena, 'write'>): Failure | undefined {
+/** For when all that it waits for is in `frame`. `done` comes at once, or after a large merge if `run` is not over by then. */
+export function resolve(junction: Junction, frame: Frame, run: Run, done: (failure?: Failure) => void): void {
   const { inputs: wires, scope, batches } = junction
   const inputs = frame.read(wires)
+  const copies = new Copies(run.context)
+  let merged: TensorRef | undefined
   try {
     if ('condition' in junction) {
       const { name, scope: held } = wires[0]!
@@ -27,18 +31,20 @@ export function resolve(junction: Junction, frame: Frame, arena: Pick<Arena, 'wr
         select({ name, value, batches }, inputs[0], frame.selectionOf(held), frame.selectionOf(parent)),
       )
     } else {
-      const { sources, output } = junction.merge
       const sides = wires.map((wire, at) => {
-        const [held, offered] = [frame.selectionOf(wire.scope), frame.selectionOf(sources[at]!.scope)]
+        const [held, offered] = [frame.selectionOf(wire.scope), frame.selectionOf(junction.merge.sources[at]!.scope)]
         return { wire, tensor: inputs[at], held, offered }
       })
-      frame.write(output, mergeRows(sides, frame.selectionOf(scope), batches, arena), frame.sequenceOn(wires))
+      merged = mergeRows(sides, frame.selectionOf(scope), batches, copies)
     }
-    return undefined
   } catch (error) {
-    const { code, message } = toFailure(error)
-    return { code, message: 'merge' in junction ? `merging tensor '${junction.name}': ${message}` : message }
-  } finally {
     releaseAll(inputs)
+    const { code, message } = toFailure(error)
+    return done({ code, message: 'merge' in junction ? `merging tensor '${junction.name}': ${message}` : message })
   }
+  copies.whenFilled(inputs, (failure) => {
+    if (failure || run.isOver) releaseAll([merged])
+    else if ('merge' in junction) frame.write(junction.merge.output, merged, frame.sequenceOn(wires))
+    if (!run.isOver) done(failure)
+  })
 }

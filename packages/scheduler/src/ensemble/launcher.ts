@@ -53,9 +53,15 @@ export class Launcher {
   }
 
   #resolve(frame: Frame, node: number): void {
-    const failure = resolve(this.#stage.layout.junctions[node]!, frame, this.#run.context.arena)
-    if (failure?.code === 'UNAVAILABLE') this.#run.fail(failure)
-    else if (failure) this.#stage.onFailed(frame, failure)
-    else this.#stage.onGrown(frame)
+    let isLate = false
+    resolve(this.#stage.layout.junctions[node]!, frame, this.#run, (failure) => {
+      if (failure?.code === 'UNAVAILABLE') return this.#run.fail(failure)
+      if (failure) this.#stage.onFailed(frame, failure)
+      else this.#stage.onGrown(frame)
+      if (!isLate) return
+      this.launchReady(frame)
+      this.#run.advance()
+    })
+    isLate = true
   }
 }

@@ -6,6 +6,7 @@ import type { Timer } from '../clock.ts'
 import type { SchedulerContext } from '../context.ts'
 import type { Wait } from '../deadlock.ts'
 import { checkFanOut, NOT_NESTED } from '../limits.ts'
+import { Copies } from '../offload.ts'
 import { Rounds } from '../rounds.ts'
 import { traced } from '../span.ts'
 import { addTimes, NO_COMPUTE } from '../statistics.ts'
@@ -34,7 +35,7 @@ export class Fan implements Submitted, PieceOwner {
   /** That of the lowest units so far. Pieces below them, and probes among them, may still replace it. */
   #failure: CallFailure | undefined
   #pause: Timer | undefined
-  #state: 'open' | 'answering' | 'answered' | 'ended' = 'open'
+  #state: 'open' | 'joining' | 'answering' | 'answered' | 'ended' = 'open'
   #compute = NO_COMPUTE
   #queueUs = 0
   #nesting = NOT_NESTED
@@ -168,18 +169,25 @@ export class Fan implements Submitted, PieceOwner {
   }
 
   #succeed(): void {
+    const copies = new Copies(this.#context)
     let outputs: TensorList
     try {
-      outputs = this.#joiner.join()
+      outputs = this.#joiner.join(copies)
     } catch (error) {
       return this.#stop(toFailure(error))
     }
     const rest = { parameters: this.#parameters, compute: this.#compute, queueUs: this.#queueUs }
-    this.#answer(() => this.#call.caller.respond({ outputs, final: true, stepsAhead: 0, ...rest }))
+    const respond = (): void => this.#call.caller.respond({ outputs, final: true, stepsAhead: 0, ...rest })
+    this.#state = 'joining'
+    copies.whenFilled([], (failure) => {
+      if (this.#state === 'joining' && !failure) return this.#answer(respond)
+      releaseAll(outputs)
+      this.#stop(failure ?? CANCELLED)
+    })
   }
 
   #stop(failure: CallFailure): void {
-    if (this.#state === 'open') this.#answer(() => this.#call.caller.fail(failure))
+    if (this.#state === 'open' || this.#state === 'joining') this.#answer(() => this.#call.caller.fail(failure))
   }
 
   #answer(tell: () => void): void {

@@ -1,6 +1,6 @@
 import type { ModelConfig } from '@consort/config'
 import { ConsortError, formatShape, invalidArgument, joinTensor, releaseAll, sameShape } from '@consort/tensor'
-import type { Shape, TensorList, TensorRef } from '@consort/tensor'
+import type { Arena, Shape, TensorList, TensorRef } from '@consort/tensor'
 import type { SchedulerContext } from '../context.ts'
 import type { Cut } from './cut.ts'
 import { joinUneven } from './uneven.ts'
@@ -48,10 +48,10 @@ export class Joiner {
   }
 
   /** For when all have been added. Throws if there is no room. */
-  join(): TensorList {
+  join(arena: Pick<Arena, 'write'>): TensorList {
     const joined: (TensorRef | undefined)[] = []
     try {
-      this.#parts[0]!.outputs.forEach((first, index) => (joined[index] = first && this.#joinOne(first, index)))
+      this.#parts[0]!.outputs.forEach((first, index) => (joined[index] = first && this.#joinOne(first, index, arena)))
       return joined
     } catch (error) {
       releaseAll(joined)
@@ -66,11 +66,11 @@ export class Joiner {
     this.#free(parts)
   }
 
-  #joinOne({ datatype, shape: firstShape, block }: TensorRef, index: number): TensorRef {
+  #joinOne({ datatype, shape: firstShape, block }: TensorRef, index: number, arena: Pick<Arena, 'write'>): TensorRef {
     const spec = this.#model.outputs[index]!
     if (spec.inner?.isUneven) {
       const pieces = this.#parts.map(({ outputs }) => outputs[index])
-      return joinUneven(spec, pieces, this.#context.arena)
+      return joinUneven(spec, pieces, arena)
     }
     const shape = [...this.#cut.leading, ...this.#unitOf(firstShape)]
     if (this.#parts.length === 1) {
@@ -78,7 +78,7 @@ export class Joiner {
       return { datatype, shape, block }
     }
     const bytes = this.#parts.map(({ outputs }) => outputs[index]!.block.bytes())
-    return joinTensor(datatype, shape, bytes, this.#context.arena)
+    return joinTensor(datatype, shape, bytes, arena)
   }
 
   #check({ from, to, outputs }: Part, first: Part): void {

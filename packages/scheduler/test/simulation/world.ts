@@ -2,7 +2,7 @@
 import { SCHEDULER_LIMITS } from '@consort/scheduler'
 import assert from 'node:assert/strict'
 import { compileEnsemble, completeModel, readConfig } from '@consort/config'
-import { Arena, arenaMemory, releaseAll, toFailure } from '@consort/tensor'
+import { Arena, arenaMemory, copyParts, releaseAll, toFailure } from '@consort/tensor'
 import { checked, FakeClock, OPTIONS } from '../support.ts'
 import { Actors } from './actors.ts'
 import { SimulatedBackend } from './backend.ts'
@@ -39,6 +39,7 @@ export class World {
     this.arena = arenas.get(budgetBytes)
     this.deadlocks = new scheduler.DeadlockWatch(this.clock)
     this.budget = new scheduler.Budget(budgetBytes, this.arena, this.deadlocks)
+    if (chance.oneIn(2)) this.offload = { minBytes: 1, write: (parts, done) => this.#writeLater(parts, done) }
     for (const model of models) this.servables.set(model, model.steps ? this.#ensemble(model) : this.#leaf(model))
     for (const model of models) this.groups.set(model, this.budget.addGroup())
   }
@@ -70,6 +71,20 @@ export class World {
     const key = `${model.name} ${client}`
     assert(number >= (this.#lastSeen.get(key) ?? 0), `request ${id} reached ${model.name} out of order`)
     this.#lastSeen.set(key, number)
+  }
+
+  /** As a codec thread does. Until then the block holds what no tensor would. */
+  #writeLater(parts, done) {
+    const block = this.arena.write(parts.map(({ length }) => Buffer.alloc(length, 0xff)))
+    block.retain()
+    this.count('offloaded joins')
+    this.clock.at(this.clock.nowUs(), () => {
+      copyParts(block.bytes(), parts)
+      block.release()
+      done()
+      this.budget.recheck()
+    })
+    return block
   }
 
   #leaf(model) {

@@ -34,7 +34,9 @@ export function createInflater(coding: Coding): Gunzip | Inflate {
   return coding.createInflater({ chunkSize: INFLATED_CHUNK_BYTES })
 }
 
-export function compress(coding: Coding, bytes: Buffer, done: (error: Error | null, result: Buffer) => void): void {
+export function compress(coding: Coding, parts: readonly Uint8Array[]): Promise<Buffer[]> {
   // Many HTTP libraries ask for compression unbidden, and it takes its time from the models.
-  coding.compress(bytes, { level: constants.Z_BEST_SPEED }, done)
+  const deflater = coding.createDeflater({ level: constants.Z_BEST_SPEED })
+  for (const part of parts) deflater.write(part)
+  return deflater.end().toArray()
 }

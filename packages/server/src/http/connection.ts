@@ -59,7 +59,8 @@ export class Connection {
   onRequest(request: IncomingMessage, response: ServerResponse): void {
     if (this.#isClosing) return this.#setPaused(true)
     const exchange = new Exchange(this.#context, request, response)
-    if (this.#exchanges.push(exchange) >= MAX_PIPELINED) this.#setPaused(true)
+    this.#exchanges.push(exchange)
+    this.#pace()
     this.#lastRequestMs = performance.now()
     this.#body.reset()
     response.on('finish', this.#onFinish)
@@ -73,7 +74,10 @@ export class Connection {
     if (!code.startsWith('HPE_')) return void this.#socket.destroy()
     const { maxHeaderBytes = maxHeaderSize } = this.#context.options
     if (code === 'HPE_HEADER_OVERFLOW')
-      return this.#onMalformed(431, `its path and headers have more than ${maxHeaderBytes} bytes (--http-max-header-size)`)
+      return this.#onMalformed(
+        431,
+        `its path and headers have more than ${maxHeaderBytes} bytes (--http-max-header-size)`,
+      )
     if (code === 'HPE_INVALID_EOF_STATE') return this.#onMalformed(400, 'it is cut short')
     this.#onMalformed(code === 'HPE_CHUNK_EXTENSIONS_OVERFLOW' ? 413 : 400, reason ?? code)
   }
@@ -143,7 +147,7 @@ export class Connection {
 
   readonly #onFinish = (): void => {
     this.#exchanges.shift()?.end()
-    this.#setPaused(this.#exchanges.length >= MAX_PIPELINED)
+    this.#pace()
     if (this.#exchanges.length === 0) this.#onIdle()
   }
 
@@ -154,6 +158,12 @@ export class Connection {
     if (!this.#isClosing || !socket.writable) return
     if (this.#lastResponse) socket.write(this.#lastResponse)
     socket.destroySoon()
+  }
+
+  /** A client that pipelines is not read while it is far ahead, or is behind with its own reading. */
+  #pace(): void {
+    const count = this.#exchanges.length
+    this.#setPaused(count > 1 && (count >= MAX_PIPELINED || this.#socket.writableLength > 0))
   }
 
   #setPaused(isPaused: boolean): void {

@@ -1,10 +1,14 @@
-import { encodeEvent, EVENT_STREAM } from '@consort/protocol'
-import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
-import { toFailure, type Failure } from '@consort/tensor'
+// The routes that answer with server-sent events: infer_stream and generate_stream.
+import { encodeEvent, EVENT_STREAM, OUTSIDE_SEQUENCE } from '@consort/protocol'
+import type { Cancellable, EncodedResponse, HeldResponse } from '@consort/runtime'
+import { totalLength, type Failure } from '@consort/tensor'
 import type { Exchange } from './exchange.ts'
+import { receiveBody, receiveJson } from './receive.ts'
+import type { Target } from './routes.ts'
+import { submit, type Reply } from './submit.ts'
 
-/** A write takes no further event once it has this many characters. */
-const WRITE_LENGTH = 16 * 1024
+/** A write takes no further event once it has this many bytes. */
+const WRITE_BYTES = 16 * 1024
 
 /** The last two keep proxies from holding events back. */
 const HEADERS = {
@@ -14,106 +18,96 @@ const HEADERS = {
 }
 const COMMENT = ':\n\n'
 
-/** One line of JSON, or undefined for a response that has nothing to tell. It may throw. */
-type ToEvent = (response: HeldResponse) => string | undefined
+export function inferStream(exchange: Exchange, target: Target): void {
+  receiveBody(exchange, (body) => submit(exchange, target, body, new EventStream(exchange, 'event')))
+}
+
+export function generateStream(exchange: Exchange, target: Target): void {
+  receiveJson(exchange, (chunks) =>
+    submit(exchange, target, { chunks, jsonLength: undefined }, new EventStream(exchange, 'generate')),
+  )
+}
+
+interface Event {
+  readonly parts: readonly Uint8Array[]
+  readonly response: HeldResponse | undefined
+}
 
 /**
- * Writes a model's responses as server-sent events. One write is under way at a time, and its responses are released
- * when the kernel has taken it, so a reader that falls behind pauses the producer. The runtime calls it, so it never throws.
+ * One write is under way at a time, and its responses are released when the kernel has taken it, so a reader that falls
+ * behind pauses the producer.
  */
-export class EventStream implements InferListener {
-  running: Cancellable | undefined
+class EventStream implements Reply {
+  readonly format: 'event' | 'generate'
   readonly timesItsReader: boolean
+  running: Cancellable | undefined
   readonly #exchange: Exchange
-  readonly #toEvent: ToEvent
   /** Oldest first. The producer's window bounds them. */
-  readonly #waiting: HeldResponse[] = []
-  /** Those of the write that is under way, if one is. */
-  #writing: HeldResponse[] | undefined
+  readonly #events: Event[] = []
+  #isWriting = false
   /** Whether nothing more will be taken from the model. */
-  #ended = false
-  /** Goes out after the responses. */
-  #failure: Failure | undefined
+  #isComplete = false
 
-  constructor(exchange: Exchange, toEvent: ToEvent) {
+  constructor(exchange: Exchange, format: 'event' | 'generate') {
     this.#exchange = exchange
-    this.#toEvent = toEvent
+    this.format = format
     // Its Connection does, unless it is pipelined behind another response.
     this.timesItsReader = exchange.response.socket !== null
-    exchange.onProbe = () => this.#writing || exchange.response.write(COMMENT)
     exchange.onEnd = () => {
-      this.#abandon()
-      releaseEach(this.#writing ?? [])
+      this.#isComplete = true
+      this.running?.cancel()
+      for (const { response } of this.#events.splice(0)) response?.release()
     }
   }
 
-  onResponse(response: HeldResponse, final: boolean): void {
-    if (this.#ended) return response.release()
-    this.#waiting.push(response)
-    this.#ended = final
-    this.#write()
+  /** An ensemble repeats its request's place in a sequence on every response, which is no news. */
+  tells({ error, flagsOnly, parameters = {} }: HeldResponse): boolean {
+    if (error || !flagsOnly) return !error
+    return this.format === 'event' && Object.keys(parameters).some((name) => !Object.hasOwn(OUTSIDE_SEQUENCE, name))
+  }
+
+  onResponse(response: HeldResponse, final: boolean, encoded: EncodedResponse | undefined): void {
+    if (this.#isComplete) return response.release()
+    this.#isComplete = final
+    if (response.error || encoded || final) this.#add(response, response.error, encoded?.json)
+    else response.release()
   }
 
   onFailure(failure: Failure): void {
-    if (this.#ended) return
-    this.#ended = true
+    if (this.#isComplete) return
+    this.#isComplete = true
     // A request that is refused before it runs has no stream.
-    if (!this.running && this.#exchange.open) {
-      this.#exchange.onProbe = undefined
-      return this.#exchange.fail(failure)
+    if (!this.running && this.#exchange.open) this.#exchange.fail(failure)
+    else this.#add(undefined, failure)
+  }
+
+  #add(response: HeldResponse | undefined, failure: Failure | undefined, json?: EncodedResponse['json']): void {
+    const exchange = this.#exchange
+    if (exchange.open) {
+      exchange.begin(failure, HEADERS)
+      exchange.onProbe = () => this.#isWriting || exchange.response.write(COMMENT)
     }
-    this.#failure = failure
-    this.#write()
+    if (failure) json = JSON.stringify({ error: failure.message, explain: failure.explain })
+    const parts = json === undefined ? [] : encodeEvent(json)
+    exchange.charge(totalLength(parts))
+    this.#events.push({ parts, response })
+    if (!this.#isWriting) this.#write()
   }
 
   #write(): void {
-    if (this.#writing || (this.#waiting.length === 0 && !this.#ended)) return
     const exchange = this.#exchange
-    const writing: HeldResponse[] = (this.#writing = [])
-    let text = ''
-    const add = (json: string, failure?: Failure): void => {
-      if (exchange.open) exchange.begin(failure, HEADERS)
-      text += encodeEvent(json)
-    }
-    const addError = (failure: Failure): void =>
-      add(JSON.stringify({ error: failure.message, explain: failure.explain }), failure)
-
-    try {
-      while (this.#waiting.length > 0 && text.length < WRITE_LENGTH) {
-        const response = this.#waiting.shift()!
-        writing.push(response)
-        const json = response.error ? undefined : this.#toEvent(response)
-        if (response.error) addError(response.error)
-        else if (json !== undefined) add(json)
-      }
-    } catch (error) {
-      this.#failure = toFailure(error)
-      this.#abandon()
-    }
-
-    const isLast = this.#ended && this.#waiting.length === 0
-    if (isLast && this.#failure) addError(this.#failure)
-    if (isLast && exchange.open) exchange.begin(undefined, HEADERS)
-    const bytes = Buffer.from(text)
-    exchange.charge(bytes.length)
-    exchange.write([bytes], isLast ? () => exchange.response.end() : this.#onWritten)
+    const events = this.#events
+    this.#isWriting = events.length > 0 || this.#isComplete
+    if (events.length === 0) return void (this.#isComplete && exchange.response.end())
+    let count = 0
+    let byteLength = 0
+    while (count < events.length && byteLength < WRITE_BYTES) byteLength += totalLength(events[count++]!.parts)
+    const parts = events.slice(0, count).flatMap(({ parts }) => parts)
+    exchange.write(byteLength < 2 * WRITE_BYTES ? [Buffer.concat(parts)] : parts, () => {
+      exchange.refund(byteLength)
+      // What the releases bring in waits, and goes out together.
+      for (const { response } of events.splice(0, count)) response?.release()
+      this.#write()
+    })
   }
-
-  readonly #onWritten = (): void => {
-    this.#exchange.refund()
-    // What the releases bring in waits, and goes out together.
-    releaseEach(this.#writing!)
-    this.#writing = undefined
-    this.#write()
-  }
-
-  #abandon(): void {
-    this.#ended = true
-    this.running?.cancel()
-    releaseEach(this.#waiting)
-  }
-}
-
-function releaseEach(responses: HeldResponse[]): void {
-  for (const response of responses.splice(0)) response.release()
 }

@@ -1,6 +1,6 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http'
 import { RETRY_HEADER, stringifyJson } from '@consort/protocol'
-import { ConsortError, toFailure, totalLength, type ErrorCode, type Failure } from '@consort/tensor'
+import { ConsortError, invalidArgument, toFailure, totalLength, type ErrorCode, type Failure } from '@consort/tensor'
 import { RETRY_AFTER_SECS } from '../limits.ts'
 import type { Context } from './options.ts'
 
@@ -100,8 +100,18 @@ export class Exchange {
     else if (this.request.httpVersion === '1.1') this.response.writeContinue()
   }
 
+  /** A request that would not fit in an idle server is the client's error, so that it is not sent again. */
+  checkFits(byteLength: number): void {
+    const { limitBytes } = this.context.service.memory
+    if (this.#heldBytes + byteLength <= limitBytes / 2) return
+    throw invalidArgument(
+      `the request takes more than half of the memory budget of ${limitBytes} bytes (--memory-budget)`,
+    )
+  }
+
   /** Counts bytes of the request, or throws if the budget has no room for them. */
   admit(byteLength: number): void {
+    this.checkFits(byteLength)
     const refusal = this.context.service.memory.admit(byteLength)
     if (refusal) throw new ConsortError(refusal.code, refusal.message)
     this.#heldBytes += byteLength
@@ -113,16 +123,15 @@ export class Exchange {
     this.#heldBytes += byteLength
   }
 
-  refund(): void {
-    const byteLength = this.#heldBytes
-    this.#heldBytes = 0
+  refund(byteLength = this.#heldBytes): void {
+    this.#heldBytes -= byteLength
     if (byteLength > 0) this.context.service.memory.refund(byteLength)
   }
 
   /** Parts that are in the arena must stay valid until the end. All others are counted here. */
   send(status: number, fields?: Fields, body: string | readonly Uint8Array[] = ''): void {
     if (!this.open) return
-    if (typeof body === 'string' && body.length > SLICE_BYTES) body = [Buffer.from(body)]
+    if (typeof body === 'string' && body.length > SLICE_BYTES) body = toParts(body)
     const byteLength = typeof body === 'string' ? Buffer.byteLength(body) : totalLength(body)
     // In a 304 the length would be taken for that of the copy that the client has.
     this.#writeHead(status, status === 304 ? { ...fields } : { ...fields, 'Content-Length': byteLength })
@@ -159,7 +168,11 @@ export class Exchange {
 
   fail({ code, message, explain }: Failure): void {
     const retry = (code === 'UNAVAILABLE' || code === 'NOT_FOUND') && this.retry
-    this.sendJson({ error: message, explain }, STATUS[code], retry ? { ...JSON_TYPE, [RETRY_HEADER]: retry } : JSON_TYPE)
+    this.sendJson(
+      { error: message, explain },
+      STATUS[code],
+      retry ? { ...JSON_TYPE, [RETRY_HEADER]: retry } : JSON_TYPE,
+    )
   }
 
   failWith(thrown: unknown): void {
@@ -206,6 +219,11 @@ export class Exchange {
   }
 }
 
+export function toParts(body: string | readonly Uint8Array[]): readonly Uint8Array[] {
+  return typeof body === 'string' ? [Buffer.from(body)] : body
+}
+
 function* sliceAll(parts: readonly Uint8Array[]): Generator<Uint8Array, undefined> {
-  for (const part of parts) for (let at = 0; at < part.length; at += SLICE_BYTES) yield part.subarray(at, at + SLICE_BYTES)
+  for (const part of parts)
+    for (let at = 0; at < part.length; at += SLICE_BYTES) yield part.subarray(at, at + SLICE_BYTES)
 }

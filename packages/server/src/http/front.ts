@@ -57,6 +57,8 @@ export function serveSockets(context: Context, connections: Map<Duplex, Connecti
     priority.noteAccepted()
     socket.allowHalfOpen = true
     server.emit('connection', socket)
+    // TLS goes on feeding a parser that Node has paused, which loses pipelined requests. With a listener the stream buffers them.
+    if ('encrypted' in socket) socket.on('data', () => {})
     connections.set(socket, new Connection(context, socket, seats, priority))
     socket.on('close', () => connections.delete(socket))
   }

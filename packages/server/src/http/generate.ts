@@ -1,88 +1,62 @@
-// The generate routes: a flat object in, and out one such object or a stream of them.
-import { decodeGenerateRequest, encodeGenerateResponse, EXPLAIN } from '@consort/protocol'
-import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
-import { ConsortError, type Failure } from '@consort/tensor'
-import { EventStream } from './event-stream.ts'
-import { JSON_TYPE, type Exchange } from './exchange.ts'
-import { forwardHeaders } from './forwarding.ts'
-import { receiveJson, reserveFor } from './receive.ts'
+// The generate route: a flat object in, and one such object out.
+import { EXPLAIN } from '@consort/protocol'
+import type { Cancellable, EncodedResponse, HeldResponse } from '@consort/runtime'
+import { totalLength, type Failure } from '@consort/tensor'
+import { JSON_TYPE, toParts, type Exchange } from './exchange.ts'
+import { receiveJson } from './receive.ts'
 import type { Target } from './routes.ts'
-
-interface Reply extends InferListener {
-  running: Cancellable | undefined
-}
+import { submit, type Reply } from './submit.ts'
 
 export function generate(exchange: Exchange, target: Target): void {
-  submit(exchange, target, () => new OnlyReply(exchange))
+  receiveJson(exchange, (chunks) =>
+    submit(exchange, target, { chunks, jsonLength: undefined }, new OnlyReply(exchange)),
+  )
 }
 
-export function generateStream(exchange: Exchange, target: Target): void {
-  submit(exchange, target, () => new EventStream(exchange, toEvent))
-}
-
-function toEvent(response: HeldResponse): string | undefined {
-  return response.flagsOnly ? undefined : encodeGenerateResponse(response)
-}
-
-function submit(exchange: Exchange, { name, version }: Target, makeReply: () => Reply): void {
-  receiveJson(exchange, (chunks) => {
-    const model = exchange.context.service.model(name, version)
-    const request = forwardHeaders(exchange, decodeGenerateRequest(chunks, model.config, reserveFor(exchange)))
-    // From here the runtime counts its own copy.
-    exchange.refund()
-    const reply = makeReply()
-    reply.running = model.infer(request, reply, exchange.request.headers)
-  })
-}
-
-/** Answers with a model's response once it is known to be the only one. The runtime calls it, so it never throws. */
+/** Answers with a model's response once it is known to be the only one. */
 class OnlyReply implements Reply {
+  readonly format = 'generate'
   running: Cancellable | undefined
   readonly #exchange: Exchange
-  #body: string | undefined
+  #body: readonly Uint8Array[] | undefined
 
   constructor(exchange: Exchange) {
     this.#exchange = exchange
     exchange.onEnd = () => this.running?.cancel()
   }
 
+  tells({ error, flagsOnly, explainsOnly }: HeldResponse): boolean {
+    return !error && !flagsOnly && !explainsOnly
+  }
+
   onFailure(failure: Failure): void {
-    this.#exchange.fail(failure)
-  }
-
-  onResponse(response: HeldResponse, final: boolean): void {
-    try {
-      if (this.#exchange.open) this.#take(response, final)
-    } catch (error) {
-      this.#exchange.failWith(error)
-      this.running?.cancel()
-    }
-    response.release()
-  }
-
-  #take(response: HeldResponse, final: boolean): void {
-    if (response.error) return this.#fail(response.error)
-    if (!response.flagsOnly && !response.explainsOnly) {
-      if (this.#body) throw notExactlyOne(response, 'several')
-      this.#body = encodeGenerateResponse(response)
-      this.#exchange.charge(this.#body.length)
-    }
-    if (!final) return
-    if (!this.#body) throw notExactlyOne(response, 'none')
-    const explain = response.explainsOnly ? `"${EXPLAIN}":${JSON.stringify(response.parameters![EXPLAIN])},` : ''
-    this.#exchange.send(200, JSON_TYPE, explain ? `{${explain}${this.#body.slice(1)}` : this.#body)
-  }
-
-  #fail(failure: Failure): void {
     this.#exchange.fail(failure)
     // Its answer may wait behind another on the connection.
     this.running?.cancel()
   }
+
+  onResponse(response: HeldResponse, final: boolean, encoded: EncodedResponse | undefined): void {
+    if (this.#exchange.open) this.#take(response, final, encoded)
+    response.release()
+  }
+
+  #take(response: HeldResponse, final: boolean, encoded: EncodedResponse | undefined): void {
+    if (response.error) return this.onFailure(response.error)
+    if (encoded) {
+      if (this.#body) return this.onFailure(notExactlyOne(response, 'several'))
+      this.#body = toParts(encoded.json)
+      this.#exchange.charge(totalLength(this.#body))
+    }
+    if (!final) return
+    if (!this.#body) return this.onFailure(notExactlyOne(response, 'none'))
+    if (!response.explainsOnly) return this.#exchange.send(200, JSON_TYPE, this.#body)
+    const [first, ...rest] = this.#body
+    const start = Buffer.from(`{"${EXPLAIN}":${JSON.stringify(response.parameters![EXPLAIN])},`)
+    this.#exchange.send(200, JSON_TYPE, [start, first!.subarray(1), ...rest])
+  }
 }
 
-function notExactlyOne({ modelName }: HeldResponse, count: string): ConsortError {
-  return new ConsortError(
-    'INTERNAL',
-    `generate expects model to produce exactly 1 response, but '${modelName}' gave ${count}; use generate_stream`,
-  )
+function notExactlyOne({ modelName }: HeldResponse, count: string): Failure {
+  const message = `generate expects model to produce exactly 1 response, but '${modelName}' gave ${count}; use generate_stream`
+  return { code: 'INTERNAL', message }
 }

@@ -1,28 +1,16 @@
 // Gathers a request's body, within the size limit and the memory budget.
-import { MessageChannel } from 'node:worker_threads'
-import { parseJsonLength, type IncomingBody, type Reserve } from '@consort/protocol'
-import { invalidArgument } from '@consort/tensor'
+import { checkInputSize, parseJsonLength, type IncomingBody } from '@consort/protocol'
+import { freeChunks } from '@consort/runtime'
+import { invalidArgument, privateCopy } from '@consort/tensor'
 import type { Coding } from '../codings.ts'
 import { createInflater, requestCoding } from './compression.ts'
 import type { Exchange, Receiver } from './exchange.ts'
 
 /** A chunk costs more than its bytes, and a client can make each of them one byte long. */
 const CHUNK_OVERHEAD_BYTES = 512
-
-const { port1: CLOSED_PORT } = new MessageChannel()
-CLOSED_PORT.close()
-
-/**
- * Frees the chunks of a body that has been copied. Left to the collector, large bodies cause a full collection every few
- * dozen requests, and each arrives in memory that is no longer in the CPU's cache. What a closed port is sent is dropped.
- */
-export function freeChunks(chunks: readonly Uint8Array[]): void {
-  const owned = chunks.filter(({ buffer, length }) => length === buffer.byteLength)
-  CLOSED_PORT.postMessage(
-    undefined,
-    owned.map(({ buffer }) => buffer as ArrayBuffer),
-  )
-}
+/** The time to move chunks to a thread grows with the square of their number, so they are merged as they arrive. */
+const MAX_LOOSE_CHUNKS = 64
+const MERGED_CHUNK_BYTES = 128 * 1024
 
 /** `then` is called only for a whole body. Any failure, one that `then` throws too, answers the exchange. */
 export function receiveBody(exchange: Exchange, then: (body: IncomingBody) => void): void {
@@ -31,7 +19,7 @@ export function receiveBody(exchange: Exchange, then: (body: IncomingBody) => vo
   const coding = requestCoding(exchange.header('content-encoding'))
   // Binary tensors need no decoding, so the budget alone bounds them.
   const limit = jsonLength && !coding ? Infinity : maxInputBytes
-  checkSize("the request's JSON", jsonLength ?? 0, maxInputBytes)
+  checkInputSize("the request's JSON", jsonLength ?? 0, maxInputBytes)
   gather(exchange, limit, (chunks) => {
     if (coding) inflate(exchange, coding, chunks, (inflated) => then({ chunks: inflated, jsonLength }))
     else then({ chunks, jsonLength })
@@ -52,30 +40,10 @@ export function contentLengthOf({ request }: Exchange): number {
   return Number(request.headers['content-length'] ?? 0)
 }
 
-/** Holds each tensor that is decoded from JSON to the size limit and the budget. */
-export function reserveFor(exchange: Exchange): Reserve {
-  return (subject, byteLength) => {
-    checkSize(`data of ${subject}`, byteLength, exchange.context.options.maxInputBytes)
-    exchange.admit(byteLength)
-  }
-}
-
 function gather(exchange: Exchange, limit: number, then: (chunks: Buffer[]) => void): void {
-  checkBodySize(exchange, 'the request body', contentLengthOf(exchange), limit)
+  checkInputSize('the request body', contentLengthOf(exchange), limit)
+  exchange.checkFits(contentLengthOf(exchange))
   exchange.receive(new Gatherer(exchange, 'the request body', limit, then))
-}
-
-/** A body that would not fit in an idle server is the client's error, so that it is not sent again. */
-function checkBodySize({ context }: Exchange, subject: string, byteLength: number, limit: number): void {
-  checkSize(subject, byteLength, limit)
-  const { limitBytes } = context.service.memory
-  if (byteLength <= limitBytes / 2) return
-  throw invalidArgument(`${subject} exceeds half of the memory budget of ${limitBytes} bytes; see --memory-budget`)
-}
-
-function checkSize(subject: string, byteLength: number, limit: number): void {
-  if (byteLength <= limit) return
-  throw invalidArgument(`${subject} exceeds the maximum allowed size of ${limit} bytes; see --http-max-input-size`)
 }
 
 function inflate(exchange: Exchange, coding: Coding, chunks: Buffer[], then: (chunks: Buffer[]) => void): void {
@@ -96,6 +64,8 @@ class Gatherer implements Receiver {
   readonly #limit: number
   readonly #then: (chunks: Buffer[]) => void
   readonly #chunks: Buffer[] = []
+  /** The chunks before this one are large enough. */
+  #firstLoose = 0
   #byteLength = 0
 
   constructor(exchange: Exchange, subject: string, limit: number, then: (chunks: Buffer[]) => void) {
@@ -108,12 +78,20 @@ class Gatherer implements Receiver {
   onChunk(chunk: Buffer): void {
     try {
       this.#byteLength += chunk.length
-      checkBodySize(this.#exchange, this.#subject, this.#byteLength, this.#limit)
+      checkInputSize(this.#subject, this.#byteLength, this.#limit)
       this.#exchange.admit(chunk.length + CHUNK_OVERHEAD_BYTES)
-      this.#chunks.push(chunk)
+      if (this.#chunks.push(chunk) - this.#firstLoose === MAX_LOOSE_CHUNKS) this.#merge()
     } catch (error) {
       this.#exchange.failWith(error)
     }
+  }
+
+  #merge(): void {
+    const loose = this.#chunks.splice(this.#firstLoose)
+    const merged = privateCopy(loose)
+    freeChunks(loose)
+    this.#chunks.push(merged)
+    if (merged.length >= MERGED_CHUNK_BYTES) this.#firstLoose++
   }
 
   onEnd(): void {

@@ -1,0 +1,120 @@
+import type {
+  DecodedRequestMessage,
+  HttpInferRequest,
+  InferRequest,
+  InferResponse,
+  RequestInput,
+} from '@consort/protocol'
+import type { Budget, Offload } from '@consort/scheduler'
+import { Block, toFailure, totalLength, type Arena, type EncodedTensor, type Failure } from '@consort/tensor'
+import { classify } from '../classify.ts'
+import { INLINE_BYTES, isLargeResponse, writeResponse, type EncodedRequest, type ResponseFormat } from './formats.ts'
+import { CodecPool } from './pool.ts'
+import type { Allocated } from './tasks.ts'
+
+export interface EncodedResponse {
+  readonly json: string | readonly Uint8Array[]
+  /** What follows the JSON: views of the outputs. */
+  readonly binary: readonly Uint8Array[]
+}
+
+/** The work that grows with a payload. What is large runs on a thread, straight into and out of the arena. */
+export class Codecs implements Offload {
+  readonly minBytes = INLINE_BYTES.copied
+  readonly #arena: Arena
+  readonly #budget: Budget
+  readonly #pool: CodecPool
+
+  constructor(arena: Arena, budget: Budget, cores: number) {
+    this.#arena = arena
+    this.#budget = budget
+    this.#pool = new CodecPool(arena, cores)
+  }
+
+  /** Takes over the chunks, and counts them meanwhile. The caller is to call `releaseStored`. */
+  decodeBody(encoded: EncodedRequest, isWanted: () => boolean): Promise<HttpInferRequest> {
+    const inputs = encoded.model.inputs.map(({ name, datatype, dims }) => ({ name, datatype, dims }))
+    const model = { maxBatchSize: encoded.model.maxBatchSize, inputs }
+    return this.#counting(totalLength(encoded.chunks), () =>
+      this.#pool.run('decodeBody', [{ ...encoded, model }], {
+        isWanted,
+        adopt: (request, owner) => ({ ...request, inputs: this.#adopt(request, owner) }),
+      }),
+    )
+  }
+
+  /** The same for a ModelInferRequest. */
+  decodeMessage(bytes: Buffer, isWanted: () => boolean): Promise<DecodedRequestMessage> {
+    return this.#counting(bytes.length, () =>
+      this.#pool.run('decodeMessage', [bytes], {
+        isWanted,
+        adopt: (decoded, owner): DecodedRequestMessage =>
+          decoded.request
+            ? { ...decoded, request: { ...decoded.request, inputs: this.#adopt(decoded.request, owner) } }
+            : decoded,
+      }),
+    )
+  }
+
+  /** The response must be held until this settles, and as long as `binary` is read. */
+  encode(
+    response: InferResponse,
+    how: ResponseFormat,
+    isWanted: () => boolean,
+  ): EncodedResponse | Promise<EncodedResponse> {
+    if (isLargeResponse(response, how)) {
+      const { id, modelName, modelVersion, parameters, outputs } = response
+      return this.#pool.run('encode', [{ id, modelName, modelVersion, parameters, outputs }, how], { isWanted })
+    }
+    let json = ''
+    const binary = writeResponse(response, how, (piece) => (json += piece))
+    return { json, binary }
+  }
+
+  /** The tensor must stay valid until this settles. */
+  classify(...args: Parameters<typeof classify>): EncodedTensor | Promise<EncodedTensor> {
+    return args[0].bytes.length > INLINE_BYTES.formatted ? this.#pool.run('classify', args) : classify(...args)
+  }
+
+  write(parts: readonly Uint8Array[], done: (failure?: Failure) => void): Block {
+    const byteLength = totalLength(parts)
+    const block = new Block(this.#arena, this.#arena.reserve(byteLength), byteLength)
+    block.retain()
+    this.#settle(this.#pool.run('copy', [block.bytes(), parts]), (failure) => {
+      block.release()
+      done(failure || undefined)
+    })
+    return block
+  }
+
+  digest(parts: readonly Uint8Array[], done: (digest: string | Failure) => void): void {
+    this.#settle(this.#pool.run('digest', [parts]), done)
+  }
+
+  close(): Promise<void> {
+    return this.#pool.close()
+  }
+
+  #counting<Result>(byteLength: number, run: () => Promise<Result>): Promise<Result> {
+    this.#budget.charge(byteLength)
+    return run().finally(() => this.#budget.refund(byteLength))
+  }
+
+  #adopt({ inputs }: Allocated<InferRequest>, owner: number): RequestInput[] {
+    return inputs.map(({ offset, byteLength, strings, ...input }) =>
+      input.place ? input : { ...input, stored: { block: this.#arena.adopt(owner, offset, byteLength), strings } },
+    )
+  }
+
+  #settle<Result>(task: Promise<Result>, done: (outcome: Result | Failure) => void): void {
+    void task.catch(toFailure).then((outcome) => {
+      done(outcome)
+      this.#budget.recheck()
+    })
+  }
+}
+
+/** For a request that a codec thread has decoded, once `infer` has had it or never will. */
+export function releaseStored(request: InferRequest | undefined): void {
+  for (const { stored } of request?.inputs ?? []) stored?.block.release()
+}

@@ -1,0 +1,80 @@
+import { ConsortError, type Arena } from '@consort/tensor'
+import { HOST_FOLDER } from '@consort/workers'
+import type { Piscina } from 'piscina'
+import type { Tasks } from './tasks.ts'
+import type { TaskMessage, TaskResult, ThreadData } from './thread.ts'
+import { pack, unpack } from './transfer.ts'
+
+const MAX_THREADS = 4
+const IDLE_TIMEOUT_MS = 60_000
+
+export interface TaskOptions<Result, Value> {
+  /** Asked when its turn comes. If not, it fails as CANCELLED. */
+  readonly isWanted?: () => boolean
+  /** Adopts the blocks that the task has allocated as `owner`. */
+  readonly adopt?: (result: Result, owner: number) => Value
+}
+
+/** The codec threads, which start when they are first needed. Whoever gives a task counts its bytes, which bounds the queue. */
+export class CodecPool {
+  readonly #arena: Arena
+  readonly #maxThreads: number
+  /** Tasks wait here and not in Piscina, which can drop one only in a way that may also end its thread. */
+  readonly #waiting: (() => void)[] = []
+  #running = 0
+  #piscina: Promise<Piscina<TaskMessage, TaskResult>> | undefined
+  #isClosed = false
+
+  constructor(arena: Arena, cores: number) {
+    this.#arena = arena
+    this.#maxThreads = Math.min(Math.max(cores, 2), MAX_THREADS)
+  }
+
+  /** Bytes of the arena in `args` must stay valid until it settles. Other buffers there may be moved to the thread. */
+  async run<Name extends keyof Tasks, Value = ReturnType<Tasks[Name]>>(
+    name: Name,
+    args: Parameters<Tasks[Name]>,
+    { isWanted, adopt = (result) => result as Value }: TaskOptions<ReturnType<Tasks[Name]>, Value> = {},
+  ): Promise<Value> {
+    if (this.#running < this.#maxThreads) this.#running++
+    else await new Promise<void>((resolve) => this.#waiting.push(resolve))
+    const owner = this.#arena.addOwner()
+    try {
+      if (this.#isClosed) throw new ConsortError('UNAVAILABLE', 'the server is shutting down')
+      if (isWanted?.() === false) throw new ConsortError('CANCELLED', 'the request was cancelled')
+      const piscina = await (this.#piscina ??= this.#start())
+      const transferList: ArrayBuffer[] = []
+      const { value, failure } = await piscina.run({ name, args: pack(args, transferList), owner }, { transferList })
+      if (failure) throw new ConsortError(failure.code, failure.message)
+      return adopt(unpack(value, this.#arena.memory.buffer), owner)
+    } finally {
+      this.#arena.removeOwner(owner)
+      const next = this.#waiting.shift()
+      if (next) next()
+      else this.#running--
+    }
+  }
+
+  /** Running tasks finish, since they use the arena, and the others fail. */
+  async close(): Promise<void> {
+    this.#isClosed = true
+    await (await this.#piscina)?.close()
+  }
+
+  async #start(): Promise<Piscina<TaskMessage, TaskResult>> {
+    const { Piscina } = await import('piscina')
+    const { buffer, start, capacityBytes } = this.#arena.memory
+    const piscina = new Piscina<TaskMessage, TaskResult>({
+      filename: new URL('../codec.js', HOST_FOLDER).href,
+      workerData: { buffer, start, capacityBytes } satisfies ThreadData,
+      minThreads: 0,
+      maxThreads: this.#maxThreads,
+      idleTimeout: IDLE_TIMEOUT_MS,
+      // An idle thread collects its garbage only if its event loop turns.
+      atomics: 'disabled',
+      execArgv: [],
+    })
+    // The task's outcome tells of every failure.
+    return piscina.on('error', () => {})
+  }
+}

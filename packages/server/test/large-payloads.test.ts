@@ -1,0 +1,117 @@
+// Payloads that are too large for the coordinator's thread must come out as small ones do.
+import { once } from 'node:events'
+import { gunzipSync } from 'node:zlib'
+import t from 'tap'
+import { javascript, tensor, until } from '../../runtime/test/support.ts'
+import { binaryRequest, echo, serveHttp } from './support.ts'
+
+const COUNT = 200_000
+const numbers = Array.from({ length: COUNT }, (_, index) => index % 101)
+const texts = numbers.map((number) => `é${number}`)
+const input = (datatype, data) => ({ name: datatype, datatype, shape: [data.length], data })
+
+const sizes = javascript(
+  `export async function* execute({ inputs: { X } }) {
+    for (const size of X.data) yield { Y: { shape: [size], data: new Int32Array(size).fill(size) } }
+  }`,
+  { maxBatchSize: 0, decoupled: true, inputs: [tensor('X', 'INT32', [-1])], outputs: [tensor('Y', 'INT32', [-1])] },
+)
+const counting = javascript(
+  'let count = 0\nexport const execute = () => ({ Y: { shape: [1], data: Int32Array.of(++count) } })',
+  { maxBatchSize: 0, inputs: [tensor('X', 'INT32', [-1])], outputs: [tensor('Y', 'INT32', [1])] },
+)
+const { call, client, connect, memory } = await serveHttp(t, { echo, sizes, counting })
+const infer = (body, headers?) => call('/v2/models/echo/infer', JSON.stringify(body), headers)
+
+t.test('JSON goes in and out for every kind of data', async (t) => {
+  const inputs = [
+    input('BOOL', numbers.map(Boolean)),
+    ...['UINT8', 'INT64'].map((datatype) => input(datatype, numbers)),
+    ...['FP32', 'FP64'].map((datatype) =>
+      input(
+        datatype,
+        numbers.map((number) => number / 8),
+      ),
+    ),
+    input('BYTES', texts),
+  ]
+  const expected = JSON.stringify(inputs.map((input) => ({ ...input, name: `${input.name}_OUT` })))
+  const { id, outputs } = (await infer({ id: 'large', inputs })).json()
+  t.equal(id, 'large')
+  t.ok(JSON.stringify(outputs) === expected)
+  const { body } = await infer({ inputs }, { 'accept-encoding': 'gzip' })
+  t.ok(JSON.stringify(JSON.parse(gunzipSync(body)).outputs) === expected, 'compressed')
+  const generated = await call('/v2/models/echo/generate', JSON.stringify({ BYTES: texts }))
+  t.ok(generated.json().BYTES_OUT.join() === texts.join(), 'by generate')
+})
+
+t.test('binary tensors do, in chunks of any size', async (t) => {
+  const { body, headers } = binaryRequest(6 << 20)
+  const pieces = Array.from({ length: 3000 }, (_, at) => body.subarray(at, at + 1))
+  const answer = await call('/v2/models/echo/infer', [...pieces, body.subarray(3000)], headers)
+  t.ok(answer.body.subarray(-(6 << 20)).equals(body.subarray(-(6 << 20))))
+  const data = numbers.map((number) => Buffer.alloc(number % 30, number))
+  const { outputs } = await client.infer('echo', { BYTES: { datatype: 'BYTES', shape: [COUNT], data } })
+  t.ok(Buffer.concat(outputs.BYTES_OUT.data).equals(Buffer.concat(data)))
+})
+
+t.test('what is wrong with one is said as for a small one', async (t) => {
+  const errorOf = async (body, headers?) => (await call('/v2/models/echo/infer', body, headers)).json().error
+  const fits = input('INT8', numbers)
+  const wrong = JSON.stringify({ inputs: [fits, input('UINT8', [...numbers, 256])] })
+  t.match(await errorOf(wrong), `cannot hold element ${COUNT} of its data: 256`)
+  t.match(await errorOf(wrong.slice(0, -1)), /failed to parse the JSON at line 1/)
+  t.match(await errorOf(JSON.stringify({ inputs: [fits, fits] })), /'INT8' is given twice/)
+  const { body, headers } = binaryRequest(3 << 20)
+  const asStrings = Buffer.from(
+    body.toString('latin1').replaceAll('UINT8', 'BYTES').replace('[3145728]', '[1000000]'),
+    'latin1',
+  )
+  t.match(await errorOf(asStrings, headers), /expected 1000000 string elements.*runs past the end/)
+  const { UINT8, FP16 } = { UINT8: input('UINT8', numbers), FP16: { ...input('FP16', []), data: undefined } }
+  const halves = JSON.stringify({ inputs: [UINT8, { ...FP16, parameters: { binary_data_size: 0 } }] })
+  t.match(await errorOf(halves, { 'inference-header-content-length': halves.length }), /FP16.*cannot travel as JSON/)
+  await until(() => memory().used_bytes === 0 && memory().arena_blocks === 0)
+})
+
+t.test('classes are found in a large output', async (t) => {
+  const outputs = [{ name: 'INT32_OUT', parameters: { classification: 2 } }]
+  const answer = await infer({ inputs: [input('INT32', numbers.with(150_000, 500))], outputs })
+  t.same(answer.json().outputs[0].data, ['500:150000', '100:100'])
+})
+
+t.test('a stream keeps the order of large and small responses', async (t) => {
+  const wanted = [COUNT, 1, 2, COUNT + 1, 3]
+  for (const binary of [true, false]) {
+    const got = []
+    for await (const { outputs } of client.inferStream(
+      'sizes',
+      { X: { shape: [5], data: Int32Array.from(wanted) } },
+      { binary },
+    ))
+      got.push(outputs.Y.data.at(-1))
+    t.same(got, wanted)
+  }
+})
+
+function post(model, body) {
+  return `POST /v2/models/${model} HTTP/1.1\r\nHost: test\r\nContent-Length: ${body.length}\r\n\r\n${body}`
+}
+
+t.test('a small request does not overtake a large one on its connection', async (t) => {
+  const socket = connect().end([numbers, [1]].map((X) => post('counting/generate', JSON.stringify({ X }))).join(''))
+  t.same(String(Buffer.concat(await socket.toArray())).match(/"Y":\d/g), ['"Y":1', '"Y":2'])
+})
+
+t.test('clients that leave at any point leave nothing behind', async (t) => {
+  const request = post('echo/infer', JSON.stringify({ inputs: [input('INT32', numbers)] }))
+  const leave = async (_, index) => {
+    const socket = connect()
+    await new Promise((sent) => socket.write(request, sent))
+    if (index % 2) await once(socket, 'readable')
+    socket.resetAndDestroy()
+  }
+  await Promise.all(Array.from({ length: 24 }, leave))
+  t.equal((await infer({ inputs: [input('INT32', numbers)] })).status, 200)
+  await until(() => memory().used_bytes === 0 && memory().arena_blocks === 0)
+})
