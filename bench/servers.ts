@@ -28,6 +28,8 @@ export interface Server {
   proportionalBytes(): number
   cpu(): Cpu
   handles(): Handles
+  /** Reads nothing of its stderr until `resumed` settles. */
+  stallLog(resumed: Promise<unknown>): Promise<unknown>
   stop(): Promise<void>
   /** With SIGKILL, in place of `stop`. */
   kill(): Promise<void>
@@ -134,6 +136,7 @@ export async function launch(
     pid: child.pid!,
     url: `http://127.0.0.1:${http}`,
     grpcAddress: grpc === undefined ? '' : `127.0.0.1:${grpc}`,
+    stallLog: (resumed) => (child.stderr.pause(), resumed.finally(() => child.stderr.resume())),
     handles: () => handlesOf(child.pid!),
     metricsUrl: metrics === undefined ? '' : `http://127.0.0.1:${metrics}/metrics`,
     startMs: performance.now() - spawnedMs,

@@ -34,6 +34,11 @@ export const SCRIPT_DEATHS: readonly Act[] = [
   { name: 'a JavaScript model throws', run: (scene, signal) => endHost('throw', scene, signal) },
 ]
 
+export const STALLED_LOG: Act = {
+  name: "the log's reader stalls",
+  run: ({ server, dice }) => server.stallLog(setTimeout(dice.between(500, 3000))).then(() => true),
+}
+
 export function reloadsIn(repository: string): Act[] {
   return ['onnx', 'javascript', 'python'].map((backend) => ({
     name: `a model is reloaded (${backend})`,

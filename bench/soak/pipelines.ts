@@ -72,6 +72,9 @@ export const LARGE = chain('large', ['onnx_first', 'python_pair', 'javascript_st
   rows: [1, 1],
   width: [10_000, 150_000],
 })
+/** Its JSON takes megabytes, and its rows are split and joined again. */
+export const HUGE = chain('huge', ['onnx_first'], { rows: [9, 12], width: [60_000, 80_000] })
+export const OVERLOADED = chain('overloaded', ['javascript_overloaded'], { rows: [1, 1] })
 export const SLOW = chain('slow', ['python_single', 'javascript_slow', 'onnx_last'])
 export const STREAMS = [
   stream('python_items', PYTHON_ITEMS),
@@ -88,6 +91,7 @@ export const PIPELINES: readonly Pipeline[] = [
   chain('batched', ['onnx_batched']),
   chain('padded', ['onnx_padded'], { width: [1, 60] }),
   chain('steady', ['python_steady', 'javascript_steady']),
+  chain('chatty', ['javascript_chatty']),
   chain('split', ['python_single', 'javascript_step', 'python_pair'], { rows: [1, 30] }),
   chain('nested', ['javascript_edited', 'python_single', 'javascript_step', 'python_pair'], {
     ensemble: { steps: inLine(['javascript_edited', 'split']), maxInflightRequests: 2 },
@@ -133,7 +137,7 @@ export const PIPELINES: readonly Pipeline[] = [
 export function writeRepository(repository: string): void {
   for (const name of STEP_NAMES) writeModel(repository, name, configOf(name), stepOf(name).files(amountOf(name, 0)))
   writeModel(repository, 'is_odd', IS_ODD.config, IS_ODD.files)
-  for (const { name, ensemble } of PIPELINES) {
+  for (const { name, ensemble } of [...PIPELINES, HUGE, OVERLOADED]) {
     writeModel(
       repository,
       name,

@@ -1,6 +1,6 @@
 // Knows what was done to the server and when, and judges each request by that. It does no I/O.
 import { differenceOf } from '../../packages/cli/dist/bench/answers.js'
-import type { Ints, Pipeline } from './pipelines.ts'
+import { OVERLOADED, type Ints, type Pipeline } from './pipelines.ts'
 import { amountOf, isOnnx, SEQUENCE_IDLE_MS, stepOf, type StepName } from './steps.ts'
 
 /** A fault, from just before it was done until the server had got over it. */
@@ -27,6 +27,7 @@ export interface Visit {
 
 const MOST_PROBLEMS = 20
 const DEATH = /died|has no live instance/
+const OVERLOAD = /is overloaded/
 const LOST_SEQUENCE = /START/
 
 export class Referee {
@@ -109,8 +110,9 @@ export class Referee {
     return choices
   }
 
-  /** The error must name the step that was struck. A reload explains nothing but the end of a sequence. */
+  /** The error must name the step that was struck. A reload explains none. */
   #explains({ pipeline, fromMs, untilMs, lastSentMs = Infinity }: Visit, message: string): boolean {
+    if (pipeline === OVERLOADED) return OVERLOAD.test(message)
     return pipeline.steps.some((step) => {
       if (!message.includes(`'${step}'`)) return false
       const met = (kind: Fault['kind']) => this.faults(kind, step, fromMs, untilMs).length > 0
@@ -125,7 +127,7 @@ export class Referee {
         return death !== undefined && (death.hasFailedOne = true)
       }
       if (DEATH.test(message)) return met('death')
-      const mayBeLost = (met('death') && !isOnnx(step)) || met('reload') || untilMs - lastSentMs >= SEQUENCE_IDLE_MS
+      const mayBeLost = (met('death') && !isOnnx(step)) || untilMs - lastSentMs >= SEQUENCE_IDLE_MS
       return stepOf(step).spec.sequenceBatching !== undefined && LOST_SEQUENCE.test(message) && mayBeLost
     })
   }

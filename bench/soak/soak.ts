@@ -5,13 +5,13 @@ import { setTimeout } from 'node:timers/promises'
 import { repositoryOf } from '../scratch.ts'
 import { startConsort, withServer, type Server } from '../servers.ts'
 import { Dice } from './dice.ts'
-import { killsOf, reload, reloadsIn, SCRIPT_DEATHS } from './faults.ts'
+import { killsOf, reload, reloadsIn, SCRIPT_DEATHS, STALLED_LOG } from './faults.ts'
 import { grownCounts, grownMemory, type Reading } from './growth.ts'
 import { writeRepository } from './pipelines.ts'
 import { Referee } from './referee.ts'
 import { comeToRest, CPU_WORKERS, takeReading } from './settle.ts'
 import { isOnnx, STEP_NAMES } from './steps.ts'
-import { REQUESTS, VANISHINGS, type Act } from './traffic.ts'
+import { HUGE_REQUESTS, OVERLOAD, REQUESTS, VANISHINGS, type Act } from './traffic.ts'
 import { Wires } from './wires.ts'
 
 export interface SoakOptions {
@@ -48,6 +48,9 @@ export async function soak({ seconds, rounds, seed, rate, log, onReading }: Soak
   const repository = repositoryOf({ name: 'soak', write: writeRepository })
   const lanes: Lane[] = [
     { acts: REQUESTS, players: CLIENTS, burst: BURST, pauseMs: (1000 * CLIENTS * BURST) / rate },
+    { acts: HUGE_REQUESTS, players: 1, burst: 2, pauseMs: 1000 },
+    { acts: [OVERLOAD], players: 1, burst: 1, pauseMs: 2000 },
+    { acts: [STALLED_LOG], players: 1, burst: 1, pauseMs: 2000 },
     { acts: VANISHINGS, players: 2, burst: 2, pauseMs: 100 },
     { acts: SCRIPT_DEATHS, players: 1, burst: 1, pauseMs: 500 },
     // The shared host lives through the later rounds, so that a leak there adds up.

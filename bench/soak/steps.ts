@@ -118,6 +118,14 @@ export const STEPS = {
     files: (amount) => javascript(amount, `return sleep(${SLOW_MS}, { Y: plus(X) }, { signal })`),
     faults: ['death'],
   },
+  javascript_chatty: {
+    spec: { backend: 'javascript' },
+    files: (amount) => javascript(amount, "console.log('chatter '.repeat(1000))\n  return { Y: plus(X) }"),
+  },
+  javascript_overloaded: {
+    spec: { backend: 'javascript' },
+    files: (amount) => javascript(amount, `return sleep(${SLOW_MS}, { Y: plus(X) })`),
+  },
   javascript_script: {
     spec: { backend: 'javascript', extra: concurrency(4) },
     files: (amount) =>

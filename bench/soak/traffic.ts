@@ -6,7 +6,7 @@ import { elementCount } from '../../scripts/onnx/tensor.ts'
 import { inferRequest, openSession, openStream, requestFrame } from '../grpc.ts'
 import type { Server } from '../servers.ts'
 import type { Dice } from './dice.ts'
-import { LARGE, PIPELINES, SEQUENCES, SLOW, STREAMS, type Ints, type Pipeline } from './pipelines.ts'
+import { HUGE, LARGE, OVERLOADED, PIPELINES, SEQUENCES, SLOW, STREAMS, type Ints, type Pipeline } from './pipelines.ts'
 import type { Referee, Visit } from './referee.ts'
 import { SLOW_MS } from './steps.ts'
 import { WIRE_NAMES, type WireName, type Wires } from './wires.ts'
@@ -30,17 +30,36 @@ interface Leaving {
   readonly afterAnswers?: number
 }
 
+const OVERLOAD_REQUESTS = 200
+const PATIENCE_MS = 2000
 const LONG_STREAM: Pipeline['width'] = [100, 300]
 /** Small enough for a sequence's total to fit 31 bits. */
 const VALUE_MASK = 2 ** 27 - 1
 let lastSerial = 0
 
-export const REQUESTS: readonly Act[] = PIPELINES.flatMap((pipeline) =>
-  WIRE_NAMES.filter((wire) => pipeline !== LARGE || wire !== 'HTTP with JSON').map((wire): Act => ({
+const overEachWire = (pipeline: Pipeline): Act[] =>
+  WIRE_NAMES.map((wire) => ({
     name: `${pipeline.name} over ${wire}`,
     run: async (scene, signal) => (await visit(scene, wire, pipeline, signal)) === 'whole',
-  })),
-)
+  }))
+
+export const REQUESTS: readonly Act[] = PIPELINES.flatMap(overEachWire)
+export const HUGE_REQUESTS: readonly Act[] = overEachWire(HUGE)
+
+/** Clients that give up offer one model four times what it serves. No other pipeline may notice. */
+export const OVERLOAD: Act = {
+  name: 'a model is overloaded',
+  async run(scene, signal) {
+    const visits = []
+    for (let sent = 0; sent < OVERLOAD_REQUESTS; sent++, await setTimeout(SLOW_MS / 4)) {
+      const wire = scene.dice.pick(['HTTP', 'gRPC'] as const)
+      visits.push(visit(scene, wire, OVERLOADED, signal, { afterMs: PATIENCE_MS }).catch((error: Error) => ({ error })))
+    }
+    const endings = await Promise.all(visits)
+    for (const ending of endings) if (typeof ending === 'object' && 'error' in ending) throw ending.error
+    return endings.includes('whole') && endings.some((ending) => ending !== 'whole')
+  },
+}
 
 export const VANISHINGS: readonly Act[] = (['HTTP', 'gRPC'] as const).flatMap((wire) => {
   const leave = (when: string, choose: (dice: Dice) => [Pipeline, Leaving]): Act => ({

@@ -68,7 +68,8 @@ t.test('an error needs a fault of its own kind, step and time', async (t) => {
 
   const lost = failed('sequence', "model 'python_total' needs a START", { lastSentMs: 150 })
   t.throws(judge(lost), /no fault explains/)
-  t.doesNotThrow(judge(lost, ['reload', 'python_total', 50, 150]))
+  t.throws(judge(lost, ['reload', 'python_total', 50, 150]), /no fault explains/)
+  t.doesNotThrow(judge(lost, ['death', 'python_total', 50, 150]))
 })
 
 t.test('the death of the shared host fails one request at most, and ends no sequence', async (t) => {
