@@ -1,9 +1,13 @@
 import { oneOf, seeded, type Pick } from '../chance.ts'
 import { Coverage } from './coverage.ts'
-import { mutate } from './mutate.ts'
-import { check, execute, type Target } from './target.ts'
+import { lengthen, mutate } from './mutate.ts'
+import { check, execute, LONGEST_INPUT_BYTES, type Target } from './target.ts'
 
+/** With more for each byte, which is ample for work that grows in line with the input and too little for any other. */
 const LONGEST_EXECUTION_US = 1_000_000
+const US_PER_BYTE = 1
+/** One step in so many has a long string, and takes about as long as the others together. */
+const STEPS_PER_LONG_STRING = 500
 
 /** Breeds from every input that has reached new code. */
 export class Fuzzer {
@@ -31,7 +35,7 @@ export class Fuzzer {
     const parent = () => oneOf(pick, this.corpus.length > 0 && pick(2) ? this.corpus : this.#sound)
     let input = parent()
     for (let changes = 1 + pick(pick(5)); changes > 0; changes--) input = mutate(this.#target, input, parent(), pick)
-    return this.try(input)
+    return this.try(pick(STEPS_PER_LONG_STRING) === 0 ? lengthen(this.#target, input, pick) : input)
   }
 
   /** Gives a promise only if the target does. */
@@ -42,8 +46,8 @@ export class Fuzzer {
     const keep = (isAccepted: boolean): void => {
       if (isAccepted) this.accepted++
       const { user } = process.cpuUsage(start)
-      check(user < LONGEST_EXECUTION_US, `${input.length} bytes of input took ${user} µs`)
-      if (!this.coverage.advance()) return
+      check(user < LONGEST_EXECUTION_US + US_PER_BYTE * input.length, `${input.length} bytes of input took ${user} µs`)
+      if (!this.coverage.advance() || input.length > LONGEST_INPUT_BYTES) return
       this.corpus.push(input)
       if (isAccepted) this.#sound.push(input)
     }

@@ -16,8 +16,13 @@ const INTEGERS = [
   '-9223372036854775808',
 ]
 
-/** Undefined if `input` is no message. `mutateLeaf` is for a field that holds none. */
-export function mutateFields(input: Buffer, pick: Pick, mutateLeaf: (leaf: Buffer) => Buffer): Buffer | undefined {
+/** Undefined if `input` is no message. `mutateLeaf` is for a field that holds none, and is all that `onlyLeaf` allows. */
+export function mutateFields(
+  input: Buffer,
+  pick: Pick,
+  mutateLeaf: (leaf: Buffer) => Buffer,
+  onlyLeaf = false,
+): Buffer | undefined {
   const fields = fieldsOf(input)
   if (!fields?.length) return undefined
   const { tag, start, end, content } = oneOf(pick, fields)
@@ -27,18 +32,21 @@ export function mutateFields(input: Buffer, pick: Pick, mutateLeaf: (leaf: Buffe
     if ((tag & 7) === VARINT) return writer.uint32(tag).int64(oneOf(pick, INTEGERS)).finish()
     if (!content) return mutateLeaf(whole)
     const integer = () => protobuf.Writer.create().int64(oneOf(pick, INTEGERS)).finish()
-    const inner = mutateFields(content, pick, mutateLeaf) ?? (pick(4) ? mutateLeaf(content) : integer())
+    const inner =
+      mutateFields(content, pick, mutateLeaf, onlyLeaf) ?? (onlyLeaf || pick(4) ? mutateLeaf(content) : integer())
     return writer.uint32(tag).bytes(inner).finish()
   }
-  const put = oneOf(pick, [
-    changed,
-    changed,
-    changed,
-    changed,
-    () => Buffer.of(),
-    () => Buffer.alloc(Math.min(whole.length << (1 + pick(pick(10))), 2 ** 14), whole),
-    () => Buffer.concat([Buffer.of(((1 + pick(15)) << 3) | (pick(4) ? tag & 7 : pick(8))), whole.subarray(1)]),
-  ])()
+  const put = onlyLeaf
+    ? changed()
+    : oneOf(pick, [
+        changed,
+        changed,
+        changed,
+        changed,
+        () => Buffer.of(),
+        () => Buffer.alloc(Math.min(whole.length << (1 + pick(pick(10))), 2 ** 14), whole),
+        () => Buffer.concat([Buffer.of(((1 + pick(15)) << 3) | (pick(4) ? tag & 7 : pick(8))), whole.subarray(1)]),
+      ])()
   return Buffer.concat([input.subarray(0, start), put, input.subarray(end)])
 }
 

@@ -28,6 +28,13 @@ export function mutateText(input: Buffer, donor: Buffer, words: readonly string[
   return Buffer.concat([input.subarray(0, from), Buffer.from(put, 'latin1'), input.subarray(end)])
 }
 
+/** Any key, word, number or string. */
+export function replaceValue(input: Buffer, put: Buffer, pick: Pick): Buffer {
+  const scalars = valuesOf(input).filter(({ text }) => !'[{'.includes(text[0]!))
+  const { start, end } = scalars.length > 0 ? oneOf(pick, scalars) : { start: 0, end: 0 }
+  return Buffer.concat([input.subarray(0, start), put, input.subarray(end)])
+}
+
 function nest(text: string, depth: number): string {
   return '['.repeat(depth) + text + ']'.repeat(depth)
 }

@@ -1,9 +1,10 @@
 import { oneOf, type Pick } from '../chance.ts'
 import { mutateFields } from './mutate-fields.ts'
-import { mutateText } from './mutate-text.ts'
+import { mutateText, replaceValue } from './mutate-text.ts'
 import { bytes, LONGEST_INPUT_BYTES, type Target } from './target.ts'
 
 const ODD_BYTES = ['00', '7f', '80', 'ff', 'ffffffff', 'ffffff7f', '00000080', '00000000', 'eda080', 'efbbbf', 'fffe']
+const LONG_PATTERNS = ['a', '1', ' ', '/a', '_', 'é', '\\n', '1.']
 
 /** One change, which mostly keeps to the target's form, so that it gets past the syntax. `donor` lends it pieces. */
 export function mutate({ form, words = [] }: Target, input: Buffer, donor: Buffer, pick: Pick): Buffer {
@@ -11,6 +12,15 @@ export function mutate({ form, words = [] }: Target, input: Buffer, donor: Buffe
   if (form === 'text' && pick(6) > 0) mutant = mutateText(input, donor, words, pick)
   if (form === 'protobuf' && pick(6) > 0) mutant = mutateFields(input, pick, (leaf) => mutateBytes(leaf, donor, pick))
   return (mutant ?? mutateBytes(input, donor, pick)).subarray(0, LONGEST_INPUT_BYTES)
+}
+
+/** Puts a long string, number or word in one field. The longest would overflow the stack of a regular expression. */
+export function lengthen({ form }: Target, input: Buffer, pick: Pick): Buffer {
+  const long = Buffer.alloc(2 ** (16 + pick(8)) * 1.125, oneOf(pick, LONG_PATTERNS))
+  if (form === 'text') return replaceValue(input, pick(4) > 0 ? bytes('"', long, '"') : long, pick)
+  const at = pick(input.length + 1)
+  const inField = form === 'protobuf' && mutateFields(input, pick, () => long, true)
+  return inField || bytes(input.subarray(0, at), long, input.subarray(at))
 }
 
 function mutateBytes(input: Buffer, donor: Buffer, pick: Pick): Buffer {

@@ -16,6 +16,8 @@ export interface Target {
 export const LONGEST_INPUT_BYTES = 16 * 1024
 /** Above all the garbage that V8 lets pile up between two minor collections. */
 const MOST_GROWTH_BYTES = 64 * 2 ** 20
+/** A target reads its input several times, and writes it again. */
+const GROWTH_PER_BYTE = 64
 
 /** `assert` with no message parses its caller's source to make one, which can take minutes. */
 export function check(holds: unknown, message = 'an invariant is broken'): asserts holds {
@@ -27,7 +29,10 @@ export function execute(target: Target, input: Buffer): boolean | Promise<boolea
   const before = usedBytes()
   const checkGrowth = (isAccepted: boolean): boolean => {
     const growth = usedBytes() - before
-    assert(growth < MOST_GROWTH_BYTES, `${input.length} bytes of input took ${growth} bytes of memory`)
+    assert(
+      growth < MOST_GROWTH_BYTES + GROWTH_PER_BYTE * input.length,
+      `${input.length} bytes of input took ${growth} bytes of memory`,
+    )
     return isAccepted
   }
   const outcome = target.run(input)
