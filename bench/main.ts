@@ -10,6 +10,7 @@ import { benchEmbed } from './sections/embed.ts'
 import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
 import { benchGrpc, GRPC_WORKLOADS } from './sections/grpc.ts'
 import { benchMemory } from './sections/memory.ts'
+import { benchPayloads } from './sections/payloads.ts'
 import { benchReloads } from './sections/reloads.ts'
 import { benchScaling } from './sections/scaling.ts'
 import { benchScripts, SCRIPTED_CHAINS } from './sections/scripts.ts'
@@ -35,6 +36,7 @@ const SECTIONS = [
   'search',
   'startup',
   'scaling',
+  'payloads',
   'memory',
   'backpressure',
   'reloads',
@@ -83,6 +85,7 @@ const chains = SCRIPTED_CHAINS.filter(({ name }) => wants('scripts', name))
 const search = wants('search', 'search')
 const startups = STARTUP_WORKLOADS.filter(({ name }) => wants('startup', name))
 const scaling = options.sections.includes('scaling')
+const payloads = options.sections.includes('payloads')
 const memory = options.sections.includes('memory')
 const backpressure = options.sections.includes('backpressure')
 const reloads = options.sections.includes('reloads')
@@ -118,6 +121,7 @@ async function runSections(): Promise<void> {
     overGrpc.length === 0 &&
     !stream &&
     !search &&
+    !payloads &&
     !backpressure &&
     !reloads &&
     !sessions
@@ -140,6 +144,7 @@ async function runSections(): Promise<void> {
   if (search) await benchSearch(options)
   if (startups.length > 0) await benchStartup(startups, options, triton)
   if (scaling) await benchScaling(options)
+  if (payloads) await benchPayloads()
   if (memory) await benchMemory(options.requests)
   if (backpressure) await benchBackpressure(options.items)
   if (reloads) await benchReloads(options.reloads)
