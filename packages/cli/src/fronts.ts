@@ -13,7 +13,7 @@ import type { Access } from './access.ts'
 import { DEFAULT_GRPC_PORT } from './flags/grpc.ts'
 import { optionsFor, type ServeFlags } from './flags/index.ts'
 import { DEFAULT_METRICS_PORT } from './flags/metrics.ts'
-import type { ServerLog } from './log.ts'
+import type { ServerLog } from './log/index.ts'
 
 const LOOPBACK = ['127.0.0.1', '::1']
 

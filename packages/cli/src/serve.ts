@@ -7,8 +7,8 @@ import { drainTimes } from './flags/drain.ts'
 import { optionsFor, type ServeFlags } from './flags/index.ts'
 import { traceOptions } from './flags/tracing.ts'
 import { startFronts } from './fronts.ts'
-import type { ServerLog } from './log.ts'
-import { exitAfter, nextSignal, shutDown } from './shutdown.ts'
+import type { ServerLog } from './log/index.ts'
+import { exitAfter, exitOnCrash, nextSignal, shutDown } from './shutdown.ts'
 
 /** Serves until a signal comes, and gives the exit status. */
 export async function serve(
@@ -17,6 +17,7 @@ export async function serve(
   version: string,
   log: ServerLog,
 ): Promise<number> {
+  exitOnCrash(log)
   const exitTimeoutMs = flags.exitTimeoutSecs * 1000
   const signal = nextSignal()
   const loading = new AbortController()

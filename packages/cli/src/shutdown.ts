@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Runtime } from '@consort/runtime'
 import type { Front } from '@consort/server'
-import type { Logger } from '@consort/tensor'
+import type { ServerLog } from './log/index.ts'
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const
 /** How long cancelled requests get for sending their errors. */
@@ -25,10 +25,19 @@ export function nextSignal(): Promise<NodeJS.Signals> {
 const after = (ms: number): Promise<false> => sleep(ms, false, { ref: false })
 
 /** Ends a process that is still there when requests have had `timeoutMs`, and models their time to unload. */
-export function exitAfter(timeoutMs: number, log: Logger): void {
+export function exitAfter(timeoutMs: number, log: ServerLog): void {
   void after(timeoutMs + UNLOAD_MS).then(() => {
     log.error({}, 'the models have not unloaded in time, so the server exits without waiting for them')
-    process.exit(1)
+    return log.exit(1)
+  })
+}
+
+/** Node's own handler would exit before the log's last lines have been written. */
+export function exitOnCrash(log: ServerLog): void {
+  process.on('uncaughtException', (err) => {
+    log.current = { ...log.current, log_error: true }
+    log.error({ err }, 'the server exits after an error that nothing handled')
+    void log.exit(1)
   })
 }
 
@@ -37,7 +46,7 @@ export async function shutDown(
   runtime: Runtime,
   fronts: readonly Front[],
   timeoutMs: number,
-  log: Logger,
+  log: ServerLog,
 ): Promise<number> {
   const closed = runtime.close(timeoutMs)
   exitAfter(timeoutMs, log)
@@ -47,8 +56,6 @@ export async function shutDown(
   const status = (await closed) && delivered ? 0 : 1
   if (status !== 0)
     log.error({}, 'Exit timeout expired: the requests that were left have been cancelled (--exit-timeout-secs)')
-  if (await runtime.tracing.close()) return status
-  log.warn({}, 'the collector did not take the last spans in time')
-  // The exporter cannot be told to stop trying.
-  return process.exit(status)
+  if (!(await runtime.tracing.close())) log.warn({}, 'the collector did not take the last spans in time')
+  return status
 }

@@ -33,9 +33,9 @@ export function addServe(program: Command, version: string): Command {
     const repositories = [...(flags.modelRepository ?? []), ...(flags.modelStore ?? [])]
     if (repositories.length === 0) serve.error('error: --model-repository <dir> is required')
     if (!flags.allowHttp && !flags.allowGrpc) serve.error('error: --allow-http and --allow-grpc are both off')
-    const [{ createLog }, { serve: run }] = await Promise.all([import('../log.ts'), import('../serve.ts')])
+    const [{ createLog }, { serve: run }] = await Promise.all([import('../log/index.ts'), import('../serve.ts')])
     const log = await createLog(flags)
     for (const warning of flagWarnings(flags)) log.warn({}, warning)
-    process.exitCode = await run(repositories, flags, version, log)
+    await log.exit(await run(repositories, flags, version, log))
   })
 }

@@ -8,7 +8,7 @@ import { addressOf, listenOnAll } from '../listen.ts'
 import { answer } from './answer.ts'
 import { cpuSensor } from './cpu.ts'
 import { GpuSensor } from './gpu.ts'
-import { gauge, type Sensor } from './sensor.ts'
+import { counter, gauge, type Sensor } from './sensor.ts'
 
 /** Each may hold the text of one scrape until its peer has read it, or has stalled. */
 export const MOST_CONNECTIONS = 256
@@ -29,12 +29,18 @@ export interface MetricsOptions extends FrontOptions {
 export async function startMetrics(service: InferenceService, options: MetricsOptions): Promise<Front> {
   const { hosts, port, log } = options
   const sensors: Sensor[] = []
-  const read = (): MetricFamily[] => [...service.metrics(), ...PINNED_MEMORY, ...sensors.flatMap((one) => one.read())]
+  const read = (): MetricFamily[] => [
+    ...service.metrics(),
+    ...PINNED_MEMORY,
+    counter('consort_log_dropped_lines_total', 'Lines that the log could not write', options.logControl.droppedLines),
+    ...sensors.flatMap((one) => one.read()),
+  ]
   const create = () => {
     const server = createServer(timeouts(options.stallTimeoutMs), (request, response) => {
       answer({ service, options }, request, response, read).catch((err: unknown) => {
         log.error({ err }, 'failed to read the metrics')
-        response.writeHead(500).end()
+        if (response.headersSent) response.destroy()
+        else response.writeHead(500).end()
       })
     })
     server.maxConnections = MOST_CONNECTIONS

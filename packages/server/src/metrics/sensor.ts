@@ -11,3 +11,7 @@ export interface Sensor {
 export function gauge(name: string, help: string, value: number | undefined): MetricFamily {
   return { name, kind: 'gauge', help, series: value === undefined ? [] : [[{}, value]] }
 }
+
+export function counter(name: string, help: string, value: number | undefined): MetricFamily {
+  return { ...gauge(name, help, value), kind: 'counter' }
+}

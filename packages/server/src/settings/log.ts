@@ -17,6 +17,8 @@ export interface LogSettings {
 export interface LogControl {
   readonly initial: LogSettings
   current: LogSettings
+  /** Lines that found the log full, or could not be written. */
+  readonly droppedLines: number
 }
 
 type Rule = readonly [expected: string, holds: (value: unknown) => boolean]

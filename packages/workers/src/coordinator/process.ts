@@ -10,6 +10,7 @@
 import { ChildProcess, spawn } from 'node:child_process'
 import { closeSync } from 'node:fs'
 import type { Socket } from 'node:net'
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { messageOf, type LogLevel } from '@consort/tensor'
 import { Channel, dispatch } from '../protocol/channel.ts'
 import type { CoordinatorOperations, HostOperations } from '../protocol/operations.ts'
@@ -17,7 +18,7 @@ import { sendDescriptor, socketPair } from '../system.ts'
 import { Connection, type ConnectionOwner } from './connection.ts'
 import type { ProcessLink, Program, Services } from './contracts.ts'
 import type { Environment } from './environment.ts'
-import { onLines } from './lines.ts'
+import { LineRate, linesOf } from './lines.ts'
 
 const LEVELS: readonly LogLevel[] = ['debug', 'info', 'warn', 'error']
 const MAX_OUTPUT_LINE_CHARACTERS = 16 * 2 ** 10
@@ -25,8 +26,10 @@ const KEPT_OUTPUT_LINES = 10
 const KEPT_OUTPUT_CHARACTERS = 2000
 /** Node prints these after the reason for an abort, and they would push it out. */
 const NATIVE_FRAME = /^ ?\d+: 0x[\da-f]+ /
-/** A child of the model may keep its pipes open for ever, so their end is awaited only this long. */
-const DRAIN_MS = 250
+/** A child of the model may keep its pipes open for ever, so their end is awaited only while lines come, and not long. */
+const DRAIN_MS = { quiet: 250, longest: 2000 }
+/** What a dead process has left in its pipes is read at full speed, since its requests wait for the last lines. */
+const DRAIN_LINES_PER_TURN = 1000
 /** For exit handlers after a model has been closed, or for a process that has closed a socket to say how it dies. */
 const EXIT_MS = 2000
 /** A process that exits with this status cannot run here at all, and has printed what to do. */
@@ -47,11 +50,15 @@ export class WorkerProcess implements ProcessLink, ConnectionOwner {
   readonly #sockets: number[] = []
   /** The pipes and sockets that may still have something to read. */
   readonly #undrained = new Set<object>()
-  #onDrained: (() => void) | undefined
+  /** Set once the process has exited. */
+  #drain: { readonly quietTimer: NodeJS.Timeout; finish(): void } | undefined
   #cause: string | undefined
 
   constructor(program: Program, environment: Environment, onExit: (cause: string) => void) {
-    const log = (level: LogLevel, message: string): void => environment.log[level](program.logFields, message)
+    const log = (level: LogLevel, message: string): void => {
+      this.#drain?.quietTimer.refresh()
+      environment.log[level](program.logFields, message)
+    }
     this.#environment = environment
     this.#services = program.services?.()
     this.usesLeases = !program.isNodeHost
@@ -64,8 +71,8 @@ export class WorkerProcess implements ProcessLink, ConnectionOwner {
 
     const child = (this.#child = this.#spawn(program))
     ;(child.stdin as Socket | undefined)?.unref().on('error', () => {})
-    this.#relay(child.stdout as Socket | undefined, (line) => log('info', line))
-    this.#relay(child.stderr as Socket | undefined, (line) => log('warn', line))
+    void this.#relay(child.stdout as Socket | undefined, (line) => log('info', line))
+    void this.#relay(child.stderr as Socket | undefined, (line) => log('warn', line))
     if (program.isNodeHost && this.#sockets.length > 0) {
       this.control = new Channel(this.#sockets.shift()!, 'coordinator', {
         onFrame: ({ kind }) => this.reject(`it is of an unknown kind, ${kind}`),
@@ -154,15 +161,26 @@ export class WorkerProcess implements ProcessLink, ConnectionOwner {
     }
   }
 
-  #relay(output: Socket | undefined, log: (line: string) => void): void {
+  async #relay(output: Socket | undefined, log: (line: string) => void): Promise<void> {
     if (!output) return
     this.#undrained.add(output)
-    output.on('error', () => {}).on('close', () => this.#markDrained(output))
-    onLines(output.unref(), MAX_OUTPUT_LINE_CHARACTERS, (line) => {
-      if ((line = line.trimEnd()) === '') return
-      if (!NATIVE_FRAME.test(line) && this.#lastOutput.push(line) > KEPT_OUTPUT_LINES) this.#lastOutput.shift()
-      log(line)
-    })
+    const rate = new LineRate()
+    let count = 0
+    try {
+      for await (const text of linesOf(output.unref(), MAX_OUTPUT_LINE_CHARACTERS)) {
+        const line = text.trimEnd()
+        if (line !== '') {
+          if (!NATIVE_FRAME.test(line) && this.#lastOutput.push(line) > KEPT_OUTPUT_LINES) this.#lastOutput.shift()
+          log(line)
+        }
+        const pauseMs = this.#drain ? 0 : rate.pauseMsAfter(text)
+        if (pauseMs > 0) await sleep(pauseMs, undefined, { ref: false })
+        else if (this.#drain && ++count % DRAIN_LINES_PER_TURN === 0) await nextTurn()
+      }
+    } catch {
+      // The pipe was destroyed with its process, or an embedding program's logger threw.
+    }
+    this.#markDrained(output)
   }
 
   /** The process is dying, and will say how. One that lives on with a closed socket is of no use. */
@@ -178,7 +196,7 @@ export class WorkerProcess implements ProcessLink, ConnectionOwner {
 
   #markDrained(reader: object): void {
     this.#undrained.delete(reader)
-    if (this.#undrained.size === 0) this.#onDrained?.()
+    if (this.#undrained.size === 0) this.#drain?.finish()
   }
 
   async #ending(): Promise<string> {
@@ -194,17 +212,27 @@ export class WorkerProcess implements ProcessLink, ConnectionOwner {
     } catch {
       // The model has left no process behind.
     }
-    let timer: NodeJS.Timeout | undefined
-    await new Promise<void>((resolve) => {
-      this.#onDrained = resolve
-      timer = setTimeout(() => setImmediate(resolve), this.#undrained.size === 0 ? 0 : DRAIN_MS)
-    })
-    clearTimeout(timer)
+    await this.#drained()
     const output = this.#lastOutput.join('\n').slice(-KEPT_OUTPUT_CHARACTERS)
     if (status === UNFIT_STATUS && output) return output
     const cause =
       this.#cause ?? (typeof status === 'string' ? `it was killed by ${status}` : `it exited with code ${status}`)
     return output ? `${cause}. The last of its output:\n${output}` : cause
+  }
+
+  #drained(): Promise<void> {
+    return new Promise((resolve) => {
+      const finish = (): void => {
+        clearTimeout(quietTimer)
+        clearTimeout(longestTimer)
+        resolve()
+      }
+      // The sockets get one more turn, in case the timer is only late.
+      const giveUp = () => setImmediate(finish)
+      const quietTimer = setTimeout(giveUp, this.#undrained.size === 0 ? 0 : DRAIN_MS.quiet)
+      const longestTimer = setTimeout(giveUp, DRAIN_MS.longest)
+      this.#drain = { quietTimer, finish }
+    })
   }
 
   #end(cause: string, onExit: (cause: string) => void): void {
