@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
+import { writeFile } from 'node:fs/promises'
 import { get } from 'node:http'
 import { join } from 'node:path'
 import { connect } from 'node:tls'
@@ -125,6 +126,16 @@ t.test('a new certificate and new keys are taken up, on open connections too', a
     socket.destroy()
   }
   t.notOk(server.lines.join().includes('hush'))
+})
+
+t.test('keys may come from a pipe', async (t) => {
+  const path = join(folder, 'pipe')
+  await run('mkfifo', [path])
+  const [piped] = await Promise.all([
+    startServer(t, models, ['--python', PYTHON, '--api-keys-file', path]),
+    writeFile(path, 'piped'),
+  ])
+  t.equal((await fetch(`${piped.url}/v2`, { headers: { authorization: 'Bearer piped' } })).status, 200)
 })
 
 t.test('a key file with no key stops the server', async (t) => {

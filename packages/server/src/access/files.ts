@@ -28,6 +28,8 @@ export function follow<Value>(
   const followed = { current: parse(first, true) }
   // A pipe can be read only once.
   const isPipe = files.map(({ path }) => !statSync(path).isFile())
+  // While the last file that Node 20 has looked at is a pipe, its `require` follows no symbolic link, and misses packages.
+  statSync('/')
   const look = () => Promise.all(files.map(async (file, at) => (isPipe[at] ? first[at]! : readAgain(file))))
   const flags = files.map(({ flag }) => flag).join(', ')
 
