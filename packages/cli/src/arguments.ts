@@ -1,9 +1,6 @@
 // Reads a command line that was written for `tritonserver`.
 import type { Command } from 'commander'
 
-/** A short form that means another flag without these goes on meaning it. */
-const YIELDING = /^--(debug-|drain-|tls-|http-max-header)/
-
 /** Flags with no command in front are those of `serve`, and any of them may be cut short while it stays the only one. */
 export function spellOut(args: readonly string[], serve: Command): string[] {
   const [first = ''] = args
@@ -14,8 +11,7 @@ export function spellOut(args: readonly string[], serve: Command): string[] {
   const flags = args.slice(isBare ? 0 : 1).map((arg) => {
     const [, name, value = ''] = (isValue ? null : /^(--[^=]+)(=.*)?$/s.exec(arg)) ?? []
     const begun = name === undefined ? [] : serve.options.filter(({ long }) => long?.startsWith(name))
-    const option =
-      begun.find(({ long }) => long === name) ?? only(begun) ?? only(begun.filter(({ long }) => !YIELDING.test(long!)))
+    const option = begun.length === 1 ? begun[0] : begun.find(({ long }) => long === name)
     if (!option && begun.length > 1) {
       serve.error(`error: ${name} could be any of ${begun.map(({ long }) => long).join(', ')}`)
     }
@@ -23,8 +19,4 @@ export function spellOut(args: readonly string[], serve: Command): string[] {
     return option ? `${option.long}${value}` : arg
   })
   return [serve.name(), ...flags]
-}
-
-function only<Item>(items: readonly Item[]): Item | undefined {
-  return items.length === 1 ? items[0] : undefined
 }

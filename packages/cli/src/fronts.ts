@@ -11,6 +11,7 @@ import {
 } from '@consort/server'
 import type { Access } from './access.ts'
 import { DEFAULT_GRPC_PORT } from './flags/grpc.ts'
+import { DEFAULT_HTTP_PORT } from './flags/http.ts'
 import { optionsFor, type ServeFlags } from './flags/index.ts'
 import { DEFAULT_METRICS_PORT } from './flags/metrics.ts'
 import type { ServerLog } from './log/index.ts'
@@ -39,12 +40,16 @@ export async function startFronts(
     ...optionsFor('front', flags),
   })
   const fronts = new Map<string, Front>()
-  const askedPorts = [flags.allowHttp && flags.httpPort, flags.allowMetrics && flags.metricsPort]
 
-  /** A port that nobody asked for must not stop a server that has another: several may differ only in --http-port. */
+  // Servers on one machine may differ only in --http-port. Otherwise a port that is taken is a mistake, and stops the start.
+  const isHttpMoved = flags.allowHttp && flags.httpPort !== DEFAULT_HTTP_PORT
+  const isGrpcOptional = isHttpMoved && flags.grpcPort === undefined && flags.metricsPort === undefined
+  const isBesideOthers = isHttpMoved || flags.reuseHttpPort || flags.reuseGrpcPort || flags.grpcPort !== undefined
+  const isMetricsOptional = isBesideOthers && flags.metricsPort === undefined
+
   const unlessTaken = async (name: string, port: number, open: () => Promise<Front>): Promise<Front | undefined> => {
     try {
-      if (!askedPorts.includes(port)) return await open()
+      if (!flags.allowHttp || port !== flags.httpPort) return await open()
     } catch (error) {
       if (!isPortTaken(error)) throw error
     }
@@ -57,16 +62,14 @@ export async function startFronts(
     if (flags.allowGrpc) {
       const place = at(flags.grpcAddress ?? flags.host, flags.grpcPort ?? defaultGrpcPort)
       const open = () => startGrpc(service, { ...place, ...access.grpc, ...optionsFor('grpc', flags) })
-      const grpc = await (flags.grpcPort === undefined && flags.allowHttp
-        ? unlessTaken('gRPC', place.port, open)
-        : open())
+      const grpc = await (isGrpcOptional ? unlessTaken('gRPC', place.port, open) : open())
       if (grpc) fronts.set('GRPCInferenceService', grpc)
     }
     if (flags.allowMetrics) {
       const place = at(flags.metricsAddress ?? flags.httpAddress ?? flags.host, flags.metricsPort ?? defaultMetricsPort)
       const { allowCpuMetrics: cpu, allowGpuMetrics: gpu, metricsIntervalMs: intervalMs } = flags
       const open = () => startMetrics(service, { ...place, cpu, gpu, intervalMs })
-      const metrics = await (flags.metricsPort === undefined ? unlessTaken('/metrics', place.port, open) : open())
+      const metrics = await (isMetricsOptional ? unlessTaken('/metrics', place.port, open) : open())
       if (metrics) fronts.set('Metrics Service', metrics)
     }
     // Last, so that the others are open by the time that it reports ready.

@@ -37,7 +37,7 @@ t.test('gRPC alone serves on loopback, and SIGTERM lets a stream finish', async 
   t.notMatch(server.lines.join(), /HTTPService/)
 })
 
-t.test('the default gRPC port gives way', async (t) => {
+t.test('a default gRPC port that is taken stops the server, unless --http-port alone was moved', async (t) => {
   const { runtime } = await serve(t, { add: MODELS.add })
   const other = createServer().listen(0, '127.0.0.1')
   await once(other, 'listening')
@@ -59,6 +59,9 @@ t.test('the default gRPC port gives way', async (t) => {
   t.match(await start(), withoutGrpc, 'to another server')
   await t.rejects(start(`--grpc-port=${port}`), { message: /the port is in use/ }, 'unless it was asked for')
   await t.rejects(start('--allow-http=false'), { message: /the port is in use/ }, 'or is the only one')
+  const onGrpcPort = { message: RegExp(`port ${port} .* is in use`) }
+  await t.rejects(start('--http-port=8000'), onGrpcPort, 'or HTTP is on its own default port')
+  await t.rejects(start('--metrics-port=0'), onGrpcPort, 'or another port was moved too')
   t.equal(await start('--allow-grpc=false'), 'HTTPService')
   await once(other.close(), 'close')
   t.equal(await start(), 'GRPCInferenceService,HTTPService')

@@ -98,6 +98,7 @@ t.test('the default metrics port gives way', async (t) => {
   const without = RegExp(`^HTTPService,/metrics is off, because port ${port} is in use`)
   t.match(await start(), without)
   await t.rejects(start(`--metrics-port=${port}`), { message: /the port is in use/ }, 'unless it was asked for')
+  await t.rejects(start('--http-port=8000'), { message: RegExp(`port ${port} .* is in use`) }, 'or no port was moved')
   t.equal(await start('--allow-metrics=false'), 'HTTPService,')
   await once(other.close(), 'close')
   t.match(await start('--allow-cpu-metrics=false'), /^Metrics Service,HTTPService,(?!.*nv_cpu).*consort_arena_bytes/s)

@@ -96,11 +96,12 @@ t.test("values have Triton's syntax, even where they are not used", async (t) =>
     ['--rate-limit=on', /off or execution_count/],
     ['--backend-config=python', /KEY=VALUE/],
     ['--model-repository=s3://bucket/models', /Mount the bucket/],
+    ['--http-max=1', /could be any of --http-max-input-size, --http-max-header-size/],
     ['--grpc-keepalive=1', /could be any of --grpc-keepalive-time, /],
   ]) {
     t.throws(() => parse(flag), { message }, flag)
   }
-  t.equal(parse('--http-max=2048').httpMaxInputSize, 2048)
+  t.equal(parse('--http-max-i=2048').httpMaxInputSize, 2048)
   t.equal(parse('--http-max-h=2048').httpMaxHeaderSize, 2048)
   t.match(parse('--model-repo', 'a', '--id', '--model-repo', '--grpc-address=[::1]'), {
     modelRepository: ['a'],

@@ -27,11 +27,7 @@ export const grpcFlags: FlagGroup<GrpcFlags> = {
     command
       .option('--allow-grpc <bool>', 'serve gRPC', boolean, true)
       .option('--grpc-address <address>', 'address for gRPC alone', address)
-      .option(
-        '--grpc-port <port>',
-        `0 picks a free one (default: ${DEFAULT_GRPC_PORT}, if it is free)`,
-        integer(0, 65535),
-      )
+      .option('--grpc-port <port>', `0 picks a free one (default: ${DEFAULT_GRPC_PORT})`, integer(0, 65535))
       .option('--reuse-grpc-port <bool>', 'share the port with other servers', portReuse, false)
       .addOption(
         new Option('--grpc-infer-response-compression-level <level>', 'for clients that accept gzip or deflate')

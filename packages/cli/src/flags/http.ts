@@ -6,6 +6,8 @@ import type { FlagGroup } from './group.ts'
 // This file runs from the bundle, in dist/lib.
 const CONSOLE_FOLDER = fileURLToPath(new URL('../console', import.meta.url))
 
+export const DEFAULT_HTTP_PORT = 8000
+
 export interface HttpFlags {
   readonly allowHttp: boolean
   readonly allowConsole: boolean
@@ -22,7 +24,7 @@ export const httpFlags: FlagGroup<HttpFlags> = {
       .option('--allow-http <bool>', 'serve HTTP', boolean, true)
       .option('--allow-console <bool>', 'serve the web console at /', boolean, true)
       .option('--http-address <address>', 'address for HTTP alone', address)
-      .option('--http-port <port>', '0 picks a free one', integer(0, 65535), 8000)
+      .option('--http-port <port>', '0 picks a free one', integer(0, 65535), DEFAULT_HTTP_PORT)
       .option('--reuse-http-port <bool>', 'share the port with other servers', portReuse, false)
       .addOption(
         new Option('--http-max-input-size <size>', 'limit on JSON, raw and inflated bodies')

@@ -28,11 +28,7 @@ export const metricsFlags: FlagGroup<MetricsFlags> = {
       .option('--allow-cpu-metrics <bool>', "with the machine's CPU and memory", boolean, true)
       .option('--allow-gpu-metrics <bool>', 'with its GPUs', boolean, true)
       .option('--metrics-address <address>', "address for metrics alone (default: HTTP's)", nonEmpty)
-      .option(
-        '--metrics-port <port>',
-        `0 picks a free one (default: ${DEFAULT_METRICS_PORT}, if it is free)`,
-        integer(0, 65535),
-      )
+      .option('--metrics-port <port>', `0 picks a free one (default: ${DEFAULT_METRICS_PORT})`, integer(0, 65535))
       .option('--metrics-interval-ms <ms>', 'how often CPU and GPUs are sampled', interval, 2000)
       .option('--metrics-config <key=value>', 'such as summary_latencies=true; may be repeated', metricsConfig),
   runtime: ({ allowMetrics, metricsConfig }) => ({ latencies: allowMetrics ? metricsConfig : undefined }),
