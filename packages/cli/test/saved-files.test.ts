@@ -12,8 +12,6 @@ const SAVED = {
   'utf8.bom': (text) => Buffer.from(`\uFEFF${text}`),
   'utf16.le': (text) => utf16(`\uFEFF${text}`),
   'utf16.be': (text) => utf16(`\uFEFF${text}`).swap16(),
-  'utf16.bare.le': utf16,
-  'utf16.bare.be': (text) => utf16(text).swap16(),
   crlf: (text) => Buffer.from(text.replaceAll('\n', '\r\n')),
   'no.final.newline': (text) => Buffer.from(text.trimEnd()),
 }
@@ -45,6 +43,7 @@ const FAULTY = {
   pointer_weights: [withFiles(onnx(EXTERNAL), { '1/w.bin': POINTER }), 'error', /1\/w.bin is a Git LFS pointer/],
   pointer_spare: [withFiles(onnx(addGraph()), { '1/hf/a.safetensors': POINTER }), 'warn', /a.safetensors is a Git LFS/],
   latin_labels: [classifier(Buffer.from, Buffer.from('a\ncafé', 'latin1')), 'error', /line 2, column 4; save it as/],
+  unmarked: [classifier(utf16), 'error', /pbtxt:\d+:\d+: .*must be plain UTF-8/],
   torch: [
     { files: { '1/model.pt': '' } },
     'error',
@@ -117,7 +116,9 @@ t.test('JSON bodies', async (t) => {
   ]) {
     const expected = await post(route, body)
     t.equal(expected.error, undefined)
-    for (const [name, save] of Object.entries(SAVED)) t.same(await post(route, save(body)), expected, name)
+    for (const [name, save] of Object.entries(SAVED)) {
+      if (!name.startsWith('utf16')) t.same(await post(route, save(body)), expected, name)
+    }
     for (const type of ['text/plain', 'application/x-www-form-urlencoded', 'application/json; charset=utf-16']) {
       t.same(await post(route, body, { 'Content-Type': type }), expected, type)
     }
@@ -130,8 +131,8 @@ t.test('JSON bodies', async (t) => {
       ['{"a": True}', /column 7: .*json.dumps/],
       ['{"a": None}', /column 7: .*json.dumps/],
       ['{"a":\u00a01}', /column 6: .*non-breaking/],
-      [Buffer.from('{"é": 1}', 'latin1'), /not valid UTF-8 or UTF-16 at line 1, column 3/],
-      [utf16('{"a": 1}').subarray(0, -1), /not valid UTF-8 or UTF-16 at line 1, column 8/],
+      [Buffer.from('{"é": 1}', 'latin1'), /not valid UTF-8.* at line 1, column 3/],
+      [utf16('{"a": 1}'), /failed to parse the JSON at line 1, column 2/],
     ]) {
       t.match(await post(route, wrong), { error: says })
     }

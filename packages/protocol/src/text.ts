@@ -1,26 +1,21 @@
-// Text as editors and shells save it: UTF-8 or UTF-16, with or without a byte-order mark.
-import { isUtf8 } from 'node:buffer'
+// Text files as editors and shells save them: UTF-8, or UTF-16 with a byte-order mark.
 
-const BYTE_ORDER_MARK = '\uFEFF'
 /** Stands for bytes that could not be decoded. */
 export const REPLACEMENT_CHARACTER = '\uFFFD'
 
-/** Never throws; `undecodedAt` tells whether anything was lost. */
-export function decodeText(bytes: Buffer): string {
-  const encoding = utf16Of(bytes)
-  if (encoding) return new TextDecoder(encoding).decode(bytes)
-  const text = bytes.toString()
-  return text.startsWith(BYTE_ORDER_MARK) ? text.slice(1) : text
+/** By a file's first two bytes. */
+const MARKED_ENCODINGS: Readonly<Record<string, string>> = { fffe: 'utf-16le', feff: 'utf-16be' }
+
+/** The decoder drops the mark. Unless it is `fatal` it never throws, and `undecodedAt` tells whether anything was lost. */
+export function decodeText(file: Buffer, fatal = false): string {
+  return new TextDecoder(MARKED_ENCODINGS[file.toString('hex', 0, 2)] ?? 'utf-8', { fatal }).decode(file)
 }
 
-/** Where `text`, from `decodeText(bytes)`, first differs from what was written, or -1. */
-export function undecodedAt(text: string, bytes: Buffer): number {
+/** Where `text`, from `decodeText(file)`, first differs from what was written, or -1. */
+export function undecodedAt(text: string, file: Buffer): number {
   const at = text.indexOf(REPLACEMENT_CHARACTER)
-  if (at === -1) return at
-  const encoding = utf16Of(bytes)
-  if (!encoding) return isUtf8(bytes) ? -1 : at
   try {
-    new TextDecoder(encoding, { fatal: true }).decode(bytes)
+    if (at !== -1) decodeText(file, true)
     return -1
   } catch {
     return at
@@ -37,13 +32,4 @@ export function lineAndColumn(text: string, offset: number): string {
     lineStart = at + 1
   }
   return `line ${line}, column ${offset - lineStart + 1}`
-}
-
-/** With no mark, it shows in the zero half of a first character that is Latin. */
-function utf16Of(bytes: Buffer): 'utf-16le' | 'utf-16be' | undefined {
-  const first = bytes[0]
-  const second = bytes[1]
-  if (second === 0 || (first === 0xff && second === 0xfe)) return 'utf-16le'
-  if (first === 0 || (first === 0xfe && second === 0xff)) return 'utf-16be'
-  return undefined
 }

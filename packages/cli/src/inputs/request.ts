@@ -2,7 +2,7 @@
 import { checkCustomParameter, decodeInferRequest, type InferOptions, isRecord } from '@consort/protocol'
 import { decodeTensor, invalidArgument } from '@consort/tensor'
 import { fromNested, type Values, type Warn } from './elements.ts'
-import { readBytes, readJson } from './sources.ts'
+import { readBytes, readJson, toUtf8 } from './sources.ts'
 import { listSpecs, type InputSpec } from './spec.ts'
 
 export interface RequestFile {
@@ -11,7 +11,7 @@ export interface RequestFile {
 }
 
 export async function readRequest(path: string, specs: readonly InputSpec[], warn: Warn): Promise<RequestFile> {
-  const file = await readBytes(path)
+  const file = toUtf8(await readBytes(path))
   const json = readJson(path, file)
   if (!isRecord(json)) throw invalidArgument(`${path} must hold a JSON object; for one tensor, use --input`)
   const isKServe = Array.isArray(json.inputs) && (json.inputs.some(isRecord) || json.inputs.length === 0)

@@ -28,6 +28,12 @@ export async function readBytes(path: string): Promise<Buffer> {
   }
 }
 
+/** A text file as UTF-8, which is what a request's JSON is. A file that is no text stays as it is. */
+export function toUtf8(file: Buffer): Buffer {
+  const text = decodeText(file)
+  return undecodedAt(text, file) === -1 ? Buffer.from(text) : file
+}
+
 export function readJson(subject: string, bytes: Buffer): unknown {
   try {
     return parseJson(bytes)
@@ -62,7 +68,7 @@ export async function readSource(spec: InputSpec, value: string, flags: InputFla
 /** A file of any other kind is one element, byte for byte. */
 function readStrings(name: string, path: string, file: Buffer, warn: Warn): Values {
   const isJson = /\.json$/i.test(path)
-  if (isJson) readJson(name, file)
+  if (isJson) readJson(name, toUtf8(file))
   const strings = isJson ? stringsIn(file, () => true) : path === STDIN ? stringsIn(file, Array.isArray) : undefined
   if (strings !== undefined) return fromNested(name, strings)
   // The line break that `echo` adds is not meant.
@@ -76,7 +82,7 @@ function readStrings(name: string, path: string, file: Buffer, warn: Warn): Valu
 /** The JSON, if it is of the wanted kind and holds nothing but strings. So `[CLS] a` and `[1]` are text. */
 function stringsIn(bytes: Buffer, isWanted: (json: unknown) => boolean): unknown {
   try {
-    const json = parseJson(bytes)
+    const json = parseJson(toUtf8(bytes))
     return isWanted(json) && [json].flat(100).every((element) => typeof element === 'string') ? json : undefined
   } catch {
     return undefined

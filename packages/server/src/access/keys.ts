@@ -1,4 +1,5 @@
 // API keys, from a file and from the environment.
+import { decodeText } from '@consort/protocol'
 import { invalidArgument, type Logger } from '@consort/tensor'
 import { follow, type Followed, type SecretFile } from './files.ts'
 import { Secrets } from './secrets.ts'
@@ -17,7 +18,7 @@ export function openKeys({ file, variable }: KeySource, log: Logger): Followed<S
   if (!file) return variable && { current: new Secrets(fixed) }
   const source = `the file of ${file.flag}`
   const parse = ([bytes]: Buffer[], isFirst: boolean) => {
-    const keys = keysIn(decode(bytes!), source)
+    const keys = keysIn(decodeText(bytes!), source)
     // Later on, this is how the last key is revoked.
     if (!isFirst && keys.length === 0) log.warn({}, `${source} holds no key any more`)
     return new Secrets([...fixed, ...(isFirst ? some(keys, source) : keys)])
@@ -41,9 +42,4 @@ export function keysIn(text: string, source: string): string[] {
 function some(keys: string[], source: string): string[] {
   if (keys.length > 0) return keys
   throw invalidArgument(`${source} holds no key`)
-}
-
-/** Windows PowerShell writes UTF-16. The decoder drops the mark of either. */
-function decode(bytes: Buffer): string {
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes)
 }
