@@ -1,14 +1,16 @@
 // Keys, restricted APIs, and what web pages may do.
 import { once } from 'node:events'
 import { rmSync, writeFileSync } from 'node:fs'
+import { get } from 'node:http'
 import { join } from 'node:path'
 import { grpcSchema } from '@consort/protocol'
-import { exposureWarning, GROUPS, openKeys, Secrets, startHttp } from '@consort/server'
+import { exposureWarning, GROUPS, openKeys, openTls, Secrets, startHttp, startMetrics } from '@consort/server'
 import t from 'tap'
-import { recordingLog, repository, until } from '../../runtime/test/support.ts'
+import { gate, javascript, recordingLog, repository, until } from '../../runtime/test/support.ts'
 import { denialOf } from '../dist/access/gate.js'
 import { hostRefusal, pageRefusal } from '../dist/access/sites.js'
-import { MODELS, openGrpc } from './grpc-support.ts'
+import { certify } from './certificates.ts'
+import { ask, MODELS, openGrpc } from './grpc-support.ts'
 import { FRONT_OPTIONS, serveHttp } from './support.ts'
 
 const keysOf = (...keys) => ({ current: new Secrets(keys) })
@@ -16,7 +18,8 @@ const bearer = (key) => (key ? { authorization: `Bearer ${key}` } : {})
 const keys = { inference: keysOf('first', 'user'), admin: keysOf('admin') }
 const APP = 'https://app.example.com'
 const options = { gate: { keys }, corsOrigins: [APP], allowedHosts: ['models.example.com', '*.corp.example'] }
-const { call, connect, runtime } = await serveHttp(t, { add: MODELS.add }, options)
+const held = gate(t)
+const { call, connect, runtime } = await serveHttp(t, { add: MODELS.add, held: javascript(held.source) }, options)
 
 const M = '/v2/models/add'
 /** Each route's role, and its group in Triton. */
@@ -176,6 +179,21 @@ t.test('a key file that is emptied revokes its keys, and one that is lost or dam
   )
 })
 
+t.test('a revoked key starts nothing more on the gRPC calls that it has open', async (t) => {
+  const inference = keysOf('old')
+  const grpc = await openGrpc(t, runtime, { gate: { keys: { inference } } })
+  const [stream, unary] = [grpc.stream(bearer('old')), grpc.open('ModelInfer', bearer('old'))]
+  stream.send(ask('held', 1))
+  await until(() => runtime.memoryStatus().requests === 1)
+  inference.current = new Secrets(['new'])
+  stream.send(ask('add', 2))
+  unary.stream.end(unary.frame(ask('add', 3)))
+  t.match(await unary.status, /^UNAUTHENTICATED/)
+  held.open()
+  t.match(await stream.status, /^UNAUTHENTICATED/)
+  t.same(stream.lines(), ['held1 1 final'], 'what was admitted is answered first')
+})
+
 t.test('a loopback listener answers only to hosts that cannot be rebound', async (t) => {
   const good =
     'localhost:1 LocalHost. a.localhost localhost.localdomain host.docker.internal:1 10.0.0.1:80 [::1]:8 [::ffff:1.2.3.4] my_upstream models.example.com:443 a.corp.example'
@@ -206,8 +224,39 @@ t.test('only pages of its own origin may call it', async (t) => {
   }
 })
 
-t.test('beyond loopback any client may use any name, but a page that is not on https may not', async (t) => {
+t.test('beyond loopback, a port with no key refuses a foreign host', async (t) => {
   const policy = { hosts: ['0.0.0.0'] }
+  const own = ['10.1.2.3:8002', 'consort:8000', 'consort.prod.svc', 'consort.prod.svc.cluster.local.:8000', undefined]
+  for (const host of own) t.equal(hostRefusal(policy, host), undefined, host)
+  const host = 'gpu.example.com:8000'
+  for (const foreign of [host, 'consort.dev', 'a.svc.example.com'])
+    t.match(hostRefusal(policy, foreign), '--allowed-hosts')
+  t.match(hostRefusal({ ...policy, gate: { keys: { admin: keys.admin } } }, host), '--allowed-hosts')
+  t.match(hostRefusal(policy, 'a'.repeat(60_000)), /too long for DNS$/)
+  t.equal(hostRefusal({ hosts: ['GPU.example.com'] }, host), undefined, 'the name that it listens on is its own')
+
+  const { certPath, keyPath } = certify(repository(t), '*.example.com')
+  const tls = openTls({ cert: { path: certPath }, key: { path: keyPath } }, recordingLog())
+  t.equal(hostRefusal({ ...policy, tls }, host), undefined, 'and so are those of its certificate')
+  t.match(hostRefusal({ ...policy, tls }, 'gpu.example.net'), '--allowed-hosts')
+})
+
+t.test('the gRPC and metrics ports refuse a foreign host', async (t) => {
+  const grpc = await openGrpc(t, runtime)
+  const metrics = await startMetrics(runtime, { ...FRONT_OPTIONS, intervalMs: 1000, logControl: {} })
+  t.teardown(() => metrics.close())
+  const scrape = async (host) => {
+    const request = get({ ...metrics.addresses[0], path: '/metrics', headers: { host }, agent: false })
+    return (await once(request, 'response'))[0].resume().statusCode
+  }
+  t.same([await scrape('rebound.example.com'), await scrape('consort.prod.svc:8002')], [403, 200])
+  const metadata = (host) => grpc.call('ServerMetadata', {}, { ':authority': host })
+  t.match(await metadata('rebound.example.com'), /^PERMISSION_DENIED .*--allowed-hosts/)
+  t.match(await metadata('consort.prod.svc:8001'), { name: 'consort' })
+})
+
+t.test('beyond loopback with keys any client may use any name, but a page that is not on https may not', async (t) => {
+  const policy = { hosts: ['0.0.0.0'], gate: { keys } }
   const host = 'gpu.example.com:8000'
   t.equal(hostRefusal(policy, host), undefined)
   t.equal(pageRefusal(policy, { host }), undefined)

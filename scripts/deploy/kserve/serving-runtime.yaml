@@ -18,6 +18,8 @@ spec:
         - serve
         - --model-repository=/mnt/models
         - --host=0.0.0.0
+        # KServe's ingress domain, whose names its gateway passes on. With no keys, the server answers only to names it knows.
+        - --allowed-hosts=*.example.com
         - --http-port=8080
         - --grpc-port=9000
         - --drain-secs=15

@@ -13,7 +13,13 @@ export interface TlsFiles {
   readonly clientCa?: SecretFile | undefined
 }
 
-export type Tls = Followed<{ readonly cert: Buffer; readonly key: Buffer; readonly ca: Buffer | undefined }>
+export type Tls = Followed<{
+  readonly cert: Buffer
+  readonly key: Buffer
+  readonly ca: Buffer | undefined
+  /** Whether the server's certificate is for this DNS name. */
+  hasName(name: string): boolean
+}>
 
 export function openTls(files: TlsFiles, log: Logger): Tls {
   const parse = (contents: Buffer[]) => {
@@ -32,7 +38,9 @@ export function openTls(files: TlsFiles, log: Logger): Tls {
     if (Date.parse(own!.validTo) < Date.now()) {
       log.warn({}, `the certificate of ${files.cert.flag} expired on ${own!.validTo}`)
     }
-    return { cert, key, ca }
+    // `checkHost` throws on a NUL.
+    const hasName = (name: string) => !name.includes('\0') && own!.checkHost(name) !== undefined
+    return { cert, key, ca, hasName }
   }
   return follow([files.cert, files.key, ...(files.clientCa ? [files.clientCa] : [])], parse, log)
 }

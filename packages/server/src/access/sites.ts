@@ -2,14 +2,16 @@
 import { isIP } from 'node:net'
 import { hostname } from 'node:os'
 import type { FrontOptions } from '../front.ts'
-import { isLoopback } from './exposure.ts'
+import { isLoopback, wantsCredentials } from './exposure.ts'
 
-/** Containers reach their host as `host.docker.internal`. Nobody can register a name under any of these. */
-const PRIVATE_NAME = /\.(localhost|localdomain|internal)$/
+/** Nobody can register a name under these. Containers use `host.docker.internal`, and Kubernetes the last two. */
+const PRIVATE_DOMAINS = ['*.localhost', '*.localdomain', '*.internal', '*.svc', '*.cluster.local']
+/** The longest name in DNS, with a final dot and a port. */
+const MAX_HOST_CHARACTERS = 260
 /** It leads to loopback on many machines, as `NAME.local` does on a Mac. */
 const OWN_NAME = hostname().toLowerCase()
 
-type SitePolicy = Pick<FrontOptions, 'hosts' | 'allowedHosts'>
+type SitePolicy = Pick<FrontOptions, 'hosts' | 'allowedHosts' | 'gate' | 'tls'>
 
 /** What a browser says of a request, and no page can change. Other clients send only the host. */
 export interface Provenance {
@@ -20,9 +22,9 @@ export interface Provenance {
   readonly fetchMode: string | undefined
 }
 
-/** Why a request for this host is refused, whoever sends it. Beyond loopback, ordinary clients use any name. */
+/** Why a request for this host is refused, whoever sends it. Beyond loopback, a port with keys answers to any name. */
 export function hostRefusal(policy: SitePolicy, host: string | undefined): string | undefined {
-  return policy.hosts.every(isLoopback) ? rebindingRefusal(policy, host) : undefined
+  return wantsCredentials(policy) && !policy.hosts.every(isLoopback) ? undefined : rebindingRefusal(policy, host)
 }
 
 /** Why a request is refused that does not come from the server's own pages. */
@@ -41,16 +43,18 @@ export function pageRefusal(policy: SitePolicy, request: Provenance): string | u
 }
 
 function isOriginOf(origin: string, host: string | undefined): boolean {
-  const [, scheme, authority] = /^(https?):\/\/(.+)$/.exec(origin) ?? []
   const given = host?.toLowerCase()
-  return authority !== undefined && (given === authority || given === `${authority}:${scheme === 'http' ? 80 : 443}`)
+  const isOver = (scheme: string, port: number) => [origin, `${origin}:${port}`].includes(`${scheme}://${given}`)
+  return given !== undefined && (isOver('http', 80) || isOver('https', 443))
 }
 
 /** Whoever owns a name in public DNS can point it at any address. */
-function rebindingRefusal({ allowedHosts = [] }: SitePolicy, host = ''): string | undefined {
+function rebindingRefusal({ hosts, allowedHosts = [], tls }: SitePolicy, host = ''): string | undefined {
+  if (host.length > MAX_HOST_CHARACTERS) return 'this server does not answer to a host that is too long for DNS'
   const name = host.toLowerCase().replace(/\.?(:\d*)?$/, '')
-  const matches = (allowed: string) => (allowed.startsWith('*') ? name.endsWith(allowed.slice(1)) : name === allowed)
-  const isSafe = !name.includes('.') || isIP(name.replace(/^\[(.*)\]$/, '$1')) !== 0 || PRIVATE_NAME.test(name)
-  if (isSafe || name === OWN_NAME || allowedHosts.some(matches)) return undefined
+  if (!name.includes('.') || isIP(name.replace(/^\[(.*)\]$/, '$1')) !== 0) return undefined
+  const matches = (own: string) => (own.startsWith('*') ? name.endsWith(own.slice(1)) : name === own.toLowerCase())
+  if ([OWN_NAME, ...PRIVATE_DOMAINS, ...hosts, ...allowedHosts].some(matches)) return undefined
+  if (tls?.current.hasName(name)) return undefined
   return `this server does not answer to the host '${name}', unless --allowed-hosts names it`
 }

@@ -1,6 +1,8 @@
 import { constants, type Http2Session, type IncomingHttpHeaders, type ServerHttp2Stream } from 'node:http2'
 import { ConsortError, toFailure, type Failure } from '@consort/tensor'
+import type { Api } from '../access/apis.ts'
 import { setDeadline } from './deadline.ts'
+import { authorityRefusal, keyRefusal } from './guard.ts'
 import { Inbox, type Recipient } from './inbox.ts'
 import type { Context } from './options.ts'
 import { Outbox, type Sender } from './outbox.ts'
@@ -13,8 +15,8 @@ export interface Handler {
   /** Comes for the first message, and then once for each `read`, as does `onHalfClose`. */
   onMessage(bytes: Buffer): void
   onHalfClose(): void
-  /** The memory budget has no room for a message that is arriving, and no more can be read. By default the call ends. */
-  onOverflow?(failure: Failure): void
+  /** A message found no room in the budget, or its key revoked, and no more can be read. By default the call ends. */
+  onRefusal?(status: Status): void
   /** The client has taken some of what was sent. */
   onWritten?(): void
   /** The server is no longer ready, and serves on. */
@@ -38,6 +40,7 @@ export class Call implements Recipient, Sender {
   readonly #inbox: Inbox
   readonly #outbox: Outbox
   readonly #onEnd: (call: Call) => void
+  #api: Api = 'unknown'
   #handler: Handler | undefined
   #deadline: NodeJS.Timeout | undefined
   #state: 'open' | 'finishing' | 'over' = 'open'
@@ -83,8 +86,13 @@ export class Call implements Recipient, Sender {
     return this.#inbox.stride
   }
 
-  start(method: Method): void {
+  /** A call that is refused ends before any message is read. */
+  start(api: Api, method: Method): void {
+    const { options } = this.context
+    this.#api = api
     try {
+      const refusal = authorityRefusal(options, this.headers) ?? keyRefusal(options, this.headers, api)
+      if (refusal) return this.finish(refusal)
       const timeout = this.headers['grpc-timeout']
       if (timeout !== undefined) this.#deadline = setDeadline(String(timeout), () => this.#expire())
       this.#handler = method(this)
@@ -147,16 +155,18 @@ export class Call implements Recipient, Sender {
   receive(message: Buffer | undefined): void {
     if (!this.open) return
     try {
-      if (message) this.#handler!.onMessage(message)
+      const refusal = keyRefusal(this.context.options, this.headers, this.#api)
+      if (refusal) this.refuse(refusal)
+      else if (message) this.#handler!.onMessage(message)
       else this.#handler!.onHalfClose()
     } catch (error) {
       this.finish(this.failureOf(error))
     }
   }
 
-  overflow(failure: Failure): void {
-    if (this.#handler?.onOverflow) this.#handler.onOverflow(failure)
-    else this.finish(failure)
+  refuse(status: Status): void {
+    if (this.#handler?.onRefusal) this.#handler.onRefusal(status)
+    else this.finish(status)
   }
 
   written(): void {

@@ -5,7 +5,6 @@ import { createListener } from '../access/listener.ts'
 import type { Front } from '../front.ts'
 import { addressOf, listenOnAll } from '../listen.ts'
 import { Call } from './call.ts'
-import { refusalOf } from './guard.ts'
 import { methodAt } from './methods.ts'
 import type { GrpcOptions } from './options.ts'
 import { createGrpcServer } from './server.ts'
@@ -32,9 +31,7 @@ export async function startGrpc(service: InferenceService, options: GrpcOptions)
     const call = new Call(context, stream, headers, forget)
     calls.add(call)
     const { api, method } = methodAt(headers[':path'])
-    const refusal = refusalOf(call, api)
-    if (refusal) call.finish(refusal)
-    else call.start(method)
+    call.start(api, method)
     if (closed) call.shutDown()
   })
   // The sockets are ours, so that both fronts listen alike.

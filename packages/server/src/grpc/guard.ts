@@ -1,11 +1,18 @@
-// Turns a call away by its metadata, before any message is read.
+// Turns a call away by its metadata.
+import type { IncomingHttpHeaders } from 'node:http2'
 import type { Api } from '../access/apis.ts'
 import { denialOf } from '../access/gate.ts'
-import type { Call } from './call.ts'
+import { hostRefusal } from '../access/sites.ts'
+import type { GrpcOptions } from './options.ts'
 import type { Status } from './status.ts'
 
-export function refusalOf({ context, headers }: Call, api: Api): Status | undefined {
-  const { gate } = context.options
+export function authorityRefusal(options: GrpcOptions, headers: IncomingHttpHeaders): Status | undefined {
+  const message = hostRefusal(options, headers[':authority'] ?? headers.host)
+  return message === undefined ? undefined : { code: 'PERMISSION_DENIED', message }
+}
+
+/** The answer changes when a key is revoked, so a call asks again for each of its messages. */
+export function keyRefusal({ gate }: GrpcOptions, headers: IncomingHttpHeaders, api: Api): Status | undefined {
   const denial = gate && denialOf(gate, api, (name) => headers[name]?.toString())
   switch (denial?.kind) {
     case undefined:

@@ -18,7 +18,7 @@ export interface Recipient {
   /** Undefined once the client has closed its side. */
   receive(message: Buffer | undefined): void
   /** The memory budget has no room for a message. */
-  overflow(failure: Failure): void
+  refuse(failure: Failure): void
   /** A message cannot be read. */
   finish(status: Status): void
 }
@@ -181,7 +181,7 @@ export class Inbox {
   #overflow(refusal: Failure): void {
     this.#stream.pause()
     this.#stop()
-    this.#recipient.overflow(refusal)
+    this.#recipient.refuse(refusal)
   }
 
   #fail(status: Status): false {

@@ -7,7 +7,7 @@ import type { Call, Handler } from './call.ts'
 import { FATAL_ERRORS_KEY, headersToForward } from './forwarding.ts'
 import { findModel } from './infer.ts'
 import { SequenceWatch } from './sequences.ts'
-import { SHUTTING_DOWN } from './status.ts'
+import { SHUTTING_DOWN, type Status } from './status.ts'
 import { StreamRequest } from './stream-request.ts'
 
 const REQUEST = grpcSchema().lookupType('inference.ModelInferRequest')
@@ -39,7 +39,7 @@ export class InferStream implements Handler {
   #weight = 0
   #reads = true
   /** Set once the call is to end with its last request. */
-  #ending: { readonly failure?: Failure } | undefined
+  #ending: { readonly failure?: Status } | undefined
   /** Starting a request or releasing a response can bring answers at once. They wait for the loop that is running. */
   #busy = false
 
@@ -70,8 +70,8 @@ export class InferStream implements Handler {
     this.#stopReading(undefined)
   }
 
-  onOverflow(failure: Failure): void {
-    this.#stopReading(failure)
+  onRefusal(status: Status): void {
+    this.#stopReading(status)
   }
 
   /** It reads on, so that each later request is refused by its id. */
@@ -102,7 +102,7 @@ export class InferStream implements Handler {
     request.running = inferWithRegions(this.#call.context, model, decoded, request, this.#call.headers)
   }
 
-  #stopReading(failure: Failure | undefined): void {
+  #stopReading(failure: Status | undefined): void {
     this.#reads = false
     this.#ending = { failure }
     this.#advance()
