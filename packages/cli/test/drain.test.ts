@@ -56,7 +56,7 @@ t.test('a drain is not ready, is live, serves, sends connections away and waits 
     'SERVING, and then NOT_SERVING',
   )
 
-  await sentAway
+  t.match(await sentAway, [0, 2 ** 31 - 1], 'the first GOAWAY refuses no call')
   t.match(await server.logged(/for live sequences/), { sequences: 1 })
   stream.send(ask('echo', 5))
   await stream.has(1)

@@ -26,6 +26,7 @@ export const drainFlags: FlagGroup<DrainFlags> = {
         `then go on for up to this long while a sequence is live (default: ${DEFAULT_SEQUENCES_SECS} with --drain-secs)`,
         seconds,
       ),
+  grpc: (flags) => ({ hasDrain: drainTimes(flags) !== undefined }),
 }
 
 /** Nothing if the flags ask for no drain. */

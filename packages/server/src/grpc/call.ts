@@ -1,4 +1,5 @@
 import { constants, type Http2Session, type IncomingHttpHeaders, type ServerHttp2Stream } from 'node:http2'
+import type { Socket } from 'node:net'
 import { ConsortError, toFailure, type Failure } from '@consort/tensor'
 import type { Api } from '../access/apis.ts'
 import { setDeadline } from './deadline.ts'
@@ -37,6 +38,7 @@ export class Call implements Recipient, Sender {
   /** Whether the client may keep it waiting between messages. */
   isPatient = true
   readonly #stream: ServerHttp2Stream
+  readonly #socket: Socket
   readonly #inbox: Inbox
   readonly #outbox: Outbox
   readonly #onEnd: (call: Call) => void
@@ -45,11 +47,18 @@ export class Call implements Recipient, Sender {
   #deadline: NodeJS.Timeout | undefined
   #state: 'open' | 'finishing' | 'over' = 'open'
 
-  constructor(context: Context, stream: ServerHttp2Stream, headers: IncomingHttpHeaders, onEnd: (call: Call) => void) {
+  constructor(
+    context: Context,
+    stream: ServerHttp2Stream,
+    headers: IncomingHttpHeaders,
+    socket: Socket,
+    onEnd: (call: Call) => void,
+  ) {
     const { memory } = context.service
     this.context = context
     this.headers = headers
     this.#stream = stream
+    this.#socket = socket
     this.#onEnd = onEnd
     this.#inbox = new Inbox(stream, headers['grpc-encoding'], memory, this)
     this.#outbox = new Outbox(stream, memory, this)
@@ -71,8 +80,8 @@ export class Call implements Recipient, Sender {
   }
 
   get peer(): string {
-    const socket = this.session?.socket
-    return socket?.remoteAddress ? `${socket.remoteAddress}:${socket.remotePort}` : 'unknown'
+    const socket = this.#socket
+    return socket.remoteAddress ? `${socket.remoteAddress}:${socket.remotePort}` : 'unknown'
   }
 
   /** What it needs of its client, if anything. This changes whenever the client gets further with it. */

@@ -27,8 +27,8 @@ export async function startGrpc(service: InferenceService, options: GrpcOptions)
     calls.delete(call)
     lingerIfIdle()
   }
-  const server = createGrpcServer(options, (stream, headers) => {
-    const call = new Call(context, stream, headers, forget)
+  const server = createGrpcServer(options, (stream, headers, socket) => {
+    const call = new Call(context, stream, headers, socket, forget)
     calls.add(call)
     const { api, method } = methodAt(headers[':path'])
     call.start(api, method)

@@ -23,15 +23,19 @@ export function keepAlive(session: Http2Session, { keepaliveTimeMs, keepaliveTim
   session.once('close', () => clearTimeout(timer))
 }
 
-export function limitAge(session: Http2Session, { maxConnectionAgeMs, maxConnectionAgeGraceMs }: GrpcOptions): void {
+export function limitAge(
+  session: Http2Session,
+  { maxConnectionAgeMs, maxConnectionAgeGraceMs }: GrpcOptions,
+  retire: () => void,
+): void {
   if (maxConnectionAgeMs === undefined) return
-  const retire = () => {
+  const onAge = () => {
     if (maxConnectionAgeGraceMs !== undefined)
       timer = setTimeout(() => session.destroy(), maxConnectionAgeGraceMs).unref()
-    session.close()
+    retire()
   }
   const ageMs = maxConnectionAgeMs * (1 + AGE_JITTER * (2 * Math.random() - 1))
-  let timer = setTimeout(retire, Math.min(ageMs, LONGEST_TIMER_MS)).unref()
+  let timer = setTimeout(onAge, Math.min(ageMs, LONGEST_TIMER_MS)).unref()
   session.once('close', () => clearTimeout(timer))
 }
 

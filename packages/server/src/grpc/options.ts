@@ -11,6 +11,8 @@ export interface GrpcOptions extends FrontOptions {
   /** When a connection is asked to move on, and how long its calls then have. */
   readonly maxConnectionAgeMs?: number
   readonly maxConnectionAgeGraceMs?: number
+  /** Whether the front's `drain` may be called. */
+  readonly hasDrain?: boolean
 }
 
 export type Context = FrontContext<GrpcOptions>

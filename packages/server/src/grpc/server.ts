@@ -4,8 +4,10 @@ import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerHttp2Session, Serv
 import type { Socket } from 'node:net'
 import { DEFAULT_MAX_STREAMS } from '../limits.ts'
 import { Seats } from '../seats.ts'
+import { GoawayStream } from './goaway.ts'
 import { keepAlive, limitAge, limitIdleness } from './lifetime.ts'
 import type { GrpcOptions } from './options.ts'
+import { limitResets, RESET_OPTIONS } from './resets.ts'
 import { CONTENT_TYPE, toTrailers } from './status.ts'
 
 /** With HTTP/2's default of 64 KiB, a large tensor would wait for many round trips. */
@@ -23,19 +25,25 @@ export interface GrpcServer {
   goAway(): void
 }
 
+interface Connection {
+  readonly socket: Socket
+  /** False while it is past the limit on connections. */
+  isSeated: boolean
+  /** Tells its client to make its next calls on another connection, and closes it after the last one. */
+  retire(): void
+}
+
 export function createGrpcServer(
   options: GrpcOptions,
-  serve: (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => void,
+  serve: (stream: ServerHttp2Stream, headers: IncomingHttpHeaders, socket: Socket) => void,
 ): GrpcServer {
-  const sessions = new Set<ServerHttp2Session>()
+  const connections = new Map<object, Connection>()
   const seats = new Seats(options)
   const noSeat = { ':status': 200, 'content-type': CONTENT_TYPE, ...toTrailers(seats.refusal) }
-  const standing = new WeakMap<object, Socket>()
-  /** The socket that is being accepted, if it has to stand. Its session is made before `accept` returns. */
-  let unseated: Socket | undefined
   let isGoingAway = false
   // Past its own limit on memory Node refuses a connection's calls. Here the memory budget decides.
   const server = createServer({
+    ...RESET_OPTIONS,
     maxSessionMemory: Number.MAX_SAFE_INTEGER,
     maxHeaderListPairs: METADATA.fields,
     settings: {
@@ -44,32 +52,37 @@ export function createGrpcServer(
       maxHeaderListSize: METADATA.bytes,
     },
   })
-  server.on('session', (session) => {
+  const open = (session: ServerHttp2Session, socket: Socket, stream: GoawayStream | undefined): void => {
     if (isGoingAway) return session.close()
-    sessions.add(session.on('close', () => sessions.delete(session)))
+    const retire = () => (stream ? stream.closeGracefully(session) : session.close())
+    connections.set(session, { socket, isSeated: seats.take(socket), retire })
+    session.on('close', () => connections.delete(session))
     session.setLocalWindowSize(CONNECTION_WINDOW_BYTES)
     keepAlive(session, options)
-    limitAge(session, options)
+    limitAge(session, options, retire)
     limitIdleness(session, options, seats)
-    if (unseated) standing.set(session, unseated)
-  })
+    limitResets(session, retire)
+  }
   server.on('sessionError', (err) => options.log.debug({ err }, 'a gRPC connection failed'))
   server.on('stream', (stream, headers) => {
     // A stream that fails also closes, which is what ends its call.
     stream.on('error', ignore)
-    if (stream.closed) return
-    const socket = standing.get(stream.session!)
-    const stands = socket !== undefined && !(seats.retake(socket) && standing.delete(stream.session!))
-    const refusal = refusalOf(headers) ?? (stands && !HEALTH.test(headers[':path']!) ? noSeat : undefined)
+    const connection = connections.get(stream.session!)
+    if (stream.closed || !connection) return
+    const isSeated = (connection.isSeated ||= seats.retake(connection.socket))
+    const refusal = refusalOf(headers) ?? (!isSeated && !HEALTH.test(headers[':path']!) ? noSeat : undefined)
     if (refusal) stream.respond(refusal, { endStream: true })
-    else serve(stream, headers)
-    if (stands) stream.session?.close()
+    else serve(stream, headers, connection.socket)
+    if (!isSeated) stream.session?.close()
   })
-  const retire = () => sessions.forEach((session) => session.close())
+  const retire = () => connections.forEach((connection) => connection.retire())
   return {
     accept(socket) {
-      unseated = seats.take(socket) ? undefined : socket
-      server.emit('connection', socket)
+      const stream = options.hasDrain || options.maxConnectionAgeMs !== undefined ? new GoawayStream(socket) : undefined
+      // Node makes the session before `emit` returns, unless the client's TLS handshake did not choose HTTP/2.
+      const onSession = (session: ServerHttp2Session) => open(session, socket, stream)
+      server.on('session', onSession).emit('connection', stream ?? socket)
+      server.off('session', onSession)
     },
     retire,
     goAway() {
