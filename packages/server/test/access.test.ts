@@ -252,7 +252,8 @@ t.test('the gRPC and metrics ports refuse a foreign host', async (t) => {
   t.same([await scrape('rebound.example.com'), await scrape('consort.prod.svc:8002')], [403, 200])
   const metadata = (host) => grpc.call('ServerMetadata', {}, { ':authority': host })
   t.match(await metadata('rebound.example.com'), /^PERMISSION_DENIED .*--allowed-hosts/)
-  t.match(await metadata('consort.prod.svc:8001'), { name: 'consort' })
+  for (const host of ['consort.prod.svc:8001', '10.0.0.1:8001,10.0.0.2:8001'])
+    t.match(await metadata(host), { name: 'consort' }, host)
 })
 
 t.test('beyond loopback with keys any client may use any name, but a page that is not on https may not', async (t) => {

@@ -7,7 +7,8 @@ import type { GrpcOptions } from './options.ts'
 import type { Status } from './status.ts'
 
 export function authorityRefusal(options: GrpcOptions, headers: IncomingHttpHeaders): Status | undefined {
-  const message = hostRefusal(options, headers[':authority'] ?? headers.host)
+  // For a target that lists addresses, gRPC's C library sends the whole list.
+  const message = hostRefusal(options, (headers[':authority'] ?? headers.host)?.split(',').at(-1))
   return message === undefined ? undefined : { code: 'PERMISSION_DENIED', message }
 }
 
