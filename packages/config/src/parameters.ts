@@ -5,7 +5,7 @@ import { quoteAll, type Report } from './report.ts'
 import { didYouMean } from './suggest.ts'
 
 const FLAGS = new Map(Object.entries({ 1: true, true: true, on: true, 0: false, false: false, off: false }))
-const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i
+const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i
 
 /** A bad value is noted and reads as its default, so that one pass finds every problem. */
 export class Parameters {

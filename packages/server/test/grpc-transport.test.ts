@@ -119,6 +119,19 @@ t.test('a deadline may have any unit', async (t) => {
   t.match(await call('ServerLive', {}, { 'grpc-timeout': 'soon' }), /^INTERNAL .*grpc-timeout.*'soon'/)
 })
 
+t.test('long metadata and names get short answers', async (t) => {
+  const compressing = await openGrpc(t, runtime, { compressionLevel: 1 })
+  const accepted = { 'grpc-accept-encoding': `br${' '.repeat(50_000)}x, gzip` }
+  t.ok((await compressing.call('ModelInfer', echoOf(Buffer.alloc(100_000)), accepted)).wireBytes < 1000)
+  for (const [answer, code] of [
+    [await call('ServerLive', {}, { 'grpc-timeout': `${'1'.repeat(50_000)}S` }), /^INTERNAL/],
+    [await call('Check', { service: ` /${'a'.repeat(9e6)}` }), /^NOT_FOUND/],
+  ]) {
+    t.match(answer, code)
+    t.ok(answer.length < 3000)
+  }
+})
+
 t.test('a deadline stops the work of a client that is not reading', async (t) => {
   const { send, status, stream: wire } = stream({ 'grpc-timeout': '500m' }, { paused: true })
   send(ask('count', Infinity, { parameters: { width: { int64_param: 100_000 } } }))

@@ -55,7 +55,9 @@ export class Outbox {
 
   /** Before the first message. It does nothing for a client that accepts neither coding. */
   compress(acceptEncoding: unknown, level: number): void {
-    const accepted = String(acceptEncoding).split(/\s*,\s*/)
+    const accepted = String(acceptEncoding)
+      .split(',')
+      .map((name) => name.trim())
     const coding = CODINGS.find(({ name }) => accepted.includes(name))
     this.#compression = coding && { coding, level }
   }

@@ -13,6 +13,9 @@ const RESPONSE = grpcSchema().lookupType('grpc.reflection.v1.ServerReflectionRes
 const SERVICES = ['inference.GRPCInferenceService', 'grpc.health.v1.Health', 'grpc.reflection.v1.ServerReflection']
 const NOT_FOUND = { error_response: { error_code: STATUS.NOT_FOUND, error_message: 'the schema has no such thing' } }
 
+/** A look-up takes time by the length of the symbol. The schema's own are far shorter. */
+const MAX_SYMBOL_CHARACTERS = 256
+
 let files: DescribedFile[] | undefined
 
 export const reflect: Method = (call) => ({
@@ -45,6 +48,7 @@ function answer(request: ReflectionRequest): object {
 }
 
 function fileOf(files: readonly DescribedFile[], symbol: string): DescribedFile | undefined {
+  if (symbol.length > MAX_SYMBOL_CHARACTERS) return undefined
   return files.find((file) => symbol.startsWith(`${file.package}.`) && grpcSchema().lookup(`.${symbol}`))
 }
 

@@ -36,7 +36,7 @@ const OK: OutgoingHttpHeaders = { 'grpc-status': '0' }
 export function toTrailers(status: Status | undefined): OutgoingHttpHeaders {
   if (!status) return OK
   // Going through UTF-8 also replaces lone surrogates, on which `encodeURI` would throw.
-  const details = Buffer.from(status.message).toString('utf8', 0, MOST_DETAIL_BYTES)
+  const details = Buffer.from(status.message.slice(0, MOST_DETAIL_BYTES)).toString('utf8', 0, MOST_DETAIL_BYTES)
   const trailers = { 'grpc-status': STATUS[status.code], 'grpc-message': encodeURI(details) }
   // After a shutdown the retry goes to another server, which has no need of a pause.
   const shouldWait = status.code === 'UNAVAILABLE' && !status.message.endsWith(SHUTTING_DOWN.message)
