@@ -10,6 +10,7 @@ import type { CoordinatorOperations, WorkerOperations } from '../protocol/operat
 import type { JobHandle, JobResult, JobStep, Work, WorkerLink } from './contracts.ts'
 import type { Environment } from './environment.ts'
 import { RemoteJob, type JobContext } from './job.ts'
+import { LineRate } from './lines.ts'
 import { ScriptCalls } from './script-calls.ts'
 
 /** What a connection needs of its worker's process. */
@@ -41,7 +42,13 @@ export class Connection implements WorkerLink, JobContext {
   constructor(fd: number, modules: readonly string[], environment: Environment, process: ConnectionOwner) {
     const { arena } = environment.file
     const lease: CoordinatorOperations['lease'] = ({ job, byteLength }) => this.#find(job).growLease(byteLength)
-    const handlers = { ...process.handlers, lease }
+    const rate = new LineRate()
+    const log: CoordinatorOperations['log'] = (entry) => {
+      dispatch(process.handlers, 'log', entry as never)
+      const pauseMs = rate.pauseMsAfter(String(entry.message))
+      if (pauseMs > 0) this.#channel.pause(pauseMs)
+    }
+    const handlers = { ...process.handlers, lease, log }
     const channel = (this.#channel = new Channel(fd, 'coordinator', {
       onFrame: (frame) => this.#receive(frame),
       onRequest: (operation, args) => dispatch(handlers, operation, args),

@@ -30,6 +30,7 @@ export class Channel<Operations> implements Requester<Operations> {
   readonly #requests = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>()
   #lastRequest = 0
   #holds = 0
+  #pauseTimer: NodeJS.Timeout | undefined
   #isDeaf = false
   #closedBecause: string | undefined
 
@@ -47,11 +48,21 @@ export class Channel<Operations> implements Requester<Operations> {
 
   /** An idle worker does not keep the coordinator's process alive. Each hold is to be released. */
   hold(): void {
+    this.#pauseTimer?.ref()
     if (this.#holds++ === 0 && !this.#socket.destroyed) this.#socket.ref()
   }
 
   release(): void {
     if (--this.#holds === 0 && !this.#isWorker && !this.#socket.destroyed) this.#socket.unref()
+  }
+
+  /** Reads nothing for so long, after the bytes that have been read already. A later call replaces the time. */
+  pause(ms: number): void {
+    clearTimeout(this.#pauseTimer)
+    this.#socket.pause()
+    this.#pauseTimer = setTimeout(() => this.#socket.resume(), ms)
+    // A paused socket does not keep the process alive, so the timer does so in its place.
+    if (this.#holds === 0) this.#pauseTimer.unref()
   }
 
   /** Nothing is written before `flush`. */
