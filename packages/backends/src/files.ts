@@ -29,6 +29,6 @@ export async function readLines(file: string): Promise<string[]> {
   const bytes = await readRealFile(file)
   const text = decodeText(bytes)
   const at = text.includes('\0') ? text.indexOf('\0') : undecodedAt(text, bytes)
-  if (at !== -1) throw new Error(`${file} is not UTF-8 or UTF-16 at ${lineAndColumn(text, at)}; save it as UTF-8`)
+  if (at !== -1) throw new Error(`${file} is not UTF-8 at ${lineAndColumn(text, at)}; save it as UTF-8`)
   return text.split(/\r\n|\r|\n/)
 }

@@ -132,6 +132,7 @@ t.test('JSON bodies', async (t) => {
       ['{"a": None}', /column 7: .*json.dumps/],
       ['{"a":\u00a01}', /column 6: .*non-breaking/],
       [Buffer.from('{"é": 1}', 'latin1'), /not valid UTF-8.* at line 1, column 3/],
+      [SAVED['utf16.le']('{}'), /not valid UTF-8 at line 1, column 1/],
       [utf16('{"a": 1}'), /failed to parse the JSON at line 1, column 2/],
     ]) {
       t.match(await post(route, wrong), { error: says })

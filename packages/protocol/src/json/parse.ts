@@ -1,6 +1,7 @@
 // KServe's JSON goes past the standard in two ways: integers are exact to 64 bits, and NaN and the infinities are bare.
+import { isUtf8 } from 'node:buffer'
 import { invalidArgument } from '@consort/tensor'
-import { decodeText, lineAndColumn, undecodedAt } from '../text.ts'
+import { lineAndColumn, REPLACEMENT_CHARACTER } from '../text.ts'
 import { MAX_CONTAINERS, MAX_DEPTH, scanJson } from './scanner.ts'
 
 /**
@@ -25,11 +26,11 @@ export function parseJsonWithUniqueKeys(bytes: Buffer): unknown {
   return scanJson(textOf(bytes), true)
 }
 
+/** A body is UTF-8, and may start with a byte-order mark. */
 function textOf(bytes: Buffer): string {
-  const text = decodeText(bytes)
-  const at = undecodedAt(text, bytes)
-  if (at === -1) return text
-  throw invalidArgument(`the JSON is not valid UTF-8 or UTF-16 at ${lineAndColumn(text, at)}; send it as UTF-8`)
+  const text = bytes.toString('utf8', bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0)
+  if (isUtf8(bytes)) return text
+  throw invalidArgument(`the JSON is not valid UTF-8 at ${lineAndColumn(text, text.indexOf(REPLACEMENT_CHARACTER))}`)
 }
 
 /** `JSON.parse` has no limits of its own. Brackets inside strings count too, which at worst costs a scan. */
