@@ -9,11 +9,11 @@ const SLOW = [
   /^scripts\/test\/(docs-|downloads|examples|fuzz|generate|manifests|rolling-restart)/,
   /^packages\/backends\/test\/(cuda-install|environment|python-package)\./,
   /^packages\/cli\/test\/(access|bench|check|debug-tensors|discretion|doctor|drain|extensions|grpc|help|infer)\./,
-  /^packages\/cli\/test\/(platforms|processes|remote|saved-files|serve|tracing)\./,
+  /^packages\/cli\/test\/(log|platforms|processes|remote|saved-files|serve|tracing)\./,
   /^packages\/console\/test\/console\./,
   /^packages\/runtime\/test\/(built-in-(image|tokenizer)|cache|control|control-poll|inner-tensors|.*-streams)\./,
   /^packages\/runtime\/test\/(python|scripting|sequence-ensembles|sequences|streams-.*)\./,
-  /^packages\/server\/test\/(access|grpc-transport|limits|remote-.*)\./,
+  /^packages\/server\/test\/(access|grpc-rollout|grpc-transport|limits|remote-.*)\./,
   /^packages\/server\/test\/(connections|ensemble-.*|event-stream|grpc-sequences|grpc-stream|triton-client)\./,
 ]
 

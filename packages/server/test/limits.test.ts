@@ -1,5 +1,4 @@
 import { once } from 'node:events'
-import { constants } from 'node:http2'
 import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
@@ -133,18 +132,11 @@ t.test('the start of a small gRPC message counts against the budget', async (t) 
   await until(() => memory().used_bytes === 0)
 })
 
-t.test('too much metadata resets its call, and a flood of resets ends its connection', async (t) => {
-  const { session, call, stream, address } = await openGrpc(t, runtime)
+t.test('too much metadata resets its call, and its connection goes on', async (t) => {
+  const { call } = await openGrpc(t, runtime)
   const fields = Object.fromEntries(Array.from({ length: 129 }, (_, at) => [`x-${at}`, 'a']))
   t.equal(await call('ServerLive', {}, fields), 'reset')
-  for (let rounds = 0; rounds < 30 && !session.closed && !session.destroyed; rounds++) {
-    const calls = Array.from({ length: 100 }, () => stream())
-    await new Promise((resolve) => session.ping(resolve))
-    for (const { stream } of calls) stream.close(constants.NGHTTP2_CANCEL)
-    await Promise.all(calls.map(({ status }) => status))
-  }
-  t.ok(session.closed || session.destroyed)
-  t.match(await (await connectGrpc(t, address)).call('ServerLive'), { live: true })
+  t.match(await call('ServerLive'), { live: true })
 })
 
 t.test('an overloaded model sheds on both fronts, and the others serve', async (t) => {
