@@ -16,8 +16,8 @@ export interface Target {
 export const LONGEST_INPUT_BYTES = 16 * 1024
 /** Above all the garbage that V8 lets pile up between two minor collections. */
 const MOST_GROWTH_BYTES = 64 * 2 ** 20
-/** A target reads its input several times, and writes it again. */
-const GROWTH_PER_BYTE = 64
+/** A target reads its input several times, and the parser of configs takes dozens of bytes for each of a string. */
+const GROWTH_PER_BYTE = 256
 
 /** `assert` with no message parses its caller's source to make one, which can take minutes. */
 export function check(holds: unknown, message = 'an invariant is broken'): asserts holds {

@@ -1,6 +1,7 @@
 // The ports that the flags ask for.
 import type { InferenceService } from '@consort/runtime'
 import {
+  DescriptorAllowance,
   exposureWarning,
   isPortTaken,
   startGrpc,
@@ -15,6 +16,7 @@ import { DEFAULT_HTTP_PORT } from './flags/http.ts'
 import { optionsFor, type ServeFlags } from './flags/index.ts'
 import { DEFAULT_METRICS_PORT } from './flags/metrics.ts'
 import type { ServerLog } from './log/index.ts'
+import { mostOpenFiles } from './open-files.ts'
 
 const LOOPBACK = ['127.0.0.1', '::1']
 
@@ -28,6 +30,7 @@ export async function startFronts(
   defaultGrpcPort = DEFAULT_GRPC_PORT,
   defaultMetricsPort = DEFAULT_METRICS_PORT,
 ): Promise<Map<string, Front>> {
+  const allowance = new DescriptorAllowance(mostOpenFiles())
   const at = (host: string | undefined, port: number): FrontOptions => ({
     hosts: host === undefined || host === 'localhost' ? LOOPBACK : [host],
     port,
@@ -37,6 +40,7 @@ export async function startFronts(
     stallTimeoutMs: flags.stallTimeoutSecs * 1000,
     log,
     logControl: log,
+    allowance,
     ...optionsFor('front', flags),
   })
   const fronts = new Map<string, Front>()

@@ -22,6 +22,8 @@ import { METADATA } from '../../server/dist/grpc/server.js'
 import { MOST_REQUESTS } from '../../server/dist/grpc/stream.js'
 import { MAX_HEADERS, MAX_PIPELINED } from '../../server/dist/http/connection.js'
 import { DEFAULT_MAX_CONNECTIONS, DRIP, HEAD_TIMEOUT_MS, IDLE_TIMEOUT_MS } from '../../server/dist/limits.js'
+import { MAX_CONTROL_BODY_BYTES, MAX_CONTROL_DECODED_BYTES } from '../../server/dist/limits.js'
+import { MAX_LOAD_PARAMETERS } from '../../protocol/dist/http/load.js'
 import { MOST_CONNECTIONS } from '../../server/dist/metrics/front.js'
 import { MOST_STANDING } from '../../server/dist/seats.js'
 import { addServeFlags } from '../dist/flags/index.js'
@@ -40,6 +42,9 @@ t.test('the table of limits has the values of the code', async (t) => {
     "An HTTP body's JSON": size(flags.httpMaxInputSize),
     'A gRPC message': 'Half of the budget, and 2 GiB',
     'What a gRPC message decodes to': size(MOST_DECODED_BYTES),
+    'The body of an HTTP call': size(MAX_CONTROL_BODY_BYTES),
+    'What any other gRPC call': size(MAX_CONTROL_DECODED_BYTES),
+    'Parameters of a load': count(MAX_LOAD_PARAMETERS),
     "An HTTP request's path": size(maxHeaderSize),
     'Headers of an HTTP request': count(MAX_HEADERS),
     "A gRPC call's metadata": size(METADATA.bytes),

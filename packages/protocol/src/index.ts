@@ -19,6 +19,7 @@ export {
 export * from './http/events.ts'
 export * from './http/generate.ts'
 export type { Reserve } from './http/read-data.ts'
+export { decodeLoadBody, FILE_PARAMETER } from './http/load.ts'
 export type { RawTarget } from './http/raw.ts'
 export * from './http/request.ts'
 export { toText, type Write } from './http/write-data.ts'

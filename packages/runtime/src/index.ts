@@ -1,5 +1,6 @@
 export { SCHEDULER_LIMITS } from '@consort/scheduler'
 export { Consort } from './api/consort.ts'
+export { systemClock } from './clock.ts'
 export { releaseStored, type EncodedResponse } from './codec/codecs.ts'
 export {
   decodeRequest,

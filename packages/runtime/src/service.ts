@@ -136,7 +136,7 @@ export interface InferenceService {
   /** The GPUs that the server may use. */
   readonly gpuUuids: readonly string[]
   readonly memory: MemoryAccount
-  readonly codecs: Pick<Codecs, 'decodeBody' | 'decodeMessage' | 'encode'>
+  readonly codecs: Pick<Codecs, 'decodeBody' | 'decodeMessage' | 'decodeLoad' | 'encode' | 'largeFrame'>
   readonly tracing: TraceControl
   /** Whether every model that should be loaded is, and is ready. */
   allModelsReady(): Promise<boolean>

@@ -6,19 +6,21 @@ export interface TransformedListener<Result> extends Omit<InferListener, 'onResp
   onResponse(response: HeldResponse, final: boolean, result: Result): void
 }
 
+type Transform<Result> = (response: HeldResponse, final: boolean) => Result | Promise<Result>
+
 /** Makes something of each response, perhaps on another thread, and keeps the order. If that fails, so does the request. */
 export class ResponseTransform<Result> implements InferListener {
   readonly timesItsReader: boolean
   readonly pacesItsClient: boolean
   running: Cancellable | undefined
   readonly #listener: TransformedListener<Result>
-  readonly #transform: (response: HeldResponse) => Result | Promise<Result>
+  readonly #transform: Transform<Result>
   /** What the listener has yet to hear, oldest first. The producer's window bounds it. */
   readonly #queue: (() => Promise<void> | void)[] = []
   #isBusy = false
   #hasFailed = false
 
-  constructor(listener: TransformedListener<Result>, transform: (response: HeldResponse) => Result | Promise<Result>) {
+  constructor(listener: TransformedListener<Result>, transform: Transform<Result>) {
     this.timesItsReader = listener.timesItsReader ?? false
     this.pacesItsClient = listener.pacesItsClient ?? false
     this.#listener = listener
@@ -48,7 +50,7 @@ export class ResponseTransform<Result> implements InferListener {
     if (this.#hasFailed) return response.release()
     let result: Result | Promise<Result>
     try {
-      result = this.#transform(response)
+      result = this.#transform(response, final)
     } catch (error) {
       return this.#abort(response, error)
     }

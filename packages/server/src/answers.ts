@@ -35,7 +35,7 @@ export async function isServerReady({ service, options }: FrontContext): Promise
 
 /** Text that is no version makes a path that does not exist, but a field that is wrong. */
 export function parseVersion(text: string, code: 'NOT_FOUND' | 'INVALID_ARG' = 'NOT_FOUND'): number {
-  if (/^\d+$/.test(text)) return Number(text)
+  if (/^\d{1,20}$/.test(text)) return Number(text)
   throw new ConsortError(code, `there is no model version '${text}': a version is a whole number`)
 }
 

@@ -3,6 +3,7 @@ import type { InferenceService } from '@consort/runtime'
 import type { Logger } from '@consort/tensor'
 import type { Tls } from './access/certificate.ts'
 import type { Gate } from './access/gate.ts'
+import type { DescriptorAllowance } from './allowance.ts'
 import type { HeaderFilter } from './forwarding.ts'
 import type { Address } from './listen.ts'
 import type { LogControl } from './settings/log.ts'
@@ -29,6 +30,8 @@ export interface FrontOptions {
   readonly stallTimeoutMs: number
   /** On this port. Past it, only questions of health are answered. */
   readonly maxConnections?: number
+  /** Shared by all ports. Without it, descriptors are taken to be plenty. */
+  readonly allowance?: DescriptorAllowance
   /** Without it, clients cannot use shared memory. */
   readonly sharedMemory?: SharedMemory
   /** Whether a load call may bring code. */

@@ -1,9 +1,8 @@
 // The repository calls, whose parameters mean the same on both fronts.
+import { FILE_PARAMETER } from '@consort/protocol'
 import type { IndexRow } from '@consort/runtime'
 import { invalidArgument } from '@consort/tensor'
 import type { FrontContext } from './front.ts'
-
-const FILE = 'file:'
 
 type Parameters = readonly (readonly [key: string, value: unknown])[]
 
@@ -12,23 +11,17 @@ export async function modelIndex({ service }: FrontContext, onlyReady = false): 
   return rows.map((row) => (row.reason === undefined ? row : { ...row, reason: service.redact(row.reason) }))
 }
 
-/** `toBytes` gives a file's content, or undefined for a value of the wrong kind. */
-export function loadModel(
-  { service, options }: FrontContext,
-  name: string,
-  parameters: Parameters,
-  toBytes: (value: unknown) => Uint8Array | undefined,
-): Promise<void> {
+export function loadModel({ service, options }: FrontContext, name: string, parameters: Parameters): Promise<void> {
   let config: string | undefined
   const files: [string, Uint8Array][] = []
   for (const [key, value] of parameters) {
     if (key === 'config') {
       if (typeof value !== 'string') throw invalidArgument("load parameter 'config' must be a string that holds JSON")
       config = value || undefined
-    } else if (key.startsWith(FILE)) {
-      const bytes = toBytes(value)
-      if (!bytes) throw invalidArgument(`load parameter '${key}' must be bytes, which over HTTP is a string of base64`)
-      files.push([key.slice(FILE.length), bytes])
+    } else if (key.startsWith(FILE_PARAMETER)) {
+      if (!(value instanceof Uint8Array))
+        throw invalidArgument(`load parameter '${key}' must be bytes, which over HTTP is a string of base64`)
+      files.push([key.slice(FILE_PARAMETER.length), value])
     } else {
       throw invalidArgument(`unrecognized load parameter '${key}'; there are 'config' and 'file:VERSION/NAME'`)
     }

@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net'
 import type { Failure } from '@consort/tensor'
+import { DescriptorAllowance } from './allowance.ts'
 import type { FrontOptions } from './front.ts'
 import { DEFAULT_MAX_CONNECTIONS } from './limits.ts'
 
@@ -12,23 +13,33 @@ const WARN_EVERY_MS = 60_000
  * anything else is refused. The one that has stood longest makes way for the next, so a probe always gets in.
  */
 export class Seats {
-  /** For what a standing connection asks. */
-  readonly refusal: Failure
+  readonly #allowance: DescriptorAllowance
   readonly #limit: number
   readonly #log: FrontOptions['log']
   readonly #standing = new Set<Socket>()
   #taken = 0
   #warnedMs = -Infinity
 
-  constructor({ maxConnections = DEFAULT_MAX_CONNECTIONS, log }: FrontOptions) {
+  constructor({
+    maxConnections = DEFAULT_MAX_CONNECTIONS,
+    allowance = new DescriptorAllowance(Infinity),
+    log,
+  }: FrontOptions) {
+    this.#allowance = allowance
     this.#limit = maxConnections
     this.#log = log
-    const message = `this port has its limit of ${maxConnections} connections (--max-connections)`
-    this.refusal = { code: 'UNAVAILABLE', message }
+  }
+
+  /** For what a standing connection asks. */
+  get refusal(): Failure {
+    const message = this.#allowance.isSpent
+      ? `the server has its limit of ${this.#allowance.limit} connections, which is half of ulimit -n`
+      : `this port has its limit of ${this.#limit} connections (--max-connections)`
+    return { code: 'UNAVAILABLE', message }
   }
 
   get isFull(): boolean {
-    return this.#taken >= this.#limit
+    return this.#taken >= this.#limit || this.#allowance.isSpent
   }
 
   /** False if it has to stand. Either way it leaves by closing. */
@@ -39,6 +50,7 @@ export class Seats {
     }
     this.#taken++
     socket.once('close', () => this.#taken--)
+    this.#allowance.take(socket)
     return true
   }
 
@@ -50,7 +62,7 @@ export class Seats {
   #stand(socket: Socket): void {
     const standing = this.#standing
     standing.add(socket.once('close', () => standing.delete(socket)))
-    if (standing.size > MOST_STANDING) {
+    if (standing.size > this.#allowance.spare(MOST_STANDING)) {
       const [oldest] = standing
       standing.delete(oldest!.destroy())
     }

@@ -11,7 +11,7 @@ import { denialOf } from '../dist/access/gate.js'
 import { hostRefusal, pageRefusal } from '../dist/access/sites.js'
 import { certify } from './certificates.ts'
 import { ask, MODELS, openGrpc } from './grpc-support.ts'
-import { FRONT_OPTIONS, serveHttp } from './support.ts'
+import { echo, FRONT_OPTIONS, serveHttp } from './support.ts'
 
 const keysOf = (...keys) => ({ current: new Secrets(keys) })
 const bearer = (key) => (key ? { authorization: `Bearer ${key}` } : {})
@@ -194,6 +194,16 @@ t.test('a revoked key starts nothing more on the gRPC calls that it has open', a
   t.same(stream.lines(), ['held1 1 final'], 'what was admitted is answered first')
 })
 
+t.test('nor does it start an HTTP request whose body was still arriving', async (t) => {
+  const inference = keysOf('old')
+  const socket = (await serveHttp(t, { echo }, { gate: { keys: { inference } } })).connect()
+  const fields = 'Host: a\r\nAuthorization: Bearer old\r\nExpect: 100-continue\r\nContent-Length: 2'
+  socket.write(`POST /v2/models/echo/generate HTTP/1.1\r\n${fields}\r\n\r\n`)
+  await once(socket, 'readable')
+  inference.current = new Secrets(['new'])
+  t.match(String(Buffer.concat(await socket.end('{}').toArray())), /^HTTP\/1.1 100 .*HTTP\/1.1 401 /s)
+})
+
 t.test('a loopback listener answers only to hosts that cannot be rebound', async (t) => {
   const good =
     'localhost:1 LocalHost. a.localhost localhost.localdomain host.docker.internal:1 10.0.0.1:80 [::1]:8 [::ffff:1.2.3.4] my_upstream models.example.com:443 a.corp.example'
@@ -273,7 +283,7 @@ t.test('CORS', async (t) => {
   )
   t.match(
     String(await once(socket, 'data')),
-    /^HTTP\/1.1 200 .*Allow-Headers: authorization\r.*Allow-Origin: https:..app/s,
+    /^HTTP\/1.1 200 .*Allow-Origin: https:..app.*Allow-Headers: authorization\r/s,
   )
   for (const [status, end, key] of [
     [401, 'generate'],

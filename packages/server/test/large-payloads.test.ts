@@ -2,7 +2,8 @@
 import { once } from 'node:events'
 import { gunzipSync } from 'node:zlib'
 import t from 'tap'
-import { javascript, tensor, until } from '../../runtime/test/support.ts'
+import { ensemble, javascript, step, tensor, until } from '../../runtime/test/support.ts'
+import { openGrpc } from './grpc-support.ts'
 import { binaryRequest, echo, serveHttp } from './support.ts'
 
 const COUNT = 200_000
@@ -20,7 +21,26 @@ const counting = javascript(
   'let count = 0\nexport const execute = () => ({ Y: { shape: [1], data: Int32Array.of(++count) } })',
   { maxBatchSize: 0, inputs: [tensor('X', 'INT32', [-1])], outputs: [tensor('Y', 'INT32', [1])] },
 )
-const { call, client, connect, memory } = await serveHttp(t, { echo, sizes, counting })
+const port = (name) => [tensor(name, 'INT32', [-1])]
+const adding = (amount, spec = {}) =>
+  javascript(
+    `export const execute = ({ inputs: { X } }) => ({ Y: { ...X, data: X.data.map((x) => x + ${amount}) } })`,
+    {
+      maxBatchSize: 2,
+      inputs: port('X'),
+      outputs: port('Y'),
+      ...spec,
+    },
+  )
+const chosen = ensemble([step('plus1', 'X', 'Y', { when: 'odd' }), step('plus2', 'X', 'Y', { unless: 'odd' })], {
+  inputs: [...port('X'), tensor('odd', 'BOOL', [1])],
+  outputs: port('Y'),
+})
+const cached = adding(3, { extra: 'response_cache { enable: true }' })
+const models = { echo, sizes, counting, plus1: adding(1), plus2: adding(2), chosen, cached }
+const { call, client, connect, memory, runtime, statistics } = await serveHttp(t, models, {
+  runtime: { responseCacheSize: 32 << 20 },
+})
 const infer = (body, headers?) => call('/v2/models/echo/infer', JSON.stringify(body), headers)
 
 t.test('JSON goes in and out for every kind of data', async (t) => {
@@ -114,4 +134,89 @@ t.test('clients that leave at any point leave nothing behind', async (t) => {
   await Promise.all(Array.from({ length: 24 }, leave))
   t.equal((await infer({ inputs: [input('INT32', numbers)] })).status, 200)
   await until(() => memory().used_bytes === 0 && memory().arena_blocks === 0)
+})
+
+t.test('large rows are chosen, split, joined and merged', async (t) => {
+  const odd = [true, false, true, false, true, false, true, false]
+  const data = Int32Array.from({ length: 8 * COUNT }, (_, at) => at)
+  const { outputs } = await client.infer('chosen', {
+    X: { shape: [8, COUNT], data },
+    odd: { datatype: 'BOOL', shape: [8, 1], data: odd },
+  })
+  t.ok(outputs.Y.data.every((y, at) => y === at + (odd[Math.floor(at / COUNT)] ? 1 : 2)))
+  t.same(outputs.Y.shape, [8, COUNT])
+})
+
+t.test('a large input is found in the cache only by all of its bytes', async (t) => {
+  const ask = async (last) => {
+    const X = { shape: [1, 3 * COUNT], data: new Int32Array(3 * COUNT).fill(last, -1) }
+    return (await client.infer('cached', { X })).outputs.Y.data.at(-1)
+  }
+  t.same([await ask(1), await ask(2), await ask(1)], [4, 5, 4])
+  t.equal(statistics('cached').inference_stats.cache_hit.count, 1)
+})
+
+t.test('gRPC takes large messages, raw or typed, and a stream keeps their order', async (t) => {
+  const grpc = await openGrpc(t, runtime)
+  const bytes = Buffer.alloc(5 << 20, 'a pattern of odd length')
+  const raw = { inputs: [{ name: 'UINT8', datatype: 'UINT8', shape: [bytes.length] }], raw_input_contents: [bytes] }
+  const typed = { inputs: [{ name: 'UINT8', datatype: 'UINT8', shape: [COUNT], contents: { uint_contents: numbers } }] }
+  t.ok((await grpc.call('ModelInfer', { model_name: 'echo', ...raw })).raw_output_contents[0].equals(bytes))
+  t.ok(
+    (await grpc.call('ModelInfer', { model_name: 'echo', ...typed })).raw_output_contents[0].equals(
+      Buffer.from(numbers),
+    ),
+  )
+
+  const stream = grpc.stream()
+  const wrong = { ...raw, raw_input_contents: [bytes, bytes] }
+  for (const [id, fields] of Object.entries({ raw, small: {}, wrong, typed }))
+    stream.send({ model_name: 'echo', id, ...fields })
+  stream.stream.end()
+  t.match(await stream.status, /^OK/)
+  t.same(
+    stream.messages.map(
+      ({
+        error_message,
+        infer_response: {
+          id,
+          raw_output_contents: [output],
+        },
+      }) => [id, error_message || output?.length],
+    ),
+    [
+      ['raw', bytes.length],
+      ['small', undefined],
+      ['wrong', 'raw_input_contents has 2 entries for 1 inputs'],
+      ['typed', COUNT],
+    ],
+  )
+  await until(() => memory().used_bytes === 0 && memory().arena_blocks === 0)
+})
+
+t.test('a long string in any field gets a short answer', async (t) => {
+  const grpc = await openGrpc(t, runtime)
+  const long = ` /${'a'.repeat(9 << 20)}`
+  const tensor = { name: 'INT8', datatype: 'INT8', shape: [0] }
+  const fields = (string) => [
+    { id: long },
+    { parameters: { [long]: string('') } },
+    { parameters: { a: string(long) } },
+    { parameters: { sequence_id: string(long) } },
+    { parameters: { priority: string(long) } },
+    { inputs: [{ ...tensor, name: long, data: [] }] },
+    { inputs: [{ ...tensor, datatype: long }] },
+    { inputs: [{ ...tensor, parameters: { shared_memory_region: string(long) } }] },
+    { outputs: [{ name: long }] },
+  ]
+  const isShort = (answer) => typeof answer === 'string' && answer.length < 40_000
+  for (const body of fields((text) => text)) t.ok(isShort((await infer({ inputs: [], ...body })).json().error))
+  for (const body of [...fields((string_param) => ({ string_param })), { model_name: long }, { model_version: long }]) {
+    t.ok(isShort(await grpc.call('ModelInfer', { model_name: 'echo', ...body })))
+    const stream = grpc.stream()
+    stream.send({ model_name: 'echo', ...body })
+    stream.stream.end()
+    await stream.status
+    t.ok(isShort(stream.messages[0].error_message))
+  }
 })

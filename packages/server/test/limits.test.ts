@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
-import { startHttp, startMetrics } from '@consort/server'
+import { DescriptorAllowance, startHttp, startMetrics } from '@consort/server'
 import { gate, javascript, recordingLog, until } from '../../runtime/test/support.ts'
 import { MOST_STANDING } from '../dist/seats.js'
 import { ask, connectGrpc, MODELS, openGrpc } from './grpc-support.ts'
@@ -94,6 +94,25 @@ t.test('a full gRPC port does the same', async (t) => {
   t.match(await late.call('ModelInfer', ask('add', 1)), /^UNAVAILABLE .*--max-connections/)
   await closed
   t.match(await seated.call('ModelInfer', ask('add', 1)), { id: 'add1' })
+})
+
+t.test('ports share one allowance of descriptors', async (t) => {
+  const allowance = new DescriptorAllowance(2)
+  const [grpc, port] = [await openGrpc(t, runtime, { allowance }), await open(t, startHttp, { allowance })]
+  t.match(await dial(t, port, get('/v2')).all, /^HTTP\/1.1 503.*limit of 1 connections, which is half of ulimit -n/s)
+  t.match(await dial(t, port, get('/v2/health/live')).all, /^HTTP\/1.1 200/)
+  grpc.session.close()
+  await until(async () => (await dial(t, port, get('/v2', 'Connection: close\r\n')).all).startsWith('HTTP/1.1 200'))
+})
+
+t.test('calls other than inference have small bodies', async (t) => {
+  const parameters = Object.fromEntries(Array.from({ length: 20_000 }, (_, at) => [`p${at}`, {}]))
+  const errorOf = async (path) => (await call(`/v2/repository/${path}`, JSON.stringify({ parameters }))).json().error
+  t.equal(await errorOf('index'), 'the body of this route may have 131072 bytes')
+  t.equal(await errorOf('models/add/load'), 'there are 20000 load parameters, and the limit is 16384')
+  const more = Object.fromEntries(Array.from({ length: 40_000 }, (_, at) => [`p${at}`, {}]))
+  const grpc = await openGrpc(t, runtime)
+  t.match(await grpc.call('RepositoryModelLoad', { parameters: more }), /^INVALID_ARGUMENT .*too many values/)
 })
 
 t.test('a full port closes its idle connections', async (t) => {

@@ -51,9 +51,14 @@ export function invalidArgument(message: string): ConsortError {
   return new ConsortError('INVALID_ARG', message)
 }
 
+/** It never throws, whatever a model has thrown, since last-resort handlers use it. */
 export function messageOf(thrown: unknown): string {
-  const message = (thrown as { message?: unknown } | undefined)?.message ?? thrown
-  return typeof message === 'string' ? message : inspect(message)
+  try {
+    const message = (thrown as { message?: unknown } | undefined)?.message ?? thrown
+    return typeof message === 'string' ? message : inspect(message)
+  } catch {
+    return 'an error whose message cannot be read'
+  }
 }
 
 /** Anything that was not thrown on purpose is INTERNAL. */

@@ -1,6 +1,6 @@
 // The real coordinator's end of a worker's socket, under a scheduler that only checks what it is given.
 import assert from 'node:assert'
-import { closeSync, writeSync } from 'node:fs'
+import { Socket } from 'node:net'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { ControlRequest } from '../../../packages/backends/dist/definition.js'
 import { CustomMetrics } from '../../../packages/backends/dist/python/custom-metrics.js'
@@ -21,6 +21,7 @@ export const OFFSETS = { python: [64, 1152, 2240], thread: [16384, 16448, 16576]
 export type WorkerKind = keyof typeof OFFSETS
 
 const ARENA_BYTES = 2 ** 19
+const MAX_TURNS = 200
 const FULL = { code: 'UNAVAILABLE', message: 'full' } as const
 const OUTPUTS = [
   { name: 'y', datatype: 'FP32', dims: [2, 1], reshape: [2] },
@@ -78,14 +79,16 @@ export class Coordinator {
 
   /** Gives whether the worker may go on. It is then ended, and nothing of it may be left. */
   async receive(frames: Buffer): Promise<boolean> {
+    const socket = new Socket({ fd: this.#sockets[1], readable: false }).on('error', () => {})
     for (const chunk of [...chunksOf(frames), Buffer.of(), Buffer.of()]) {
-      writeSync(this.#sockets[1], chunk)
-      await nextTurn()
+      socket.write(chunk)
+      // A long chunk takes many turns, and a coordinator that has stopped reading never takes it.
+      for (let turns = 0; turns === 0 || (socket.writableLength > 0 && turns < MAX_TURNS); turns++) await nextTurn()
     }
     const exposition = formatMetrics(this.#metrics.read())
     this.#services.end()
     this.#connection.end('it was fuzzed')
-    closeSync(this.#sockets[1])
+    socket.destroy()
     await nextTurn()
     if (this.#rejection instanceof assert.AssertionError) throw this.#rejection
     for (const line of exposition.split('\n')) assert.match(line, METRIC_LINE)

@@ -1,13 +1,10 @@
 import { SCHEDULER_LIMITS, SMALLEST_BUDGET_BYTES } from '@consort/runtime'
 import { DEFAULT_MAX_CONNECTIONS, DEFAULT_MAX_STREAMS } from '@consort/server'
-import { mostOpenFiles } from '../open-files.ts'
 import { byteSize, integer } from '../values.ts'
 import type { FlagGroup } from './group.ts'
 
 const seconds = (least: number) => integer(least, 2_000_000)
 const count = integer(1, 2 ** 31 - 1)
-/** With no descriptor left, a probe could not be accepted, nor a model loaded. */
-const SHARE_OF_FILES = 0.6
 
 export interface LimitFlags {
   readonly memoryBudget?: number
@@ -53,9 +50,7 @@ export const limitFlags: FlagGroup<LimitFlags> = {
     maxFanOut: flags.maxFanOut,
     maxSequenceBacklog: flags.maxSequenceBacklog,
   }),
-  front: ({ maxConnections }) => ({
-    maxConnections: maxConnections ?? Math.min(DEFAULT_MAX_CONNECTIONS, Math.floor(mostOpenFiles() * SHARE_OF_FILES)),
-  }),
+  front: ({ maxConnections = DEFAULT_MAX_CONNECTIONS }) => ({ maxConnections }),
   http: (flags) => ({ maxHeaderBytes: flags.httpMaxHeaderSize }),
   grpc: (flags) => ({ maxStreams: flags.grpcMaxConcurrentStreams }),
 }

@@ -17,9 +17,9 @@ const LONG_BYTES = 64
 const NUMBER_BYTES = 8
 
 /** Fields of bytes are views of `bytes`. Throws INVALID_ARG. */
-export function decodeMessage<Message>(type: protobuf.Type, bytes: Buffer): Message {
+export function decodeMessage<Message>(type: protobuf.Type, bytes: Buffer, limitBytes = MOST_DECODED_BYTES): Message {
   try {
-    if (bytes.length * OBJECT_BYTES > MOST_DECODED_BYTES && decodedBytes(type, bytes) > MOST_DECODED_BYTES) {
+    if (bytes.length * OBJECT_BYTES > limitBytes && decodedBytes(type, bytes, limitBytes) > limitBytes) {
       throw invalidArgument(`the ${type.name} has too many values to decode; send large tensors in raw_input_contents`)
     }
     return type.decode(bytes) as Message
@@ -35,11 +35,11 @@ export function fromLong(long: Long): number | bigint {
 }
 
 /** Roughly what decoding would allocate. It stops counting once that is too much. */
-function decodedBytes(type: protobuf.Type, bytes: Uint8Array): number {
+function decodedBytes(type: protobuf.Type, bytes: Uint8Array, limitBytes: number): number {
   const { Reader, Type, types } = protobufjs()
   const reader = Reader.create(bytes)
   let total = 0
-  while (reader.pos < reader.len && total <= MOST_DECODED_BYTES) {
+  while (reader.pos < reader.len && total <= limitBytes) {
     const tag = reader.uint32()
     const field = type.fieldsById[tag >>> 3]
     const elementBytes = field && field.type in types.long ? LONG_BYTES : NUMBER_BYTES
@@ -50,7 +50,7 @@ function decodedBytes(type: protobuf.Type, bytes: Uint8Array): number {
     }
     const content = reader.bytes()
     total += OBJECT_BYTES
-    if (field.resolvedType instanceof Type && !field.map) total += decodedBytes(field.resolvedType, content)
+    if (field.resolvedType instanceof Type && !field.map) total += decodedBytes(field.resolvedType, content, limitBytes)
     else if (field.type in types.packed) total += mostElements(field.type, content.length) * elementBytes
   }
   return total

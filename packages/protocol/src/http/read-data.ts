@@ -14,7 +14,6 @@ import { mistyped } from '../values.ts'
 /** Is told the size of a tensor that is about to be allocated, and throws to refuse it. */
 export type Reserve = (subject: string, byteLength: number) => void
 
-const LONE_SURROGATE = /\p{Surrogate}/u
 const LENGTH_PREFIX_BYTES = 4
 
 /** FP16 and BF16 have no agreed spelling in JSON. */
@@ -54,7 +53,7 @@ function flatten(nested: readonly unknown[], flat: unknown[]): unknown[] {
 function readStrings(subject: string, elements: readonly unknown[], reserve: Reserve | undefined): Buffer {
   let byteLength = 0
   elements.forEach((element, index) => {
-    if (typeof element !== 'string' || LONE_SURROGATE.test(element)) throw cannotHold(subject, 'BYTES', elements, index)
+    if (typeof element !== 'string' || !element.isWellFormed()) throw cannotHold(subject, 'BYTES', elements, index)
     byteLength += LENGTH_PREFIX_BYTES + Buffer.byteLength(element)
   })
   reserve?.(subject, byteLength)

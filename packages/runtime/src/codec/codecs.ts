@@ -10,7 +10,7 @@ import { Block, toFailure, totalLength, type Arena, type EncodedTensor, type Fai
 import { classify } from '../classify.ts'
 import { INLINE_BYTES, isLargeResponse, writeResponse, type EncodedRequest, type ResponseFormat } from './formats.ts'
 import { CodecPool } from './pool.ts'
-import type { Allocated } from './tasks.ts'
+import type { Allocated, Tasks } from './tasks.ts'
 
 export interface EncodedResponse {
   readonly json: string | readonly Uint8Array[]
@@ -62,13 +62,21 @@ export class Codecs implements Offload {
     how: ResponseFormat,
     isWanted: () => boolean,
   ): EncodedResponse | Promise<EncodedResponse> {
-    if (isLargeResponse(response, how)) {
-      const { id, modelName, modelVersion, parameters, outputs } = response
-      return this.#pool.run('encode', [{ id, modelName, modelVersion, parameters, outputs }, how], { isWanted })
-    }
+    if (isLargeResponse(response, how)) return this.#pool.run('encode', [plain(response), how], { isWanted })
     let json = ''
     const binary = writeResponse(response, how, (piece) => (json += piece))
     return { json, binary }
+  }
+
+  /** Its gRPC frame, or nothing if it is small enough to encode in place. Only a stream's response has `final`. */
+  largeFrame(response: InferResponse, final?: boolean): Promise<Buffer> | undefined {
+    const byteLength = response.outputs.reduce((sum, { bytes }) => sum + bytes.length, 0)
+    return byteLength > INLINE_BYTES.copied ? this.#pool.run('frame', [plain(response), final]) : undefined
+  }
+
+  /** Takes over the chunks. */
+  decodeLoad(chunks: readonly Buffer[]): Promise<ReturnType<Tasks['decodeLoad']>> {
+    return this.#pool.run('decodeLoad', [chunks])
   }
 
   /** The tensor must stay valid until this settles. */
@@ -112,6 +120,11 @@ export class Codecs implements Offload {
       this.#budget.recheck()
     })
   }
+}
+
+/** Without what cannot cross to a thread. */
+function plain({ id, modelName, modelVersion, parameters, outputs }: InferResponse): InferResponse {
+  return { id, modelName, modelVersion, parameters, outputs }
 }
 
 /** For a request that a codec thread has decoded, once `infer` has had it or never will. */

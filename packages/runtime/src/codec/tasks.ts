@@ -1,5 +1,6 @@
 // What a codec thread does: the work on a payload that is too large for the coordinator's own thread.
-import { decodeRequestMessage, type InferRequest, type InferResponse, type RequestInput } from '@consort/protocol'
+import { decodeLoadBody, decodeRequestMessage, encodeResponseMessage, encodeStreamResponse } from '@consort/protocol'
+import type { InferRequest, InferResponse, RequestInput } from '@consort/protocol'
 import { checkRequestOptions, digestOf } from '@consort/scheduler'
 import { ConsortError, copyParts, countStrings, totalLength, type Allocator } from '@consort/tensor'
 import { classify } from '../classify.ts'
@@ -37,6 +38,11 @@ export const tasksWith = (allocator: Allocator) => ({
     return { json: [...json, Buffer.from(text)], binary }
   },
 
+  frame(response: InferResponse, final: boolean | undefined): Buffer {
+    return final === undefined ? encodeResponseMessage(response) : encodeStreamResponse(response, final)
+  },
+
+  decodeLoad: decodeLoadBody,
   classify,
 
   digest: digestOf,

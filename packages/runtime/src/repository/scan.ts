@@ -107,7 +107,7 @@ export class Repositories {
 
 /** Whether a folder of this name, directly in a repository, can be a model. */
 export function isModelName(name: string): boolean {
-  return /^[^./\\\0][^/\\\0]*$/.test(name) && !NEVER_MODELS.includes(name)
+  return /^[^./\\\0][^/\\\0]{0,254}$/.test(name) && !NEVER_MODELS.includes(name)
 }
 
 /** macOS and Windows find the folder `resnet` as `ResNet` too, which would then be loaded as a second model. */

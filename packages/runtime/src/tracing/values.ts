@@ -23,7 +23,7 @@ export function parseTraceLevels(field: string, values: readonly unknown[]): Tra
 }
 
 export function parseTraceNumber(field: string, value: unknown, least: number): number {
-  const number = typeof value === 'string' && /^-?\d+$/.test(value) ? Number(value) : value
+  const number = typeof value === 'string' && /^-?\d{1,20}$/.test(value) ? Number(value) : value
   if (typeof number === 'number' && Number.isInteger(number) && number >= least && number <= LARGEST) return number
   throw invalidArgument(`${field} must be a whole number from ${least} to ${LARGEST}`)
 }

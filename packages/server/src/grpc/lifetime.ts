@@ -1,6 +1,6 @@
 // How long a connection lives.
 import type { Http2Session } from 'node:http2'
-import { HEAD_TIMEOUT_MS, IDLE_TIMEOUT_MS, lookPeriodMs } from '../limits.ts'
+import { expireIn, HEAD_TIMEOUT_MS, IDLE_TIMEOUT_MS, lookPeriodMs } from '../limits.ts'
 import type { Seats } from '../seats.ts'
 import { LONGEST_TIMER_MS } from './deadline.ts'
 import type { GrpcOptions } from './options.ts'
@@ -13,14 +13,14 @@ export function keepAlive(session: Http2Session, { keepaliveTimeMs, keepaliveTim
   if (keepaliveTimeMs === undefined) return
   const ping = () => {
     if (session.closed || session.destroyed) return
-    if (keepaliveTimeoutMs !== undefined) timer = setTimeout(() => session.destroy(), keepaliveTimeoutMs).unref()
+    if (keepaliveTimeoutMs !== undefined) timer = expireIn(keepaliveTimeoutMs, () => session.destroy())
     session.ping((error) => {
-      clearTimeout(timer)
-      if (!error) timer = setTimeout(ping, keepaliveTimeMs).unref()
+      timer.cancel()
+      if (!error) timer = expireIn(keepaliveTimeMs, ping)
     })
   }
-  let timer = setTimeout(ping, keepaliveTimeMs).unref()
-  session.once('close', () => clearTimeout(timer))
+  let timer = expireIn(keepaliveTimeMs, ping)
+  session.once('close', () => timer.cancel())
 }
 
 export function limitAge(

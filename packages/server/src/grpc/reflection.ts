@@ -1,5 +1,6 @@
 // Server reflection. @grpc/reflection would answer without waiting for its client to read, and could not be told to end.
 import { decodeMessage, describeGrpcSchema, encodeFrame, grpcSchema, type DescribedFile } from '@consort/protocol'
+import { MAX_CONTROL_DECODED_BYTES } from '../limits.ts'
 import type { Method } from './call.ts'
 import { SHUTTING_DOWN, STATUS } from './status.ts'
 
@@ -20,7 +21,7 @@ let files: DescribedFile[] | undefined
 
 export const reflect: Method = (call) => ({
   onMessage(bytes) {
-    const request = decodeMessage<ReflectionRequest>(REQUEST, bytes)
+    const request = decodeMessage<ReflectionRequest>(REQUEST, bytes, MAX_CONTROL_DECODED_BYTES)
     call.send(encodeFrame(RESPONSE, { valid_host: request.host, original_request: request, ...answer(request) }))
   },
   onWritten: () => call.hasRoom && call.read(),

@@ -12,8 +12,7 @@ interface Request {
 export const REPOSITORY_QUERIES: Readonly<Record<string, Query<Request>>> = {
   RepositoryIndex: async (context, request) => ({ models: await modelIndex(context, checked(request).ready) }),
   async RepositoryModelLoad(context, request) {
-    const toBytes = (value: unknown) => (value instanceof Uint8Array ? value : undefined)
-    await loadModel(context, checked(request).model_name, parametersOf(request), toBytes)
+    await loadModel(context, checked(request).model_name, parametersOf(request))
     return {}
   },
   async RepositoryModelUnload(context, request) {

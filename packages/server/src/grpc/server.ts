@@ -39,7 +39,7 @@ export function createGrpcServer(
 ): GrpcServer {
   const connections = new Map<object, Connection>()
   const seats = new Seats(options)
-  const noSeat = { ':status': 200, 'content-type': CONTENT_TYPE, ...toTrailers(seats.refusal) }
+  const noSeat = () => ({ ':status': 200, 'content-type': CONTENT_TYPE, ...toTrailers(seats.refusal) })
   let isGoingAway = false
   // Past its own limit on memory Node refuses a connection's calls. Here the memory budget decides.
   const server = createServer({
@@ -70,7 +70,7 @@ export function createGrpcServer(
     const connection = connections.get(stream.session!)
     if (stream.closed || !connection) return
     const isSeated = (connection.isSeated ||= seats.retake(connection.socket))
-    const refusal = refusalOf(headers) ?? (!isSeated && !HEALTH.test(headers[':path']!) ? noSeat : undefined)
+    const refusal = refusalOf(headers) ?? (!isSeated && !HEALTH.test(headers[':path']!) ? noSeat() : undefined)
     if (refusal) stream.respond(refusal, { endStream: true })
     else serve(stream, headers, connection.socket)
     if (!isSeated) stream.session?.close()

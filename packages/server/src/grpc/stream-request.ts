@@ -1,5 +1,5 @@
 import { encodeStreamError, encodeStreamResponse, EXPLAIN } from '@consort/protocol'
-import type { Cancellable, HeldResponse, InferListener } from '@consort/runtime'
+import type { Cancellable, HeldResponse, TransformedListener } from '@consort/runtime'
 import type { Failure } from '@consort/tensor'
 
 /** What a request weighs besides its bytes, so that empty ones cannot pile up. */
@@ -8,13 +8,15 @@ const FIXED_BYTES = 2048
 /** Something to tell the client. A response stays unreleased until it is told, which is what pauses its producer. */
 export interface Answer {
   readonly response?: HeldResponse
+  /** Set for a large response, which a codec thread has encoded. */
+  readonly frame?: Buffer | undefined
   readonly error: Failure | undefined
   /** Undefined for the refusal of a request that never started. */
   readonly final: boolean | undefined
 }
 
 /** One request of a stream, from when it is read until its last answer is sent. */
-export class StreamRequest implements InferListener {
+export class StreamRequest implements TransformedListener<Buffer | undefined> {
   readonly timesItsReader = true
   readonly pacesItsClient = true
   id = ''
@@ -36,8 +38,8 @@ export class StreamRequest implements InferListener {
     this.#onAnswer = onAnswer
   }
 
-  onResponse(response: HeldResponse, final: boolean): void {
-    this.#add({ response, error: response.error, final })
+  onResponse(response: HeldResponse, final: boolean, frame: Buffer | undefined): void {
+    this.#add({ response, frame, error: response.error, final })
   }
 
   onFailure(error: Failure): void {
@@ -46,10 +48,10 @@ export class StreamRequest implements InferListener {
   }
 
   /** Undefined for an answer that the client does not hear of. */
-  encode({ response, error, final }: Answer): Buffer | undefined {
+  encode({ response, frame, error, final }: Answer): Buffer | undefined {
     if (error) return encodeStreamError(this.id, this.modelName, error.message, final, error.explain)
     if (response!.flagsOnly && this.isDecoupled && !this.wantsEmptyFinal) return undefined
-    return encodeStreamResponse(response!, final!)
+    return frame ?? encodeStreamResponse(response!, final!)
   }
 
   /** Cancels first, so that the releases let its producer make nothing more. */

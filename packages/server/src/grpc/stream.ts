@@ -1,16 +1,15 @@
 // ModelStreamInfer: many requests on one call.
-import { decodeMessage, fromRequestMessage, grpcSchema, type InferRequestMessage } from '@consort/protocol'
-import type { Failure } from '@consort/tensor'
+import type { DecodedRequestMessage } from '@consort/protocol'
+import { ResponseTransform } from '@consort/runtime'
+import { ConsortError, type Failure } from '@consort/tensor'
 import { withHeaders, type Header } from '../forwarding.ts'
 import { inferWithRegions } from '../shared-memory/infer.ts'
 import type { Call, Handler } from './call.ts'
 import { FATAL_ERRORS_KEY, headersToForward } from './forwarding.ts'
-import { findModel } from './infer.ts'
+import { decodeRequest, findModel } from './infer.ts'
 import { SequenceWatch } from './sequences.ts'
 import { SHUTTING_DOWN, type Status } from './status.ts'
 import { StreamRequest } from './stream-request.ts'
-
-const REQUEST = grpcSchema().lookupType('inference.ModelInferRequest')
 
 /** A stream is full with this many requests whose last answer is not yet sent, */
 export const MOST_REQUESTS = 1024
@@ -38,6 +37,8 @@ export class InferStream implements Handler {
   readonly #due = new Set<StreamRequest>()
   #weight = 0
   #reads = true
+  /** The next message is not read meanwhile, so that requests start in their order. */
+  #isDecoding = false
   /** Set once the call is to end with its last request. */
   #ending: { readonly failure?: Status } | undefined
   /** Starting a request or releasing a response can bring answers at once. They wait for the loop that is running. */
@@ -54,16 +55,18 @@ export class InferStream implements Handler {
     const request = new StreamRequest(bytes.length, this.#onAnswer)
     this.#requests.add(request)
     this.#weight += request.weight
-    this.#busy = true
-    try {
-      this.#start(request, decodeMessage(REQUEST, bytes))
-    } catch (error) {
-      request.onFailure(this.#call.failureOf(error))
+    this.#isDecoding = true
+    const start = (message: DecodedRequestMessage): void => {
+      this.#busy = true
+      this.#start(request, message)
     }
-    if (!request.isDecoupled) this.#line.push(request)
-    this.#markIfDue(request)
-    this.#busy = false
-    this.#advance()
+    decodeRequest(this.#call, bytes, start, (failure) => {
+      if (failure) request.onFailure(failure)
+      if (!request.isDecoupled) this.#line.push(request)
+      this.#markIfDue(request)
+      this.#busy = this.#isDecoding = false
+      this.#advance()
+    })
   }
 
   onHalfClose(): void {
@@ -91,15 +94,20 @@ export class InferStream implements Handler {
     for (const request of requests) request.abandon()
   }
 
-  #start(request: StreamRequest, message: InferRequestMessage): void {
+  #start(request: StreamRequest, message: DecodedRequestMessage): void {
+    const { context, headers } = this.#call
     request.id = message.id
     request.modelName = message.model_name
-    const model = findModel(this.#call.context, message.model_name, message.model_version)
+    const model = findModel(context, message.model_name, message.model_version)
     request.isDecoupled = model.config.decoupled
-    const decoded = withHeaders(fromRequestMessage(message), this.#headers)
+    if (!message.request) throw new ConsortError(message.failure.code, message.failure.message)
+    const decoded = withHeaders(message.request, this.#headers)
     request.wantsEmptyFinal = decoded.wantsEmptyFinal
     request.onFirstAnswer = decoded.sequence && this.#sequences.note(message.model_name, decoded.sequence)
-    request.running = inferWithRegions(this.#call.context, model, decoded, request, this.#call.headers)
+    const encoder = new ResponseTransform(request, (response, final) =>
+      context.service.codecs.largeFrame(response, final),
+    )
+    request.running = encoder.running = inferWithRegions(context, model, decoded, encoder, headers)
   }
 
   #stopReading(failure: Status | undefined): void {
@@ -132,7 +140,7 @@ export class InferStream implements Handler {
 
     const share = this.#weight / call.context.service.memory.limitBytes
     if (this.#ending && this.#requests.size === 0) return call.finish(this.#ending.failure)
-    if (!this.#reads || !call.open) return
+    if (!this.#reads || this.#isDecoding || !call.open) return
     if (this.#requests.size < MOST_REQUESTS && share < FULL_SHARE) return call.read()
     // With no room, it is the client's turn to move.
     if (!this.#sequences.needsReading || !call.hasRoom) return

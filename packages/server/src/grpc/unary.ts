@@ -1,15 +1,21 @@
 // Calls that bring one request.
 import { decodeMessage, encodeFrame, grpcSchema } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
+import { MAX_CONTROL_DECODED_BYTES } from '../limits.ts'
 import type { Call, Handler, Method } from './call.ts'
 import type { Context } from './options.ts'
 
 /** What to do for a call that has its request and is not yet over. */
 type Answering = Pick<Handler, 'onDrain' | 'onShutdown' | 'onEnd'>
 
-/** `answer` gets the decoded request, once the client has said that it is the only one. */
+/** `answer` gets the decoded request. */
 export function oneRequest<Request>(typeName: string, answer: (call: Call, request: Request) => Answering): Method {
   const type = grpcSchema().lookupType(typeName)
+  return oneMessage((call, bytes) => answer(call, decodeMessage<Request>(type, bytes, MAX_CONTROL_DECODED_BYTES)))
+}
+
+/** `answer` gets the message, once the client has said that it is the only one. */
+export function oneMessage(answer: (call: Call, bytes: Buffer) => Answering): Method {
   return (call) => {
     const { memory } = call.context.service
     let message: Buffer | undefined
@@ -31,7 +37,7 @@ export function oneRequest<Request>(typeName: string, answer: (call: Call, reque
       onHalfClose() {
         const bytes = take()
         if (!bytes) throw invalidArgument('the call takes one request, and got none')
-        answering = answer(call, decodeMessage<Request>(type, bytes))
+        answering = answer(call, bytes)
       },
       onDrain: () => answering?.onDrain?.(),
       onShutdown: () => answering?.onShutdown?.(),

@@ -4,7 +4,7 @@ import { DRIP, DRIPPED, HEAD_TIMEOUT_MS, IDLE_TIMEOUT_MS, lookPeriodMs } from '.
 import type { Seats } from '../seats.ts'
 import type { AcceptPriority } from './accept-priority.ts'
 import { Exchange } from './exchange.ts'
-import { Guard } from './guard.ts'
+import { Guard, isEntitled } from './guard.ts'
 import { closeIfClientLeft } from './half-close.ts'
 import type { Context } from './options.ts'
 import { route } from './routes.ts'
@@ -133,6 +133,9 @@ export class Connection {
       if (exchange.expectation && exchange.expectation !== '100-continue')
         exchange.sendJson({ error: 'only 100-continue can be expected' }, 417)
       else route(exchange)
+      // Before the route's own listener, which starts the request.
+      if (this.#context.options.gate?.keys)
+        exchange.request.prependListener('end', () => exchange.open && isEntitled(exchange))
     } catch (error) {
       exchange.failWith(error)
     }

@@ -166,6 +166,13 @@ export class Exchange {
     this.send(status, fields, stringifyJson(value))
   }
 
+  /** Answers with JSON, or with an empty body if `answer` gives nothing. */
+  sendLater(answer: Promise<unknown>): void {
+    answer
+      .then((value) => (value ? this.sendJson(value) : this.send(200)))
+      .catch((error: unknown) => this.failWith(error))
+  }
+
   fail({ code, message, explain }: Failure): void {
     const retry = (code === 'UNAVAILABLE' || code === 'NOT_FOUND') && this.retry
     this.sendJson(

@@ -1,6 +1,6 @@
 // Turns a request away by its head, before any of its body is read.
 import { JSON_LENGTH_HEADER } from '@consort/protocol'
-import { denialOf, type Gate } from '../access/gate.ts'
+import { denialOf } from '../access/gate.ts'
 import { hostRefusal, pageRefusal } from '../access/sites.ts'
 import { JSON_TYPE, type Exchange } from './exchange.ts'
 import type { HttpOptions } from './options.ts'
@@ -29,8 +29,7 @@ export class Guard {
       this.#acceptedHost = host
     }
     if ((origin !== undefined || fetchSite !== undefined) && !this.#admitsPage(exchange)) return false
-    const { gate } = this.#options
-    return !gate || isEntitled(exchange, gate)
+    return isEntitled(exchange)
   }
 
   #admitsPage(exchange: Exchange): boolean {
@@ -52,8 +51,10 @@ export class Guard {
   }
 }
 
-function isEntitled(exchange: Exchange, gate: Gate): boolean {
-  const denial = denialOf(gate, apiOf(exchange.url), (name) => exchange.header(name))
+/** If not, it has been answered. The answer changes when a key is revoked, so it is asked again after the body. */
+export function isEntitled(exchange: Exchange): boolean {
+  const { gate } = exchange.context.options
+  const denial = gate && denialOf(gate, apiOf(exchange.url), (name) => exchange.header(name))
   switch (denial?.kind) {
     case undefined:
       return true

@@ -1,8 +1,9 @@
 // Gathers a request's body, within the size limit and the memory budget.
-import { checkInputSize, parseJsonLength, type IncomingBody } from '@consort/protocol'
+import { checkInputSize, isRecord, parseJson, parseJsonLength, type IncomingBody } from '@consort/protocol'
 import { freeChunks } from '@consort/runtime'
-import { invalidArgument, privateCopy } from '@consort/tensor'
+import { invalidArgument, privateCopy, totalLength } from '@consort/tensor'
 import type { Coding } from '../codings.ts'
+import { MAX_CONTROL_BODY_BYTES } from '../limits.ts'
 import { createInflater, requestCoding } from './compression.ts'
 import type { Exchange, Receiver } from './exchange.ts'
 
@@ -11,6 +12,8 @@ const CHUNK_OVERHEAD_BYTES = 512
 /** The time to move chunks to a thread grows with the square of their number, so they are merged as they arrive. */
 const MAX_LOOSE_CHUNKS = 64
 const MERGED_CHUNK_BYTES = 128 * 1024
+
+export type JsonFields = Readonly<Record<string, unknown>>
 
 /** `then` is called only for a whole body. Any failure, one that `then` throws too, answers the exchange. */
 export function receiveBody(exchange: Exchange, then: (body: IncomingBody) => void): void {
@@ -33,6 +36,18 @@ export function receiveJson(exchange: Exchange, then: (chunks: Buffer[]) => void
     throw invalidArgument(`Content-Encoding '${coding}' is not supported on this route, which takes plain JSON`)
   }
   gather(exchange, exchange.context.options.maxInputBytes, then)
+}
+
+/** For a route whose body is a small JSON object, or empty. */
+export function receiveFields(exchange: Exchange, then: (fields: JsonFields) => void): void {
+  receiveJson(exchange, (chunks) => {
+    if (totalLength(chunks) > MAX_CONTROL_BODY_BYTES) {
+      throw invalidArgument(`the body of this route may have ${MAX_CONTROL_BODY_BYTES} bytes`)
+    }
+    const fields = chunks.length === 0 ? {} : parseJson(Buffer.concat(chunks))
+    if (!isRecord(fields)) throw invalidArgument('the body must be a JSON object')
+    then(fields)
+  })
 }
 
 /** Node has checked it. A chunked body has 0. */

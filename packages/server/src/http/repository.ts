@@ -1,54 +1,31 @@
-import { isRecord, parseJson } from '@consort/protocol'
-import { invalidArgument, messageOf } from '@consort/tensor'
+import { isLargeRequest } from '@consort/runtime'
+import { decodeLoadBody, isRecord } from '@consort/protocol'
+import { invalidArgument } from '@consort/tensor'
 import { loadModel, modelIndex, unloadModel } from '../repository.ts'
 import type { Exchange } from './exchange.ts'
-import { receiveJson } from './receive.ts'
-
-type Fields = Readonly<Record<string, unknown>>
+import { receiveFields, receiveJson } from './receive.ts'
 
 export function repositoryIndex(exchange: Exchange): void {
-  answer(exchange, ({ ready = false }) => {
+  receiveFields(exchange, ({ ready = false }) => {
     if (typeof ready !== 'boolean') throw invalidArgument("'ready' must be a boolean")
-    return modelIndex(exchange.context, ready)
+    exchange.sendLater(modelIndex(exchange.context, ready))
   })
 }
 
 export function repositoryLoad(exchange: Exchange, name: string): void {
-  answer(exchange, (body) => loadModel(exchange.context, name, parametersOf(body), fromBase64))
+  const { context } = exchange
+  const load = async (chunks: Buffer[]): Promise<void> => {
+    const isLarge = isLargeRequest({ chunks, jsonLength: undefined })
+    const parameters = isLarge ? await context.service.codecs.decodeLoad(chunks) : decodeLoadBody(chunks)
+    await loadModel(context, name, parameters)
+  }
+  receiveJson(exchange, (chunks) => exchange.sendLater(load(chunks)))
 }
 
 export function repositoryUnload(exchange: Exchange, name: string): void {
-  answer(exchange, (body) => unloadModel(exchange.context, name, parametersOf(body)))
-}
-
-/** The body may be empty, and so is the answer if `act` gives nothing. */
-function answer(exchange: Exchange, act: (body: Fields) => Promise<unknown>): void {
-  receiveJson(exchange, (chunks) => {
-    act(readBody(Buffer.concat(chunks))).then(
-      (value) => (value ? exchange.sendJson(value) : exchange.send(200)),
-      (error: unknown) => exchange.failWith(error),
-    )
+  receiveFields(exchange, (body) => {
+    const parameters = body.parameters ?? {}
+    if (!isRecord(parameters)) throw invalidArgument("'parameters' must be an object")
+    exchange.sendLater(unloadModel(exchange.context, name, Object.entries(parameters)))
   })
-}
-
-function readBody(bytes: Buffer): Fields {
-  try {
-    return bytes.length === 0 ? {} : fieldsOf(parseJson(bytes), 'it')
-  } catch (error) {
-    throw invalidArgument(`failed to parse the request's JSON: ${messageOf(error)}`)
-  }
-}
-
-function parametersOf({ parameters }: Fields): [string, unknown][] {
-  return Object.entries(fieldsOf(parameters ?? {}, "'parameters'"))
-}
-
-function fieldsOf(value: unknown, subject: string): Fields {
-  if (isRecord(value)) return value
-  throw invalidArgument(`${subject} must be an object`)
-}
-
-/** Node's decoder skips what it cannot read. */
-function fromBase64(value: unknown): Buffer | undefined {
-  return typeof value === 'string' && !/[^\w+/=\s-]/.test(value) ? Buffer.from(value, 'base64') : undefined
 }

@@ -63,15 +63,7 @@ function json<Arguments>(api: Api, read: (context: Context, target: Arguments) =
 }
 
 function laterJson(api: Api, read: (context: Context) => Promise<unknown>): Route<undefined> {
-  return {
-    api,
-    method: 'GET',
-    handle: (exchange) =>
-      void read(exchange.context).then(
-        (value) => exchange.sendJson(value),
-        (error: unknown) => exchange.failWith(error),
-      ),
-  }
+  return { api, method: 'GET', handle: (exchange) => exchange.sendLater(read(exchange.context)) }
 }
 
 /** KServe answers a question of health with the status alone. */

@@ -1,8 +1,7 @@
 // The routes under /v2/systemsharedmemory and /v2/cudasharedmemory.
-import { parseJson } from '@consort/protocol'
 import { CUDA, SYSTEM } from '../shared-memory/calls.ts'
 import type { Exchange } from './exchange.ts'
-import { receiveJson } from './receive.ts'
+import { receiveFields } from './receive.ts'
 import { decodeName, type Route } from './routes.ts'
 
 const PATH = /^\/v2\/(system|cuda)sharedmemory(?:\/region\/([^/]+))?\/(status|register|unregister)$/
@@ -20,8 +19,8 @@ export function sharedMemoryRoute(path: string): Route<undefined> | undefined {
     }
   }
   const handle = (exchange: Exchange): void =>
-    receiveJson(exchange, (chunks) => {
-      if (action === 'register') calls.register(exchange.context, name, parseJson(Buffer.concat(chunks)))
+    receiveFields(exchange, (fields) => {
+      if (action === 'register') calls.register(exchange.context, name, fields)
       else calls.unregister(exchange.context, name)
       exchange.send(200)
     })

@@ -43,7 +43,7 @@ export async function startMetrics(service: InferenceService, options: MetricsOp
         else response.writeHead(500).end()
       })
     })
-    server.maxConnections = MOST_CONNECTIONS
+    server.maxConnections = options.allowance?.spare(MOST_CONNECTIONS) ?? MOST_CONNECTIONS
     return server.setTimeout(options.stallTimeoutMs)
   }
   const servers = await listenOnAll(create, hosts, port, log)
