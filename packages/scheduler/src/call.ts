@@ -19,8 +19,8 @@ export interface Servable {
   readonly chainable: Backend | undefined
   /** Whether it, and each of its steps, can serve. It takes a promise only where a model's own code has a say. */
   isReady(): boolean | Promise<boolean>
-  /** The stateful models that a call for these outputs reaches, each once. */
-  statefulFor(outputs: readonly number[]): readonly Sequences[]
+  /** The stateful models that these outputs need, each once. With no list, all: a call of a sequence reaches those. */
+  statefulFor(outputs?: readonly number[]): readonly Sequences[]
   /** For an ensemble, the version that each step means at present. */
   stepModels?(): readonly (Servable | undefined)[]
   /** How many calls of so many rows it takes at once to keep its instances' batches full. Absent means one. */
@@ -92,6 +92,8 @@ export interface Caller {
   respond(response: Response): void
   /** Comes as soon as the outcome is known, while work may still be running. */
   fail(failure: CallFailure): void
+  /** The call leaves its model's queue without having run. */
+  dropped?(): void
   /** The model's execution is over, though the call's stream may go on. */
   leftInstance?(): void
   /** Nothing of the call is queued or running any more. */

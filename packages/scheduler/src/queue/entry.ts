@@ -98,6 +98,7 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
   /** Ends a call that no worker is reading. */
   drop(failure: CallFailure, nowUs: number): void {
     releaseAll(this.inputs)
+    this.call.caller.dropped?.()
     this.fail(failure, nowUs)
     this.#end()
   }

@@ -63,15 +63,18 @@ export class SequenceCall implements Submitted, Guest {
   }
 
   run({ instance, row }: Slot): void {
-    const { config, context, initialStates, stateOutputs, instances } = this.#model
+    const { config, context, initialStates, stateOutputs, instances, sequences } = this.#model
     const call = this.#call
     const sequence = this.#sequence!
+    if (sequence.needsStart && !this.#flags.start) return this.fail(sequences.mustStart(sequence.id))
+    sequence.needsStart = false
     if (this.#flags.start) releaseAll(sequence.state.splice(0))
     let added: TensorList
     try {
       const state = initialStates.map((initial, at) => sequence.state[at] ?? initial)
       added = storeAll([...controlsFor(config, this.#flags), ...state], context.arena)
     } catch (error) {
+      this.#dropped()
       return this.fail(toFailure(error))
     }
     const seated: SeatedCall = {
@@ -87,6 +90,7 @@ export class SequenceCall implements Submitted, Guest {
         reader: call.caller.reader,
         respond: (response) => call.caller.respond(this.#keepState(response)),
         fail: (failure) => call.caller.fail(failure),
+        dropped: () => this.#dropped(),
         leftInstance: () => this.#leftInstance(),
         end: () => this.#end('succeeded'),
       },
@@ -145,6 +149,11 @@ export class SequenceCall implements Submitted, Guest {
     this.#sequence = sequence
     this.#flags = { ...flags, start: sequence.addCall(this, flags) }
     sequence.advance()
+  }
+
+  /** A model that has not seen START may still hold the state of the slot's previous sequence. */
+  #dropped(): void {
+    if (this.#flags.start) this.#sequence!.needsStart = true
   }
 
   /** A stream may stay open for the whole sequence. Only state that it has yet to write is worth waiting for. */

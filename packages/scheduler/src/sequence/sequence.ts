@@ -32,6 +32,8 @@ export class Sequence implements Dependent {
   isOpen = true
   /** Whether a call has reached it. */
   isStarted = false
+  /** Whether its latest START failed before the model ran it. Calls are then refused until the next START. */
+  needsStart = false
   /** Why calls are refused, if they are. */
   refusal: Failure | undefined
   slot: Slot | undefined
@@ -191,6 +193,7 @@ export class Sequence implements Dependent {
       first.booking.review()
     }
     if (this.#running || this.#calls.size > 0) return
+    if (this.needsStart && this.#turns.size === 0) this.isOpen = false
     if (this.refusal || (!this.isOpen && this.#turns.size === 0)) this.#leave()
     else if (this.#holds.size === 0) this.#idleTimer = this.#owner.whenIdleTooLong(() => this.close())
   }
