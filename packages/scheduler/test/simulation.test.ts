@@ -16,12 +16,14 @@ const EVENTS = [
     'one-shot outputs',
     'one-shot outputs of nested streams',
     'one-shot outputs with no item',
+    'stateful steps that no output needs',
   ],
 ]
 
 t.test('random servers keep the promises', async (t) => {
   const tally = {}
-  // The last is rare: the oldest request needs something from one that is paused for memory.
-  for (const seed of [...Array(SEEDS).keys(), 10342]) simulate(scheduler, seed, tally)
+  // Two are rare: 602 has one-shot outputs of nested streams, and in 10342 the oldest request needs something from
+  // one that is paused for memory.
+  for (const seed of [...Array(SEEDS).keys(), 602, 10342]) simulate(scheduler, seed, tally)
   for (const event of EVENTS) t.ok(tally[event] >= 10, `they meet ${event}: ${tally[event]} times`)
 })

@@ -1,11 +1,11 @@
 import type { Plan } from '../plan.ts'
 import { reach } from './dag.ts'
 
-/** The part of a plan that some outputs need. They are given as indices of the config's outputs. */
-export function prunePlan(plan: Plan, outputs: readonly number[]): Plan {
+/** The part of a plan that some outputs need, given as indices of the config's, and that `keptSlots` need. */
+export function prunePlan(plan: Plan, outputs: readonly number[], keptSlots: readonly number[] = []): Plan {
   const outputSlots = plan.outputSlots.map((slot, index) => (outputs.includes(index) ? slot : -1))
   const needs = needsOfSlots(plan)
-  const needed = reach(outputSlots, (slot) => needs.get(slot) ?? [])
+  const needed = reach([...outputSlots, ...keptSlots], (slot) => needs.get(slot) ?? [])
   const merges = plan.merges.filter(({ output }) => needed.has(output))
   const steps = plan.steps
     .map((step) => ({ ...step, outputs: step.outputs.filter(({ slot }) => needed.has(slot)) }))

@@ -60,8 +60,9 @@ export class Ensemble implements Servable, RunHost {
     return allReady([...models].map((model) => model?.isReady() ?? false))
   }
 
-  statefulFor(outputs: readonly number[]): readonly Sequences[] {
-    return [...new Set(this.wiringFor(outputs).stateful)]
+  statefulFor(outputs?: readonly number[]): readonly Sequences[] {
+    if (outputs) return [...new Set(this.wiringFor(outputs, false).stateful)]
+    return [...new Set(this.stepModels().flatMap((model) => model?.statefulFor() ?? []))]
   }
 
   stepModels(): (Servable | undefined)[] {
@@ -108,20 +109,31 @@ export class Ensemble implements Servable, RunHost {
     return stepLoads(this.plan.steps, this.entrance.inside, this.stepTallies)
   }
 
-  wiringFor(outputs: readonly number[]): Wiring {
-    const key = outputs.length === this.config.outputs.length ? '' : outputs.join()
+  wiringFor(outputs: readonly number[], isInSequence: boolean): Wiring {
+    const isWhole = outputs.length === this.config.outputs.length
+    const key = (isWhole ? '' : outputs.join()) + (isInSequence ? ' in a sequence' : '')
     const cached = this.#wirings.get(key)
     if (cached) return cached
 
-    const plan = key === '' ? this.plan : prunePlan(this.plan, outputs)
+    const awaitedSlots = isInSequence ? this.#slotsOfUnneededStateful(outputs) : []
+    const plan = isWhole ? this.plan : prunePlan(this.plan, outputs, awaitedSlots)
     const models = plan.steps.map((step) => {
       const model = this.#find(step.modelName, step.modelVersion)
       if (!model) throw new ConsortError('UNAVAILABLE', `${describeStep(step)} has no loaded version`)
       return model
     })
-    const wiring = wire(this.config, plan, models, this.#permits)
+    const wiring = wire(this.config, plan, models, this.#permits, isInSequence, awaitedSlots)
     if (this.#wirings.size === MOST_CACHED_WIRINGS) this.#wirings.clear()
     this.#wirings.set(key, wiring)
     return wiring
+  }
+
+  /** One output of each stateful step that `outputs` do not need. Later requests of the sequence need its state. */
+  #slotsOfUnneededStateful(outputs: readonly number[]): number[] {
+    const needed = new Set(prunePlan(this.plan, outputs).steps.map(({ number }) => number))
+    const models = this.stepModels()
+    return this.plan.steps
+      .filter(({ number }, at) => !needed.has(number) && models[at]?.statefulFor().length)
+      .map((step) => step.outputs[0]!.slot)
   }
 }

@@ -25,15 +25,22 @@ export interface Layout {
   readonly heirlooms: readonly Wire[]
 }
 
-/** One for each stream. Each output leaves from the stage of its own. */
-export function layOut(plan: Plan, steps: readonly WiredStep[], outputs: readonly Wire[], batches: boolean): Layout[] {
+/** One for each stream. Each output leaves from the stage of its own, and `awaited` from the last. */
+export function layOut(
+  plan: Plan,
+  steps: readonly WiredStep[],
+  outputs: readonly Wire[],
+  awaited: readonly Wire[],
+  batches: boolean,
+): Layout[] {
   const layouts: Layout[] = []
   for (let stream = steps.filter(({ isProducer }) => isProducer).length; stream >= 0; stream--) {
     const readLater = layouts[0]?.reads ?? []
     const inherited = [...plan.slots.keys()].filter((slot) => readLater[slot] && plan.slots[slot]!.stream <= stream)
     const heirlooms = inherited.map((slot, index) => wireFrom(plan, slot, index))
     const own = outputs.filter(({ slot }) => plan.slots[slot]!.stream === stream)
-    layouts.unshift({ ...layOutStage(plan, steps, stream, [...own, ...heirlooms], batches), heirlooms })
+    const leaving = [...own, ...(layouts.length === 0 ? awaited : heirlooms)]
+    layouts.unshift({ ...layOutStage(plan, steps, stream, leaving, batches), heirlooms })
   }
   return layouts
 }

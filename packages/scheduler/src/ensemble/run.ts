@@ -27,8 +27,8 @@ export interface RunHost {
   readonly context: SchedulerContext
   /** By the step's number. */
   readonly stepTallies: readonly StepTally[]
-  /** The steps that `outputs` need, on the versions that are loaded now. Throws if one is gone. */
-  wiringFor(outputs: readonly number[]): Wiring
+  /** The steps that `outputs` need, and in a sequence the stateful ones, on the loaded versions. Throws if one is gone. */
+  wiringFor(outputs: readonly number[], isInSequence: boolean): Wiring
 }
 
 type State =
@@ -233,7 +233,7 @@ export class Run implements Submitted, Guest, Breakable {
 
   #findSteps(): boolean {
     try {
-      this.wiring = this.#host.wiringFor(this.call.outputs)
+      this.wiring = this.#host.wiringFor(this.call.outputs, this.call.options.sequence !== undefined)
       return true
     } catch (error) {
       this.fail(toFailure(error))

@@ -10,7 +10,7 @@
  * read of earlier streams, so a frame stays at the exit after its producer has started, until it has all of that.
  */
 import type { Sequence } from '@consort/protocol'
-import type { Failure } from '@consort/tensor'
+import { releaseAll, type Failure } from '@consort/tensor'
 import type { Response } from '../call.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
 import { Frame } from './frame.ts'
@@ -246,7 +246,15 @@ export class Stage implements Dependent {
       if (frame.failure) return run.fail(frame.failure)
       if (!frame.isStarted || !frame.hasAllOutputs || !run.mayRespond) return
       this.#leave(frame)
-      run.respond(frame, !this.#exit.next && this.#isClosed)
+      const { awaited, outputs } = run.wiring
+      if (awaited.length > 0) releaseAll(frame.read(awaited))
+      if (outputs.length > 0 || !this.#previous) {
+        run.respond(frame, !this.#exit.next && this.#isClosed)
+      } else {
+        // This stream runs only for a stateful step, so its items give no responses.
+        this.onTaken()
+        run.advance()
+      }
     }
     if (!run.isOver && this.#isClosed) run.respond(undefined, true)
   }

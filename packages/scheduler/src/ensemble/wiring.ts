@@ -41,6 +41,8 @@ export interface Wiring {
   readonly outputs: readonly Wire[]
   /** Those that come once although others stream, and go with the first response. */
   readonly oneShotOutputs: readonly Wire[]
+  /** What each response waits for and does not carry: an output of each stateful step that no other output needs. */
+  readonly awaited: readonly Wire[]
   readonly stages: readonly Layout[]
   /** Once for each step that reaches it. */
   readonly stateful: readonly Sequences[]
@@ -52,6 +54,8 @@ export function wire(
   plan: Plan,
   models: readonly Servable[],
   permits: ReadonlyMap<number, Entrance<StepCall>>,
+  isInSequence: boolean,
+  awaitedSlots: readonly number[],
 ): Wiring {
   const batches = ensemble.maxBatchSize > 0
   const connect = (slot: number, index: number, reader: Form): Wire => {
@@ -87,7 +91,7 @@ export function wire(
       const not = streamed[changed] ? 'not ' : ''
       throw invalidArgument(`${describeStep(step)} is ${not}decoupled in the version now loaded`)
     }
-    const stateful = model.statefulFor(outputs)
+    const stateful = model.statefulFor(isInSequence ? undefined : outputs)
     const isPlain = step.scope === 0 && !step.forEach
     if (!isPlain && stateful.length > 0) {
       throw invalidArgument(`${describeStep(step)} is stateful in the version now loaded`)
@@ -110,7 +114,8 @@ export function wire(
     }
   })
   checkOneLine(plan, steps, outputs)
-  const stages = layOut(plan, steps, outputs, batches)
+  const awaited = awaitedSlots.map((slot, index) => wireFrom(plan, slot, index))
+  const stages = layOut(plan, steps, outputs, awaited, batches)
   for (let at = steps.length - 1; at >= 0; at--) {
     steps[at] = withChain(steps[at]!, steps, plan, stages[steps[at]!.step.stream]!)
   }
@@ -120,6 +125,7 @@ export function wire(
     steps,
     outputs: outputs.filter(isStreamed),
     oneShotOutputs: outputs.filter((output) => !isStreamed(output)),
+    awaited,
     stages,
     stateful: steps.flatMap((step) => step.stateful),
   }

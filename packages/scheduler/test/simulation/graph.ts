@@ -29,6 +29,13 @@ export function stepsFor(steps, names) {
   return kept
 }
 
+/** Those steps, and the stateful ones, which a request of a sequence always runs. */
+export function stepsInSequence(steps, names) {
+  const needed = stepsFor(steps, names).map(({ number }) => number)
+  const others = steps.filter(({ number, model }) => model.isStateful && !needed.includes(number))
+  return stepsFor(steps, [...names, ...others.map(({ outputs }) => outputs.find(Boolean))])
+}
+
 export const isStreamed = (model, output) => model.decoupled && model.outputStreams?.[output] !== 0
 
 export function namesRead({ inputs, flag, otherwise, wanted }) {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { isStreamed, stepsFor } from './graph.ts'
+import { isStreamed, stepsInSequence } from './graph.ts'
 
 /** Enough rows to fill a batch for every instance behind `model`, and as many again. */
 function mostPieces({ steps, count, maxBatchSize }) {
@@ -48,7 +48,7 @@ export class StepMeter {
     const { steps, outputNames, limit } = this.ensemble
     const run = this.#runs.get(id)
     if (!run?.hasStarted || run.hasFailed || run.counts.some(({ answered }) => answered >= 64)) return
-    const needed = stepsFor(
+    const needed = stepsInSequence(
       steps,
       wanted.map((at) => outputNames[at]),
     )

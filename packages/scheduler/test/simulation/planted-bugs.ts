@@ -51,7 +51,7 @@ const BUGS = [
     "if (members.length === active.length) return { kind: 'run', members }",
     "return { kind: 'run', members: active }",
     / got /,
-    90,
+    94,
   ],
   [
     'the entrance lets in one too many',

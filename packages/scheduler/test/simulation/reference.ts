@@ -1,6 +1,6 @@
 // A naive client that calls an ensemble's steps one by one, row by row and slice by slice.
 import { times } from './chance.ts'
-import { isStreamed, namesRead, stepsFor } from './graph.ts'
+import { isStreamed, namesRead, stepsFor, stepsInSequence } from './graph.ts'
 import { answerOf, calleeInputs, callsOf, digest, digestAfter } from './leaf.ts'
 import { isEven, slicesOf, stack } from './tensors.ts'
 
@@ -64,10 +64,10 @@ export class Reference {
   /** What is not streamed goes with the first response, which comes even if no item does. */
   *#ensemble({ steps, inputNames, outputNames, outputStreams }, inputs, wanted, place) {
     const failed = this.failures.length
-    const needed = stepsFor(
-      steps,
-      wanted.map((at) => outputNames[at]),
-    )
+    const names = wanted.map((at) => outputNames[at])
+    const needed = stepsInSequence(steps, names)
+    if (needed.length > stepsFor(steps, names).length) this.met.add('stateful steps that no output needs')
+    const isStreaming = wanted.some((at) => outputStreams[at])
     const values = Object.fromEntries(inputNames.map((name, at) => [name, inputs[at]]))
     const isMixed = new Set(wanted.map((at) => outputStreams[at])).size > 1
     const responseOf = (values, isFirst) =>
@@ -75,8 +75,9 @@ export class Reference {
     let count = 0
     for (const item of this.#stream(needed, 0, values, inputs[0].length, place)) {
       if (this.failures.length > failed) return
-      yield responseOf(item, count++ === 0)
+      if (isStreaming) yield responseOf(item, count++ === 0)
     }
+    if (!isStreaming && this.failures.length === failed) yield responseOf(values, true)
     if (!isMixed || this.failures.length > failed) return
     this.met.add(count === 0 ? 'one-shot outputs with no item' : 'one-shot outputs')
     if (count === 0) yield responseOf(values, true).map((rows, at) => (outputStreams[at] ? undefined : rows))
