@@ -13,6 +13,8 @@ export interface Backend {
   readonly capacity: number
   /** False while no instance can run anything, until one has been replaced. */
   readonly isAlive: boolean
+  /** Whether it is about to stop. It then gets new sequences only if no other instance can take them. */
+  readonly isDraining?: boolean
   /** Whether an instance is alive, and says that it is ready if it has a say. */
   isReady(): boolean | Promise<boolean>
   /** There may be work in `source`. The backend takes from it, now or when it has room, until it gets nothing. */

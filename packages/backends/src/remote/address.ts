@@ -6,10 +6,13 @@ import type { Timer } from '@consort/scheduler'
 import { messageOf, type Arena } from '@consort/tensor'
 import type { Environment } from '@consort/workers'
 import type { Access } from './access.ts'
-import { describe, type Description } from './describe.ts'
+import { describe, idTypesOf, stepModelsOf, type Description } from './describe.ts'
 import { disagreements } from './far-model.ts'
 import { Reply, SMALL_ANSWER_BYTES } from './reply.ts'
 import type { RemoteSettings } from './settings.ts'
+
+/** Bounds the configs that one check reads of a far ensemble. */
+const MAX_STEP_MODELS = 64
 
 /** What the parts of one remote model version share. */
 export interface Remote extends Pick<Environment, 'budget' | 'clock' | 'log'> {
@@ -17,6 +20,8 @@ export interface Remote extends Pick<Environment, 'budget' | 'clock' | 'log'> {
   readonly name: string
   readonly settings: RemoteSettings
   readonly access: Access
+  /** The secret from which its sequences get their ids on the far side. */
+  readonly sequenceKey: string
 }
 
 export class Address {
@@ -31,6 +36,8 @@ export class Address {
   isDraining = false
   /** Read again each time that it comes back, since it may then have another model. */
   description: Description | undefined
+  /** The data types in which the far model, or its steps, take a sequence's id. */
+  idTypes: readonly string[] = []
   onChange: (() => void) | undefined
   readonly #remote: Remote
   /** Checks have a connection of their own, so that they never wait behind requests. */
@@ -103,7 +110,9 @@ export class Address {
       if (!this.isReady) {
         const metadata = await this.#get(modelPath, signal)
         const server = await this.#get('', signal, true)
-        this.description = describe(server, metadata, await this.#get(`${modelPath}/config`, signal, true))
+        const config = await this.#get(`${modelPath}/config`, signal, true)
+        this.description = describe(server, metadata, config)
+        this.idTypes = await this.#readIdTypes(config, signal)
         this.#set(this.#mismatch())
       }
       this.#wasSilent = false
@@ -114,6 +123,19 @@ export class Address {
       if (isForgiven) return
       this.#set(signal.aborted ? `no answer within ${settings.connectTimeoutMs} ms` : access.conceal(messageOf(error)))
     }
+  }
+
+  async #readIdTypes(config: unknown, signal: AbortSignal): Promise<string[]> {
+    const types = idTypesOf(config)
+    const names = new Set(stepModelsOf(config))
+    let count = 0
+    for (const name of names) {
+      if (++count > MAX_STEP_MODELS) break
+      const stepConfig = await this.#get(`${modelPath(name)}/config`, signal, true)
+      types.push(...idTypesOf(stepConfig))
+      for (const nested of stepModelsOf(stepConfig)) names.add(nested)
+    }
+    return [...new Set(types)]
   }
 
   /** Throws for any answer but 200, unless the route is optional and the server lacks or withholds it. */

@@ -2,7 +2,7 @@ import type { ModelConfig } from '@consort/config'
 import type { Parameters } from '@consort/protocol'
 import { NO_COMPUTE, type Backend, type Execution, type Outcome, type WorkSource } from '@consort/scheduler'
 import { problemsOf, type Address, type Remote } from './address.ts'
-import { inService } from './choose.ts'
+import { inService, SequenceRouter } from './choose.ts'
 import { FarCall, type Route } from './far-call.ts'
 import { joinable } from './rows.ts'
 
@@ -13,7 +13,7 @@ export class RemoteBackend implements Backend {
   #source: WorkSource | undefined
 
   constructor(remote: Remote, config: ModelConfig, addresses: readonly Address[]) {
-    this.#route = { remote, config, addresses, turn: 0 }
+    this.#route = { remote, config, addresses, sequences: new SequenceRouter(addresses), turn: 0 }
     for (const address of addresses) {
       address.onChange = () => {
         if (address.isReady) this.#source?.instanceRecovered?.()
@@ -30,6 +30,10 @@ export class RemoteBackend implements Backend {
 
   get isAlive(): boolean {
     return this.#route.addresses.some(({ isReady }) => isReady)
+  }
+
+  get isDraining(): boolean {
+    return this.#route.addresses.every(({ isDraining }) => isDraining)
   }
 
   /** As of the last checks, so servers that point at each other never ask in a circle. */

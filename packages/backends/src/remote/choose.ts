@@ -3,6 +3,9 @@ import { createHash } from 'node:crypto'
 import type { Sequence } from '@consort/protocol'
 import type { Address } from './address.ts'
 
+/** A sequence may never send END, so past this many the one that has been idle longest is forgotten. */
+const MAX_MOVED_SEQUENCES = 65_536
+
 /** Those that are to get new calls. One that drains does so only while no other is ready. */
 export function inService(addresses: readonly Address[]): readonly Address[] {
   const staying = addresses.filter(({ isReady, isDraining }) => isReady && !isDraining)
@@ -19,9 +22,30 @@ export function leastLoaded(addresses: readonly Address[], turn: number): Addres
   return best
 }
 
-/** For a sequence that has no slot here, since the config has no `sequence_batching`. Its id decides. */
-export function homeOf(addresses: readonly Address[], { id }: Sequence): Address | undefined {
-  if (addresses.length === 1) return leastLoaded(addresses, 0)
-  const first = createHash('sha256').update(String(id)).digest().readUInt32LE() % addresses.length
-  return [...addresses.slice(first), ...addresses].find(({ isReady }) => isReady)
+/**
+ * Keeps each sequence on one address where the config has no `sequence_batching`, and so no slots. The id decides, and
+ * only a sequence that had to start elsewhere is remembered.
+ */
+export class SequenceRouter {
+  readonly #addresses: readonly Address[]
+  readonly #moved = new Map<string, Address>()
+
+  constructor(addresses: readonly Address[]) {
+    this.#addresses = addresses
+  }
+
+  choose({ id, start, end }: Sequence): Address | undefined {
+    const addresses = this.#addresses
+    if (addresses.length === 1) return leastLoaded(addresses, 0)
+    const hash = createHash('sha256').update(String(id)).digest()
+    const first = hash.readUInt32LE() % addresses.length
+    const inOrder = [...addresses.slice(first), ...addresses]
+    // A string id may be long, so the map holds its hash.
+    const key = (typeof id === 'string' ? 'string ' : '') + hash.toString('base64')
+    const chosen = start ? inService(inOrder)[0] : [this.#moved.get(key), ...inOrder].find((one) => one?.isReady)
+    this.#moved.delete(key)
+    if (chosen && chosen !== inOrder[0] && !end) this.#moved.set(key, chosen)
+    if (this.#moved.size > MAX_MOVED_SEQUENCES) this.#moved.delete(this.#moved.keys().next().value!)
+    return chosen
+  }
 }

@@ -1,4 +1,5 @@
 // A model on another KServe v2 server.
+import { randomUUID } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { quoteAll } from '@consort/config'
 import type { BackendDefinition } from '../definition.ts'
@@ -24,6 +25,9 @@ export const REMOTE: BackendDefinition = {
     const doubt = left.length > 0 ? `it takes ${quoteAll(left)} from the far side, which is not asked` : undefined
     return { runsBatches: false, doubt }
   },
-  // Loaded late, since undici is slow to load.
-  createLoader: (context) => ({ open: async (model) => (await import('./open.ts')).openRemote(model, context) }),
+  createLoader(context) {
+    const serverKey = randomUUID()
+    // Loaded late, since undici is slow to load.
+    return { open: async (model) => (await import('./open.ts')).openRemote(model, context, serverKey) }
+  },
 }

@@ -36,6 +36,22 @@ export function describe(server: unknown, metadata: unknown, config: unknown): D
   }
 }
 
+/** The data types of a far config's CORRID controls. */
+export function idTypesOf(config: unknown): string[] {
+  return listOf(fieldsOf(fieldsOf(config).sequence_batching).control_input)
+    .flatMap((input) => listOf(fieldsOf(input).control).map(fieldsOf))
+    .flatMap(({ kind, data_type: type }) =>
+      kind === 'CONTROL_SEQUENCE_CORRID' && typeof type === 'string' ? type : [],
+    )
+}
+
+/** The models that a far ensemble's steps name. */
+export function stepModelsOf(config: unknown): string[] {
+  return listOf(fieldsOf(fieldsOf(config).ensemble_scheduling).step)
+    .map((step) => fieldsOf(step).model_name)
+    .flatMap((name) => (typeof name === 'string' && name !== '' ? name : []))
+}
+
 function tensorsOf(side: string, list: unknown): TensorMetadata[] {
   return listOf(list).map((entry, index) => {
     const { name, datatype, shape } = fieldsOf(entry)

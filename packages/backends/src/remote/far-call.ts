@@ -15,10 +15,11 @@ import {
 } from '@consort/scheduler'
 import { ConsortError, messageOf, toFailure, totalLength, type Failure, type TensorList } from '@consort/tensor'
 import { problemsOf, type Address, type Remote } from './address.ts'
-import { homeOf, inService, leastLoaded } from './choose.ts'
+import { inService, leastLoaded, type SequenceRouter } from './choose.ts'
 import { farOptions, nearParameters, traceHeaders } from './options.ts'
 import { Reply } from './reply.ts'
 import { joinTensors, splitOutputs } from './rows.ts'
+import { farSequenceId } from './sequence-id.ts'
 import { judge } from './verdict.ts'
 
 const FIRST_PAUSE_MS = 25
@@ -30,6 +31,7 @@ export interface Route {
   readonly remote: Remote
   readonly config: ModelConfig
   readonly addresses: readonly Address[]
+  readonly sequences: SequenceRouter
   /** Counts the choices of an address. */
   turn: number
 }
@@ -129,10 +131,11 @@ export class FarCall {
   }
 
   #choose(): Address | undefined {
-    const { addresses } = this.#route
+    const { addresses, sequences } = this.#route
     const { sequence } = this.#calls[0]!.options
     // Only the request that starts a sequence may go elsewhere.
-    if (sequence) return homeOf(sequence.start || this.#tried.length === 0 ? addresses : [this.#tried[0]!], sequence)
+    if (sequence)
+      return sequence.start || this.#tried.length === 0 ? sequences.choose(sequence) : leastLoaded([this.#tried[0]!], 0)
     const turn = this.#route.turn++
     const untried = addresses.filter((address) => !this.#tried.includes(address))
     return leastLoaded(inService(untried), turn) ?? leastLoaded(inService(addresses), turn)
@@ -143,8 +146,10 @@ export class FarCall {
     const { budget, clock } = remote
     const deadlineUs = Math.max(...this.members.map((member) => this.#execution.deadlineUs(member)))
     const leftUs = Math.min(Math.max(Math.ceil(deadlineUs - clock.nowUs()), 1), Number.MAX_SAFE_INTEGER)
+    const { sequence } = this.#calls[0]!.options
     const request = {
       ...farOptions(this.#calls, deadlineUs === Infinity ? 0 : leftUs),
+      sequence: sequence && { ...sequence, id: farSequenceId(remote.sequenceKey, sequence.id, address.idTypes) },
       ...joinTensors(config, this.#calls),
     }
     const post = address.endpoint.postTensors(`${address.modelPath}/infer`, request, address.isBinary)

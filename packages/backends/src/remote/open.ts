@@ -9,7 +9,12 @@ import { remoteSettings } from './settings.ts'
 
 const PRIVATE_ROAD = /^https:|^http:\/\/(localhost|127\.[\d.]+|\[::1\])([:/]|$)/
 
-export async function openRemote(model: ModelLoad, { file, budget, clock, log }: Environment): Promise<OpenModel> {
+/** `serverKey` is the same for all the loads of one server, so a sequence keeps its far id through a reload. */
+export async function openRemote(
+  model: ModelLoad,
+  { file, budget, clock, log }: Environment,
+  serverKey: string,
+): Promise<OpenModel> {
   const { draft, directory, incomplete, signal } = model
   const { name } = draft
   const settings = remoteSettings(draft)
@@ -18,7 +23,8 @@ export async function openRemote(model: ModelLoad, { file, budget, clock, log }:
   if (exposed) log.warn({ model: name }, `remote model '${name}' sends its key to ${exposed} without TLS`)
 
   signal?.throwIfAborted()
-  const remote: Remote = { name, settings, access, arena: file.arena, budget, clock, log }
+  const sequenceKey = `${serverKey} ${model.version} ${name}`
+  const remote: Remote = { name, settings, access, sequenceKey, arena: file.arena, budget, clock, log }
   const addresses = settings.addresses.map((url) => new Address(url, remote))
   const close = async (): Promise<void> => void (await Promise.all(addresses.map((address) => address.close())))
   const start = async (config: ModelConfig) => {

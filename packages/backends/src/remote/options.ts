@@ -10,8 +10,8 @@ const MOST_HOPS = 8
 const WITHHELD = [EXPLAIN, 'sequence_id', 'sequence_start', 'sequence_end']
 
 /** `calls` have the same parameters. Throws for a request that has been passed on too often. */
-export function farOptions(calls: readonly CallContent[], timeoutUs: number): RequestOptions {
-  const { id, parameters, sequence } = calls[0]!.options
+export function farOptions(calls: readonly CallContent[], timeoutUs: number): Omit<RequestOptions, 'sequence'> {
+  const { id, parameters } = calls[0]!.options
   const hops = Math.max(Math.floor(Number(parameters[HOPS])) || 0, 0)
   if (hops >= MOST_HOPS) {
     throw invalidArgument(
@@ -24,7 +24,6 @@ export function farOptions(calls: readonly CallContent[], timeoutUs: number): Re
     parameters: { ...without(parameters, [EXPLAIN]), [HOPS]: hops + 1 },
     priority: priorities.length > 0 ? Math.min(...priorities) : 0,
     timeoutUs,
-    sequence,
   }
 }
 

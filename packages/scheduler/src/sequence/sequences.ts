@@ -131,8 +131,12 @@ export class Sequences implements Dependent {
   /** On the instance with the fewest, in its lowest free row, so that batches need few fillers. */
   #seat(sequence: Sequence): boolean {
     const { slots, strategy } = this.config.sequence!
+    const avoidsDraining = this.#instances.some(({ isAlive, isDraining }) => isAlive && !isDraining)
     const withRoom = (isFit: (instance: Backend) => boolean): Map<number, Sequence>[] =>
-      this.#seated.filter(({ size }, at) => size < slots && isFit(this.#instances[at]!))
+      this.#seated.filter(({ size }, at) => {
+        const instance = this.#instances[at]!
+        return size < slots && isFit(instance) && !(avoidsDraining && instance.isDraining)
+      })
     // One that is being replaced will do. One that cannot be is taken only if all are so, to fail the request promptly.
     const allLost = this.#instances.every(({ capacity }) => capacity === 0)
     const alive = withRoom(({ isAlive }) => isAlive)
