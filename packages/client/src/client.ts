@@ -22,7 +22,7 @@ import { Endpoint, JSON_LENGTH, modelPath, type Request, type TensorPost } from 
 import { errorOfStatus, malformedResponse } from './errors.ts'
 import { mayLackRoute, readEvents, toGenerateResult } from './generate.ts'
 import type { CallOptions, ClientInferOptions, ClientOptions, ModelOptions } from './options.ts'
-import { fromGenerateResult, toGenerateRequest, toStreamResult } from './stream.ts'
+import { fromGenerateResult, hasSeveralFreeAxes, toGenerateRequest, toStreamResult } from './stream.ts'
 import { Download, send, type Answer } from './transport.ts'
 
 const COMPRESSORS = { gzip: promisify(gzip), deflate: promisify(deflate) }
@@ -75,8 +75,13 @@ export class Client {
     }
     // If it is the model that is missing, this says so.
     const metadata = await this.modelMetadata(model, options)
-    for await (const flat of this.generateStream(model, toGenerateRequest(request, metadata), options)) {
-      yield fromGenerateResult(flat, request, metadata)
+    const flatRequest = toGenerateRequest(request, metadata)
+    // Only the config tells a batch axis from another free one, and a server may lack that route or withhold it.
+    const config = metadata.outputs.some(hasSeveralFreeAxes)
+      ? await this.modelConfig(model, options).catch(() => undefined)
+      : undefined
+    for await (const flat of this.generateStream(model, flatRequest, options)) {
+      yield fromGenerateResult(flat, request, metadata, Number(config?.max_batch_size) > 0)
     }
   }
 

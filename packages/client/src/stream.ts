@@ -35,7 +35,7 @@ function toElements(
 ): ArrayLike<ParameterValue> {
   const dims = metadata.inputs.find((input) => input.name === name)?.shape
   if (!dims) throw cannotCarry(`'${name}', which is no input of the model`)
-  if (datatype === 'FP16' || datatype === 'BF16' || !sameShape(shape, guessShape(dims, elementCount(shape)))) {
+  if (datatype === 'FP16' || datatype === 'BF16' || !sameShape(shape, inputShape(dims, elementCount(shape)))) {
     throw cannotCarry(`input '${name}' as ${datatype} ${formatShape(shape)}`)
   }
   const tensor = decodeTensor({ datatype, shape, bytes: Buffer.concat(parts) })
@@ -44,7 +44,18 @@ function toElements(
   return tensor.data.map((element) => Buffer.from(element).toString())
 }
 
-export function fromGenerateResult(flat: GenerateResult, request: InferRequest, metadata: ModelMetadata): InferResult {
+/** Whether the number of an output's elements may leave its shape open. */
+export function hasSeveralFreeAxes({ shape }: { readonly shape: Shape }): boolean {
+  return shape.indexOf(-1) !== shape.lastIndexOf(-1)
+}
+
+/** `batches` is whether the model is known to have a batch axis. Throws UNSUPPORTED for an output of unknown shape. */
+export function fromGenerateResult(
+  flat: GenerateResult,
+  request: InferRequest,
+  metadata: ModelMetadata,
+  batches: boolean,
+): InferResult {
   const { model_name: modelName, model_version: version, ...fields } = flat
   const outputs: Record<string, Tensor> = {}
   for (const { name, datatype, shape } of metadata.outputs) {
@@ -52,9 +63,9 @@ export function fromGenerateResult(flat: GenerateResult, request: InferRequest, 
     const elements = [fields[name]!].flat()
     if (request.outputs.length > 0 && !request.outputs.some((output) => output.name === name)) continue
     const data = datatype.startsWith('FP') ? elements.map(Number) : elements
-    outputs[name] = decodeTensor(
-      encodeTensor(`output '${name}'`, { datatype, shape: guessShape(shape, data.length), data }),
-    )
+    const rows = batches && hasSeveralFreeAxes({ shape }) ? request.inputs[0]?.shape[0] : undefined
+    const known = outputShape(name, rows === undefined ? shape : shape.with(0, rows), data.length)
+    outputs[name] = decodeTensor(encodeTensor(`output '${name}'`, { datatype, shape: known, data }))
   }
   const taken = ['id', ...metadata.outputs.map(({ name }) => name)]
   const parameters = Object.entries(fields).filter(([name, value]) => !taken.includes(name) && !Array.isArray(value))
@@ -67,12 +78,21 @@ export function fromGenerateResult(flat: GenerateResult, request: InferRequest, 
   }
 }
 
-/** The generate routes' rule: the last free axis takes the elements. What does not fit stays flat. */
-function guessShape(dims: Shape, count: number): Shape {
+/** The generate routes' rule for an input: the last free axis takes the elements. */
+function inputShape(dims: Shape, count: number): Shape {
   const fixed = dims.map(Math.abs)
   const last = dims.lastIndexOf(-1)
-  const shape = last === -1 ? fixed : fixed.with(last, Math.floor(count / elementCount(fixed)))
-  return elementCount(shape) === count ? shape : [count]
+  return last === -1 ? fixed : fixed.with(last, Math.floor(count / elementCount(fixed)))
+}
+
+/** The one shape within `dims` that has `count` elements. Throws if there is none, or more than one. */
+function outputShape(name: string, dims: Shape, count: number): Shape {
+  const shape = inputShape(dims, count)
+  const isOnlyFit = !hasSeveralFreeAxes({ shape: dims }) || shape[dims.lastIndexOf(-1)] === 1
+  if (isOnlyFit && elementCount(shape) === count) return shape
+  throw cannotCarry(
+    `the shape of output '${name}', which has ${count} elements for ${formatShape(dims)}; generateStream gives them flat`,
+  )
 }
 
 function cannotCarry(what: string): ConsortError {

@@ -45,3 +45,34 @@ t.test('it neither changes a request nor sends one twice', async (t) => {
   await t.rejects(client.inferStream('m', inputs).next(), { code: 'NOT_FOUND', message: 'it ran' })
   t.same(bodies, [])
 })
+
+t.test('an output gets its shape only if no other would fit', async (t) => {
+  let shape, count, config
+  const { client } = await mock(t, (request, response) => {
+    const outputs = [{ name: 'Y', datatype: 'INT32', shape }]
+    if (request.url.endsWith('/m')) return response.end(JSON.stringify({ ...METADATA, outputs }))
+    if (request.url.endsWith('/config') && config) return response.end(JSON.stringify(config))
+    if (!request.url.endsWith('/generate_stream')) return response.writeHead(404).end()
+    const event = { model_name: 'm', model_version: '1', Y: new Array(count).fill(0) }
+    response.writeHead(200, EVENTS).end(`data: ${JSON.stringify(event)}\n\n`)
+  })
+  const cases = [
+    [[-1, 4], 12, undefined, [3, 4]],
+    [[-1, -1], 1, undefined, [1, 1]],
+    [[-1, -1], 12, { max_batch_size: 8 }, [1, 12]],
+    [[-1, -1], 12, { max_batch_size: 0 }, 'UNSUPPORTED'],
+    [[-1, -1], 12, undefined, 'UNSUPPORTED'],
+    [[-1, -1, -1], 12, { max_batch_size: 8 }, 'UNSUPPORTED'],
+    [[-1, 5], 12, undefined, 'UNSUPPORTED'],
+  ]
+  for (const each of cases) {
+    ;[shape, count, config] = each
+    const stream = client.inferStream('m', inputs)
+    const outcome = await stream.next().then(
+      ({ value }) => value.outputs.Y.shape,
+      ({ code }) => code,
+    )
+    await stream.return()
+    t.same(outcome, each[3], JSON.stringify(each))
+  }
+})
