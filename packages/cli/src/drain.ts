@@ -8,11 +8,14 @@ const LOOK_MS = 20
 
 /** Serves on while clients are sent elsewhere, and resolves when it is time to shut down. */
 export async function drain(runtime: Runtime, fronts: readonly Front[], times: DrainTimes, log: Logger): Promise<void> {
+  if (times.noticeMs === 0 && runtime.countSequences() === 0)
+    return log.info({}, 'SIGTERM received: no sequence is live')
   runtime.drain()
   for (const front of fronts) front.drain?.(times.noticeMs)
   log.info({}, `SIGTERM received: draining, so not ready but serving for ${times.noticeMs / 1000} s`)
-  await sleep(times.noticeMs)
+  if (times.noticeMs > 0) await sleep(times.noticeMs)
 
+  runtime.refuseNewSequences()
   let sequences = runtime.countSequences()
   if (sequences === 0) return
   log.info({ sequences }, `waiting up to ${times.sequencesMs / 1000} s for live sequences to end`)

@@ -73,12 +73,22 @@ t.test('a drain is not ready, is live, serves, sends connections away and waits 
   t.equal(server.log().at(-1).msg, 'finalized')
 })
 
-t.test('a sequence that does not end is cut off', async (t) => {
-  const server = await withLiveSequence(t, ['--drain-sequences-secs=1'])
+t.test('with no flag, a live sequence reaches its END', async (t) => {
+  const server = await withLiveSequence(t, [])
   server.child.kill('SIGTERM')
+  await server.logged(/for live sequences/)
+  t.same([await server.add(2), await server.add(3, { end: true })], [3, 6])
   t.equal(await server.status, 0)
-  t.match(await server.logged(/cut off/), { level: 'warn', sequences: 1 })
 })
+
+for (const flag of ['--drain-sequences-secs=1', '--exit-timeout-secs=1']) {
+  t.test(`a sequence that does not end is cut off after ${flag}`, async (t) => {
+    const server = await withLiveSequence(t, [flag])
+    server.child.kill('SIGTERM')
+    t.equal(await server.status, 0)
+    t.match(await server.logged(/cut off/), { level: 'warn', sequences: 1 })
+  })
+}
 
 t.test('SIGINT does not drain', async (t) => {
   const server = await withLiveSequence(t, ['--drain-secs=600'])

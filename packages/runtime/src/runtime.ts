@@ -159,6 +159,11 @@ export class Runtime implements InferenceService {
     this.#draining = true
   }
 
+  /** From now on a client's START gets UNAVAILABLE, so that the live sequences can run out. */
+  refuseNewSequences(): void {
+    this.#admission.refuseStarts()
+  }
+
   /** Those that hold a slot or wait for one, counted at each stateful model. */
   countSequences(): number {
     return this.#sequenceQueues().reduce((sum, { sequences }) => sum + sequences.seated + sequences.backlog, 0)

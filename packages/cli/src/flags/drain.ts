@@ -23,14 +23,15 @@ export const drainFlags: FlagGroup<DrainFlags> = {
       .option('--drain-secs <secs>', 'after SIGTERM, report not ready and go on serving this long', seconds, 0)
       .option(
         '--drain-sequences-secs <secs>',
-        `then go on for up to this long while a sequence is live (default: ${DEFAULT_SEQUENCES_SECS} with --drain-secs)`,
+        `then go on for up to this long while a sequence is live (default: ${DEFAULT_SEQUENCES_SECS} with --drain-secs, or else --exit-timeout-secs)`,
         seconds,
       ),
   grpc: (flags) => ({ hasDrain: drainTimes(flags) !== undefined }),
 }
 
 /** Nothing if the flags ask for no drain. */
-export function drainTimes({ drainSecs, drainSequencesSecs }: DrainFlags): DrainTimes | undefined {
-  const sequencesSecs = drainSequencesSecs ?? (drainSecs > 0 ? DEFAULT_SEQUENCES_SECS : 0)
+export function drainTimes(flags: DrainFlags & { readonly exitTimeoutSecs: number }): DrainTimes | undefined {
+  const { drainSecs, drainSequencesSecs, exitTimeoutSecs } = flags
+  const sequencesSecs = drainSequencesSecs ?? (drainSecs > 0 ? DEFAULT_SEQUENCES_SECS : exitTimeoutSecs)
   return drainSecs + sequencesSecs > 0 ? { noticeMs: drainSecs * 1000, sequencesMs: sequencesSecs * 1000 } : undefined
 }
