@@ -133,7 +133,7 @@ t.test('two replicas behind HAProxy', { skip }, async (t) => {
       await advance(onLeaving, true)
       t.equal(await leaving.status, 0)
 
-      replicas[at] = await cluster.startReplica(3 + at, host, at === 0 ? drains : [])
+      replicas[at] = await cluster.startReplica(3 + at, host, at === 0 ? drains : ['--drain-sequences-secs=0'])
       await advance(await holdOn(replicas[at]), true)
       await advance(meanwhile, true)
       await until(() => traffic.seen.has(3 + at), 'the new replica to get traffic')
