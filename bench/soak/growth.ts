@@ -4,7 +4,7 @@ import { mebibytes } from '../table.ts'
 
 /** Threads, descriptors and processes count the children's too. What cannot be measured here is NaN. */
 export interface Reading {
-  /** The coordinator's, after a full collection. */
+  /** The coordinator's, after a full collection and without compiled code. */
   readonly heapBytes: number
   readonly residentBytes: number
   /** By process id. */
@@ -15,8 +15,8 @@ export interface Reading {
 }
 
 const MIB = 2 ** 20
-/** Compiled code and its feedback go on growing for a while. */
-const HEAP_SLACK_BYTES = 4 * MIB
+/** What V8 keeps about its compiled code grows with that code. */
+const HEAP_SLACK_BYTES = 2 * MIB
 /** Allocators keep what they have freed, so resident memory follows the busiest moment so far. */
 const RESIDENT_SLACK = 0.15
 const CHILD_SLACK_BYTES = 8 * MIB

@@ -1,5 +1,5 @@
 // The soak's clients: those that wait for their answers, and those that vanish.
-import { once } from 'node:events'
+import { once, setMaxListeners } from 'node:events'
 import { connect } from 'node:net'
 import { setTimeout } from 'node:timers/promises'
 import { elementCount } from '../../scripts/onnx/tensor.ts'
@@ -50,6 +50,7 @@ export const HUGE_REQUESTS: readonly Act[] = overEachWire(HUGE)
 export const OVERLOAD: Act = {
   name: 'a model is overloaded',
   async run(scene, signal) {
+    setMaxListeners(OVERLOAD_REQUESTS, signal)
     const visits = []
     for (let sent = 0; sent < OVERLOAD_REQUESTS; sent++, await setTimeout(SLOW_MS / 4)) {
       const wire = scene.dice.pick(['HTTP', 'gRPC'] as const)
