@@ -86,6 +86,10 @@ export async function checkServer(folder: string, command = COMMAND): Promise<vo
     for (const [path, content] of Object.entries({ '': /console\/app\.js/, 'console/app.js': /licences\.txt/ })) {
       assert.match(await (await fetch(`http://127.0.0.1:${port}/${path}`)).text(), content)
     }
+    // So large a body is read on a codec thread, which has an entry point of its own.
+    const large = { method: 'POST', body: `${' '.repeat(2 ** 20)}{}` }
+    const refusal = await fetch(`http://127.0.0.1:${port}/v2/models/all_three/infer`, large)
+    assert.match(await refusal.text(), /inputs is missing/)
     const printed = run(folder, [process.execPath, 'out/main.js', `127.0.0.1:${port}`, PYTHON])
     assert.equal(printed, '36 NOT_FOUND\n36 NOT_FOUND')
   } finally {

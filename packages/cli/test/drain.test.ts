@@ -77,6 +77,7 @@ t.test('with no flag, a live sequence reaches its END', async (t) => {
   const server = await withLiveSequence(t, [])
   server.child.kill('SIGTERM')
   await server.logged(/for live sequences/)
+  await t.rejects(server.add(1, { id: 2, start: true }), { code: 'UNAVAILABLE', message: /no new sequence/ })
   t.same([await server.add(2), await server.add(3, { end: true })], [3, 6])
   t.equal(await server.status, 0)
 })

@@ -104,7 +104,13 @@ export class Exchange implements Caller, Submitted, Cancellable {
     try {
       const ordered = orderInputs(servable.config, request.inputs)
       this.#wanted = wantedOutputs(servable.config, request.outputs)
-      refusal = admission.refusal(group, servable.config.name, byteLength, storedBytesOf(request.inputs))
+      refusal = admission.refusal(
+        group,
+        servable.config.name,
+        byteLength,
+        storedBytesOf(request.inputs),
+        request.sequence,
+      )
       if (refusal) this.#overload?.countArrival()
       else inputs = storeInputs(servable.config, ordered, arena)
     } catch (error) {

@@ -13,7 +13,7 @@ export interface ControlFlags {
   readonly watch?: boolean
   readonly modelConfigName?: string
   readonly modelLoadThreadCount?: number
-  readonly modelLoadTimeoutSecs: number
+  readonly modelLoadTimeoutSecs?: number
   readonly modelLoadRetryCount: number
 }
 
@@ -47,7 +47,7 @@ export const controlFlags: FlagGroup<ControlFlags> = {
     watch: flags.watch,
     modelConfigName: flags.modelConfigName,
     modelLoadThreadCount: flags.modelLoadThreadCount,
-    modelLoadTimeoutMs: flags.modelLoadTimeoutSecs * 1000,
+    modelLoadTimeoutMs: flags.modelLoadTimeoutSecs && flags.modelLoadTimeoutSecs * 1000,
     modelLoadRetryCount: flags.modelLoadRetryCount,
   }),
 }

@@ -26,7 +26,8 @@ export const drainFlags: FlagGroup<DrainFlags> = {
         `then go on for up to this long while a sequence is live (default: ${DEFAULT_SEQUENCES_SECS} with --drain-secs, or else --exit-timeout-secs)`,
         seconds,
       ),
-  grpc: (flags) => ({ hasDrain: drainTimes(flags) !== undefined }),
+  // Closing gRPC connections without loss costs each call some time, so it is for a drain that was asked for.
+  grpc: ({ drainSecs, drainSequencesSecs = 0 }) => ({ hasDrain: drainSecs + drainSequencesSecs > 0 }),
 }
 
 /** Nothing if the flags ask for no drain. */
