@@ -42,9 +42,9 @@ t.test('the sections under wrk print the share of the floor, the start-up and an
     `--sections throughput startup memory --workloads tiny --seconds 1 --rounds 1 --requests 1 --chart ${chart}`,
   )
   t.equal(status, 0, stderr)
-  t.match(stdout, /^tiny +32 +consort( +[\d,.]+){4} +0\.55$/m)
+  t.match(stdout, /^tiny +32 +consort( +[\d,.]+){4} +0\.44$/m)
   t.match(stdout, /^tiny +consort +\d+\.\d\d( +[\d.-]+){5} +0\.5 s, 130 MiB$/m)
-  t.match(readFileSync(chart, 'utf8'), />tiny<[^]*target 0\.55 m/)
+  t.match(readFileSync(chart, 'utf8'), />tiny<[^]*target 0\.44 m/)
   t.match(stdout, /^tiny +32 +floor( +[\d,.]+){3}$/m)
   t.match(stdout, /^ +0 +\d+\.\d\n +[\d,]+ +\d+\.\d\nAfterwards: .*"arena_bytes":0/m)
 })

@@ -8,8 +8,6 @@ const LOOK_MS = 20
 
 /** Serves on while clients are sent elsewhere, and resolves when it is time to shut down. */
 export async function drain(runtime: Runtime, fronts: readonly Front[], times: DrainTimes, log: Logger): Promise<void> {
-  if (times.noticeMs === 0 && runtime.countSequences() === 0)
-    return log.info({}, 'SIGTERM received: no sequence is live')
   runtime.drain()
   for (const front of fronts) front.drain?.(times.noticeMs)
   log.info({}, `SIGTERM received: draining, so not ready but serving for ${times.noticeMs / 1000} s`)

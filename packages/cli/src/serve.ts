@@ -52,7 +52,8 @@ export async function serve(
   }
   const received = await signal
   // Nobody waits for a load balancer after Ctrl-C.
-  const times = received === 'SIGTERM' ? drainTimes(flags) : undefined
+  const hasToDrain = received === 'SIGTERM' && (flags.drainSecs > 0 || runtime.countSequences() > 0)
+  const times = hasToDrain ? drainTimes(flags) : undefined
   if (times && !loading.signal.aborted) await drain(runtime, [...fronts.values()], times, log)
   log.info({}, `${times ? 'drained' : `${received} received`}: finishing the requests under way`)
   return shutDown(runtime, [...fronts.values()], exitTimeoutMs, log)

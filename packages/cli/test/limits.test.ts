@@ -51,6 +51,7 @@ t.test('the table of limits has the values of the code', async (t) => {
     'Fields of that metadata': count(METADATA.fields),
     'Depth of JSON': count(MAX_DEPTH),
     'Arrays and objects': count(MAX_CONTAINERS),
+    'Values in JSON': "One for each 128 bytes of Node's heap",
     'Inputs of a request': count(MOST_TENSORS),
     'Parameters of a request': count(metadata.MAX_PARAMETERS),
     'Characters in their names': count(metadata.MAX_PARAMETER_CHARACTERS),

@@ -151,7 +151,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
 
   respond(response: Response): void {
     if (this.#isAnswered) return discard(response)
-    this.#stopWaiting(true)
+    this.#stopWaiting(response.isCached ? 'cached' : 'served')
     const { outputs, final, parameters, error, flagsOnly = false } = response
     const { servable, version } = this.#target
     const textBytes = parameters || error ? metadataBytes(parameters, error?.message) : 0
@@ -184,7 +184,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
 
   fail(failure: Failure): void {
     if (this.#isAnswered) return
-    this.#stopWaiting(failure.code !== 'CANCELLED' && failure.code !== 'UNAVAILABLE')
+    this.#stopWaiting(failure.code === 'CANCELLED' || failure.code === 'UNAVAILABLE' ? 'unserved' : 'served')
     this.#answered({ ...failure, message: limitError(failure.message) })
     this.#listener.onFailure(this.#forClient(failure), !this.#mayHaveRun)
   }
@@ -195,8 +195,10 @@ export class Exchange implements Caller, Submitted, Cancellable {
     this.#gateway.budget.release(this.#ticket!)
   }
 
-  #stopWaiting(wasServed: boolean): void {
-    if (this.#unserved) this.#overload!.leave(this.#unserved, wasServed)
+  #stopWaiting(outcome: 'served' | 'unserved' | 'cached'): void {
+    if (!this.#unserved) return
+    if (outcome === 'cached') this.#overload!.forget(this.#unserved)
+    else this.#overload!.leave(this.#unserved, outcome === 'served')
     this.#unserved = undefined
   }
 

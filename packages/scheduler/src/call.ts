@@ -116,6 +116,8 @@ export interface Response {
   readonly queueUs?: number
   /** Only in a stream. To be called exactly once, when there is room for another response or none is wanted. */
   readonly credit?: (() => void) | undefined
+  /** It comes from the response cache, and took none of the model's time. */
+  readonly isCached?: boolean
   /** It carries nothing but the final flag. */
   readonly flagsOnly?: boolean
   /** A decoupled model's error that does not end its stream. There are then no outputs. */

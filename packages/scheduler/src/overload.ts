@@ -99,6 +99,12 @@ export class Overload {
     if (wasServed) this.#interval!.served++
   }
 
+  /** In place of `leave`, for a cache hit. Counted as served, hits would hide how far the misses are behind. */
+  forget(place: ListNode<Ticket>): void {
+    this.leave(place, false)
+    this.#interval!.arrived--
+  }
+
   /** A step's queue is shared, so a model whose own requests are few does not give way for those of others. */
   #isQueueLong(): boolean {
     const calls = this.#shortQueue

@@ -200,3 +200,15 @@ t.test("the other callers of a shared step do not wait behind an ensemble's back
   load.offer(100, 1)
   t.same(direct.events, ['respond', 'end'])
 })
+
+t.test('cache hits do not hide that the misses are overloaded', async (t) => {
+  const load = new Load(4)
+  const { clock } = load.world
+  const hit = () => {
+    load.overload.forget(load.overload.enter({ isDeferred: false }))
+    clock.at(clock.nowUs() + 10_000, hit)
+  }
+  hit()
+  load.offer(8, 20, 2)
+  t.ok(load.goodput(5) >= 3, `${load.goodput(5)} a second`)
+})

@@ -1,6 +1,6 @@
 // Payloads that are too large for the coordinator's thread must come out as small ones do.
 import { once } from 'node:events'
-import { gunzipSync } from 'node:zlib'
+import { gunzipSync, gzipSync } from 'node:zlib'
 import t from 'tap'
 import { ensemble, javascript, step, tensor, until } from '../../runtime/test/support.ts'
 import { openGrpc } from './grpc-support.ts'
@@ -123,6 +123,27 @@ t.test('a small request does not overtake a large one on its connection', async 
   t.same(String(Buffer.concat(await socket.toArray())).match(/"Y":\d/g), ['"Y":1', '"Y":2'])
 })
 
+t.test('nor does a plain request overtake a compressed one', async (t) => {
+  const body = JSON.stringify({ inputs: [{ name: 'X', datatype: 'INT32', shape: [1], data: [1] }] })
+  const zipped = post('counting/infer', gzipSync(body).toString('latin1')).replace(
+    'Host',
+    'Content-Encoding: gzip\r\nHost',
+  )
+  const socket = connect().end(zipped + post('counting/infer', body), 'latin1')
+  t.same(String(Buffer.concat(await socket.toArray())).match(/"data":\[\d/g), ['"data":[3', '"data":[4'])
+})
+
+t.test('a payload does not wait behind much larger ones', async (t) => {
+  const order = []
+  const encode = async (count) => {
+    const outputs = [{ name: 'Y', datatype: 'UINT8', shape: [count], bytes: Buffer.alloc(count) }]
+    const response = { id: '', modelName: 'm', modelVersion: 1, outputs }
+    await runtime.codecs.encode(response, { format: 'infer', binaryOutputs: false }, () => order.push(count) > 0)
+  }
+  await Promise.all([...Array(5).fill(2 << 20), COUNT].map(encode))
+  t.equal(order.at(-1), 2 << 20)
+})
+
 t.test('clients that leave at any point leave nothing behind', async (t) => {
   const request = post('echo/infer', JSON.stringify({ inputs: [input('INT32', numbers)] }))
   const leave = async (_, index) => {
@@ -217,6 +238,6 @@ t.test('a long string in any field gets a short answer', async (t) => {
     stream.send({ model_name: 'echo', ...body })
     stream.stream.end()
     await stream.status
-    t.ok(isShort(stream.messages[0].error_message))
+    t.ok(isShort(stream.messages[0].error_message + stream.messages[0].infer_response.id))
   }
 })

@@ -42,13 +42,16 @@ export type DecodedRequestMessage = Pick<InferRequestMessage, 'model_name' | 'mo
   ({ readonly request: GrpcInferRequest } | { readonly request?: undefined; readonly failure: Failure })
 
 const RAW_INPUT_CONTENTS = delimitedTag(7)
+/** No model's name and no valid id is longer, and a refusal repeats them. */
+const MAX_ECHOED_CHARACTERS = 4096
 let requestType: protobuf.Type | undefined
 
 /** Throws INVALID_ARG for bytes that are no ModelInferRequest. */
 export function decodeRequestMessage(bytes: Buffer): DecodedRequestMessage {
   requestType ??= grpcSchema().lookupType('inference.ModelInferRequest')
   const message = decodeMessage<InferRequestMessage>(requestType, bytes)
-  const { model_name, model_version, id } = message
+  const cut = (text: string): string => text.slice(0, MAX_ECHOED_CHARACTERS)
+  const [model_name, model_version, id] = [cut(message.model_name), cut(message.model_version), cut(message.id)]
   try {
     return { model_name, model_version, id, request: fromRequestMessage(message) }
   } catch (error) {

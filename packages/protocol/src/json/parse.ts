@@ -1,8 +1,13 @@
 // KServe's JSON goes past the standard in two ways: integers are exact to 64 bits, and NaN and the infinities are bare.
 import { isUtf8 } from 'node:buffer'
+import { getHeapStatistics } from 'node:v8'
 import { invalidArgument } from '@consort/tensor'
 import { lineAndColumn, REPLACEMENT_CHARACTER } from '../text.ts'
 import { MAX_CONTAINERS, MAX_DEPTH, scanJson } from './scanner.ts'
+
+const COMMA = 0x2c
+/** A value may be an object or a key, and is held several times while an array grows. */
+const MAX_VALUES = Math.floor(getHeapStatistics().heap_size_limit / 128)
 
 /**
  * An integer of up to 64 bits that a double cannot hold becomes a bigint. Throws INVALID_ARG.
@@ -28,9 +33,21 @@ export function parseJsonWithUniqueKeys(bytes: Buffer): unknown {
 
 /** A body is UTF-8, and may start with a byte-order mark. */
 function textOf(bytes: Buffer): string {
+  checkValueCount(bytes)
   const text = bytes.toString('utf8', bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0)
   if (isUtf8(bytes)) return text
   throw invalidArgument(`the JSON is not valid UTF-8 at ${lineAndColumn(text, text.indexOf(REPLACEMENT_CHARACTER))}`)
+}
+
+/** A thread that runs out of heap while it parses aborts the whole process. Commas inside strings count too. */
+function checkValueCount(bytes: Buffer): void {
+  if (bytes.length < MAX_VALUES) return
+  let count = 0
+  for (let at = 0; at < bytes.length; at++) if (bytes[at] === COMMA) count++
+  if (count <= MAX_VALUES) return
+  throw invalidArgument(
+    `the JSON has ${count} values, and Node's heap has room for ${MAX_VALUES}; send tensors as binary data`,
+  )
 }
 
 /** `JSON.parse` has no limits of its own. Brackets inside strings count too, which at worst costs a scan. */

@@ -3,10 +3,12 @@ import { HOST_FOLDER } from '@consort/workers'
 import type { Piscina } from 'piscina'
 import type { Tasks } from './tasks.ts'
 import type { TaskMessage, TaskResult, ThreadData } from './thread.ts'
-import { pack, unpack } from './transfer.ts'
+import { countBytes, pack, unpack } from './transfer.ts'
 
-const MAX_THREADS = 4
-const IDLE_TIMEOUT_MS = 60_000
+/** Tasks up to each size have threads of their own, so that none waits behind a much larger one. */
+const SIZE_CLASSES = [2 ** 20, 2 ** 23, Infinity]
+const MAX_THREADS_PER_CLASS = 4
+const IDLE_TIMEOUT_MS = 20_000
 
 export interface TaskOptions<Result, Value> {
   /** Asked when its turn comes. If not, it fails as CANCELLED. */
@@ -18,16 +20,15 @@ export interface TaskOptions<Result, Value> {
 /** The codec threads, which start when they are first needed. Whoever gives a task counts its bytes, which bounds the queue. */
 export class CodecPool {
   readonly #arena: Arena
-  readonly #maxThreads: number
+  readonly #threadsPerClass: number
   /** Tasks wait here and not in Piscina, which can drop one only in a way that may also end its thread. */
-  readonly #waiting: (() => void)[] = []
-  #running = 0
+  readonly #queues = SIZE_CLASSES.map((maxBytes) => ({ maxBytes, running: 0, waiting: [] as (() => void)[] }))
   #piscina: Promise<Piscina<TaskMessage, TaskResult>> | undefined
   #isClosed = false
 
   constructor(arena: Arena, cores: number) {
     this.#arena = arena
-    this.#maxThreads = Math.min(Math.max(cores, 2), MAX_THREADS)
+    this.#threadsPerClass = Math.min(Math.ceil(cores / 2), MAX_THREADS_PER_CLASS)
   }
 
   /** Bytes of the arena in `args` must stay valid until it settles. Other buffers there may be moved to the thread. */
@@ -36,8 +37,10 @@ export class CodecPool {
     args: Parameters<Tasks[Name]>,
     { isWanted, adopt = (result) => result as Value }: TaskOptions<ReturnType<Tasks[Name]>, Value> = {},
   ): Promise<Value> {
-    if (this.#running < this.#maxThreads) this.#running++
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve))
+    const byteLength = countBytes(args)
+    const queue = this.#queues.find(({ maxBytes }) => byteLength <= maxBytes)!
+    if (queue.running < this.#threadsPerClass) queue.running++
+    else await new Promise<void>((resolve) => queue.waiting.push(resolve))
     const owner = this.#arena.addOwner()
     try {
       if (this.#isClosed) throw new ConsortError('UNAVAILABLE', 'the server is shutting down')
@@ -49,9 +52,9 @@ export class CodecPool {
       return adopt(unpack(value, this.#arena.memory.buffer), owner)
     } finally {
       this.#arena.removeOwner(owner)
-      const next = this.#waiting.shift()
+      const next = queue.waiting.shift()
       if (next) next()
-      else this.#running--
+      else queue.running--
     }
   }
 
@@ -68,7 +71,7 @@ export class CodecPool {
       filename: new URL('../codec.js', HOST_FOLDER).href,
       workerData: { buffer, start, capacityBytes } satisfies ThreadData,
       minThreads: 0,
-      maxThreads: this.#maxThreads,
+      maxThreads: this.#threadsPerClass * SIZE_CLASSES.length,
       idleTimeout: IDLE_TIMEOUT_MS,
       // An idle thread collects its garbage only if its event loop turns.
       atomics: 'disabled',

@@ -11,6 +11,12 @@ export function pack(value: unknown, moved: ArrayBuffer[]): unknown {
   })
 }
 
+export function countBytes(value: unknown): number {
+  let byteLength = 0
+  mapViews(value, (view) => (byteLength += view.byteLength))
+  return byteLength
+}
+
 export function unpack<T>(value: unknown, arena: SharedArrayBuffer): T {
   return mapViews(value, (view) =>
     view instanceof Float64Array

@@ -46,7 +46,7 @@ function lookUp(
     releaseAll(call.inputs)
     call.span?.spared?.('cached')
     const parameters = found.parameters && { ...found.parameters }
-    const response = { outputs, final: true, parameters, stepsAhead: 0, compute: NO_COMPUTE }
+    const response = { outputs, final: true, parameters, stepsAhead: 0, compute: NO_COMPUTE, isCached: true }
     return answerSoon(model, call.caller, response, { arrivalUs, lookupUs }, context)
   }
   const keep = (response: Response): void => {

@@ -1,15 +1,17 @@
 // The messages of a call on their way in.
 import type { ServerHttp2Stream } from 'node:http2'
 import type { Transform } from 'node:stream'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { FrameReader } from '@consort/protocol'
 import type { MemoryAccount } from '@consort/runtime'
-import type { Failure } from '@consort/tensor'
+import { totalLength, type Failure } from '@consort/tensor'
 import { ACCEPTED_CODINGS, codingNamed } from '../codings.ts'
 import { DRIP } from '../limits.ts'
 import type { Status } from './status.ts'
 
 /** So much of a message needs no admission, so that probes are answered while requests fill their half of the budget. */
 const FREE_BYTES = 64 * 1024
+const PIECES_PER_TURN = 32
 const PROTOBUF_LIMIT_BYTES = 2 ** 31 - 1
 const CUT_SHORT: Status = { code: 'INVALID_ARG', message: 'the call ended in the middle of a message' }
 
@@ -21,6 +23,17 @@ export interface Recipient {
   refuse(failure: Failure): void
   /** A message cannot be read. */
   finish(status: Status): void
+}
+
+/** A few pieces in each turn of the event loop, since a message may have gigabytes. */
+async function join(pieces: readonly Buffer[]): Promise<Buffer> {
+  const whole = Buffer.allocUnsafe(totalLength(pieces))
+  let offset = 0
+  for (const [index, piece] of pieces.entries()) {
+    offset += piece.copy(whole, offset)
+    if (index % PIECES_PER_TURN === PIECES_PER_TURN - 1) await nextTurn()
+  }
+  return whole
 }
 
 export class Inbox {
@@ -158,7 +171,10 @@ export class Inbox {
     inflater.on('error', ({ message }) => {
       this.#fail({ code: 'INTERNAL', message: `a message is not valid ${coding.name}: ${message}` })
     })
-    inflater.on('end', () => this.#state === 'inflating' && this.#hand(Buffer.concat(pieces.splice(0))))
+    inflater.on(
+      'end',
+      () => void join(pieces.splice(0)).then((whole) => this.#state === 'inflating' && this.#hand(whole)),
+    )
     inflater.end(compressed)
     this.#refund()
   }

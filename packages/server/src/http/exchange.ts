@@ -18,6 +18,9 @@ const STATUS: Readonly<Record<ErrorCode, number>> = {
 /** A larger body is written a slice at a time, which shows a slow reader's progress and keeps each TLS write short. */
 const SLICE_BYTES = 256 * 1024
 
+/** A client can make each chunk one byte long, and Node would read megabytes of those in one turn of the event loop. */
+const CHUNKS_PER_TURN = 1024
+
 export type Fields = Readonly<OutgoingHttpHeaders>
 export const JSON_TYPE: Fields = { 'Content-Type': 'application/json' }
 
@@ -80,7 +83,7 @@ export class Exchange {
   /** Without a receiver, and once the exchange is answered, the body is dropped. */
   receive(receiver: Receiver): void {
     this.#receiver = receiver
-    this.request.on('data', (chunk: Buffer) => this.#receiver?.onChunk(chunk))
+    this.#read()
     this.request.on('end', () => {
       const taken = this.#receiver
       this.#receiver = undefined
@@ -206,6 +209,18 @@ export class Exchange {
     this.onEnd?.()
   }
 
+  #read(): void {
+    const { request } = this
+    if (request.listenerCount('data') > 0) return
+    let chunks = 0
+    request.on('data', (chunk: Buffer) => {
+      this.#receiver?.onChunk(chunk)
+      if (++chunks % CHUNKS_PER_TURN > 0) return
+      request.pause()
+      setImmediate(() => request.resume())
+    })
+  }
+
   #writeHead(status: number, fields: OutgoingHttpHeaders): void {
     // A client that was not told to continue may send its body or not, so nothing can follow it.
     if (this.expectation === '100-continue') this.keepAlive = false
@@ -222,7 +237,8 @@ export class Exchange {
     // Ending may close the socket, and that would reset a client that is still sending before it reads the answer.
     this.#state = 'early'
     response.write(last)
-    request.resume().on('end', () => response.end())
+    request.on('end', () => response.end())
+    this.#read()
   }
 }
 

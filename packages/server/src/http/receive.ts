@@ -15,18 +15,20 @@ const MERGED_CHUNK_BYTES = 128 * 1024
 
 export type JsonFields = Readonly<Record<string, unknown>>
 
+export interface ReceivedBody extends IncomingBody {
+  /** Set if the chunks have yet to be inflated. */
+  readonly coding?: Coding | undefined
+}
+
 /** `then` is called only for a whole body. Any failure, one that `then` throws too, answers the exchange. */
-export function receiveBody(exchange: Exchange, then: (body: IncomingBody) => void): void {
+export function receiveBody(exchange: Exchange, then: (body: ReceivedBody) => void): void {
   const { maxInputBytes } = exchange.context.options
   const jsonLength = parseJsonLength(exchange.header('inference-header-content-length'))
   const coding = requestCoding(exchange.header('content-encoding'))
   // Binary tensors need no decoding, so the budget alone bounds them.
   const limit = jsonLength && !coding ? Infinity : maxInputBytes
   checkInputSize("the request's JSON", jsonLength ?? 0, maxInputBytes)
-  gather(exchange, limit, (chunks) => {
-    if (coding) inflate(exchange, coding, chunks, (inflated) => then({ chunks: inflated, jsonLength }))
-    else then({ chunks, jsonLength })
-  })
+  gather(exchange, limit, (chunks) => then({ chunks, jsonLength, coding }))
 }
 
 /** As `receiveBody`, for a route that takes nothing but plain JSON. */
@@ -61,8 +63,11 @@ function gather(exchange: Exchange, limit: number, then: (chunks: Buffer[]) => v
   exchange.receive(new Gatherer(exchange, 'the request body', limit, then))
 }
 
-function inflate(exchange: Exchange, coding: Coding, chunks: Buffer[], then: (chunks: Buffer[]) => void): void {
-  const gatherer = new Gatherer(exchange, 'the decompressed body', exchange.context.options.maxInputBytes, then)
+/** Gives no chunks if the exchange has been answered meanwhile, as it is after a failure. */
+export async function inflate(exchange: Exchange, coding: Coding, chunks: readonly Buffer[]): Promise<Buffer[]> {
+  let inflated: Buffer[] = []
+  const { maxInputBytes } = exchange.context.options
+  const gatherer = new Gatherer(exchange, 'the decompressed body', maxInputBytes, (whole) => (inflated = whole))
   const inflater = createInflater(coding)
   inflater.on('error', ({ message }) =>
     exchange.fail(invalidArgument(`the body is not valid ${coding.name}: ${message}`)),
@@ -70,7 +75,8 @@ function inflate(exchange: Exchange, coding: Coding, chunks: Buffer[], then: (ch
   inflater.on('data', (chunk: Buffer) => (exchange.open ? gatherer.onChunk(chunk) : inflater.destroy()))
   inflater.on('end', () => gatherer.onEnd())
   for (const chunk of chunks) inflater.write(chunk)
-  inflater.end()
+  await new Promise((resolve) => inflater.end().on('close', resolve))
+  return inflated
 }
 
 class Gatherer implements Receiver {

@@ -1,13 +1,13 @@
 // What the routes of inference share: a body becomes a request to its model, and each response is encoded for a reply.
 import type { Socket } from 'node:net'
-import type { HttpInferRequest, IncomingBody } from '@consort/protocol'
+import type { HttpInferRequest } from '@consort/protocol'
 import { decodeRequest, freeChunks, isLargeRequest, releaseStored, ResponseTransform } from '@consort/runtime'
 import type { Cancellable, EncodedRequest, EncodedResponse, HeldResponse, ResponseFormat } from '@consort/runtime'
 import type { TransformedListener } from '@consort/runtime'
 import { inferWithRegions } from '../shared-memory/infer.ts'
 import type { Exchange } from './exchange.ts'
 import { forwardHeaders } from './forwarding.ts'
-import { contentLengthOf } from './receive.ts'
+import { contentLengthOf, inflate, type ReceivedBody } from './receive.ts'
 import type { Target } from './routes.ts'
 
 export const SMALL_BODY_BYTES = 4096
@@ -23,28 +23,31 @@ export interface Reply extends TransformedListener<EncodedResponse | undefined> 
 /** The newest request of each socket that is not decoded yet. Those behind it wait, so that a sequence keeps its order. */
 const decoding = new WeakMap<Socket, Promise<void>>()
 
-export function submit(exchange: Exchange, { name, version }: Target, body: IncomingBody, reply: Reply): void {
+export function submit(exchange: Exchange, target: Target, { coding, ...body }: ReceivedBody, reply: Reply): void {
   const { service, options } = exchange.context
   const { socket } = exchange.request
-  const encoded: EncodedRequest = {
+  let encoded: EncodedRequest = {
     ...body,
     format: reply.format === 'generate' ? 'generate' : 'infer',
-    model: service.model(name, version).config,
+    model: service.model(target.name, target.version).config,
     maxTensorBytes: options.maxInputBytes,
   }
-  const earlier = decoding.get(socket)
-  if (!earlier && !isLargeRequest(body)) {
+  const submitSmall = (): void => {
     const request = decodeRequest(encoded, (byteLength) => exchange.admit(byteLength))
-    start(exchange, { name, version }, request, reply)
-    if (contentLengthOf(exchange) > SMALL_BODY_BYTES) freeChunks(body.chunks)
-    return
+    start(exchange, target, request, reply)
+    if (contentLengthOf(exchange) > SMALL_BODY_BYTES) freeChunks(encoded.chunks)
   }
+  const earlier = decoding.get(socket)
+  if (!earlier && !coding && !isLargeRequest(encoded)) return submitSmall()
   const decode = async (): Promise<void> => {
     await earlier
+    if (coding && exchange.open) encoded = { ...encoded, chunks: await inflate(exchange, coding, encoded.chunks) }
+    if (!exchange.open) return
+    if (!isLargeRequest(encoded)) return submitSmall()
     exchange.refund()
     const request = await service.codecs.decodeBody(encoded, () => exchange.open)
     try {
-      if (exchange.open) start(exchange, { name, version }, request, reply)
+      if (exchange.open) start(exchange, target, request, reply)
     } finally {
       releaseStored(request)
     }

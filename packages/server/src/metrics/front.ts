@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { createServer, type ServerOptions } from 'node:http'
+import type { Socket } from 'node:net'
 import type { MetricFamily } from '@consort/protocol'
 import type { InferenceService } from '@consort/runtime'
 import type { Front, FrontOptions } from '../front.ts'
@@ -35,6 +36,8 @@ export async function startMetrics(service: InferenceService, options: MetricsOp
     counter('consort_log_dropped_lines_total', 'Lines that the log could not write', options.logControl.droppedLines),
     ...sensors.flatMap((one) => one.read()),
   ]
+  const sockets = new Set<Socket>()
+  const maxConnections = options.allowance?.spare(MOST_CONNECTIONS) ?? MOST_CONNECTIONS
   const create = () => {
     const server = createServer(timeouts(options.stallTimeoutMs), (request, response) => {
       answer({ service, options }, request, response, read).catch((err: unknown) => {
@@ -43,7 +46,12 @@ export async function startMetrics(service: InferenceService, options: MetricsOp
         else response.writeHead(500).end()
       })
     })
-    server.maxConnections = options.allowance?.spare(MOST_CONNECTIONS) ?? MOST_CONNECTIONS
+    // The oldest connection makes way, so that a probe always gets in.
+    server.on('connection', (socket) => {
+      sockets.add(socket.on('close', () => sockets.delete(socket)))
+      const [oldest] = sockets
+      if (sockets.size > maxConnections) sockets.delete(oldest!.destroy())
+    })
     return server.setTimeout(options.stallTimeoutMs)
   }
   const servers = await listenOnAll(create, hosts, port, log)
