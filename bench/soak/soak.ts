@@ -2,6 +2,7 @@
 import { EventEmitter } from 'node:events'
 import { appendFileSync } from 'node:fs'
 import { setTimeout } from 'node:timers/promises'
+import { IDLE_TIMEOUT_MS } from '../../packages/runtime/dist/codec/pool.js'
 import { repositoryOf } from '../scratch.ts'
 import { startConsort, withServer, type Server } from '../servers.ts'
 import { Dice } from './dice.ts'
@@ -100,6 +101,8 @@ export async function soak({ seconds, rounds, seed, rate, log, onReading }: Soak
       await playRound(server, round)
       if (referee.problems.length === 0) for (const name of referee.missing) referee.fail(`never happened: ${name}`)
       await comeToRest(server, LIMIT_MS)
+      // The codec threads keep their heaps until they end.
+      if (seconds >= FEWEST_SECONDS_FOR_MEMORY) await setTimeout(IDLE_TIMEOUT_MS + 2000)
       const reading = await takeReading(server, probe, LIMIT_MS, readings[0])
       onReading?.(reading, referee)
       readings.push(reading)

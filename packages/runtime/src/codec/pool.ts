@@ -8,7 +8,7 @@ import { countBytes, pack, unpack } from './transfer.ts'
 /** Tasks up to each size have threads of their own, so that none waits behind a much larger one. */
 const SIZE_CLASSES = [2 ** 20, 2 ** 23, Infinity]
 const MAX_THREADS_PER_CLASS = 4
-const IDLE_TIMEOUT_MS = 20_000
+export const IDLE_TIMEOUT_MS = 20_000
 
 export interface TaskOptions<Result, Value> {
   /** Asked when its turn comes. If not, it fails as CANCELLED. */
