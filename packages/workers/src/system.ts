@@ -4,7 +4,7 @@ import { openSync, unlinkSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { getSystemErrorName } from 'node:util'
+import { getSystemErrorName, promisify } from 'node:util'
 import type Koffi from 'koffi'
 
 const IS_LINUX = process.platform === 'linux'
@@ -113,4 +113,13 @@ export function sleepOnThread(us: number, onWake: () => void): void {
 
 export function waitUntilWritable(fd: number): void {
   poll(Int32Array.of(fd, POLLOUT), 1, -1)
+}
+
+/** Gives back what the C heap has kept of freed memory. It works on one of libuv's threads, and only with glibc. */
+export async function trimHeap(): Promise<void> {
+  try {
+    await promisify(koffi().load(null).func('int malloc_trim(size_t)').async)(0)
+  } catch {
+    // Other C libraries have no such call.
+  }
 }

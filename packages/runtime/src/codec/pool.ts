@@ -1,5 +1,5 @@
 import { ConsortError, type Arena } from '@consort/tensor'
-import { HOST_FOLDER } from '@consort/workers'
+import { HOST_FOLDER, trimHeap } from '@consort/workers'
 import type { Piscina } from 'piscina'
 import type { Tasks } from './tasks.ts'
 import type { TaskMessage, TaskResult, ThreadData } from './thread.ts'
@@ -9,6 +9,8 @@ import { countBytes, pack, unpack } from './transfer.ts'
 const SIZE_CLASSES = [2 ** 20, 2 ** 23, Infinity]
 const MAX_THREADS_PER_CLASS = 4
 export const IDLE_TIMEOUT_MS = 20_000
+/** By then a thread that was told to end has freed its memory. */
+const THREAD_EXIT_MS = 500
 
 export interface TaskOptions<Result, Value> {
   /** Asked when its turn comes. If not, it fails as CANCELLED. */
@@ -77,6 +79,7 @@ export class CodecPool {
       atomics: 'disabled',
       execArgv: [],
     })
+    piscina.on('workerDestroy', () => setTimeout(() => void trimHeap(), THREAD_EXIT_MS).unref())
     // The task's outcome tells of every failure.
     return piscina.on('error', () => {})
   }
