@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import { RepositoryError, Runtime } from '@consort/runtime'
 import type { Front } from '@consort/server'
 import { messageOf } from '@consort/tensor'
@@ -17,6 +18,9 @@ export async function serve(
   version: string,
   log: ServerLog,
 ): Promise<number> {
+  // V8 may take a short-lived object for a long-lived one and make it in the old generation, where each keeps its whole
+  // request alive until a full collection. That costs a third of the rate of small requests.
+  setFlagsFromString('--no-allocation-site-pretenuring')
   exitOnCrash(log)
   const exitTimeoutMs = flags.exitTimeoutSecs * 1000
   const signal = nextSignal()

@@ -15,9 +15,8 @@ export class ResponseTransform<Result> implements InferListener {
   running: Cancellable | undefined
   readonly #listener: TransformedListener<Result>
   readonly #transform: Transform<Result>
-  /** What the listener has yet to hear, oldest first. The producer's window bounds it. */
-  readonly #queue: (() => Promise<void> | void)[] = []
-  #isBusy = false
+  /** Set once a transform has gone to another thread. All that comes later follows it, and the producer's window bounds that. */
+  #pending: Promise<void> | undefined
   #hasFailed = false
 
   constructor(listener: TransformedListener<Result>, transform: Transform<Result>) {
@@ -28,31 +27,27 @@ export class ResponseTransform<Result> implements InferListener {
   }
 
   onResponse(response: HeldResponse, final: boolean): void {
-    this.#queue.push(() => this.#deliver(response, final))
-    if (!this.#isBusy) this.#drain()
+    if (this.#pending) this.#pending = this.#pending.then(() => this.#deliver(response, final))
+    else this.#pending = this.#deliver(response, final) ?? this.#pending
   }
 
   onFailure(failure: Failure, wasTurnedAway?: boolean): void {
-    this.#queue.push(() => void (this.#hasFailed || this.#listener.onFailure(failure, wasTurnedAway)))
-    if (!this.#isBusy) this.#drain()
+    if (this.#pending) this.#pending = this.#pending.then(() => this.#fail(failure, wasTurnedAway))
+    else this.#fail(failure, wasTurnedAway)
   }
 
-  #drain(): void {
-    this.#isBusy = true
-    for (let next; (next = this.#queue.shift());) {
-      const pending = next()
-      if (pending) return void pending.then(() => this.#drain())
-    }
-    this.#isBusy = false
+  #fail(failure: Failure, wasTurnedAway?: boolean): void {
+    if (!this.#hasFailed) this.#listener.onFailure(failure, wasTurnedAway)
+    this.#hasFailed = true
   }
 
-  #deliver(response: HeldResponse, final: boolean): Promise<void> | void {
-    if (this.#hasFailed) return response.release()
+  #deliver(response: HeldResponse, final: boolean): Promise<void> | undefined {
+    if (this.#hasFailed) return void response.release()
     let result: Result | Promise<Result>
     try {
       result = this.#transform(response, final)
     } catch (error) {
-      return this.#abort(response, error)
+      return void this.#abort(response, error)
     }
     if (!(result instanceof Promise)) return void this.#listener.onResponse(response, final, result)
     return result.then(
@@ -62,8 +57,7 @@ export class ResponseTransform<Result> implements InferListener {
   }
 
   #abort(response: HeldResponse, error: unknown): void {
-    this.#hasFailed = true
-    this.#listener.onFailure(toFailure(error))
+    this.#fail(toFailure(error))
     this.running?.cancel()
     response.release()
   }

@@ -1,4 +1,4 @@
-import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http'
+import type { IncomingMessage, OutgoingHttpHeader, OutgoingHttpHeaders, ServerResponse } from 'node:http'
 import { RETRY_HEADER, stringifyJson } from '@consort/protocol'
 import { ConsortError, invalidArgument, toFailure, totalLength, type ErrorCode, type Failure } from '@consort/tensor'
 import { RETRY_AFTER_SECS } from '../limits.ts'
@@ -137,7 +137,7 @@ export class Exchange {
     if (typeof body === 'string' && body.length > SLICE_BYTES) body = toParts(body)
     const byteLength = typeof body === 'string' ? Buffer.byteLength(body) : totalLength(body)
     // In a 304 the length would be taken for that of the copy that the client has.
-    this.#writeHead(status, status === 304 ? { ...fields } : { ...fields, 'Content-Length': byteLength })
+    this.#writeHead(status, fields, status === 304 ? undefined : byteLength)
     this.refund()
     if (typeof body === 'string') {
       this.charge(byteLength)
@@ -150,7 +150,7 @@ export class Exchange {
 
   /** Starts an answer of unknown length to a whole request. The caller writes the body, and ends it. */
   begin(failure: Failure | undefined, fields: Fields): void {
-    this.#writeHead(failure ? STATUS[failure.code] : 200, { ...fields })
+    this.#writeHead(failure ? STATUS[failure.code] : 200, fields)
   }
 
   /** `onWritten` hears that the kernel has taken all of `parts`, unless the exchange ends first. */
@@ -221,12 +221,16 @@ export class Exchange {
     })
   }
 
-  #writeHead(status: number, fields: OutgoingHttpHeaders): void {
+  #writeHead(status: number, fields: Fields = {}, byteLength?: number): void {
+    // A list, since Node 20 is slow to extend a copy of an object.
+    const list: OutgoingHttpHeader[] = []
+    for (const name in fields) list.push(name, fields[name]!)
+    if (byteLength !== undefined) list.push('Content-Length', byteLength)
     // A client that was not told to continue may send its body or not, so nothing can follow it.
     if (this.expectation === '100-continue') this.keepAlive = false
-    if (status === 503) fields['Retry-After'] = RETRY_AFTER_SECS
-    if (!this.keepAlive) fields.Connection = 'close'
-    this.response.writeHead(status, fields)
+    if (status === 503) list.push('Retry-After', RETRY_AFTER_SECS)
+    if (!this.keepAlive) list.push('Connection', 'close')
+    this.response.writeHead(status, list)
     this.#state = 'answering'
     this.#receiver = undefined
   }

@@ -23,11 +23,17 @@ export interface Reply extends TransformedListener<EncodedResponse | undefined> 
 /** The newest request of each socket that is not decoded yet. Those behind it wait, so that a sequence keeps its order. */
 const decoding = new WeakMap<Socket, Promise<void>>()
 
-export function submit(exchange: Exchange, target: Target, { coding, ...body }: ReceivedBody, reply: Reply): void {
+export function submit(
+  exchange: Exchange,
+  target: Target,
+  { chunks, jsonLength, coding }: ReceivedBody,
+  reply: Reply,
+): void {
   const { service, options } = exchange.context
   const { socket } = exchange.request
   let encoded: EncodedRequest = {
-    ...body,
+    chunks,
+    jsonLength,
     format: reply.format === 'generate' ? 'generate' : 'infer',
     model: service.model(target.name, target.version).config,
     maxTensorBytes: options.maxInputBytes,
