@@ -4,6 +4,7 @@ import protobuf from 'protobufjs'
 import { BACKENDS, findBackend } from '../../../packages/backends/dist/index.js'
 import * as configs from '../../../packages/config/dist/index.js'
 import type { Compiled, ConfigDraft, Diagnostic, StepLookup } from '../../../packages/config/dist/index.js'
+import { MOST_CONFIG_BYTES } from '../../../packages/config/dist/size.js'
 import { decodeText, modelConfigSchema, stringifyJson } from '../../../packages/protocol/dist/index.js'
 import { attempt, bytes, check, Refusal, type Target } from '../target.ts'
 import { CONFIGS, STEP_MODELS } from './config-seeds.ts'
@@ -35,8 +36,9 @@ function load(text: string, model = 'm'): Compiled | undefined {
     configs.exposeTensors(config, plan, models)
     assert.equal(configs.graphOf(config, plan, models).steps.length, plan.steps.length)
   }
-  // What the server reports can be sent back to it.
-  configs.configTextOf(stringifyJson(config.json))
+  // What the server reports can be sent back to it, within the limit on size.
+  const reported = stringifyJson(config.json)
+  if (Buffer.byteLength(reported) <= MOST_CONFIG_BYTES) configs.configTextOf(reported)
   return compiled
 }
 
