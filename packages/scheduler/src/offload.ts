@@ -25,10 +25,6 @@ export class Copies {
     this.#context = context
   }
 
-  get isPending(): boolean {
-    return this.#pending > 0
-  }
-
   write(parts: readonly Uint8Array[]): Block {
     const { arena, offload } = this.#context
     if (!offload || totalLength(parts) < offload.minBytes) return arena.write(parts)
@@ -46,7 +42,7 @@ export class Copies {
       releaseAll(sources)
       then(this.#failure)
     }
-    if (!this.isPending) this.#onFilled()
+    if (this.#pending === 0) this.#onFilled()
   }
 }
 

@@ -1,5 +1,5 @@
 // What the sessions of one host share: a pool of threads, and one arena for the CPU tensors inside their runs.
-import { libcFunction } from '@consort/workers/host'
+import { libcFunction, trimHeap } from '@consort/workers/host'
 import type { Api, Pointer } from './api.ts'
 import { IDENTITY_MODEL } from './encode.ts'
 import { ELEMENT_TYPES } from './types.ts'
@@ -11,7 +11,6 @@ export const SHRINK_ARENAS = 'memory.enable_memory_arena_shrinkage'
 
 const [SCHED_OTHER, SCHED_BATCH] = [0, 3]
 
-const trimHeap = libcFunction('int malloc_trim(size_t)')
 const setScheduler = libcFunction('int sched_setscheduler(int, int, void *)')
 /** Of this thread alone. */
 const setPolicy = (policy: number) => process.platform === 'linux' && setScheduler(0, policy, new Int32Array(1))
@@ -41,7 +40,7 @@ export class OnnxEnvironment {
   /** Gives the memory that no run is using back to the system. */
   async trim(): Promise<void> {
     await this.shrinker.then((shrink) => shrink())
-    if (process.platform === 'linux') trimHeap(0)
+    await trimHeap()
   }
 
   /** ONNX Runtime shrinks an arena only at the end of a run, so this runs a model that does nothing. */

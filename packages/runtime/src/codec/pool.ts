@@ -1,3 +1,4 @@
+import { CANCELLED } from '@consort/scheduler'
 import { ConsortError, type Arena } from '@consort/tensor'
 import { HOST_FOLDER, trimHeap } from '@consort/workers'
 import type { Piscina } from 'piscina'
@@ -46,7 +47,7 @@ export class CodecPool {
     const owner = this.#arena.addOwner()
     try {
       if (this.#isClosed) throw new ConsortError('UNAVAILABLE', 'the server is shutting down')
-      if (isWanted?.() === false) throw new ConsortError('CANCELLED', 'the request was cancelled')
+      if (isWanted?.() === false) throw new ConsortError(CANCELLED.code, CANCELLED.message)
       const piscina = await (this.#piscina ??= this.#start())
       const transferList: ArrayBuffer[] = []
       const { value, failure } = await piscina.run({ name, args: pack(args, transferList), owner }, { transferList })

@@ -1,7 +1,7 @@
 // For a backend's code in a Node host.
 export { runBatch, type BatchRunner } from '../batch/run.ts'
 export type { ModelSpec } from '../protocol/operations.ts'
-export { libcFunction } from '../system.ts'
+export { libcFunction, trimHeap } from '../system.ts'
 export type { ModelCalls } from './calls.ts'
 export type * from './instance.ts'
 export type { OpenRequest } from './requests.ts'
