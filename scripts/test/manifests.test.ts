@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process'
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import t from 'tap'
-import { standInDriver } from '../../packages/backends/test/stand-in-driver.ts'
+import { standInDriver } from './gpu-stand-in/index.ts'
 import { FREE_PORTS, launch } from '../../packages/cli/test/support.ts'
 import { javascript, repository, until } from '../../packages/runtime/test/support.ts'
 import { PYTHON } from '../python.ts'
@@ -108,7 +108,7 @@ for (const [name, { containers, terminationGracePeriodSeconds }] of Object.entri
 }
 
 t.test('the gpu pod does not start with no GPU, though no model asks for one', async (t) => {
-  await t.rejects(run(t, GPU.containers[0].args, standInDriver(t, { init: '100' })), /this machine has no GPU/)
+  await t.rejects(run(t, GPU.containers[0].args, standInDriver(t, { init: 100 })), /this machine has no GPU/)
 })
 
 t.test('the proxy remembers a replica for its whole grace period', async (t) => {

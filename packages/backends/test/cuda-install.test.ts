@@ -12,7 +12,7 @@ import { launch } from '../../cli/test/support.ts'
 import { repository } from '../../runtime/test/support.ts'
 import { pipSetting } from '../dist/cuda/pip-config.js'
 import { CORE_LIBRARY, WHEELS } from '../dist/cuda/wheels.js'
-import { setEnv } from './stand-in-driver.ts'
+import { setEnv } from '../../../scripts/test/gpu-stand-in/index.ts'
 
 const skip = (process.platform !== 'linux' || process.arch !== 'x64') && 'CUDA is for Linux x86-64'
 const ZIP = `import json, sys, zipfile

@@ -4,7 +4,7 @@ import { discoverMachine, formatDevice, findBackend, place } from '@consort/back
 import t from 'tap'
 import { repository } from '../../runtime/test/support.ts'
 import { cpuQuota } from '../dist/devices/cores.js'
-import { setEnv, standInDriver, uuidOf } from './stand-in-driver.ts'
+import { INIT_CRASHES, setEnv, standInDriver, uuidOf } from '../../../scripts/test/gpu-stand-in/index.ts'
 
 t.test('the driver says which GPUs there are', { skip: process.platform !== 'linux' }, async (t) => {
   const discover = (driver, variables = {}) => {
@@ -12,14 +12,14 @@ t.test('the driver says which GPUs there are', { skip: process.platform !== 'lin
     return discoverMachine()
   }
   t.hasStrict(await discover({ count: 2 }), { gpus: [0, 1], gpuUuids: [0, 1].map(uuidOf), driverCudaVersion: 13000 })
-  t.same((await discover({ init: '100' })).gpus, [], 'no device')
-  t.same((await discover({ init: '34' })).gpus, [], 'a stub library')
-  await t.rejects(discover({ init: '803' }), /\(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, code 803\): .*CUDA_VISIBLE_DEVICES/)
-  await t.rejects(discover({ init: '9999' }), /unknown error, code 9999/)
-  await t.rejects(discover({ init: 'raise(SIGKILL)' }), /driver does not work \(the query ended with SIGKILL\)/)
+  t.same((await discover({ init: 100 })).gpus, [], 'no device')
+  t.same((await discover({ init: 34 })).gpus, [], 'a stub library')
+  await t.rejects(discover({ init: 803 }), /\(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, code 803\): .*CUDA_VISIBLE_DEVICES/)
+  await t.rejects(discover({ init: 9999 }), /unknown error, code 9999/)
+  await t.rejects(discover({ init: INIT_CRASHES }), /driver does not work \(the query ended with SIGKILL\)/)
   writeFileSync(join(process.env.LD_LIBRARY_PATH, 'libcuda.so.1'), '')
   await t.rejects(discoverMachine(), /driver does not work \(.*file too short/)
-  t.same((await discover({ init: '803' }, { CUDA_VISIBLE_DEVICES: '' })).gpus, [])
+  t.same((await discover({ init: 803 }, { CUDA_VISIBLE_DEVICES: '' })).gpus, [])
 })
 
 t.test('the CPU quota is the smallest of a cgroup and those above it', async (t) => {

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path'
 import t from 'tap'
 import { PYTHON } from '../../../scripts/python.ts'
 import { WHEELS } from '../../backends/dist/cuda/wheels.js'
-import { standInDriver } from '../../backends/test/stand-in-driver.ts'
+import { standInDriver } from '../../../scripts/test/gpu-stand-in/index.ts'
 import { examinePython } from '../dist/doctor/python.js'
 import { nodeFix } from '../dist/node-version.js'
 import { COMMAND } from './support.ts'
@@ -40,7 +40,7 @@ t.test('what is optional is no failure, and comes with its fix', async (t) => {
 })
 
 t.test('a driver that is broken or too old', async (t) => {
-  t.match(await doctor(['--json'], standInDriver(t, { init: '803' })), {
+  t.match(await doctor(['--json'], standInDriver(t, { init: 803 })), {
     status: 1,
     GPUs: { status: 'failed', detail: /DRIVER_MISMATCH/, fix: /nvidia-smi/ },
     'ONNX Runtime': { status: 'ok' },

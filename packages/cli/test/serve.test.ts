@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import t from 'tap'
-import { standInDriver } from '../../backends/test/stand-in-driver.ts'
+import { standInDriver } from '../../../scripts/test/gpu-stand-in/index.ts'
 import { addGraph, ensemble, javascript, loopGraph, onnx, pipe, repository, until } from '../../runtime/test/support.ts'
 import { FREE_PORTS, launch, startServer } from './support.ts'
 
