@@ -17,11 +17,22 @@
 // - A handle opens only on its exporter's GPU.
 // - A graph's replay overwrites every block that the session's allocator has given out since that graph's capture.
 //
-// It does not know which operators lack a CUDA kernel, and charges no memory for weights or intermediate tensors.
+// It does not know which operators lack a CUDA kernel, charges no memory for weights or intermediate tensors, and
+// ignores CUDA_VISIBLE_DEVICES.
 //
 // Python finds `gpu_array`, in the place of PyTorch or CuPy, and as much of `cuda.bindings` as tritonclient calls.
-import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
-import { closeSync, openSync, writeSync } from 'node:fs'
+import {
+  closeSync,
+  copyFileSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+  writeSync,
+} from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { RECORD_FILE } from '../../../packages/backends/src/cuda/runtime.ts'

@@ -82,6 +82,7 @@ static Status createOptions(CudaOptions **options) {
 static Status updateCudaOptions(CudaOptions *options, const char **keys, const char **values, size_t count) {
   static const char IGNORED[] =
       " arena_extend_strategy cudnn_conv_algo_search do_copy_in_default_stream cudnn_conv_use_max_workspace"
+      " enable_cudnn gpu_device_mem_limit"
       " cudnn_conv1d_pad_to_nc1d tunable_op_enable tunable_op_tuning_enable tunable_op_max_tuning_duration_ms"
       " enable_skip_layer_norm_strict_mode prefer_nhwc use_ep_level_unified_stream use_tf32 fuse_conv_bias sdpa_kernel ";
   *options = DEFAULTS;
