@@ -17,7 +17,8 @@ static __thread Status valueFailure;
 static Status addBlock(Arena *arena, size_t size, bool belongsToValue, void **data) {
   HOLD(arenaLock);
   size_t available = arena->options.memoryLimit - arena->usedBytes;
-  if (size > available) return failure("Available memory of %zu is smaller than requested bytes of %zu", available, size);
+  if (size > available)
+    return failure("Available memory of %zu is smaller than requested bytes of %zu", available, size);
   Address address;
   if (standInAllocate(arena->options.gpu, size, &address))
     return failure("Failed to allocate memory for requested buffer of size %zu", size);
@@ -101,7 +102,8 @@ Status newDeviceValue(Arena *arena, Tensor like, Value **value) {
 
 static Status createAllocator(void *real, const void *memoryInfo, void **allocator) {
   Session *session = attachedTo(real);
-  if (!session || gpuOfMemory(memoryInfo) != session->options.gpu) return REAL(CreateAllocator, real, memoryInfo, allocator);
+  if (!session || gpuOfMemory(memoryInfo) != session->options.gpu)
+    return REAL(CreateAllocator, real, memoryInfo, allocator);
   HOLD(arenaLock);
   session->arena->ownerCount++;
   return *allocator = session->arena, NULL;
@@ -114,7 +116,8 @@ static void releaseAllocator(Arena *allocator) {
 
 static Status allocatorAlloc(Arena *allocator, size_t size, void **data) {
   if (!isArena(allocator)) return REAL(AllocatorAlloc, allocator, size, data);
-  if (allocator->ownerCount <= 0) return cudaFailure(standInViolation(INVALID_VALUE, "AllocatorAlloc on a released allocator"));
+  if (allocator->ownerCount <= 0)
+    return cudaFailure(standInViolation(INVALID_VALUE, "AllocatorAlloc on a released allocator"));
   return allocate(allocator, size, false, data);
 }
 

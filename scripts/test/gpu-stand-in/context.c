@@ -115,12 +115,24 @@ EXPORT int cuInit(unsigned flags) {
 EXPORT int cuDriverGetVersion(int *version) { return *version = state->version, SUCCESS; }
 
 EXPORT int cuGetErrorName(int code, const char **name) {
-#define NAME(error) case error: return *name = "CUDA_ERROR_" #error, SUCCESS;
+#define NAME(error) \
+  case error: return *name = "CUDA_ERROR_" #error, SUCCESS;
   switch (code) {
-    case SUCCESS: return *name = "CUDA_SUCCESS", SUCCESS;
-    NAME(INVALID_VALUE) NAME(OUT_OF_MEMORY) NAME(NOT_INITIALIZED) NAME(NO_DEVICE) NAME(INVALID_DEVICE)
-    NAME(INVALID_CONTEXT) NAME(PEER_ACCESS_UNSUPPORTED) NAME(INVALID_HANDLE) NAME(NOT_FOUND) NAME(NOT_READY)
-    NAME(ILLEGAL_ADDRESS) NAME(SYSTEM_DRIVER_MISMATCH) NAME(STREAM_CAPTURE_UNSUPPORTED)
+    case SUCCESS:
+      return *name = "CUDA_SUCCESS", SUCCESS;
+      NAME(INVALID_VALUE)
+      NAME(OUT_OF_MEMORY)
+      NAME(NOT_INITIALIZED)
+      NAME(NO_DEVICE)
+      NAME(INVALID_DEVICE)
+      NAME(INVALID_CONTEXT)
+      NAME(PEER_ACCESS_UNSUPPORTED)
+      NAME(INVALID_HANDLE)
+      NAME(NOT_FOUND)
+      NAME(NOT_READY)
+      NAME(ILLEGAL_ADDRESS)
+      NAME(SYSTEM_DRIVER_MISMATCH)
+      NAME(STREAM_CAPTURE_UNSUPPORTED)
     default: return *name = NULL, INVALID_VALUE;
   }
 }

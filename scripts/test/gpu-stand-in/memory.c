@@ -32,7 +32,8 @@ int findRange(const char *what, Address address, size_t size, Allocation **found
   if (!allocation) return standInViolation(INVALID_VALUE, "%s: memory that is freed, closed or not allocated", what);
   size_t offset = address - allocation->base;
   if (size <= allocation->size - offset) return SUCCESS;
-  return standInViolation(INVALID_VALUE, "%s: out of bounds, %zu bytes at %zu of %zu", what, size, offset, allocation->size);
+  return standInViolation(INVALID_VALUE, "%s: out of bounds, %zu bytes at %zu of %zu", what, size, offset,
+                          allocation->size);
 }
 
 static const char *pathOf(int64_t pid, int64_t serial) {
@@ -79,7 +80,8 @@ static void discard(const char *call, Allocation *allocation) {
 static int findBase(const char *call, Address address, Kind kind, Allocation **found) {
   *found = allocationAt(address);
   if (*found && (*found)->base == address && (*found)->kind == kind) return SUCCESS;
-  return standInViolation(INVALID_VALUE, "%s of an address that is not the base of a live allocation of that kind", call);
+  return standInViolation(INVALID_VALUE, "%s of an address that is not the base of a live allocation of that kind",
+                          call);
 }
 
 static int64_t freeBytes(int gpu) {
@@ -131,7 +133,8 @@ EXPORT int cuMemAlloc_v2(Address *address, size_t size) {
   Handle handle = {HANDLE_MARK, self->pid, ++lastSerial, current->gpu, size, {0}};
   int file = open(pathOf(handle.pid, handle.serial), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
   if (file < 0 || write(file, &handle, sizeof handle) < 0 || ftruncate(file, HEADER_BYTES + size)) abort();
-  *address = add((Allocation){.kind = OWN, .gpu = handle.gpu, .size = size, .pid = handle.pid, .serial = handle.serial}, file);
+  *address =
+      add((Allocation){.kind = OWN, .gpu = handle.gpu, .size = size, .pid = handle.pid, .serial = handle.serial}, file);
   return SUCCESS;
 }
 
@@ -168,7 +171,15 @@ EXPORT int cuMemGetAddressRange_v2(Address *base, size_t *size, Address address)
 }
 
 EXPORT int cuPointerGetAttribute(void *value, int attribute, Address address) {
-  enum { CONTEXT = 1, MEMORY_TYPE = 2, DEVICE_POINTER = 3, IS_MANAGED = 8, ORDINAL = 9, RANGE_START = 11, RANGE_SIZE = 12 };
+  enum {
+    CONTEXT = 1,
+    MEMORY_TYPE = 2,
+    DEVICE_POINTER = 3,
+    IS_MANAGED = 8,
+    ORDINAL = 9,
+    RANGE_START = 11,
+    RANGE_SIZE = 12
+  };
   enum { HOST_MEMORY = 1, DEVICE_MEMORY = 2 };
   ENTER(NEEDS_INIT);
   Allocation *allocation = allocationAt(address);
@@ -201,13 +212,15 @@ EXPORT int cuIpcOpenMemHandle_v2(Address *address, Handle handle, unsigned flags
   Handle stored;
   int file = open(pathOf(handle.pid, handle.serial), O_RDWR | O_CLOEXEC);
   if (file < 0) return INVALID_HANDLE;
-  if (read(file, &stored, sizeof stored) != sizeof stored || memcmp(&stored, &handle, sizeof handle) || !isAlive(handle.pid))
+  if (read(file, &stored, sizeof stored) != sizeof stored || memcmp(&stored, &handle, sizeof handle) ||
+      !isAlive(handle.pid))
     return close(file), INVALID_HANDLE;
   if (handle.gpu != current->gpu) return close(file), PEER_ACCESS_UNSUPPORTED;
   for (Allocation *each = allocations; each; each = each->next)
     if (each->pid == handle.pid && each->serial == handle.serial)
       return close(file), each->openCount++, *address = each->base, SUCCESS;
-  Allocation opened = {.kind = IMPORTED, .gpu = handle.gpu, .size = handle.size, .pid = handle.pid, .serial = handle.serial};
+  Allocation opened = {
+      .kind = IMPORTED, .gpu = handle.gpu, .size = handle.size, .pid = handle.pid, .serial = handle.serial};
   opened.openCount = 1;
   return *address = add(opened, file), SUCCESS;
 }
@@ -247,7 +260,8 @@ int standInAccess(const char *name, int gpu, Address address, void *host, size_t
     return standInViolation(INVALID_VALUE, "%s: on GPU %d, for a session on GPU %d", what, allocation->gpu, gpu);
   if (address % ALIGNMENT) return standInViolation(INVALID_VALUE, "%s: not aligned to %d bytes", what, ALIGNMENT);
   if (!host) return SUCCESS;
-  if (!self->isSpoiled && hasPendingCopy(address, size, isWrite)) standInViolation(0, "%s: a copy is still pending", what);
+  if (!self->isSpoiled && hasPendingCopy(address, size, isWrite))
+    standInViolation(0, "%s: a copy is still pending", what);
   transfer(isWrite ? address : (Address)host, isWrite ? (Address)host : address, size);
   return self->isSpoiled ? ILLEGAL_ADDRESS : SUCCESS;
 }

@@ -84,18 +84,21 @@ static Status updateCudaOptions(CudaOptions *options, const char **keys, const c
       " arena_extend_strategy cudnn_conv_algo_search do_copy_in_default_stream cudnn_conv_use_max_workspace"
       " enable_cudnn gpu_device_mem_limit"
       " cudnn_conv1d_pad_to_nc1d tunable_op_enable tunable_op_tuning_enable tunable_op_max_tuning_duration_ms"
-      " enable_skip_layer_norm_strict_mode prefer_nhwc use_ep_level_unified_stream use_tf32 fuse_conv_bias sdpa_kernel ";
+      " enable_skip_layer_norm_strict_mode prefer_nhwc use_ep_level_unified_stream use_tf32 fuse_conv_bias "
+      "sdpa_kernel ";
   *options = DEFAULTS;
   for (size_t at = 0; at < count; at++) {
     char word[128];
     snprintf(word, sizeof word, " %s ", keys[at]);
     if (!strcmp(keys[at], "device_id")) options->gpu = atoi(values[at]);
     else if (!strcmp(keys[at], "gpu_mem_limit")) options->memoryLimit = strtoull(values[at], NULL, 10);
-    else if (!strcmp(keys[at], "enable_cuda_graph")) options->usesGraphs = values[at][0] && strchr("1tT", values[at][0]);
+    else if (!strcmp(keys[at], "enable_cuda_graph"))
+      options->usesGraphs = values[at][0] && strchr("1tT", values[at][0]);
     else if (!strstr(IGNORED, word)) return failure("Unknown provider option: \"%s\".", keys[at]);
   }
   if (options->gpu >= 0 && options->gpu < standInGpuCount()) return NULL;
-  return failure("Invalid device ID: %d, must be between 0 (inclusive) and %d (exclusive).", options->gpu, standInGpuCount());
+  return failure("Invalid device ID: %d, must be between 0 (inclusive) and %d (exclusive).", options->gpu,
+                 standInGpuCount());
 }
 
 static Status appendCuda(void *sessionOptions, const CudaOptions *options) {
@@ -105,8 +108,9 @@ static Status appendCuda(void *sessionOptions, const CudaOptions *options) {
 }
 
 static Status failToLoadTensorRT(void) {
-  return failure("Failed to load library libonnxruntime_providers_tensorrt.so with error: libnvinfer.so.10: "
-                 "cannot open shared object file: No such file or directory");
+  return failure(
+      "Failed to load library libonnxruntime_providers_tensorrt.so with error: libnvinfer.so.10: "
+      "cannot open shared object file: No such file or directory");
 }
 
 static void releaseSessionOptions(void *sessionOptions) {
@@ -116,7 +120,8 @@ static void releaseSessionOptions(void *sessionOptions) {
 
 /** Looks for a node's `op_type` field as protobuf writes it: the tag, the length and the name. */
 static bool hasControlFlow(const void *model, size_t size) {
-  return memmem(model, size, "\x22\x02If", 4) || memmem(model, size, "\x22\x04Loop", 6) || memmem(model, size, "\x22\x04Scan", 6);
+  return memmem(model, size, "\x22\x02If", 4) || memmem(model, size, "\x22\x04Loop", 6) ||
+         memmem(model, size, "\x22\x04Scan", 6);
 }
 
 static bool fileHasControlFlow(const char *path) {
@@ -133,8 +138,9 @@ static bool fileHasControlFlow(const char *path) {
 static Status create(void *env, const char *path, const void *model, size_t size, void *sessionOptions, void **real) {
   CudaOptions *options = attachedTo(sessionOptions);
   if (options && options->usesGraphs && (path ? fileHasControlFlow(path) : hasControlFlow(model, size)))
-    return failure("This session cannot use the graph capture feature as requested by the user as the model has "
-                   "control flow nodes which can't be supported by CUDAExecutionProvider");
+    return failure(
+        "This session cannot use the graph capture feature as requested by the user as the model has "
+        "control flow nodes which can't be supported by CUDAExecutionProvider");
   if (options) TRY(cudaFailure(standInBeginWork("CreateSession", false)));
   Status status = path ? REAL(CreateSession, env, path, sessionOptions, real)
                        : REAL(CreateSessionFromArray, env, model, size, sessionOptions, real);

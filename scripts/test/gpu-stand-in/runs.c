@@ -134,7 +134,8 @@ static Port portAt(Ports inputs, Ports outputs, size_t at) {
 }
 
 /** `names` and `values` have room for the inputs and then the outputs. */
-static Status computeIn(Session *session, void *options, Ports inputs, Ports outputs, const char **names, Value **values) {
+static Status computeIn(Session *session, void *options, Ports inputs, Ports outputs, const char **names,
+                        Value **values) {
   for (size_t at = 0; at < inputs.count + outputs.count; at++) {
     Port port = portAt(inputs, outputs, at);
     names[at] = port.name;
@@ -152,7 +153,8 @@ static Status computeIn(Session *session, void *options, Ports inputs, Ports out
       standInCountHostCopy(session->options.gpu, UPLOADS, tensor.data, tensor.size);
     if (spoilsContext(tensor)) return standInSpoil(), cudaFailure(ILLEGAL_ADDRESS);
   }
-  TRY(REAL(Run, session->real, options, names, values, inputs.count, names + inputs.count, outputs.count, values + inputs.count));
+  TRY(REAL(Run, session->real, options, names, values, inputs.count, names + inputs.count, outputs.count,
+           values + inputs.count));
   for (size_t at = 0; at < outputs.count; at++) TRY(deliver(session, &outputs.at[at], values[inputs.count + at]));
   return NULL;
 }
@@ -188,7 +190,8 @@ static Status record(Session *session, Ports ports, Ports *recorded) {
       return refuse(ports.at[at].name, "a graph can capture only tensors that are on the GPU");
     Value *value;
     void *memoryInfo = session->arena->memoryInfo;
-    TRY(REAL(CreateTensorWithDataAsOrtValue, memoryInfo, tensor.data, tensor.size, tensor.shape, tensor.rank, tensor.type, &value));
+    TRY(REAL(CreateTensorWithDataAsOrtValue, memoryInfo, tensor.data, tensor.size, tensor.shape, tensor.rank,
+             tensor.type, &value));
     put(recorded, ports.at[at].name, value, session->options.gpu);
   }
   return NULL;
@@ -252,7 +255,8 @@ static Status run(void *real, void *options, char **inputNames, Value **inputs, 
   if (!session) return REAL(Run, real, options, inputNames, inputs, inputCount, outputNames, outputCount, outputs);
   Port *ports = calloc(inputCount + outputCount + 1, sizeof *ports), *results = ports + inputCount;
   for (size_t at = 0; at < inputCount; at++) ports[at] = (Port){inputNames[at], inputs[at], describe(inputs[at]).gpu};
-  for (size_t at = 0; at < outputCount; at++) results[at] = (Port){outputNames[at], outputs[at], describe(outputs[at]).gpu};
+  for (size_t at = 0; at < outputCount; at++)
+    results[at] = (Port){outputNames[at], outputs[at], describe(outputs[at]).gpu};
   Status status = runOnGpu(session, options, (Ports){ports, inputCount}, (Ports){results, outputCount});
   for (size_t at = 0; at < outputCount; at++)
     if (!status) outputs[at] = results[at].value;
@@ -301,7 +305,8 @@ static Status bindInput(void *handle, const char *name, Value *value) {
   if (!binding) return REAL(BindInput, handle, name, value);
   Session *session = binding->session;
   Tensor tensor = describe(value);
-  if (tensor.gpu != HOST || tensor.size == 0) return put(&binding->inputs, name, share(session, value), tensor.gpu), NULL;
+  if (tensor.gpu != HOST || tensor.size == 0)
+    return put(&binding->inputs, name, share(session, value), tensor.gpu), NULL;
   Value *uploaded;
   TRY(newDeviceValue(session->arena, tensor, &uploaded));
   put(&binding->inputs, name, uploaded, session->options.gpu);

@@ -105,7 +105,8 @@ static bool overlaps(Address a, size_t aSize, Address b, size_t bSize) {
 static Operation *findCopy(Address address, size_t size, bool countsReads) {
   for (Stream *stream = streams; stream; stream = stream->next)
     for (Operation *each = stream->first; each; each = each->next)
-      if (overlaps(each->to, each->size, address, size) || (countsReads && overlaps(each->from, each->size, address, size)))
+      if (overlaps(each->to, each->size, address, size) ||
+          (countsReads && overlaps(each->from, each->size, address, size)))
         return each;
   return NULL;
 }
@@ -117,7 +118,8 @@ void dropPendingCopies(Address address, size_t size) {
 }
 
 static int checkHostRange(const char *call, Address host, size_t size) {
-  if (!host || isDeviceAddress(host)) return standInViolation(INVALID_VALUE, "%s: null or a device address as a host pointer", call);
+  if (!host || isDeviceAddress(host))
+    return standInViolation(INVALID_VALUE, "%s: null or a device address as a host pointer", call);
   Allocation *pinned = allocationAt(host);
   if (!pinned || size <= pinned->base + pinned->size - host) return SUCCESS;
   return standInViolation(INVALID_VALUE, "%s: out of bounds of its pinned memory", call);
@@ -177,7 +179,8 @@ EXPORT int cuStreamCreate(Stream **stream, unsigned flags) {
 
 EXPORT int cuStreamDestroy_v2(Stream *stream) {
   ENTER(NEEDS_CONTEXT);
-  if ((uintptr_t)stream <= PER_THREAD_HANDLE) return standInViolation(INVALID_HANDLE, "%s of a default stream", __func__);
+  if ((uintptr_t)stream <= PER_THREAD_HANDLE)
+    return standInViolation(INVALID_HANDLE, "%s of a default stream", __func__);
   TRY(findStream(__func__, &stream));
   return stream->isDestroyed = true, SUCCESS;
 }
@@ -215,7 +218,8 @@ EXPORT int cuEventRecord(Event *event, Stream *stream) {
   Event **link;
   TRY(findEvent(__func__, event, &link));
   TRY(findStream(__func__, &stream));
-  if (event->context != current) return standInViolation(INVALID_HANDLE, "%s with an event of another context", __func__);
+  if (event->context != current)
+    return standInViolation(INVALID_HANDLE, "%s with an event of another context", __func__);
   orderWithLegacy(stream);
   return event->recorded = endOf(stream), SUCCESS;
 }

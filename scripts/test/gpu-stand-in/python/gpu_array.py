@@ -187,10 +187,10 @@ class Array:
     def __mul__(self, other: Any) -> Array:
         return from_numpy(self.numpy() * _on_host(other), self.gpu)
 
-    def __iadd__(self, other: Any) -> Array:
+    def __iadd__(self, other: Any) -> Array:  # noqa: PYI034
         return self.write(self.numpy() + _on_host(other))
 
-    def __imul__(self, other: Any) -> Array:
+    def __imul__(self, other: Any) -> Array:  # noqa: PYI034
         return self.write(self.numpy() * _on_host(other))
 
     def __dlpack_device__(self) -> tuple[int, int]:
