@@ -100,7 +100,7 @@ def lay_out(tensors: list[Described], offset: int) -> tuple[list[int], bytearray
     """Gives their words, the arena with them among foreign bytes, and where they end."""
     words, content = [len(tensors)], bytearray(FOREIGN)
     for index, (type_name, shape, data) in enumerate(tensors):
-        words += (index, arena.TYPE_NUMBERS[type_name], offset, len(data), len(shape), *shape)
+        words += (index, arena.TYPE_NUMBERS[type_name], 0, offset, len(data), len(shape), *shape)
         content[offset : offset + len(data)] = data
         offset += len(data) + -len(data) % 64
     return words, content, offset
@@ -114,7 +114,7 @@ def run(data: bytes) -> None:
     lease, lease_bytes = 64 * choices.below(256), 64 * choices.below(8)
     parameters = {choices.text(): choices.parameter() for _ in range(choices.below(3))}
     options = {"id": choices.text(), "parameters": parameters}
-    job = deliver([1, 0, lease, lease_bytes, 1, 1, 1, 0, 3, 0, 1, 2, *inputs, 0], options, 16 + choices.below(256))
+    job = deliver([1, 0, lease, lease_bytes, 1, 1, 1, 0, 3, 0, 1, 2, 0, 0, *inputs, 0], options, 16 + choices.below(256))
     (request,) = job.start()
     assert frames.to_json({"id": request.request_id(), "parameters": request._parameters}) == frames.to_json(options)
 

@@ -45,8 +45,8 @@ class Arena:
         tensors = []
         end = at + 1
         for _ in range(words[at]):
-            index, number, offset, byte_length, rank = words[end : end + 5]
-            end += 5 + rank
+            index, number, _memory, offset, byte_length, rank = words[end : end + 6]
+            end += 6 + rank
             datatype, shape = _TYPES[number], words[end - rank : end]
             if datatype is BYTES:
                 binary = ndarray(byte_length, "uint8", self.memory, offset).copy()

@@ -62,6 +62,9 @@ class Job:
             end = at + 3 + words[at + 2]
             outputs = services.outputs_named(words[at + 3 : end])
             self._wanted.append((outputs, words[at : at + 2]))
+            # The outputs that may stay on a GPU, and the inputs that are lent.
+            end += 1 + words[end]
+            end += 1 + words[end]
             # The constructor is for models: it is slower, and refuses the floats that a client's parameters may hold.
             request = object.__new__(InferenceRequest)
             request._inputs, at = services.arena.read(words, end, services.input_names)

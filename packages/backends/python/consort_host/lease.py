@@ -32,7 +32,7 @@ class Lease:
                 size = binary.nbytes
                 if offset + size <= self.end:
                     self._services.arena.memory[offset : offset + size] = binary
-                words += (indices[tensor._name], TYPE_NUMBERS[tensor._datatype.name], offset, size, len(shape))
+                words += (indices[tensor._name], TYPE_NUMBERS[tensor._datatype.name], 0, offset, size, len(shape))
                 words += shape
                 words[count_at] += 1
                 offset += size + -size % _ALIGNMENT_BYTES

@@ -50,7 +50,7 @@ class Process:
 
     def run(self, job, *ids, lease=(0, 1024)):
         """Each request has no inputs, wants Y, and has a window of one item."""
-        calls = [1, 1024, 1, 0, 0] * len(ids)
+        calls = [1, 1024, 1, 0, 0, 0, 0] * len(ids)
         self.send(RUN, [job, job, *lease, 1, len(ids), *calls, 0], [{"id": str(id)} for id in ids])
 
     def peek(self):
@@ -117,7 +117,7 @@ def start(tmp_path):
 
 def filled(offset, size):
     """The words of a final response from FILLER."""
-    return [FINAL, 1, 0, TYPE_NUMBERS["UINT8"], offset, size, 1, size]
+    return [FINAL, 1, 0, TYPE_NUMBERS["UINT8"], 0, offset, size, 1, size]
 
 
 def test_outputs_fill_the_lease_in_order(start):
