@@ -1,6 +1,8 @@
 import type { MetricFamily } from '@consort/protocol'
-import { WorkerProcess, Workers, type Launch } from '@consort/workers'
+import { WorkerProcess, Workers, type GpuHost, type Launch } from '@consort/workers'
 import type { BackendDefinition, Loader, LoaderContext, ModelLoad, OpenModel } from './definition.ts'
+import { deviceHostProgram } from './device-host.ts'
+import { formatDevice, type Device } from './devices/device.ts'
 
 export interface BackendOptions extends Omit<LoaderContext, 'workers'> {
   /** How many threads a device's host keeps for the models that share them. */
@@ -23,6 +25,12 @@ export class Backends {
   open(backend: BackendDefinition, model: ModelLoad): Promise<OpenModel> {
     if (!this.#loaders.has(backend)) this.#loaders.set(backend, backend.createLoader(this.#context))
     return this.#loaders.get(backend)!.open(model)
+  }
+
+  /** Starts the GPU's shared host, if it has none. */
+  hostOf(gpu: number): GpuHost {
+    const device: Device = { kind: 'gpu', id: gpu }
+    return this.workers.sharedHost(formatDevice(device), deviceHostProgram(device))
   }
 
   metrics(): MetricFamily[] {

@@ -1,5 +1,5 @@
 // Opens a model that keeps no state and runs none of a user's code. All such models of a device share its host.
-import { hostModule, hostProgram, ONE_AT_A_TIME, type ReplicaSpec, type Workers } from '@consort/workers'
+import { hostModule, hostProgram, ONE_AT_A_TIME, type Program, type ReplicaSpec, type Workers } from '@consort/workers'
 import { cudaRuntime } from './cuda/runtime.ts'
 import type { ModelLoad, OpenModel } from './definition.ts'
 import { formatDevice, type Device } from './devices/device.ts'
@@ -9,8 +9,19 @@ export interface Hosted {
   /** The backend's folder, whose `host.ts` runs the model. */
   readonly folder: string
   readonly runsOn: 'shared threads' | 'own thread'
+  readonly runsOnGpu?: 'shared threads' | 'pinned thread'
   /** What that code is told of the model, for each load. It reads no file but through `files`. */
   source(files: PinnedFiles, device: Device): Promise<unknown>
+}
+
+/** The code of the thread that copies for the coordinator. */
+export const COPY_MODULE = hostModule('cuda')
+
+export function deviceHostProgram(device: Device): Program {
+  const logFields = { device: formatDevice(device) }
+  return device.kind === 'cpu'
+    ? hostProgram(logFields)
+    : { ...hostProgram(logFields, cudaRuntime()?.env), gpu: device.id }
 }
 
 export async function openOnDevices(model: ModelLoad, hosted: Hosted, workers: Workers): Promise<OpenModel> {
@@ -20,9 +31,10 @@ export async function openOnDevices(model: ModelLoad, hosted: Hosted, workers: W
     label: `${draft.name}:${version}`,
     backend: draft.backend!,
     device: formatDevice(device),
-    runsOn: hosted.runsOn,
+    runsOn: (device.kind === 'gpu' && hosted.runsOnGpu) || hosted.runsOn,
+    gpus: device.kind === 'gpu' ? [device.id] : [],
     instances: count,
-    program: hostProgram({ device: formatDevice(device) }, device.kind === 'gpu' ? cudaRuntime()?.env : {}),
+    program: deviceHostProgram(device),
     module: hostModule(hosted.folder),
     source: () => hosted.source(files, device),
   })

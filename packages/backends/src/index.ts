@@ -1,6 +1,7 @@
 export * from './backends.ts'
 export * from './cuda/index.ts'
 export type * from './definition.ts'
+export { COPY_MODULE } from './device-host.ts'
 export * from './devices/cores.ts'
 export * from './devices/device.ts'
 export * from './devices/discover.ts'

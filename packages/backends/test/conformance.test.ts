@@ -132,10 +132,14 @@ async function start(t, host, { decoupled = false, budgetBytes = 5 * 2 ** 30, in
     const open = (_call, producer) => ((job.producer = producer), outlet)
     const work = { calls, onward: [], windowOf: () => ({ items: 2, bytes: 2 ** 20 }), open, call() {} }
     job.result = new Promise((resolve) => {
-      job.handle = link.add(work, [{ id: 1, config, runsCode: true, isLenient: false }], ({ steps, outcomes }) => {
-        job.release()
-        resolve(steps.length === 0 ? 'recalled' : outcomes.map(take))
-      })
+      job.handle = link.add(
+        work,
+        [{ id: 1, config, runsCode: true, isLenient: false, gpus: [] }],
+        ({ steps, outcomes }) => {
+          job.release()
+          resolve(steps.length === 0 ? 'recalled' : outcomes.map(take))
+        },
+      )
     })
     return job
   }

@@ -140,6 +140,7 @@ export type ConfigMessage = {
   readonly response_cache?: { readonly enable: boolean }
   readonly optimization?: {
     readonly graph?: { readonly level: number }
+    readonly cuda?: { readonly graphs: boolean; readonly graph_spec: readonly { readonly batch_size: number }[] }
     readonly execution_accelerators?: Record<`${'cpu' | 'gpu'}_execution_accelerator`, readonly AcceleratorMessage[]>
   }
   readonly dynamic_batching?: BatchingMessage

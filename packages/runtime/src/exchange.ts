@@ -7,6 +7,7 @@ import {
   MAX_ID_CHARACTERS,
   metadataBytes,
   StallWatch,
+  submitForHost,
   type ListNode,
   type Overload,
   type RequestGroup,
@@ -126,7 +127,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
     this.#unserved = this.#overload?.enter(ticket)
     // A queue refuses before `submit` returns. By then an ensemble may have started another of its steps.
     this.#mayHaveRun = servable.config.platform === 'ensemble'
-    this.#call = servable.submit({
+    const call = {
       ticket,
       options: this.#options,
       inputs,
@@ -137,7 +138,8 @@ export class Exchange implements Caller, Submitted, Cancellable {
       onward: [],
       caller: this,
       span: this.#span,
-    })
+    }
+    this.#call = submitForHost(servable, call, this.#gateway)
     this.#mayHaveRun = true
   }
 

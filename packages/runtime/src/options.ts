@@ -45,6 +45,8 @@ export interface ConsortOptions {
   readonly maxSequenceBacklog?: number
   /** Limits the models to these GPUs. */
   readonly gpus?: readonly number[]
+  /** The bytes of each GPU that hold tensors between steps. By default an eighth of what is free. 0 keeps all on the host. */
+  readonly gpuMemoryBudget?: number
   /** Refuses KIND_GPU with no GPU, and an ONNX model that lacks only CUDA, in place of running them on the CPU. */
   readonly strictDevices?: boolean
   /** How many threads the ONNX models of a device share. By default one for each core, and never fewer than two. */
@@ -78,6 +80,8 @@ export function checkOptions(options: ConsortOptions): void {
   atLeast('modelLoadRetryCount', options.modelLoadRetryCount, 0)
   atLeast('modelLoadTimeoutMs', options.modelLoadTimeoutMs, 0)
   atLeast('memoryBudget', options.memoryBudget, SMALLEST_BUDGET_BYTES)
+  if (options.gpuMemoryBudget !== 0)
+    atLeast('gpuMemoryBudget, unless it is 0,', options.gpuMemoryBudget, SMALLEST_BUDGET_BYTES)
   atLeast('responseCacheSize', options.responseCacheSize, 0)
   atLeast('stallTimeoutMs', options.stallTimeoutMs, 1)
   atLeast('overloadMs', options.overloadMs, 0)

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import { Backends, discoverMachine, type DevicePolicy, type Machine } from '@consort/backends'
+import { Backends, COPY_MODULE, discoverMachine, type DevicePolicy, type Machine } from '@consort/backends'
 import type { MetricFamily, ModelStatistics, WorkerStatus } from '@consort/protocol'
 import {
   Budget,
@@ -7,10 +7,11 @@ import {
   limitError,
   ResponseCache,
   SequenceQueue,
+  Transfers,
   type SchedulerContext,
 } from '@consort/scheduler'
 import type { Logger } from '@consort/tensor'
-import { ArenaFile } from '@consort/workers'
+import { ArenaFile, GpuArenas } from '@consort/workers'
 import { Admission } from './admission.ts'
 import { Catalog } from './catalog.ts'
 import { systemClock } from './clock.ts'
@@ -62,6 +63,7 @@ export class Runtime implements InferenceService {
   readonly gpuUuids: readonly string[]
   readonly #ledger: Ledger
   readonly #file: ArenaFile
+  readonly #gpus: GpuArenas | undefined
   readonly #admission: Admission
   readonly #scheduler: SchedulerContext
   readonly #catalog: Catalog
@@ -87,10 +89,12 @@ export class Runtime implements InferenceService {
 
   private constructor(options: RuntimeOptions, devices: DevicePolicy) {
     const { cores, gpuUuids = [] } = devices.machine
-    this.gpuUuids = gpuUuids.filter((_, id) => devices.allowedGpus?.includes(id) ?? true)
+    const isAllowed = (id: number): boolean => devices.allowedGpus?.includes(id) ?? true
+    const gpuSettings = { gpus: devices.machine.gpus.filter(isAllowed), budgetBytes: options.gpuMemoryBudget }
+    this.gpuUuids = gpuUuids.filter((_, id) => isAllowed(id))
     const { memoryBudget = defaultBudgetBytes(), cpuWorkers, python, mergeSteps = true, log = SILENT } = options
     const stallUs = (options.stallTimeoutMs ?? DEFAULT_STALL_TIMEOUT_MS) * 1000
-    const file = (this.#file = new ArenaFile(memoryBudget))
+    const file = (this.#file = new ArenaFile(memoryBudget, GpuArenas.tableBytes(gpuSettings)))
     const { arena } = file
     const deadlocks = new DeadlockWatch(systemClock)
     const budget = (this.memory = new Budget(arena.capacityBytes, arena, deadlocks))
@@ -100,7 +104,22 @@ export class Runtime implements InferenceService {
     const observerFor: SchedulerContext['observerFor'] = (config) => Latencies.of(config, this.#latencies, systemClock)
     const limits = schedulerLimits(options)
     const offload = (this.codecs = new Codecs(arena, budget, cores))
-    this.#scheduler = { clock: systemClock, budget, arena, offload, stallUs, limits, deadlocks, cache, observerFor }
+    const hostOf = (gpu: number) => this.#backends.hostOf(gpu)
+    const gpuContext = { file, budget, clock: systemClock, log, module: COPY_MODULE, hostOf }
+    const gpus = (this.#gpus = gpuSettings.gpus.length > 0 ? new GpuArenas(gpuSettings, gpuContext) : undefined)
+    const transfers = gpus?.isEnabled ? new Transfers(gpus, budget, systemClock) : undefined
+    this.#scheduler = {
+      clock: systemClock,
+      budget,
+      arena,
+      offload,
+      transfers,
+      stallUs,
+      limits,
+      deadlocks,
+      cache,
+      observerFor,
+    }
     const paths = [...new Set([options.modelRepository].flat().map((path) => resolve(path)))]
     const redact = (this.redact = options.redactsErrors ? redactorFor(paths) : limitError)
     const debugTensors = (this.debugTensors = options.debugTensors === true)
@@ -124,6 +143,7 @@ export class Runtime implements InferenceService {
     const control = scriptControl(() => this.control, this.#catalog)
     const environment = {
       file,
+      gpus,
       budget,
       clock: systemClock,
       log,
@@ -206,6 +226,14 @@ export class Runtime implements InferenceService {
       arena_bytes: this.#file.arena.liveBytes,
       arena_blocks: this.#file.arena.countBlocks(),
       requests: this.memory.openRequests,
+      gpus: Array.from(this.#gpus?.usages.values() ?? [], ({ gpu, arena, uploadedBytes, downloadedBytes }) => ({
+        gpu,
+        budget_bytes: arena?.capacityBytes ?? 0,
+        used_bytes: arena?.liveBytes ?? 0,
+        blocks: arena?.countBlocks() ?? 0,
+        uploaded_bytes: uploadedBytes,
+        downloaded_bytes: downloadedBytes,
+      })),
     }
   }
 

@@ -31,6 +31,7 @@ export function scriptCaller(catalog: Catalog, metadata: MetadataMemory, redact:
       const call = {
         inputs,
         outputs,
+        gpuOutputs: request.keepsOnGpu ? outputs : undefined,
         options: request.options,
         isUnowned: request.isUnowned,
         member: request.member,

@@ -91,6 +91,19 @@ export interface MemoryStatus {
   readonly arena_blocks: number
   /** Admitted and not yet ended. */
   readonly requests: number
+  /** Each GPU that the server may use. */
+  readonly gpus: readonly GpuMemoryStatus[]
+}
+
+export interface GpuMemoryStatus {
+  readonly gpu: number
+  /** 0 until a tensor has stayed there. */
+  readonly budget_bytes: number
+  readonly used_bytes: number
+  readonly blocks: number
+  /** Since the server started. */
+  readonly uploaded_bytes: number
+  readonly downloaded_bytes: number
 }
 
 /** One version of a model, or only the name of one that has never been loaded. */

@@ -89,7 +89,6 @@ t.test(
       log.filter(({ level }) => level === 'warn').map(({ message }) => message),
       ["model 'loose' gave output 'Y' as INT64 [1,2], but its config says FP32 [-1,1]; it is passed on as it is"],
     )
-    t.ok(log.some(({ message }) => /FORCE_CPU_ONLY_INPUT_TENSORS .* host memory/.test(message)))
     t.match(
       await outcome(infer('text', { X: row(1) }, { classification: { Y: 1 } })),
       /^INVALID_ARG there is no classification/,

@@ -15,6 +15,10 @@ export interface Backend {
   readonly isAlive: boolean
   /** Whether it is about to stop. It then gets new sequences only if no other instance can take them. */
   readonly isDraining?: boolean
+  /** Whether any of its instances is meant to read inputs on a GPU. */
+  readonly takesGpuTensors?: boolean
+  /** Whether a live instance can read inputs on this GPU. */
+  readsGpu?(gpu: number): boolean
   /** Whether an instance is alive, and says that it is ready if it has a say. */
   isReady(): boolean | Promise<boolean>
   /** There may be work in `source`. The backend takes from it, now or when it has room, until it gets nothing. */
@@ -26,7 +30,11 @@ export interface Backend {
 export interface WorkSource {
   /** If not, `take` would give nothing before the next `wake`. */
   readonly hasWaiting: boolean
-  take(): Execution | undefined
+  /**
+   * For an instance that can read these GPUs' memory. Each input is on one of them, or has a copy on the host. If it
+   * gives nothing, there may still be work for an instance on another GPU.
+   */
+  take(gpus?: readonly number[]): Execution | undefined
   /** For a backend that has no instance left and cannot start one. */
   failWaiting(failure: Failure): void
   /** An instance has died, with whatever it remembered. Comes before its executions are failed. */
@@ -100,7 +108,7 @@ export interface Outlet {
   fail(failure: Failure): void
 }
 
-export type CallContent = Pick<Call, 'options' | 'inputs' | 'outputs' | 'span'>
+export type CallContent = Pick<Call, 'options' | 'inputs' | 'outputs' | 'gpuOutputs' | 'span'>
 
 export interface ScriptCall extends CallContent {
   /** The script cannot tell which of its overlapping executions made it, so it inherits nothing from this one. */

@@ -1,4 +1,4 @@
-import type { Failure } from '@consort/tensor'
+import type { Failure, GpuMemory } from '@consort/tensor'
 import type { Submitted } from './call.ts'
 import type { Breakable, DeadlockWatch } from './deadlock.ts'
 import type { ListNode } from './list.ts'
@@ -10,11 +10,15 @@ export const REQUEST_COST_BYTES = 4096
 const HELD_PER_FREE_BYTE = 3
 /** The steps of a model's requests may always make this share of the budget. */
 const MIN_STEP_SHARE = 1 / 64
+/** A request that waits holds no GPU memory, so there pausing comes before refusing. */
+const GPU_SHARES = { pausing: 1 / 2, refusing: 3 / 4 }
 
 /**
  * The byte budget. Output sizes are not known beforehand, so it works in tiers: admission stops at half, first steps
  * pause at three quarters, and the last quarter is for work that is under way. Each model meets the first two earlier,
  * at a threshold that falls with the room that is left, so that its backlog never takes all of that room.
+ *
+ * Each GPU has a budget of its own, whose tiers hold back only the models whose requests have had tensors there.
  */
 export class Budget {
   readonly limitBytes: number
@@ -41,6 +45,11 @@ export class Budget {
   /** Whether first steps and producers have to hold back. */
   get isShort(): boolean {
     return this.usedBytes >= this.limitBytes * 0.75
+  }
+
+  /** The same for one request, for which a GPU's memory may be short too. */
+  isShortFor({ group }: Ticket): boolean {
+    return this.isShort || group.gpuFullerThan(GPU_SHARES.pausing) !== undefined
   }
 
   get openRequests(): number {
@@ -70,9 +79,11 @@ export class Budget {
 
   /** Why it cannot join the requests to `model`, if it cannot. A model's only request may take all the room. */
   refusalIn(group: RequestGroup, model: string, byteLength: number, storedBytes = 0): Failure | undefined {
-    const heldBytes = group.inputBytes + group.madeBytes
-    const fits = heldBytes + byteLength <= HELD_PER_FREE_BYTE * (this.#roomBytes + storedBytes - byteLength)
-    if (fits || group.tickets.size === 0) return undefined
+    if (group.tickets.size === 0) return undefined
+    const full = group.gpuFullerThan(GPU_SHARES.refusing)
+    if (full) return gpuRefusal(full)
+    const heldBytes = group.inputBytes + Math.ceil(group.madeBytes * (1 - gpuShareOf(group)))
+    if (heldBytes + byteLength <= HELD_PER_FREE_BYTE * (this.#roomBytes + storedBytes - byteLength)) return undefined
     return {
       code: 'UNAVAILABLE',
       message:
@@ -142,10 +153,13 @@ export class Budget {
    */
   crowdedGroup({ group, madeBytes }: Ticket, starting: number): RequestGroup | undefined {
     if (this.isShort) return this.#all
+    if (group.gpuFullerThan(GPU_SHARES.pausing)) return group
     // A request that has most of its memory goes on, so that it frees that.
     if (2 * madeBytes >= group.expectedBytes) return undefined
     const neededBytes = group.madeBytes + (starting + 1) * group.expectedBytes
-    return neededBytes > Math.max(this.#roomBytes, this.limitBytes * MIN_STEP_SHARE) ? group : undefined
+    const gpuBytes = neededBytes * gpuShareOf(group)
+    if (gpuBytes > 0 && gpuBytes > group.gpuCapacityBytes * GPU_SHARES.pausing) return group
+    return neededBytes - gpuBytes > Math.max(this.#roomBytes, this.limitBytes * MIN_STEP_SHARE) ? group : undefined
   }
 
   /** Calls `resume` once, the next time that more of the group's requests may be able to start. */
@@ -171,5 +185,20 @@ export class Budget {
     group.madeBytes -= madeBytes
     // One large request is soon forgotten.
     group.expectedBytes = Math.floor(group.expectedBytes * 0.875)
+    group.expectedGpuBytes = Math.floor(group.expectedGpuBytes * 0.875)
+  }
+}
+
+/** How much of what a group's steps make stays on GPUs. */
+function gpuShareOf({ expectedGpuBytes, expectedBytes }: RequestGroup): number {
+  return expectedGpuBytes && expectedGpuBytes / Math.max(expectedBytes, expectedGpuBytes)
+}
+
+function gpuRefusal({ gpu, capacityBytes, liveBytes }: GpuMemory): Failure {
+  return {
+    code: 'UNAVAILABLE',
+    message:
+      `no room for another request: requests may fill three quarters of the memory budget of GPU ${gpu}, of ` +
+      `${capacityBytes} bytes (--gpu-memory-budget), and ${liveBytes} are in use`,
   }
 }

@@ -21,6 +21,8 @@ export interface Servable {
   isReady(): boolean | Promise<boolean>
   /** The stateful models that these outputs need, each once. With no list, all: a call of a sequence reaches those. */
   statefulFor(outputs?: readonly number[]): readonly Sequences[]
+  /** Whether this input may be read on a GPU, so that it is worth leaving there. Absent means never. */
+  takesOnGpu?(input: number): boolean
   /** For an ensemble, the version that each step means at present. */
   stepModels?(): readonly (Servable | undefined)[]
   /** How many calls of so many rows it takes at once to keep its instances' batches full. Absent means one. */
@@ -48,6 +50,8 @@ export interface Call {
   readonly inputs: TensorList
   /** The wanted outputs, as indices of the config's. */
   readonly outputs: readonly number[]
+  /** Those that are worth leaving on a GPU. This only saves copies: any tensor may turn out to be in any memory. */
+  readonly gpuOutputs?: readonly number[] | undefined
   /** Whether it reads nothing but the client's tensors. Such calls pause when memory is short. */
   readonly isFirstStep: boolean
   /** Whether a script waits for it, and so holds an instance meanwhile. */
@@ -78,6 +82,7 @@ export interface Link {
   /** For each of its inputs, the index of the previous model's output that feeds it. */
   readonly sources: readonly number[]
   readonly outputs: readonly number[]
+  readonly gpuOutputs: readonly number[]
 }
 
 /**

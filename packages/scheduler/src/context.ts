@@ -4,6 +4,7 @@ import type { Budget } from './budget.ts'
 import type { ResponseCache } from './cache/response-cache.ts'
 import type { Clock } from './clock.ts'
 import type { DeadlockWatch } from './deadlock.ts'
+import type { Transfers } from './gpu/transfers.ts'
 import type { SchedulerLimits } from './limits.ts'
 import type { Offload } from './offload.ts'
 import type { LatencyObserver } from './statistics.ts'
@@ -17,6 +18,8 @@ export interface SchedulerContext {
   readonly arena: Pick<Arena, 'write'>
   /** Without it, work of any size runs on the scheduler's thread. */
   readonly offload?: Offload | undefined
+  /** Without it, every tensor is in host memory. */
+  readonly transfers?: Transfers | undefined
   /** How long a stream's reader may take nothing before the stream is cancelled. */
   readonly stallUs: number
   readonly limits: SchedulerLimits

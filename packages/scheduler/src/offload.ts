@@ -1,9 +1,11 @@
 // Work on a payload that is too large for the scheduler's thread.
-import { releaseAll, totalLength, type Block, type Failure, type TensorList } from '@consort/tensor'
+import { releaseAll, totalLength } from '@consort/tensor'
+import type { Block, Concatenator, Extent, Failure, TensorList } from '@consort/tensor'
 import { CANCELLED, type Call, type Submitted } from './call.ts'
 import type { SchedulerContext } from './context.ts'
 import { NO_WAIT, type Wait } from './deadlock.ts'
 import { refuse } from './rows/skip.ts'
+import type { Span } from './span.ts'
 
 /** Runs on another thread, and calls back later. If `parts` are freed meanwhile, the result is wrong and does no harm. */
 export interface Offload {
@@ -14,26 +16,39 @@ export interface Offload {
   digest(parts: readonly Uint8Array[], done: (digest: string | Failure) => void): void
 }
 
-/** Stands in for the arena while tensors are joined. Nothing may read them before `whenFilled` calls back. */
-export class Copies {
+/** Joins tensors: on a GPU if any part is there. Nothing may read them before `whenFilled` calls back. */
+export class Copies implements Concatenator {
   readonly #context: SchedulerContext
+  readonly #span: Span | undefined
   #pending = 0
   #failure: Failure | undefined
   #onFilled: (() => void) | undefined
 
-  constructor(context: SchedulerContext) {
+  constructor(context: SchedulerContext, span: Span | undefined) {
     this.#context = context
+    this.#span = span
   }
 
-  write(parts: readonly Uint8Array[]): Block {
-    const { arena, offload } = this.#context
-    if (!offload || totalLength(parts) < offload.minBytes) return arena.write(parts)
-    const block = offload.write(parts, (failure) => {
-      this.#failure ??= failure
-      if (--this.#pending === 0) this.#onFilled?.()
-    })
+  concatenate(parts: readonly Extent[]): Block {
+    const { arena, offload, transfers } = this.#context
+    const extents = merged(parts)
+    let block: Block
+    if (extents.some(({ block }) => block.isLost || block.gpuMemory?.isLost === false)) {
+      block = transfers!.concatenate(extents, this.#span, this.#onCopied)
+    } else {
+      const bytes = extents.map(({ block, start, byteLength }) => block.bytes().subarray(start, start + byteLength))
+      if (!offload || totalLength(bytes) < offload.minBytes) return arena.write(bytes)
+      block = offload.write(bytes, this.#onCopied)
+    }
     this.#pending++
     return block
+  }
+
+  /** Submits a call that reads the joined tensors, once they are filled. */
+  submit(call: Call, sources: TensorList, submit: (call: Call) => Submitted): Submitted {
+    const deferred = new DeferredCall(call)
+    this.whenFilled(sources, (failure) => deferred.resume(failure, () => submit(call)))
+    return deferred
   }
 
   /** Calls back at once if nothing is pending. `sources` are what was copied from, and are released first. */
@@ -44,6 +59,29 @@ export class Copies {
     }
     if (this.#pending === 0) this.#onFilled()
   }
+
+  readonly #onCopied = (failure?: Failure): void => {
+    this.#failure ??= failure
+    if (--this.#pending === 0) this.#onFilled?.()
+  }
+}
+
+/** Rows that follow each other in a block are one copy, and empty ones none. */
+function merged(parts: readonly Extent[]): Extent[] {
+  const extents: Extent[] = []
+  for (const part of parts) {
+    const last = extents.at(-1)
+    if (last?.block === part.block && last.start + last.byteLength === part.start) {
+      extents[extents.length - 1] = {
+        block: last.block,
+        start: last.start,
+        byteLength: last.byteLength + part.byteLength,
+      }
+    } else if (part.byteLength > 0) {
+      extents.push(part)
+    }
+  }
+  return extents
 }
 
 /** A call that goes on once some offloaded work is done, unless it was cancelled before. */

@@ -6,6 +6,15 @@ import { totalUs, type ComputeTimes } from './statistics.ts'
 /** What a call can wait for: its sequence's slots, an ensemble's or a step's permit, or an instance. */
 export type WaitKind = 'sequence' | 'entrance' | 'permit' | 'queue'
 
+/** A copy to, from or within a GPU. An undefined GPU is the host. */
+export interface TensorCopy {
+  /** By the name that the call's model has for it. Rows that are put together have none. */
+  readonly tensor: string | undefined
+  readonly from: number | undefined
+  readonly to: number | undefined
+  readonly byteLength: number
+}
+
 /** One call to a model. It reads the time itself, unless it is told how long ago something happened, and never throws. */
 export interface Span {
   /** The W3C headers that make other spans its children, as JSON, if it is in a trace. */
@@ -20,6 +29,7 @@ export interface Span {
   /** A backend has it, in a batch of so many rows. If it is given back, it waits in the queue again. */
   taken(rows: number, agoUs?: number): void
   placed(device: string): void
+  copied?(copy: TensorCopy): void
   /** Its execution is over. A stream has no such moment, and computes until it ends. */
   ran(times: ComputeTimes, agoUs?: number): void
   /** It is answered without its model. */

@@ -1,3 +1,4 @@
+import type { GpuMemory, TensorList } from '@consort/tensor'
 import type { Submitted } from './call.ts'
 import { NO_WAIT, type Breakable, type Wait } from './deadlock.ts'
 import { List, type ListNode } from './list.ts'
@@ -19,6 +20,8 @@ export class Ticket {
   readonly inputBytes: number
   /** What the steps of ensembles have made for it, or are expected to. Tensors that have been freed still count. */
   madeBytes = 0
+  /** What its models have left on GPUs. Tensors that have been freed still count. */
+  gpuBytes = 0
   /** The request itself, and each call that a script has made for it and that has not ended. */
   holds = 0
   /** Its places among all open requests, and in its group. */
@@ -39,6 +42,17 @@ export class Ticket {
     this.reserve(madeBytes)
   }
 
+  /** Hears each response that a model gives for it. */
+  noteOutputs(outputs: TensorList): void {
+    const { group } = this
+    for (const output of outputs) {
+      const memory = output?.block.gpuMemory
+      if (!memory) continue
+      group.gpus.set(memory.gpu, memory)
+      group.expectedGpuBytes = Math.max(group.expectedGpuBytes, (this.gpuBytes += output.block.byteLength))
+    }
+  }
+
   reserve(madeBytes: number): void {
     if (madeBytes <= this.madeBytes) return
     this.group.madeBytes += madeBytes - this.madeBytes
@@ -55,10 +69,26 @@ export class RequestGroup implements Breakable {
   madeBytes = 0
   /** The most that steps have lately made for one request. */
   expectedBytes = 0
+  expectedGpuBytes = 0
+  /** The GPU memories in which its requests have had tensors, by GPU. Only their budgets hold it back. */
+  readonly gpus = new Map<number, GpuMemory>()
   readonly #onPassOver: () => void
 
   constructor(onPassOver: () => void) {
     this.#onPassOver = onPassOver
+  }
+
+  /** Of all its GPU memories together. */
+  get gpuCapacityBytes(): number {
+    let capacityBytes = 0
+    for (const memory of this.gpus.values()) capacityBytes += memory.capacityBytes
+    return capacityBytes
+  }
+
+  /** One of its GPU memories of which at least this share is in use. */
+  gpuFullerThan(share: number): GpuMemory | undefined {
+    if (this.gpus.size === 0) return undefined
+    return [...this.gpus.values()].find(({ liveBytes, capacityBytes }) => liveBytes >= capacityBytes * share)
   }
 
   /**

@@ -16,7 +16,7 @@ export function copyBytes(target: Buffer, offset: number, source: Uint8Array): v
   else target.fill(source, offset, offset + source.length)
 }
 
-export function totalLength(parts: readonly Uint8Array[]): number {
+export function totalLength(parts: readonly { readonly length: number }[]): number {
   let length = 0
   for (const part of parts) length += part.length
   return length

@@ -1,3 +1,5 @@
+import { elementCount, type Shape } from './shape.ts'
+
 /** What holds each data type in JavaScript. FP16 and BF16 are their raw bits, and BOOL is 0 or 1. */
 export interface TensorDataOf {
   BOOL: Uint8Array
@@ -67,4 +69,9 @@ export function bytesOf(view: ArrayBufferView): Uint8Array {
 /** So many zeros, which for BYTES are the lengths of empty strings. */
 export function zeroBytes(datatype: DataType, count: number): Uint8Array {
   return new Uint8Array(count * (datatype === 'BYTES' ? 4 : elementBytes(datatype)))
+}
+
+/** For any data type but BYTES. */
+export function byteLengthOf(datatype: DataType, shape: Shape): number {
+  return elementCount(shape) * elementBytes(datatype as NumericType)
 }

@@ -1,6 +1,7 @@
 export { aligned, Allocator } from './arena/allocator.ts'
 export { Arena } from './arena/arena.ts'
-export { arenaBytes, arenaMemory, PAGE_BYTES, type ArenaMemory } from './arena/pages.ts'
+export { arenaBytes, arenaMemory, gpuArenaMemory, PAGE_BYTES, tableBytes, type ArenaMemory } from './arena/pages.ts'
+export { fitsGpuArena, GPU_ALIGNMENT_BYTES } from './arena/pages.ts'
 export * from './copy.ts'
 export * from './datatype.ts'
 export * from './errors.ts'

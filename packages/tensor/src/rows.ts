@@ -1,6 +1,5 @@
 // Tensors cut into rows, and put together again.
-import type { Arena } from './arena/arena.ts'
-import { Block, type Store, type TensorRef } from './ref.ts'
+import { Block, type Extent, type Store, type TensorRef } from './ref.ts'
 import { elementCount, type Shape } from './shape.ts'
 import { stringOffsets } from './strings.ts'
 import type { DataType } from './datatype.ts'
@@ -17,14 +16,19 @@ export function isBlank({ block }: TensorRef): boolean {
   return block.store === NOWHERE
 }
 
-/** One copy of `parts`, end to end. Throws UNAVAILABLE when there is no room. */
+export interface Concatenator {
+  /** A new block with one copy of `parts`, end to end. Throws UNAVAILABLE when there is no room. */
+  concatenate(parts: readonly Extent[]): Block
+}
+
 export function joinTensor(
   datatype: DataType,
   shape: Shape,
-  parts: readonly Uint8Array[],
-  arena: Pick<Arena, 'write'>,
+  parts: readonly Extent[],
+  copies: Concatenator,
 ): TensorRef {
-  return elementCount(shape) === 0 ? blankTensor(datatype, shape) : { datatype, shape, block: arena.write(parts) }
+  if (elementCount(shape) === 0) return blankTensor(datatype, shape)
+  return { datatype, shape, block: copies.concatenate(parts) }
 }
 
 /** A tensor seen as `count` rows with equally many elements. It holds no reference, and is valid while one is held. */
@@ -33,7 +37,6 @@ export class Rows {
   readonly #rowBytes: number
   /** Where each row starts, and the last ends, if they differ in length. */
   readonly #offsets: Uint32Array | undefined
-  #bytes: Buffer | undefined
 
   constructor(tensor: TensorRef, count: number) {
     const { datatype, shape, block } = tensor
@@ -50,8 +53,9 @@ export class Rows {
     return { datatype: this.tensor.datatype, shape, block: this.tensor.block.slice(start, this.#offsetOf(to) - start) }
   }
 
-  bytes(from: number, to: number): Uint8Array {
-    return (this.#bytes ??= this.tensor.block.bytes()).subarray(this.#offsetOf(from), this.#offsetOf(to))
+  extent(from: number, to: number): Extent {
+    const start = this.#offsetOf(from)
+    return { block: this.tensor.block, start, byteLength: this.#offsetOf(to) - start }
   }
 
   #offsetOf(row: number): number {

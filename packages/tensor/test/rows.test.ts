@@ -19,7 +19,9 @@ t.test('a view keeps the whole alive, and can be cut again', async (t) => {
 t.test('rows of BYTES differ in length', async (t) => {
   const block = write(encodeStrings(['a', '', 'ccc', 'dd', '', 'ffff']))
   const rows = new Rows({ datatype: 'BYTES', shape: [3, 2], block }, 3)
-  const tensors = [rows.view(1, 2, [2]), joinTensor('BYTES', [2, 2], [rows.bytes(2, 3), rows.bytes(0, 1)], arena)]
+  const bytesIn = ({ block, start, byteLength }) => block.bytes().subarray(start, start + byteLength)
+  const copies = { concatenate: (parts) => arena.write(parts.map(bytesIn)) }
+  const tensors = [rows.view(1, 2, [2]), joinTensor('BYTES', [2, 2], [rows.extent(2, 3), rows.extent(0, 1)], copies)]
   t.same(
     tensors.map(({ block }) => decodeStrings(block.bytes()).join()),
     ['ccc,dd', ',ffff,a,'],

@@ -3,7 +3,7 @@ import { closeSync, ftruncateSync, writeSync } from 'node:fs'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { Arena, invalidArgument, messageOf } from '@consort/tensor'
 import { Claims } from './claims.ts'
-import { claimsOffset, fileBytes, mapArena, unmapArena, viewsOf, type Mapping } from './mapping.ts'
+import { claimsOffset, gpuTablesOffset, mapArena, unmapArena, viewsOf, type Mapping } from './mapping.ts'
 import { createAnonymousFile, removePages, systemPageBytes } from './system.ts'
 
 /** Fresh pages are slow to touch, so a page is given back only once it has been free from one sweep to the next. */
@@ -14,14 +14,16 @@ export class ArenaFile {
   readonly fd: number
   readonly arena: Arena
   readonly claims: Claims
+  readonly gpuTablesOffset: number
   readonly #mapping: Mapping
   #sweepTimer: NodeJS.Timeout | undefined
   #isClosed = false
 
-  constructor(budgetBytes: number) {
+  constructor(budgetBytes: number, gpuTableBytes = 0) {
+    this.gpuTablesOffset = gpuTablesOffset(budgetBytes)
     this.fd = createAnonymousFile()
     try {
-      ftruncateSync(this.fd, fileBytes(budgetBytes))
+      ftruncateSync(this.fd, this.gpuTablesOffset + gpuTableBytes)
       this.#mapping = mapArena(this.fd, budgetBytes)
     } catch (error) {
       closeSync(this.fd)

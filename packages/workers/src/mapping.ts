@@ -1,4 +1,6 @@
-// The arena's file as a SharedArrayBuffer. The file holds the arena's pages, then its tables, and then the jobs' claims.
+// The arena's file as a SharedArrayBuffer. The file holds the arena's pages, its tables, the jobs' claims, and then the
+// tables of each GPU's arena.
+import { fstatSync } from 'node:fs'
 import { arenaBytes, arenaMemory, type ArenaMemory } from '@consort/tensor'
 import { CLAIM_BYTES, MAX_CLAIMS } from './claims.ts'
 import { addressOf, mapFile, mapZeros, systemPageBytes } from './system.ts'
@@ -9,6 +11,7 @@ export interface Mapping {
   /** Where the file starts in `buffer`. */
   readonly start: number
   readonly budgetBytes: number
+  readonly fileBytes: number
   /** Of the file's first byte. */
   readonly address: bigint
 }
@@ -20,17 +23,19 @@ export function claimsOffset(budgetBytes: number): number {
   return Math.ceil(arenaBytes(budgetBytes) / systemPageBytes()) * systemPageBytes()
 }
 
-export function fileBytes(budgetBytes: number): number {
+export function gpuTablesOffset(budgetBytes: number): number {
   return claimsOffset(budgetBytes) + MAX_CLAIMS * CLAIM_BYTES
 }
 
 export function mapArena(fd: number, budgetBytes: number): Mapping {
-  const buffer = new SharedArrayBuffer(fileBytes(budgetBytes) + systemPageBytes())
+  const fileBytes = fstatSync(fd).size
+  // The mapping covers whole pages, at both of its ends.
+  const buffer = new SharedArrayBuffer(fileBytes + 2 * systemPageBytes())
   const base = addressOf(new Uint8Array(buffer, 0, 1))
   const start = Number(-base & BigInt(systemPageBytes() - 1))
   const address = base + BigInt(start)
-  mapFile(address, fileBytes(budgetBytes), fd)
-  const mapping = { buffer, start, budgetBytes, address }
+  mapFile(address, fileBytes, fd)
+  const mapping = { buffer, start, budgetBytes, fileBytes, address }
   mapped.add(mapping)
   return mapping
 }
@@ -41,5 +46,5 @@ export function viewsOf({ buffer, start, budgetBytes }: Mapping): { memory: Aren
 }
 
 export function unmapArena(mapping: Mapping): void {
-  if (mapped.delete(mapping)) mapZeros(mapping.address, fileBytes(mapping.budgetBytes))
+  if (mapped.delete(mapping)) mapZeros(mapping.address, mapping.fileBytes)
 }

@@ -60,7 +60,7 @@ export class Coordinator {
     const common = { onward: [{ sources: [0], outputs: [0] }], windowOf: () => ({ items: 2, bytes: 64 }), call() {} }
     for (const job of [1, 2, 3, 4]) {
       const config = { name: 'm', maxBatchSize: 2, decoupled: job === 2, inputs: [], outputs: OUTPUTS }
-      const step = { id: 1, config, runsCode: true, isLenient: usesLeases } as unknown as JobStep
+      const step = { id: 1, config, runsCode: true, isLenient: usesLeases, gpus: [] } as unknown as JobStep
       const work = { ...common, calls: job < 3 ? [call, call] : [call], open: this.#open } as unknown as Work
       let results = 0
       this.#blocks.push(arena.write([new Uint8Array(64)]))

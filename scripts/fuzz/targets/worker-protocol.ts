@@ -21,7 +21,7 @@ function frameOf(line: string): Buffer {
 
 function workerTarget(kind: WorkerKind, ...moreSeeds: Buffer[]): Target {
   const [first, second, third] = OFFSETS[kind]
-  const y = (offset: number) => `0 11 ${offset} 8 2 1 2`
+  const y = (offset: number) => `0 11 0 ${offset} 8 2 1 2`
   const error = '{"error":{"code":"INTERNAL","message":"no"}}'
   const options = '{"id":"a","parameters":{"a":true},"priority":1,"timeoutUs":5,"sequence":{"id":7,"start":true}}'
   const call = `{"model":"other","version":-1,"names":["x"],"outputs":["y"],"options":${options},"member":0,"streams":true}`
@@ -32,7 +32,7 @@ function workerTarget(kind: WorkerKind, ...moreSeeds: Buffer[]): Target {
     seeds: [
       lines('REPLY 1 {}', 'RESULT 4 0 0 0', `RESULT 1 0 1 1 2 3 2 1 1 ${y(first)} 1 0 [{"parameters":{}},${error}]`),
       lines(
-        `ITEM 2 0 0 1 1 13 ${second} 5 2 1 1 {"parameters":{"a":"b"}}`,
+        `ITEM 2 0 0 1 1 13 0 ${second} 5 2 1 1 {"parameters":{"a":"b"}}`,
         `ITEM 2 0 0 0 ${error}`,
         'RESULT 2 0 1 1 2 3 2 3 0 3 0',
         `ITEM 2 1 1 1 ${y(second + 64)}`,
@@ -45,13 +45,13 @@ function workerTarget(kind: WorkerKind, ...moreSeeds: Buffer[]): Target {
   }
 }
 
-export const threadWorker = workerTarget('thread', lines('ITEM 2 0 0 1 1 13 32768 20000 2 1 1'))
+export const threadWorker = workerTarget('thread', lines('ITEM 2 0 0 1 1 13 0 32768 20000 2 1 1'))
 
 export const pythonWorker = workerTarget(
   'python',
   lines(
     'REQUEST 1 ["lease",{"job":2,"byteLength":20000}]',
-    'ITEM 2 0 0 1 1 13 16384 20000 2 1 1',
+    'ITEM 2 0 0 1 1 13 0 16384 20000 2 1 1',
     'REQUEST 2 ["lease",{"job":1,"byteLength":212992}]',
     'REQUEST 3 ["lease",{"job":3,"byteLength":64}]',
   ),

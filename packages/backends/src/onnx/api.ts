@@ -73,6 +73,11 @@ function bindApi(library: string) {
     createArenaConfig: get(156, SIZE, INT, INT, INT),
     registerAllocator: call(144, POINTER, POINTER, POINTER),
     defaultAllocator: get(78),
+    createMemoryInfo: get(68, TEXT, INT, INT, INT),
+    releaseMemoryInfo: release(94),
+    createAllocator: get(131, POINTER, POINTER),
+    releaseAllocator: release(132),
+    allocate: get(75, POINTER, SIZE),
     free: call(76, POINTER, POINTER),
 
     createSessionOptions: get(10),
@@ -122,6 +127,15 @@ function bindApi(library: string) {
     run: call(9, POINTER, POINTER, POINTER, POINTER, SIZE, POINTER, SIZE, POINTER),
     /** For a run with one output. */
     runLater: getLater(9, POINTER, POINTER, TEXTS, POINTER, SIZE, TEXTS, SIZE),
+
+    createBinding: get(134, POINTER),
+    releaseBinding: release(135),
+    bindInput: call(136, POINTER, POINTER, POINTER),
+    bindOutput: call(137, POINTER, POINTER, POINTER),
+    bindOutputToMemory: call(138, POINTER, POINTER, POINTER),
+    runBound: call(133, POINTER, POINTER, POINTER),
+    /** Gives their number, and fills in a pointer to their list, which is from the allocator that it is given. */
+    boundOutputs: get(140, POINTER, POINTER, POINTER),
 
     createTensor: get(48, POINTER, POINTER, SIZE, INT),
     wrapTensor: get(49, POINTER, POINTER, SIZE, POINTER, SIZE, INT),

@@ -69,7 +69,9 @@ async function openOnnx(model: ModelLoad, { workers, cores }: LoaderContext): Pr
       header,
     }
   }
-  const opened = await openOnDevices(model, { folder: 'onnx', runsOn: 'shared threads', source }, workers)
+  // ONNX Runtime keeps a session's CUDA graphs with the thread that has captured them.
+  const runsOnGpu = sessionSettings(draft.source.message).graphSizes ? 'pinned thread' : 'shared threads'
+  const opened = await openOnDevices(model, { folder: 'onnx', runsOn: 'shared threads', runsOnGpu, source }, workers)
   return { ...opened, file: { ...opened.file!, mixesRows: header?.mixesRows ?? false } }
 }
 

@@ -6,7 +6,8 @@ import { ELEMENT_TYPES } from './types.ts'
 
 /** Its errors reach us as exceptions; its own log would write them again. */
 const FATAL_ONLY = 4
-const [ARENA_ALLOCATOR, POWERS_OF_TWO, DEFAULT] = [1, 0, -1]
+const [POWERS_OF_TWO, DEFAULT] = [0, -1]
+export const ARENA_ALLOCATOR = 1
 export const SHRINK_ARENAS = 'memory.enable_memory_arena_shrinkage'
 
 const [SCHED_OTHER, SCHED_BATCH] = [0, 3]

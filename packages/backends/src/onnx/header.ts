@@ -11,6 +11,8 @@ export interface OnnxHeader extends FileSignature {
   readonly weightFiles: readonly string[]
   /** The outputs whose shapes follow from the shapes of the inputs. */
   readonly knownShapes: readonly string[]
+  /** Whether cuDNN has to plan for each new shape of its inputs. */
+  readonly hasConvolutions: boolean
   /** Whether `rewriteModel` may have something to change. */
   readonly needsRewrite: boolean
 }
@@ -81,6 +83,7 @@ function readModel(file: ProtobufFile, graph: Field): OnnxHeader {
     mixesRows: operators.some((operator) => operator.startsWith('DynamicQuantize')),
     weightFiles: weightFilesOf(file, tensors),
     knownShapes: outputsOfKnownShape(described, names(signature.inputs), constants, names(signature.outputs)),
+    hasConvolutions: operators.some((operator) => /Conv(Transpose)?$/.test(operator)),
     needsRewrite:
       operators.includes('StringNormalizer') || weightFilesOf(file, tensors.slice(ownTensorCount)).length > 0,
   }

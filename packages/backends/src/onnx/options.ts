@@ -15,13 +15,15 @@ export interface SessionSettings {
   readonly allocatesWeightsApart: boolean | undefined
   /** The devices whose arenas are shrunk after each run, such as 'cpu:0;gpu:0'. */
   readonly shrinks: string
+  /** Set if it asks for CUDA graphs: the batch sizes that it names for them. */
+  readonly graphSizes: readonly number[] | undefined
   readonly cuda: ProviderOptions
   readonly tensorrt: ProviderOptions | undefined
 }
 
 const MAX_THREADS = 1024
 const ACCELERATORS = ['optimization', 'execution_accelerators']
-/** The server chooses the device and the stream. The others take an address, or need tensors that never move. */
+/** The server chooses the device and the stream, and `optimization.cuda` asks for graphs. The others take an address. */
 const NOT_PASSED_ON = /^(device_id|(has_)?user_compute_stream|gpu_external_\w+|\w*cuda_graph\w*|\w+_bytestream\w*)$/
 const TENSORRT_NAMES = new Map([
   ['max_workspace_size_bytes', 'trt_max_workspace_size'],
@@ -46,7 +48,9 @@ export function sessionSettings(message: ConfigMessage, report?: Report): Sessio
     gpu_mem_limit: parameters.count('gpu_mem_limit', 1, 2 ** 64) && parameters.text('gpu_mem_limit')!.trim(),
   }
   const { cuda, tensorrt } = readAccelerators(message, report)
+  const { graphs, graph_spec: graphSpecs = [] } = message.optimization?.cuda ?? {}
   const settings = {
+    graphSizes: graphs ? graphSpecs.map((spec) => spec.batch_size).filter((size) => size > 0) : undefined,
     intraOpThreads: threads('intra_op_thread_count'),
     interOpThreads: threads('inter_op_thread_count'),
     isParallel: parameters.flag('execution_mode') ?? false,

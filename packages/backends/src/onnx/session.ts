@@ -35,13 +35,44 @@ const READ_BYTES = 2 ** 28
 /** A model's own bytes must stay under protobuf's 2 GiB. Any further weights of its subgraphs are mapped after all. */
 const MAX_INLINED_BYTES = 2 ** 30
 
-export async function createSession({ api, handle }: OnnxEnvironment, source: OnnxSource): Promise<Pointer> {
+/** A model that asks for CUDA graphs and cannot have them runs without, with a warning. */
+export async function createSession(
+  environment: OnnxEnvironment,
+  source: OnnxSource,
+): Promise<{ session: Pointer; capturesGraphs: boolean }> {
+  if (source.gpu !== undefined && source.settings.graphSizes) {
+    let obstacle = obstacleToGraphs(source)
+    try {
+      if (!obstacle) return { session: await createWith(environment, source, true), capturesGraphs: true }
+    } catch (error) {
+      if (!/graph capture|CUDA graph/i.test(messageOf(error))) throw error
+      obstacle = messageOf(error)
+    }
+    console.warn(`model '${source.name}' runs without CUDA graphs: ${obstacle}`)
+  }
+  return { session: await createWith(environment, source, false), capturesGraphs: false }
+}
+
+function obstacleToGraphs({ header, settings }: OnnxSource): string | undefined {
+  if (settings.tensorrt) return 'it uses TensorRT'
+  if (!header) return 'its file is not in the ONNX format'
+  const text = [...header.inputs, ...header.outputs].find(({ datatype }) => datatype === 'BYTES')
+  if (text) return `'${text.name}' holds strings`
+  const varying = header.outputs.find(({ name, presence }) => presence || !header.knownShapes.includes(name))
+  return varying && `the shape of output '${varying.name}' may depend on the values of its inputs`
+}
+
+async function createWith(
+  { api, handle }: OnnxEnvironment,
+  source: OnnxSource,
+  capturesGraphs: boolean,
+): Promise<Pointer> {
   const { path, weights, header } = source
   const options = api.createSessionOptions()
   const buffers: Pointer[] = []
   try {
     configure(api, options, source)
-    if (source.gpu !== undefined) addProviders(api, options, source)
+    if (source.gpu !== undefined) addProviders(api, options, source, capturesGraphs)
     // ONNX Runtime would map these files, so that writing to one changed the answers. It copies what it is handed.
     const sizes: bigint[] = []
     for (const [, path] of weights) sizes.push(BigInt(await readIntoNewMemory(path, buffers)))
@@ -93,7 +124,7 @@ function configure(api: Api, options: Pointer, { settings, header, cores, gpu }:
 }
 
 /** In order of priority. What neither can run falls to the CPU. */
-function addProviders(api: Api, options: Pointer, { name, gpu, settings }: OnnxSource): void {
+function addProviders(api: Api, options: Pointer, { name, gpu, settings }: OnnxSource, capturesGraphs: boolean): void {
   const add = (provider: Api['cuda'], given: ProviderOptions): void => {
     const entries = { ...given, device_id: String(gpu) }
     const handle = provider.create()
@@ -110,7 +141,7 @@ function addProviders(api: Api, options: Pointer, { name, gpu, settings }: OnnxS
     if (!/libnvinfer|libnvonnxparser/.test(messageOf(error))) throw error
     console.warn(`model '${name}' runs without TensorRT, which is not installed: put TensorRT 10 on LD_LIBRARY_PATH`)
   }
-  add(api.cuda, settings.cuda)
+  add(api.cuda, capturesGraphs ? { ...settings.cuda, enable_cuda_graph: '1' } : settings.cuda)
 }
 
 /** Gives the file's size. Its memory joins `buffers`: it may be larger than a Buffer can be, and is to be freed at once. */

@@ -4,6 +4,7 @@ import type { BackendDefinition, ModelSource } from '../definition.ts'
 import { parameterProblem } from '../problem.ts'
 import { readCode, SCRIPT } from '../scripts.ts'
 import { environmentPath } from './environment.ts'
+import { wantsGpuTensors } from './gpu-tensors.ts'
 import { PythonLoader } from './loader.ts'
 
 /** A class with no bases, which can only have the methods that its file shows. */
@@ -15,6 +16,11 @@ export const PYTHON: BackendDefinition = {
   files: ['model.py'],
   isInTriton: true,
   amends: { prefix: 'after auto_complete_config, ' },
+
+  check(message, report) {
+    SCRIPT.check(message, report)
+    wantsGpuTensors(message, report)
+  },
 
   reach({ parameters: { EXECUTION_ENV_PATH: setting } }, stored) {
     if (!setting || setting === stored?.parameters.EXECUTION_ENV_PATH) return undefined

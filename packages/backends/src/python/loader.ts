@@ -7,13 +7,12 @@ import { parameterProblem } from '../problem.ts'
 import { executionSettings, scriptReplica } from '../scripts.ts'
 import { CustomMetrics } from './custom-metrics.ts'
 import { PythonEnvironments, type Interpreter } from './environment.ts'
+import { wantsGpuTensors } from './gpu-tensors.ts'
 import { PYTHON_SCRIPT } from './script.ts'
 import { pythonServices } from './services.ts'
 
 /** By default glibc hands each freed array back to the kernel, and the next request pays a fault for every page. */
 const KEEP_FREED_MEMORY = { MALLOC_MMAP_THRESHOLD_: String(32 * 2 ** 20), MALLOC_TRIM_THRESHOLD_: String(64 * 2 ** 20) }
-/** The parameters that steer tensors between GPU and host memory on Triton. */
-const MEMORY_PARAMETERS = ['FORCE_CPU_ONLY_INPUT_TENSORS', 'force_gpu_memory_type']
 
 export class PythonLoader implements Loader {
   readonly #context: LoaderContext
@@ -28,22 +27,21 @@ export class PythonLoader implements Loader {
   async open(model: ModelLoad): Promise<OpenModel> {
     const { draft, directory, instances, signal } = model
     const { name, parameters } = draft
-    const { workers, log } = this.#context
+    const { workers } = this.#context
     const setting = parameters.EXECUTION_ENV_PATH
     const interpreter = await this.#environments.resolve(setting, directory).catch((error: unknown) => {
       throw setting === undefined
         ? error
         : parameterProblem('EXECUTION_ENV_PATH', `cannot be used: ${messageOf(error)}`)
     })
-    for (const parameter of MEMORY_PARAMETERS.filter((parameter) => parameter in parameters)) {
-      const reason = 'tensors always cross steps in host memory'
-      log.info({ model: name }, `parameter ${parameter} of model '${name}' changes nothing: ${reason}`)
-    }
+    const takesGpuTensors = wantsGpuTensors(draft.source.message)
 
     const specs = instances.map((instance) => {
       const program = this.#program(interpreter, name, instance)
+      const replica = scriptReplica(model, instance, { ...sourceOf(model, instance), takesGpuTensors })
+      const gpus = takesGpuTensors ? this.#gpusOf(instance) : []
       // Triton does not hold a Python model's outputs to its config, and real repositories lean on that.
-      return { ...scriptReplica(model, instance, sourceOf(model, instance)), program, module: '', isLenient: true }
+      return { ...replica, program, gpus, module: '', isLenient: true }
     })
     const replicas = await workers.open(name, specs, signal)
     if (replicas.isBlocking && executionSettings(draft).concurrency > 1) {
@@ -62,6 +60,11 @@ export class PythonLoader implements Loader {
 
   stop(): Promise<void> {
     return this.#environments.close()
+  }
+
+  /** As on Triton, an instance that was given no GPU gets each input where it is. */
+  #gpusOf({ device }: PlacedInstance): number[] {
+    return device.kind === 'gpu' ? [device.id] : [...(this.#context.gpus?.usages.keys() ?? [])]
   }
 
   #program({ command, env }: Interpreter, model: string, instance: PlacedInstance): Program {

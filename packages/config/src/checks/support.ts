@@ -27,7 +27,8 @@ const IGNORED = [
   'instance_group.*.profile',
   'instance_group.*.host_policy',
   'optimization.priority',
-  'optimization.cuda',
+  'optimization.cuda.busy_wait_events',
+  'optimization.cuda.output_copy_stream',
   'optimization.input_pinned_memory',
   'optimization.output_pinned_memory',
   'optimization.gather_kernel_buffer_threshold',
@@ -58,8 +59,8 @@ export function checkIgnored(message: ConfigMessage, report: Report): void {
 export function checkBackend({ message, rules }: Source, report: Report): void {
   rules?.check?.(message, report)
   if (rules ? rules.optimizes : !message.ensemble_scheduling) return
-  const { graph, execution_accelerators: accelerators } = message.optimization ?? {}
-  for (const field of [graph?.level && 'graph', accelerators && 'execution_accelerators']) {
+  const { graph, cuda, execution_accelerators: accelerators } = message.optimization ?? {}
+  for (const field of [graph?.level && 'graph', cuda?.graphs && 'cuda', accelerators && 'execution_accelerators']) {
     const subject = rules ? `a ${rules.name} model` : 'an ensemble'
     if (field)
       report.warning('no-effect', ['optimization', field], `'optimization.${field}' has no effect on ${subject}`)

@@ -85,8 +85,7 @@ export class Codecs implements Offload {
   }
 
   write(parts: readonly Uint8Array[], done: (failure?: Failure) => void): Block {
-    const byteLength = totalLength(parts)
-    const block = new Block(this.#arena, this.#arena.reserve(byteLength), byteLength)
+    const block = this.#arena.reserve(totalLength(parts))
     block.retain()
     this.#settle(this.#pool.run('copy', [block.bytes(), parts]), (failure) => {
       block.release()

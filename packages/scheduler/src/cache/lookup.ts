@@ -3,6 +3,8 @@ import { releaseAll, totalLength, type TensorList } from '@consort/tensor'
 import { CANCELLED, overheard, type Call, type Caller, type Response, type Servable, type Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import { NO_WAIT } from '../deadlock.ts'
+import { submitForHost } from '../gpu/delivery.ts'
+import { areOnHost } from '../gpu/transfers.ts'
 import { DeferredCall } from '../offload.ts'
 import { storeAll } from '../sequence/controls.ts'
 import { NO_COMPUTE } from '../statistics.ts'
@@ -16,7 +18,14 @@ export function submitCached(
   context: SchedulerContext,
   run: (call: Call) => Submitted,
 ): Submitted {
-  const { clock, offload } = context
+  const { clock, offload, transfers } = context
+  if (!areOnHost(call.inputs)) {
+    const deferred = new DeferredCall(call)
+    transfers!.download(call.inputs, { span: call.span, specs: model.config.inputs }, (failure) =>
+      deferred.resume(failure, () => submitCached(model, call, context, run)),
+    )
+    return deferred
+  }
   const arrivalUs = clock.nowUs()
   const loads = context.cache!.loadsOf(model)
   const parts = keyParts(loads, call)
@@ -56,7 +65,8 @@ function lookUp(
     if (cache.loadsOf(model) === loads) cache.put(key, response)
     model.statistics.recordCacheMiss(lookupUs + clock.nowUs() - startUs)
   }
-  return run({ ...call, caller: overheard(call.caller, { respond: keep }) })
+  const kept = { ...call, caller: overheard(call.caller, { respond: keep }) }
+  return submitForHost({ config: model.config, submit: run }, kept, context, [])
 }
 
 /** While memory is short a call goes the ordinary way, on which it can be made to wait. */

@@ -25,6 +25,6 @@ export function withChain(from: WiredStep, steps: readonly WiredStep[], plan: Pl
 
   const sources: number[] = []
   for (const { index, slot } of next.inputs) sources[index] = from.outputs[slots.indexOf(slot)]!
-  const link = { model: next.model, sources, outputs: next.outputs }
+  const link = { model: next.model, sources, outputs: next.outputs, gpuOutputs: next.gpuOutputs }
   return { ...from, onward: [link, ...next.onward], onwardSteps: [nextAt, ...next.onwardSteps] }
 }

@@ -2,7 +2,7 @@
 import { ConsortError, releaseAll, toFailure, type TensorList, type TensorRef } from '@consort/tensor'
 import type { Call, Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
-import { Copies, DeferredCall } from '../offload.ts'
+import { Copies } from '../offload.ts'
 import type { Cut, NumberOf } from '../rows/cut.ts'
 import { Slices } from '../rows/each.ts'
 import { Fan } from '../rows/fan.ts'
@@ -19,17 +19,14 @@ export function dispatch(wired: WiredStep, frame: Frame, call: Call, context: Sc
   if (chosen?.rows.length === 0) return skip(wired.model.config, call, [0])
   if (!wired.choosesRows) return submitRows(wired, call, (row) => row, context)
 
-  const copies = new Copies(context)
+  const copies = new Copies(context, call.span)
   let narrowed: Call
   try {
     narrowed = { ...call, inputs: narrow(wired, frame, call.inputs, copies) }
   } catch (error) {
     return refuse(call, toFailure(error))
   }
-  const deferred = new DeferredCall(narrowed)
-  const submit = (): Submitted => submitRows(wired, narrowed, (row) => chosen!.rows[row]!, context)
-  copies.whenFilled(call.inputs, (failure) => deferred.resume(failure, submit))
-  return deferred
+  return copies.submit(narrowed, call.inputs, (call) => submitRows(wired, call, (row) => chosen!.rows[row]!, context))
 }
 
 function submitRows(wired: WiredStep, call: Call, numberOf: NumberOf, context: SchedulerContext): Submitted {
@@ -37,9 +34,7 @@ function submitRows(wired: WiredStep, call: Call, numberOf: NumberOf, context: S
   const { config } = model
   let cut: Cut | undefined
   try {
-    cut = step.forEach
-      ? new Slices(config, wired.inputs, call.inputs, numberOf, context.arena)
-      : splitIfLarge(wired, call, numberOf)
+    cut = step.forEach ? new Slices(config, wired.inputs, call.inputs, numberOf) : splitIfLarge(wired, call, numberOf)
   } catch (error) {
     return refuse(call, toFailure(error))
   }

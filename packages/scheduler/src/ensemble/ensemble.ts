@@ -4,6 +4,7 @@ import { ConsortError, type Failure } from '@consort/tensor'
 import { submitCached } from '../cache/lookup.ts'
 import { allReady, type Call, type Servable, type Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
+import { gpuSlotsOf } from '../gpu/slots.ts'
 import type { Sequences } from '../sequence/sequences.ts'
 import { Statistics } from '../statistics.ts'
 import type { Ticket } from '../ticket.ts'
@@ -38,6 +39,7 @@ export class Ensemble implements Servable, RunHost {
   /** By the step's number. */
   readonly #permits: ReadonlyMap<number, Entrance<StepCall>>
   readonly #wirings = new Map<string, Wiring>()
+  #gpuSlots: ReadonlySet<number> | undefined
 
   constructor(config: ModelConfig, plan: Plan, find: FindModel, context: SchedulerContext, predecessor?: Predecessor) {
     const limit = plan.maxInflightRequests
@@ -63,6 +65,10 @@ export class Ensemble implements Servable, RunHost {
   statefulFor(outputs?: readonly number[]): readonly Sequences[] {
     if (outputs) return [...new Set(this.wiringFor(outputs, false).stateful)]
     return [...new Set(this.stepModels().flatMap((model) => model?.statefulFor() ?? []))]
+  }
+
+  takesOnGpu(input: number): boolean {
+    return (this.#gpuSlots ??= gpuSlotsOf(this.plan, this.stepModels(), [])).has(this.plan.inputSlots[input]!)
   }
 
   stepModels(): (Servable | undefined)[] {
@@ -109,9 +115,9 @@ export class Ensemble implements Servable, RunHost {
     return stepLoads(this.plan.steps, this.entrance.inside, this.stepTallies)
   }
 
-  wiringFor(outputs: readonly number[], isInSequence: boolean): Wiring {
+  wiringFor(outputs: readonly number[], isInSequence: boolean, gpuOutputs: readonly number[] = []): Wiring {
     const isWhole = outputs.length === this.config.outputs.length
-    const key = (isWhole ? '' : outputs.join()) + (isInSequence ? ' in a sequence' : '')
+    const key = (isWhole ? '' : outputs.join()) + (isInSequence ? ' in a sequence' : '') + placeKey(gpuOutputs)
     const cached = this.#wirings.get(key)
     if (cached) return cached
 
@@ -122,7 +128,8 @@ export class Ensemble implements Servable, RunHost {
       if (!model) throw new ConsortError('UNAVAILABLE', `${describeStep(step)} has no loaded version`)
       return model
     })
-    const wiring = wire(this.config, plan, models, this.#permits, isInSequence, awaitedSlots)
+    const gpuSlots = gpuSlotsOf(plan, models, gpuOutputs)
+    const wiring = wire(this.config, plan, models, this.#permits, isInSequence, awaitedSlots, gpuSlots)
     if (this.#wirings.size === MOST_CACHED_WIRINGS) this.#wirings.clear()
     this.#wirings.set(key, wiring)
     return wiring
@@ -136,4 +143,8 @@ export class Ensemble implements Servable, RunHost {
       .filter(({ number }, at) => !needed.has(number) && models[at]?.statefulFor().length)
       .map((step) => step.outputs[0]!.slot)
   }
+}
+
+function placeKey(gpuOutputs: readonly number[]): string {
+  return gpuOutputs.length === 0 ? '' : ` with ${gpuOutputs.join()} on a GPU`
 }

@@ -1,6 +1,7 @@
 // What the coordinator works out by itself between steps: the rows of a scope, and merges.
 import type { Merge, Scope } from '@consort/config'
-import { releaseAll, toFailure, type Failure, type TensorRef } from '@consort/tensor'
+import { releaseAll, toFailure, type Failure, type TensorList, type TensorRef } from '@consort/tensor'
+import { areOnHost } from '../gpu/transfers.ts'
 import { Copies } from '../offload.ts'
 import { mergeRows } from '../rows/merge.ts'
 import { select } from '../rows/selection.ts'
@@ -16,11 +17,22 @@ export type Junction = {
   readonly batches: boolean
 } & ({ readonly condition: Scope } | { readonly merge: Merge; readonly name: string })
 
-/** For when all that it waits for is in `frame`. `done` comes at once, or after a large merge if `run` is not over by then. */
-export function resolve(junction: Junction, frame: Frame, run: Run, done: (failure?: Failure) => void): void {
+type Done = (failure?: Failure) => void
+
+/** For when all that it waits for is in `frame`. `done` comes at once, or after a copy if `run` is not over by then. */
+export function resolve(junction: Junction, frame: Frame, run: Run, done: Done): void {
+  const inputs = frame.read(junction.inputs)
+  if ('merge' in junction || areOnHost(inputs)) return resolveWith(inputs, junction, frame, run, done)
+  run.context.transfers!.download(inputs, { span: run.call.span, specs: junction.inputs }, (failure) => {
+    if (!failure && !run.isOver) return resolveWith(inputs, junction, frame, run, done)
+    releaseAll(inputs)
+    if (!run.isOver) done(failure)
+  })
+}
+
+function resolveWith(inputs: TensorList, junction: Junction, frame: Frame, run: Run, done: Done): void {
   const { inputs: wires, scope, batches } = junction
-  const inputs = frame.read(wires)
-  const copies = new Copies(run.context)
+  const copies = new Copies(run.context, run.call.span)
   let merged: TensorRef | undefined
   try {
     if ('condition' in junction) {

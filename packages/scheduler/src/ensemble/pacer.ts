@@ -1,5 +1,6 @@
 import type { Failure } from '@consort/tensor'
 import type { Budget } from '../budget.ts'
+import type { Ticket } from '../ticket.ts'
 
 /** What an item is charged besides its tensors. */
 const ITEM_COST_BYTES = 1024
@@ -15,13 +16,15 @@ const MOST_UNMEASURED_ITEMS = 64
 /** Decides how many items of one stream may be under way, and holds the producer's credit until there is room. */
 export class Pacer {
   readonly #budget: Budget
+  readonly #ticket: Ticket
   #credits: (() => void)[] = []
   #items = 0
   #underWay = 0
   #itemBytes = 0
   #isMeasured = false
 
-  constructor(budget: Budget) {
+  constructor(budget: Budget, ticket: Ticket) {
+    this.#ticket = ticket
     this.#budget = budget
   }
 
@@ -30,9 +33,10 @@ export class Pacer {
     if (this.#underWay <= resting) return true
     const { limitBytes, usedBytes } = this.#budget
     const share = usedBytes < limitBytes * CROWDED_SHARE ? STREAM_SHARE : CROWDED_STREAM_SHARE
-    const fitting = (limitBytes * share) / (this.#itemBytes + ITEM_COST_BYTES)
+    const gpuRoomBytes = this.#ticket.group.gpuCapacityBytes * STREAM_SHARE || Infinity
+    const fitting = Math.min(limitBytes * share, gpuRoomBytes) / (this.#itemBytes + ITEM_COST_BYTES)
     const most = Math.min(fitting, this.#isMeasured ? MOST_ITEMS : MOST_UNMEASURED_ITEMS)
-    return this.#underWay + 1 <= most && !this.#budget.isShort
+    return this.#underWay + 1 <= most && !this.#budget.isShortFor(this.#ticket)
   }
 
   /** Counts an item, and says so if that was more than the budget holds. */

@@ -28,7 +28,7 @@ export interface RunHost {
   /** By the step's number. */
   readonly stepTallies: readonly StepTally[]
   /** The steps that `outputs` need, and in a sequence the stateful ones, on the loaded versions. Throws if one is gone. */
-  wiringFor(outputs: readonly number[], isInSequence: boolean): Wiring
+  wiringFor(outputs: readonly number[], isInSequence: boolean, gpuOutputs?: readonly number[]): Wiring
 }
 
 type State =
@@ -233,7 +233,8 @@ export class Run implements Submitted, Guest, Breakable {
 
   #findSteps(): boolean {
     try {
-      this.wiring = this.#host.wiringFor(this.call.outputs, this.call.options.sequence !== undefined)
+      const { outputs, options, gpuOutputs } = this.call
+      this.wiring = this.#host.wiringFor(outputs, options.sequence !== undefined, gpuOutputs)
       return true
     } catch (error) {
       this.fail(toFailure(error))

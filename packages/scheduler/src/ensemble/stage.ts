@@ -55,7 +55,7 @@ export class Stage implements Dependent {
     this.#run = run
     this.#previous = previous
     this.#launcher = new Launcher(run, this)
-    this.#pacer = previous && new Pacer(run.context.budget)
+    this.#pacer = previous && new Pacer(run.context.budget, run.call.ticket)
     this.#heritage = heirlooms ? new Heritage(heirlooms) : undefined
     this.#gates = this.layout.statefulSteps.map((step) => new Gate(step))
     this.#exit = new Gate(this.layout.producer)

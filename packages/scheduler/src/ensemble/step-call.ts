@@ -159,6 +159,7 @@ export class StepCall implements Caller, Dependent {
       options: sequence === call.options.sequence ? call.options : { ...call.options, sequence },
       inputs: this.#frame.read(wired.inputs),
       outputs: wired.outputs,
+      gpuOutputs: wired.gpuOutputs,
       isFirstStep: wired.readsOnlyRequest && call.isFirstStep,
       isFromScript: call.isFromScript,
       isPaced: run.isPaced,

@@ -15,6 +15,8 @@ export interface WiredStep {
   readonly inputs: readonly Wire[]
   /** Indices of the model's outputs, one for each port of `step.outputs`. */
   readonly outputs: readonly number[]
+  /** Those of them that some reader can take on a GPU. */
+  readonly gpuOutputs: readonly number[]
   readonly readsOnlyRequest: boolean
   /** Whether it starts a stream. */
   readonly isProducer: boolean
@@ -56,6 +58,7 @@ export function wire(
   permits: ReadonlyMap<number, Entrance<StepCall>>,
   isInSequence: boolean,
   awaitedSlots: readonly number[],
+  gpuSlots: ReadonlySet<number>,
 ): Wiring {
   const batches = ensemble.maxBatchSize > 0
   const connect = (slot: number, index: number, reader: Form): Wire => {
@@ -101,6 +104,7 @@ export function wire(
       model,
       inputs,
       outputs,
+      gpuOutputs: outputs.filter((_, port) => gpuSlots.has(step.outputs[port]!.slot)),
       isProducer,
       streamed,
       stateful,

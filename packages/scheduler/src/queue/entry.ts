@@ -160,8 +160,9 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     const startUs = Math.min(turnUs, latestUs)
     const queueUs = startUs - this.arrivalUs
     this.#record(isFailure(outcome), steps, startUs, latestUs - startUs)
-    const { caller } = this.call
+    const { caller, ticket } = this.call
     if (isFailure(outcome)) return caller.fail({ code: outcome.code, message: outcome.message, stepsAhead })
+    ticket.noteOutputs(outcome)
     caller.respond({ outputs: outcome, final: true, parameters, stepsAhead, compute, computeOfEach: steps, queueUs })
   }
 

@@ -8,6 +8,7 @@ import type { Timer } from '../clock.ts'
 import type { SchedulerContext } from '../context.ts'
 import type { Credits } from '../credits.ts'
 import { NO_WAIT, type Wait } from '../deadlock.ts'
+import { Locality } from '../gpu/locality.ts'
 import { List } from '../list.ts'
 import { noteSteps } from '../span.ts'
 import { Statistics, type ComputeTimes } from '../statistics.ts'
@@ -43,6 +44,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   readonly #lanes: Lanes<Entry>
   readonly #running = new List<RunningBatch>()
   readonly #ordering: Turnstile | undefined
+  readonly #locality: Locality | undefined
   #batchTimer: { readonly dueUs: number; readonly timer: Timer } | undefined
   readonly #batcher: Batcher<Entry, Entry | Call> | undefined
   readonly #instance: InstanceOptions | undefined
@@ -69,6 +71,8 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     this.#context = context
     this.#lanes = new Lanes(config.batching)
     this.#ordering = config.batching?.preserveOrdering && !config.decoupled ? new Turnstile() : undefined
+    const owner = { config, evict: this.evict.bind(this), wake: this.#wake, wakeAt: this.#wakeAt.bind(this) }
+    this.#locality = context.transfers && new Locality(owner, backend, context.transfers)
   }
 
   isReady(): boolean | Promise<boolean> {
@@ -77,6 +81,10 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
 
   statefulFor(): [] {
     return []
+  }
+
+  takesOnGpu(): boolean {
+    return this.#locality !== undefined && this.#backend.takesGpuTensors === true
   }
 
   callsToFill(rows: number): number {
@@ -114,6 +122,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
       this.#lanes.add(entry)
       if (!entry.isLaterPiece) this.statistics.pending++
       this.#watchTimeout(entry)
+      this.#locality?.prefetch(entry)
       this.#wake()
     }
     return entry
@@ -157,8 +166,8 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     return this.#lanes.first !== undefined
   }
 
-  take(): Execution | undefined {
-    const members = this.#choose()
+  take(gpus: readonly number[] = []): Execution | undefined {
+    const members = this.#choose(gpus)
     if (!members) return undefined
     const padded = this.config.padding ? this.#chargePadding(members) : 0
     const batch = new RunningBatch(this, members, this.chainable !== undefined, this.#context)
@@ -215,7 +224,6 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   }
 
   failWaiting(failure: Failure): void {
-    this.#wakeAt(undefined)
     this.#dropAll([...this.#lanes.inOrder()], failure)
   }
 
@@ -245,15 +253,15 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     })
   }
 
-  #choose(): Entry[] | undefined {
+  #choose(gpus: readonly number[]): Entry[] | undefined {
     if (!this.#batcher) {
       let first = this.#lanes.first
-      if (first && (this.#context.budget.isShort || this.#crowdedGroup(first.call, 0)))
-        first = this.#unpaused().next().value
+      if (first && (this.#locality || this.#context.budget.isShort || this.#crowdedGroup(first.call, 0)))
+        first = this.#unpaused(gpus).next().value
       return first ? [first] : undefined
     }
-    const decision = this.#batcher(this.#unpaused(), this.#context.clock.nowUs())
-    this.#wakeAt(decision.kind === 'wait' ? decision.untilUs : undefined)
+    const decision = this.#batcher(this.#unpaused(gpus), this.#context.clock.nowUs())
+    if (decision.kind === 'wait') this.#wakeAt(decision.untilUs)
     if (decision.kind !== 'run') return undefined
     return decision.members.map((member) => (member instanceof Entry ? member : Entry.filler(this, member)))
   }
@@ -270,16 +278,17 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     return byteLength
   }
 
-  *#unpaused(): Generator<Entry, undefined> {
-    const { budget } = this.#context
+  *#unpaused(gpus: readonly number[]): Generator<Entry, undefined> {
+    const { budget, clock } = this.#context
+    const waiting = this.#lanes.inOrder()
     let crowded: RequestGroup | undefined
     let youngest = Infinity
     let starting = 0
-    for (const entry of this.#lanes.inOrder()) {
+    for (const entry of this.#locality?.runnable(waiting, gpus, clock.nowUs()) ?? waiting) {
       const { ticket, caller } = entry.call
       const group = this.#crowdedGroup(entry.call, starting)
       if (group && group !== crowded) youngest = (crowded = group).youngestToStart()
-      if ((group && ticket.number > youngest) || (budget.isShort && caller.canWait?.())) {
+      if ((group && ticket.number > youngest) || (budget.isShortFor(ticket) && caller.canWait?.())) {
         budget.pause(this.#wake, group)
       } else {
         starting++
@@ -292,11 +301,10 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     return isFirstStep ? this.#context.budget.crowdedGroup(ticket, starting) : undefined
   }
 
-  #wakeAt(dueUs: number | undefined): void {
-    if (dueUs === this.#batchTimer?.dueUs) return
+  /** Instances on different GPUs wait for different calls, so the earliest time counts. */
+  #wakeAt(dueUs: number): void {
+    if (this.#batchTimer && this.#batchTimer.dueUs <= dueUs) return
     this.#batchTimer?.timer.cancel()
-    this.#batchTimer = undefined
-    if (dueUs === undefined) return
     const timer = this.#context.clock.at(dueUs, () => {
       this.#batchTimer = undefined
       this.#wake()
@@ -308,6 +316,9 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     this.#lanes.remove(entry)
     if (!entry.isLaterPiece) this.statistics.pending--
     entry.timer?.cancel()
+    if (this.hasWaiting) return
+    this.#batchTimer?.timer.cancel()
+    this.#batchTimer = undefined
   }
 
   #takeOff(batch: RunningBatch): RunningBatch {

@@ -15,9 +15,12 @@ import type { RunningBatch } from './running.ts'
 const WINDOW_ITEMS = 64
 /** What is sent on credit cannot be held back when memory runs short, so it is a small share of the budget. */
 const WINDOW_SHARE = 1 / 1024
+/** A GPU's budget is not known before its first use, and may be far smaller than the host's. */
+const GPU_WINDOW_BYTES = 256 * 1024
 
-export function windowOf({ isPaced }: Call, budget: Budget): Window {
-  return { items: isPaced ? 1 : WINDOW_ITEMS, bytes: Math.floor(budget.limitBytes * WINDOW_SHARE) }
+export function windowOf({ isPaced, gpuOutputs }: Call, budget: Budget): Window {
+  const bytes = Math.min(Math.floor(budget.limitBytes * WINDOW_SHARE), gpuOutputs?.length ? GPU_WINDOW_BYTES : Infinity)
+  return { items: isPaced ? 1 : WINDOW_ITEMS, bytes }
 }
 
 /** Carries one call's responses from its model to its caller. */
@@ -54,6 +57,7 @@ export class CallStream implements Outlet {
     } else {
       if (decoupled) credit = this.credits.issue()
       const [outputs, error] = isFailure(outcome) ? [[], outcome] : [outcome, undefined]
+      this.#entry.call.ticket.noteOutputs(outputs)
       this.#respond({ outputs, final, parameters, stepsAhead: 0, compute: NO_COMPUTE, credit, error })
     }
     if (credit) this.credits.settle()

@@ -13,6 +13,7 @@ import {
 } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import { NO_WAIT, type Breakable, type Dependent, type Wait } from '../deadlock.ts'
+import { submitForHost } from '../gpu/delivery.ts'
 import type { Nesting } from '../limits.ts'
 import type { List, ListNode } from '../list.ts'
 import { traced, type Span } from '../span.ts'
@@ -56,7 +57,7 @@ export class Subcall implements Caller, Breakable {
 
   start(
     model: Servable,
-    { inputs, outputs, isUnowned }: ScriptCall,
+    { inputs, outputs, gpuOutputs, isUnowned }: ScriptCall,
     options: RequestOptions,
     nesting: Nesting,
     span: Span | undefined,
@@ -70,6 +71,7 @@ export class Subcall implements Caller, Breakable {
       options,
       inputs,
       outputs,
+      gpuOutputs,
       isFirstStep: false,
       isFromScript: true,
       isPaced: false,
@@ -80,7 +82,7 @@ export class Subcall implements Caller, Breakable {
     }
     // A model that is being restarted is waited for. Only one that says so itself is not ready.
     const verdict = model.isReady()
-    if (typeof verdict === 'boolean') this.#submitted = model.submit(call)
+    if (typeof verdict === 'boolean') this.#submitted = submitForHost(model, call, this.#context)
     else void verdict.then((isReady) => this.#onVerdict(isReady, model, call))
   }
 
@@ -122,7 +124,7 @@ export class Subcall implements Caller, Breakable {
   }
 
   #onVerdict(isReady: boolean, model: Servable, call: Call): void {
-    if (isReady && this.#places) return void (this.#submitted = model.submit(call))
+    if (isReady && this.#places) return void (this.#submitted = submitForHost(model, call, this.#context))
     releaseAll(call.inputs)
     this.fail({ code: 'UNAVAILABLE', message: `model '${model.config.name}' is not ready` })
     this.end()

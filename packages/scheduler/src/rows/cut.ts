@@ -1,4 +1,4 @@
-import type { Shape, TensorList } from '@consort/tensor'
+import type { Concatenator, Shape, TensorList } from '@consort/tensor'
 
 /** How a step's inputs are cut into units, each of which is one row for its model. */
 export interface Cut {
@@ -10,7 +10,7 @@ export interface Cut {
   /** Whether the units have no bytes of their own. */
   readonly isEmpty?: boolean
   /** A new reference to each of the model's inputs for these units. Throws if that takes memory and there is none. */
-  inputsFor(from: number, to: number): TensorList
+  inputsFor(from: number, to: number, copies: Concatenator): TensorList
   /** For messages. */
   describe(from: number, to: number): string
 }

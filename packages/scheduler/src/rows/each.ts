@@ -1,7 +1,7 @@
 // A step with `for_each`.
 import type { Signature } from '@consort/config'
 import { fitsDims, formatShape, invalidArgument, joinTensor, releaseAll, Rows } from '@consort/tensor'
-import type { Arena, Shape, TensorList, TensorRef } from '@consort/tensor'
+import type { Concatenator, Extent, Shape, TensorList, TensorRef } from '@consort/tensor'
 import type { Cut, NumberOf } from './cut.ts'
 import type { Wire } from './wire.ts'
 
@@ -22,16 +22,9 @@ export class Slices implements Cut {
   readonly #perRow: number
   readonly #sources: readonly Source[]
   readonly #numberOf: NumberOf
-  readonly #arena: Pick<Arena, 'write'>
 
   /** Throws if the inputs do not agree with their wires, or with each other. */
-  constructor(
-    model: Signature,
-    wires: readonly Wire[],
-    inputs: TensorList,
-    numberOf: NumberOf,
-    arena: Pick<Arena, 'write'>,
-  ) {
+  constructor(model: Signature, wires: readonly Wire[], inputs: TensorList, numberOf: NumberOf) {
     const given = wires.filter(({ index }) => inputs[index])
     this.leading = leadingAxes(wires, inputs)
     this.#perRow = this.leading.at(-1)!
@@ -47,13 +40,12 @@ export class Slices implements Cut {
     this.isEmpty = given.every(({ isSliced, index }) => !isSliced || inputs[index]!.block.byteLength === 0)
     this.#model = model
     this.#numberOf = numberOf
-    this.#arena = arena
   }
 
-  inputsFor(from: number, to: number): TensorList {
+  inputsFor(from: number, to: number, copies: Concatenator): TensorList {
     const inputs: TensorRef[] = []
     try {
-      for (const source of this.#sources) inputs[source.wire.index] = this.#inputFor(source, from, to)
+      for (const source of this.#sources) inputs[source.wire.index] = this.#inputFor(source, from, to, copies)
       return inputs
     } catch (error) {
       releaseAll(inputs)
@@ -67,13 +59,13 @@ export class Slices implements Cut {
     return to - from === 1 ? `slice ${name(from)}` : `slices ${name(from)} to ${name(to - 1)}`
   }
 
-  #inputFor({ wire, rows, unit }: Source, from: number, to: number): TensorRef {
+  #inputFor({ wire, rows, unit }: Source, from: number, to: number, copies: Concatenator): TensorRef {
     const shape = this.#model.maxBatchSize > 0 ? [to - from, ...unit] : unit
     if (wire.isSliced || this.#perRow === 1) return rows.view(from, to, shape)
     if (to - from === 1) return rows.view(this.#rowOf(from), this.#rowOf(from) + 1, shape)
-    const parts: Uint8Array[] = []
-    for (let slice = from; slice < to; slice++) parts.push(rows.bytes(this.#rowOf(slice), this.#rowOf(slice) + 1))
-    return joinTensor(rows.tensor.datatype, shape, parts, this.#arena)
+    const parts: Extent[] = []
+    for (let slice = from; slice < to; slice++) parts.push(rows.extent(this.#rowOf(slice), this.#rowOf(slice) + 1))
+    return joinTensor(rows.tensor.datatype, shape, parts, copies)
   }
 
   #rowOf(slice: number): number {

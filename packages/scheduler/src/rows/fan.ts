@@ -123,8 +123,9 @@ export class Fan implements Submitted, PieceOwner {
 
   #feed(): void {
     const { budget, clock } = this.#context
+    const isShort = (): boolean => budget.isShortFor(this.#call.ticket)
     const window = Math.min(this.#model.callsToFill?.(this.#size) ?? 1, MOST_PIECES)
-    for (let sent = 0; this.#next < this.#end && this.#pieces.length < (budget.isShort ? 1 : window || 1); sent++) {
+    for (let sent = 0; this.#next < this.#end && this.#pieces.length < (isShort() ? 1 : window || 1); sent++) {
       // An ensemble whose steps are all skipped answers at once.
       if (sent === MOST_PIECES) return void (this.#pause = clock.at(clock.nowUs(), this.#resume))
       this.#send(new Piece(this, this.#next, (this.#next = Math.min(this.#next + this.#size, this.#end))))
@@ -138,16 +139,17 @@ export class Fan implements Submitted, PieceOwner {
 
   #send(piece: Piece): void {
     const call = this.#call
+    const copies = new Copies(this.#context, call.span)
     let inputs: TensorList
     try {
-      inputs = this.#cut.inputsFor(piece.from, piece.to)
+      inputs = this.#cut.inputsFor(piece.from, piece.to, copies)
     } catch (error) {
       return this.#stop(toFailure(error))
     }
     const isFirst = piece.from === 0 && !this.#failure
     const span = call.span?.child(this.#model)
     this.#pieces.push(piece)
-    piece.submitted = this.#model.submit({
+    const pieceCall: Call = {
       ...call,
       options: isFirst ? call.options : this.#optionsNow(),
       inputs,
@@ -156,7 +158,8 @@ export class Fan implements Submitted, PieceOwner {
       onward: [],
       caller: span ? traced(piece, span) : piece,
       span,
-    })
+    }
+    piece.submitted = copies.submit(pieceCall, [], (call) => this.#model.submit(call))
     if (!piece.isWanted) piece.drop()
   }
 
@@ -169,7 +172,7 @@ export class Fan implements Submitted, PieceOwner {
   }
 
   #succeed(): void {
-    const copies = new Copies(this.#context)
+    const copies = new Copies(this.#context, this.#call.span)
     let outputs: TensorList
     try {
       outputs = this.#joiner.join(copies)

@@ -1,6 +1,14 @@
 import type { ModelConfig } from '@consort/config'
-import { ConsortError, formatShape, invalidArgument, joinTensor, releaseAll, sameShape } from '@consort/tensor'
-import type { Arena, Shape, TensorList, TensorRef } from '@consort/tensor'
+import {
+  ConsortError,
+  extentOf,
+  formatShape,
+  invalidArgument,
+  joinTensor,
+  releaseAll,
+  sameShape,
+} from '@consort/tensor'
+import type { Concatenator, Shape, TensorList, TensorRef } from '@consort/tensor'
 import type { SchedulerContext } from '../context.ts'
 import type { Cut } from './cut.ts'
 import { joinUneven } from './uneven.ts'
@@ -48,10 +56,10 @@ export class Joiner {
   }
 
   /** For when all have been added. Throws if there is no room. */
-  join(arena: Pick<Arena, 'write'>): TensorList {
+  join(copies: Concatenator): TensorList {
     const joined: (TensorRef | undefined)[] = []
     try {
-      this.#parts[0]!.outputs.forEach((first, index) => (joined[index] = first && this.#joinOne(first, index, arena)))
+      this.#parts[0]!.outputs.forEach((first, index) => (joined[index] = first && this.#joinOne(first, index, copies)))
       return joined
     } catch (error) {
       releaseAll(joined)
@@ -66,19 +74,19 @@ export class Joiner {
     this.#free(parts)
   }
 
-  #joinOne({ datatype, shape: firstShape, block }: TensorRef, index: number, arena: Pick<Arena, 'write'>): TensorRef {
+  #joinOne({ datatype, shape: firstShape, block }: TensorRef, index: number, copies: Concatenator): TensorRef {
     const spec = this.#model.outputs[index]!
     if (spec.inner?.isUneven) {
       const pieces = this.#parts.map(({ outputs }) => outputs[index])
-      return joinUneven(spec, pieces, arena)
+      return joinUneven(spec, pieces, copies)
     }
     const shape = [...this.#cut.leading, ...this.#unitOf(firstShape)]
     if (this.#parts.length === 1) {
       block.retain()
       return { datatype, shape, block }
     }
-    const bytes = this.#parts.map(({ outputs }) => outputs[index]!.block.bytes())
-    return joinTensor(datatype, shape, bytes, arena)
+    const parts = this.#parts.map(({ outputs }) => extentOf(outputs[index]!.block))
+    return joinTensor(datatype, shape, parts, copies)
   }
 
   #check({ from, to, outputs }: Part, first: Part): void {

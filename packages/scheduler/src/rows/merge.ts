@@ -1,6 +1,6 @@
 // One tensor from the rows that several sides have.
 import { blankTensor, formatShape, invalidArgument, isBlank, joinTensor, Rows, sameShape } from '@consort/tensor'
-import type { Arena, Shape, TensorRef } from '@consort/tensor'
+import type { Concatenator, Extent, Shape, TensorRef } from '@consort/tensor'
 import { allRows, countRows, placesOf, type Selection } from './selection.ts'
 import { fillInSizes } from './skip.ts'
 import type { Wire } from './wire.ts'
@@ -21,7 +21,7 @@ export function mergeRows(
   sides: readonly Side[],
   wanted: Selection | undefined,
   batches: boolean,
-  arena: Pick<Arena, 'write'>,
+  copies: Concatenator,
 ): TensorRef | undefined {
   const { rows, givers, counted } = assign(sides, wanted)
   if (rows.length === 0) return noRows(sides, batches)
@@ -38,7 +38,7 @@ export function mergeRows(
     return first.tensor
   }
 
-  const parts = new Array<Uint8Array>(rows.length)
+  const parts = new Array<Extent>(rows.length)
   giving.forEach((side, at) => {
     const own = isBlank(side.tensor!) ? fillInSizes(side.tensor!, shape) : side.tensor!
     if (!sameShape(own.shape, shape, 1)) {
@@ -49,9 +49,9 @@ export function mergeRows(
     const source = new Rows(own, counts[at]!)
     const targets = allRows(rows.length).filter((target) => givers[target] === side)
     const given = targets.map((target) => rows[target]!)
-    placesOf(given, side.held).forEach((place, at) => (parts[targets[at]!] = source.bytes(place, place + 1)))
+    placesOf(given, side.held).forEach((place, at) => (parts[targets[at]!] = source.extent(place, place + 1)))
   })
-  return joinTensor(datatype, shape.with(0, rows.length), parts, arena)
+  return joinTensor(datatype, shape.with(0, rows.length), parts, copies)
 }
 
 /** The numbers of the wanted rows, the side that gives each, and a selection that knows how many all rows are. */

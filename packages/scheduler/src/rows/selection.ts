@@ -1,6 +1,6 @@
 // The rows that a condition chooses.
 import { elementCount, formatShape, invalidArgument, joinTensor, Rows } from '@consort/tensor'
-import type { Arena, TensorRef } from '@consort/tensor'
+import type { Concatenator, TensorRef } from '@consort/tensor'
 import { carry, type Wire } from './wire.ts'
 
 /** The rows of a scope. Scope 0 has none of these, since it is all rows, however many there are. */
@@ -78,7 +78,7 @@ export function gather(
   wire: Wire,
   held: Selection | undefined,
   wanted: Selection,
-  arena: Pick<Arena, 'write'>,
+  copies: Concatenator,
 ): TensorRef {
   const count = countRows(tensor, wire, held, wanted)
   if (count === wanted.rows.length) {
@@ -89,6 +89,6 @@ export function gather(
   const shape = tensor.shape.with(0, wanted.rows.length)
   const runs = runsOf(placesOf(wanted.rows, held))
   if (runs.length === 1) return carry(rows.view(...runs[0]!, shape), wire)
-  const parts = runs.map((run) => rows.bytes(...run))
-  return joinTensor(tensor.datatype, shape, parts, arena)
+  const parts = runs.map((run) => rows.extent(...run))
+  return joinTensor(tensor.datatype, shape, parts, copies)
 }

@@ -1,12 +1,12 @@
 import type { OutputSpec } from '@consort/config'
-import { elementCount, formatShape, invalidArgument, joinTensor, sameShape } from '@consort/tensor'
-import type { Arena, Shape, TensorRef } from '@consort/tensor'
+import { elementCount, extentOf, formatShape, invalidArgument, joinTensor, sameShape } from '@consort/tensor'
+import type { Concatenator, Shape, TensorRef } from '@consort/tensor'
 
 /** Joins the pieces of a nested ensemble's inner tensor that has no row for each of theirs: what there is, end to end. */
 export function joinUneven(
   { name, datatype, dims, inner }: OutputSpec,
   pieces: readonly (TensorRef | undefined)[],
-  arena: Pick<Arena, 'write'>,
+  copies: Concatenator,
 ): TensorRef {
   const filled = pieces.filter((piece): piece is TensorRef => piece !== undefined && elementCount(piece.shape) > 0)
   const shapes = filled.map(({ shape }): Shape => (inner!.batches ? shape : [1, ...shape]))
@@ -17,6 +17,6 @@ export function joinUneven(
     throw invalidArgument(`tensor '${name}' needs one shape throughout, but its pieces have rows of ${both}`)
   }
   const rows = shapes.reduce((sum, [count]) => sum + count!, 0)
-  const parts = filled.map(({ block }) => block.bytes())
-  return joinTensor(datatype, [rows, ...unit], parts, arena)
+  const parts = filled.map(({ block }) => extentOf(block))
+  return joinTensor(datatype, [rows, ...unit], parts, copies)
 }

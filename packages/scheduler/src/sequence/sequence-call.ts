@@ -83,6 +83,7 @@ export class SequenceCall implements Submitted, Guest {
       options: { ...call.options, sequence: this.#flags },
       inputs: [...config.inputs.map((_, index) => call.inputs[index]), ...added],
       outputs: [...new Set([...call.outputs, ...stateOutputs])],
+      gpuOutputs: instances[instance]!.takesOnGpu() ? [...(call.gpuOutputs ?? []), ...stateOutputs] : call.gpuOutputs,
       // Its sequence holds a slot, so to pause it would hold up others.
       isFirstStep: false,
       onward: [],

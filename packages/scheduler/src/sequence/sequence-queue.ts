@@ -62,6 +62,10 @@ export class SequenceQueue implements Servable {
     return [this.sequences]
   }
 
+  takesOnGpu(): boolean {
+    return this.instances.some((instance) => instance.takesOnGpu())
+  }
+
   submit(call: Call): Submitted {
     const submitted = new SequenceCall(this, call)
     call.span?.wait('queue')

@@ -2,15 +2,14 @@ import assert from 'node:assert'
 import { copyParts, totalLength, type ByteSource } from '../copy.ts'
 import { ConsortError } from '../errors.ts'
 import { claimPages, freePages, OPEN, PAGE_BYTES, pageOf, pagesFor, SMALL_BLOCK_BYTES } from './pages.ts'
-import { RECENT, SWEEPS, TOP, type ArenaMemory } from './pages.ts'
+import { ALIGNMENT_BYTES, RECENT, SWEEPS, TOP, type ArenaMemory } from './pages.ts'
 
-const ALIGNMENT_BYTES = 64
 /** A sweep holds pages for a few milliseconds. One that takes longer belongs to a coordinator that is stopped or gone. */
 const MAX_SWEEP_WAITS = 100
 
 /** The room that a block takes up, and so a size at which another may start. */
-export function aligned(byteLength: number): number {
-  return Math.ceil(byteLength / ALIGNMENT_BYTES) * ALIGNMENT_BYTES
+export function aligned(byteLength: number, alignmentBytes = ALIGNMENT_BYTES): number {
+  return Math.ceil(byteLength / alignmentBytes) * alignmentBytes
 }
 
 /** One thread's way to allocate in the arena, with no round trip. */
@@ -75,19 +74,14 @@ export class Allocator {
     }
     Atomics.add(this.#memory.counts, this.#openPage, 1)
     const offset = this.#openPage * PAGE_BYTES + this.#openUsedBytes
-    this.#openUsedBytes += aligned(byteLength)
+    this.#openUsedBytes += aligned(byteLength, this.#memory.alignmentBytes)
     return offset
   }
 
   #claim(byteLength: number, count: number): number {
-    const { status, counts, ages, capacityBytes } = this.#memory
+    const { status, counts, ages, budgetName } = this.#memory
     const page = this.#findPages(pagesFor(byteLength))
-    if (page === -1) {
-      throw new ConsortError(
-        'UNAVAILABLE',
-        `no room for ${byteLength} bytes in the memory budget of ${capacityBytes} bytes (--memory-budget)`,
-      )
-    }
+    if (page === -1) throw new ConsortError('UNAVAILABLE', `no room for ${byteLength} bytes in ${budgetName}`)
     const end = page + pagesFor(byteLength)
     Atomics.store(counts, page, count)
     ages.fill(RECENT, page, end)

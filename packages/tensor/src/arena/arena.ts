@@ -58,9 +58,9 @@ export class Arena implements Store {
     return this.#track(this.#allocator.writeFrom(source), source.byteLength)
   }
 
-  /** Gives the offset of bytes for another process to fill. The caller is to `free` them. */
-  reserve(byteLength: number): number {
-    return this.#track(this.#allocator.allocate(byteLength), byteLength).offset
+  /** A block for another thread or process to fill. Throws UNAVAILABLE when there is no room. */
+  reserve(byteLength: number): Block {
+    return this.#track(this.#allocator.allocate(byteLength), byteLength)
   }
 
   /** Frees the pages of a reservation that lie past its first `usedBytes`, and gives the size that is left to `free`. */
@@ -78,10 +78,10 @@ export class Arena implements Store {
   /** Takes over a block that a worker has reported. Throws unless the tables show such a block of that worker's. */
   adopt(owner: number, offset: number, byteLength: number): Block {
     if (byteLength === 0) return new Block(this, 0, 0)
-    const { owners, counts } = this.memory
+    const { owners, counts, alignmentBytes } = this.memory
     const [first, last] = [pageOf(offset), pageOf(offset + byteLength - 1)]
     let isSound = byteLength <= SMALL_BLOCK_BYTES ? first === last : offset % PAGE_BYTES === 0
-    isSound &&= offset === aligned(offset) && (Atomics.load(counts, first) & ~OPEN) > this.#adopted[first]!
+    isSound &&= offset % alignmentBytes === 0 && (Atomics.load(counts, first) & ~OPEN) > this.#adopted[first]!
     for (let page = first; isSound && page <= last; page++) {
       isSound = owners[page] === owner && (page === first || counts[page] === 0)
     }
@@ -141,8 +141,14 @@ export class Arena implements Store {
     return owner
   }
 
-  /** Frees all that `owner` holds except adopted blocks. Call it once its thread has ended and its reports are read. */
+  /** Reclaims what `owner` holds, and lets another thread have its id. */
   removeOwner(owner: number): void {
+    this.#spareOwners.push(owner)
+    this.reclaim(owner)
+  }
+
+  /** Frees all that `owner` holds except adopted blocks. Call it once its thread has ended and its reports are read. */
+  reclaim(owner: number): void {
     const { owners, counts } = this.memory
     for (let page = owners.indexOf(owner); page !== -1;) {
       const adopted = this.#adopted[page]!
@@ -150,7 +156,6 @@ export class Arena implements Store {
       if (adopted === 0) Atomics.store(owners, page, 0)
       page = owners.indexOf(owner, page + (adopted === 0 ? 1 : this.#spans[page]!))
     }
-    this.#spareOwners.push(owner)
     this.onFree?.()
   }
 

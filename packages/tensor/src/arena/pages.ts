@@ -9,11 +9,16 @@
  * A large block (d) is a run of whole pages. Small blocks (a, b, c, e) are packed into a page that their thread keeps
  * OPEN until it is full. There is no lock, so no thread waits and none can die holding one: a page is claimed by a
  * compare-and-swap on `owners`, and freed by whichever thread takes its count to zero.
+ *
+ * A GPU's arena has the same tables in shared memory, and its data on the GPU.
  */
 
 export const PAGE_BYTES = 16 * 1024
 export const SMALL_BLOCK_BYTES = PAGE_BYTES / 4
 export const OPEN = 1 << 30
+export const ALIGNMENT_BYTES = 64
+/** CUDA's own allocations have it, so kernels may count on it. */
+export const GPU_ALIGNMENT_BYTES = 256
 
 export const [IDLE, RECENT] = [1, 2]
 /** The words of `status`: where the highest page that was ever claimed ends, and a count that is odd during a sweep. */
@@ -25,6 +30,9 @@ export interface ArenaMemory {
   /** Where the first page starts in `buffer`. */
   readonly start: number
   readonly capacityBytes: number
+  readonly alignmentBytes: number
+  /** For messages: what limits its size, with the flag. */
+  readonly budgetName: string
   readonly status: Int32Array
   readonly counts: Int32Array
   readonly owners: Uint16Array
@@ -33,7 +41,11 @@ export interface ArenaMemory {
 
 /** The size of an arena that holds up to `budgetBytes` of tensors, with its tables. */
 export function arenaBytes(budgetBytes: number): number {
-  return pageOf(budgetBytes) * (PAGE_BYTES + 8) + 8
+  return pageOf(budgetBytes) * PAGE_BYTES + tableBytes(budgetBytes)
+}
+
+export function tableBytes(budgetBytes: number): number {
+  return pageOf(budgetBytes) * 8 + 8
 }
 
 /** Untouched pages cost nothing, so the arena can be as large as the budget from the start. */
@@ -42,11 +54,27 @@ export function arenaMemory(
   buffer = new SharedArrayBuffer(arenaBytes(budgetBytes)),
   start = 0,
 ): ArenaMemory {
+  const capacityBytes = pageOf(budgetBytes) * PAGE_BYTES
+  const budgetName = `the memory budget of ${capacityBytes} bytes (--memory-budget)`
+  return { ...tablesAt(buffer, start + capacityBytes, budgetBytes), start, alignmentBytes: ALIGNMENT_BYTES, budgetName }
+}
+
+/** Only its tables are in `buffer`. */
+export function gpuArenaMemory(gpu: number, budgetBytes: number, buffer: SharedArrayBuffer, at: number): ArenaMemory {
+  const tables = tablesAt(buffer, at, budgetBytes)
+  const budgetName = `the memory budget of GPU ${gpu}, of ${tables.capacityBytes} bytes (--gpu-memory-budget)`
+  return { ...tables, start: 0, alignmentBytes: GPU_ALIGNMENT_BYTES, budgetName }
+}
+
+/** A larger tensor passes through host memory. It could fail on every try, since others may hold three quarters. */
+export function fitsGpuArena(byteLength: number, capacityBytes: number): boolean {
+  return byteLength <= capacityBytes / 4
+}
+
+function tablesAt(buffer: SharedArrayBuffer, tables: number, budgetBytes: number) {
   const pages = pageOf(budgetBytes)
-  const tables = start + pages * PAGE_BYTES
   return {
     buffer,
-    start,
     capacityBytes: pages * PAGE_BYTES,
     status: new Int32Array(buffer, tables, 2),
     counts: new Int32Array(buffer, tables + 8, pages),

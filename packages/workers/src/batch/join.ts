@@ -2,26 +2,37 @@
 import type { BatchInput } from '@consort/config'
 import { bytesOf, copyBytes, copyParts, countStrings, decodeStrings, elementCount } from '@consort/tensor'
 import { encodeStrings, invalidArgument, totalLength, type EncodedTensor, type Shape } from '@consort/tensor'
-import type { InstanceCall, Values } from '../host/instance.ts'
+import { GpuBytes, type Bytes, type GpuWorkspace } from '../host/gpu-memory.ts'
+import type { InstanceCall, Value, Values } from '../host/instance.ts'
 import type { StepRun } from '../host/step-run.ts'
 import type { ModelSpec } from '../protocol/operations.ts'
 import { paddedShape, runsOf } from './padding.ts'
 
-/** Gives the model's inputs and then its batch inputs. Those of a lone request stay where they are. */
-export function joinInputs(spec: ModelSpec, calls: readonly InstanceCall[], step: StepRun): Values {
+/**
+ * Gives the model's inputs and then its batch inputs. Those of a lone request stay where they are. With a `gpu` they are
+ * joined there, but for strings, and for padding that has only the host's bytes to go round.
+ */
+export function joinInputs(
+  spec: ModelSpec,
+  calls: readonly InstanceCall<Bytes>[],
+  step: StepRun,
+  gpu: GpuWorkspace | undefined,
+): Values<Bytes> {
   const inputs = spec.joins.map(({ isRagged, padding }, index) => {
     const first = calls[0]!.inputs[index]
     if (first?.datatype === 'BYTES')
-      for (const { inputs } of calls) checkStrings(spec.inputs[index]!.name, inputs[index]!)
+      for (const { inputs } of calls) checkStrings(spec.inputs[index]!.name, inputs[index] as Value)
     if (!first || (calls.length === 1 && !isRagged)) return first
     const tensors = calls.map((call) => call.inputs[index]!)
-    return padding ? pad(tensors, Uint8Array.from(padding), step) : concatenate(tensors, isRagged, step)
+    if (!padding) return concatenate(tensors, isRagged, step, gpu)
+    if (tensors.some(({ bytes }) => bytes instanceof GpuBytes)) return padOnGpu(tensors, Uint8Array.from(padding), gpu!)
+    return pad(tensors as Value[], Uint8Array.from(padding), step)
   })
   for (const input of spec.batchInputs) inputs.push(batchInput(input, shapesOf(calls, input.source)))
   return inputs
 }
 
-export function shapesOf(calls: readonly InstanceCall[], input: number): Shape[] {
+export function shapesOf(calls: readonly InstanceCall<Bytes>[], input: number): Shape[] {
   return calls.map(({ inputs }) => inputs[input]!.shape)
 }
 
@@ -33,33 +44,69 @@ function checkStrings(input: string, { shape, bytes }: EncodedTensor): void {
 }
 
 /** Along the first axis, or flat if they are ragged. */
-function concatenate(tensors: readonly EncodedTensor[], isRagged: boolean, step: StepRun): EncodedTensor {
+function concatenate(
+  tensors: readonly Value<Bytes>[],
+  isRagged: boolean,
+  step: StepRun,
+  gpu: GpuWorkspace | undefined,
+): Value<Bytes> {
   const { datatype, shape: first } = tensors[0]!
   const length = tensors.reduce((sum, { shape }) => sum + (isRagged ? elementCount(shape) : shape[0]!), 0)
   const shape = isRagged ? [length] : first.with(0, length)
   const parts = tensors.map(({ bytes }) => bytes)
   if (parts.length === 1) return { datatype, shape, bytes: parts[0]! }
+  if (gpu && datatype !== 'BYTES' && totalLength(parts) > 0) return { datatype, shape, bytes: joinOnGpu(parts, gpu) }
   const bytes = step.allocate(totalLength(parts))
-  copyParts(bytes, parts)
+  copyParts(bytes, parts as Uint8Array[])
   return { datatype, shape, bytes }
+}
+
+export function joinOnGpu(parts: readonly Bytes[], gpu: GpuWorkspace): GpuBytes {
+  const whole = gpu.allocate(totalLength(parts))
+  let end = 0
+  for (const part of parts) gpu.copy(whole.subarray(end, (end += part.length)), part)
+  return whole
+}
+
+/** Calls a tensor's copier for each stretch of it, with where that lies in the padded batch. The unit is elements. */
+function placeAll<B extends Bytes>(
+  tensors: readonly Value<B>[],
+  shape: Shape,
+  copierOf: (bytes: B) => (from: number, to: number, length: number) => void,
+): void {
+  let firstRow = 0
+  for (const tensor of tensors) {
+    const [{ starts, length }, copy] = [runsOf(tensor.shape, shape, firstRow), copierOf(tensor.bytes)]
+    starts.forEach((start, at) => copy(at * length, start, length))
+    firstRow += tensor.shape[0]!
+  }
+}
+
+function padOnGpu(tensors: readonly Value<Bytes>[], element: Uint8Array, gpu: GpuWorkspace): Value<Bytes> {
+  const shape = paddedShape(tensors.map(({ shape }) => shape))
+  const size = element.length
+  const target = gpu.allocate(elementCount(shape) * size)
+  if (target.length > totalLength(tensors.map(({ bytes }) => bytes))) {
+    gpu.copy(target.subarray(0, size), element)
+    gpu.repeat(target, size)
+  }
+  const stretch = <B extends Bytes>(bytes: B, at: number, length: number) =>
+    bytes.subarray(at * size, (at + length) * size)
+  placeAll(
+    tensors,
+    shape,
+    (bytes) => (from, to, length) => gpu.copy(stretch(target, to, length), stretch(bytes, from, length)),
+  )
+  return { datatype: tensors[0]!.datatype, shape, bytes: target }
 }
 
 /** Fills each up with `element` to the longest of them. */
 function pad(tensors: readonly EncodedTensor[], element: Uint8Array, step: StepRun): EncodedTensor {
   const { datatype } = tensors[0]!
   const shape = paddedShape(tensors.map(({ shape }) => shape))
-  const place = (copierOf: (bytes: Uint8Array) => (from: number, to: number, length: number) => void): void => {
-    let firstRow = 0
-    for (const tensor of tensors) {
-      const [{ starts, length }, copy] = [runsOf(tensor.shape, shape, firstRow), copierOf(tensor.bytes)]
-      starts.forEach((start, at) => copy(at * length, start, length))
-      firstRow += tensor.shape[0]!
-    }
-  }
-
   if (datatype === 'BYTES') {
     const texts = new Array<Uint8Array>(elementCount(shape)).fill(element)
-    place((bytes) => {
+    placeAll(tensors, shape, (bytes) => {
       const own = decodeStrings(bytes)
       return (from, to, length) => own.slice(from, from + length).forEach((text, at) => (texts[to + at] = text))
     })
@@ -67,7 +114,9 @@ function pad(tensors: readonly EncodedTensor[], element: Uint8Array, step: StepR
   }
   const size = element.length
   const target = step.allocate(elementCount(shape) * size).fill(element)
-  place(
+  placeAll(
+    tensors,
+    shape,
     (bytes) => (from, to, length) => copyBytes(target, to * size, bytes.subarray(from * size, (from + length) * size)),
   )
   return { datatype, shape, bytes: target }

@@ -1,29 +1,35 @@
 // How every backend that takes whole batches gets them.
 import { CANCELLED, isFailure } from '@consort/scheduler'
 import { toFailure } from '@consort/tensor'
+import type { Bytes, GpuWorkspace } from '../host/gpu-memory.ts'
 import type { InstanceCall, Results, ThreadContext, Values } from '../host/instance.ts'
 import type { StepRun } from '../host/step-run.ts'
 import type { ModelSpec } from '../protocol/operations.ts'
 import { joinInputs } from './join.ts'
+import { placeOutputs } from './place.ts'
 import { splitOutputs } from './split.ts'
 
 /** A model that keeps no state, and runs one tensor for each input. */
-export interface BatchRunner extends Pick<ThreadContext, 'log'> {
+export interface BatchRunner<B extends Bytes = Uint8Array> extends Pick<ThreadContext, 'log'> {
   readonly spec: ModelSpec
+  /** Set if it runs on a GPU. Each of its inputs and outputs may then be in either memory. */
+  readonly gpu?: GpuWorkspace
   /** `inputs` are in the order of the config, followed by its batch inputs. Gives the `outputs`, each at its index. */
-  compute(inputs: Values, outputs: readonly number[], step: StepRun): Values
+  compute(inputs: Values<B>, outputs: readonly number[], step: StepRun, calls: readonly InstanceCall<B>[]): Values<B>
 }
 
 /** How many of each model's batches have failed on this thread. */
-const failedBatches = new WeakMap<BatchRunner, number>()
+const failedBatches = new WeakMap<object, number>()
 
 /** If a batch fails, its requests go again one by one, so that a bad input fails only its own. */
-export function runBatch(runner: BatchRunner, calls: readonly InstanceCall[], step: StepRun): Results {
+export function runBatch<B extends Bytes>(
+  runner: BatchRunner<B>,
+  calls: readonly InstanceCall<B>[],
+  step: StepRun,
+): Results<B> {
   const { spec } = runner
   try {
-    const inputs = joinInputs(spec, calls, step)
-    const wanted = calls.length === 1 ? calls[0]!.outputs : [...new Set(calls.flatMap(({ outputs }) => outputs))]
-    return splitOutputs(spec, calls, inputs, runner.compute(inputs, wanted, step))
+    return runTogether(runner, calls, step) as Results<B>
   } catch (error) {
     if (step.isAbandoned) return calls.map(() => CANCELLED)
     const { code, message } = toFailure(error)
@@ -31,13 +37,32 @@ export function runBatch(runner: BatchRunner, calls: readonly InstanceCall[], st
     step.free()
     step.wasRetried = true
     const results = calls.flatMap((call) => runBatch(runner, [call], step))
-    if (!results.some(isFailure)) warnOfBatch(runner, message)
+    if (code !== 'UNAVAILABLE' && !results.some(isFailure)) warnOfBatch(runner, message)
     return results
   }
 }
 
+function runTogether(
+  runner: BatchRunner<Bytes>,
+  calls: readonly InstanceCall<Bytes>[],
+  step: StepRun,
+): Values<Bytes>[] {
+  const { spec, gpu } = runner
+  try {
+    const inputs = joinInputs(spec, calls, step, gpu)
+    const wanted = calls.length === 1 ? calls[0]!.outputs : [...new Set(calls.flatMap(({ outputs }) => outputs))]
+    const results = splitOutputs(spec, calls, inputs, runner.compute(inputs, wanted, step, calls), gpu)
+    if (!gpu) return results
+    const placed = results.map((outputs, at) => placeOutputs(spec, outputs, calls[at]!, step, gpu))
+    gpu.finish()
+    return placed
+  } finally {
+    gpu?.release()
+  }
+}
+
 /** No request was at fault, so the model cannot batch as its config says. The warning comes ever more rarely. */
-function warnOfBatch(runner: BatchRunner, cause: string): void {
+function warnOfBatch(runner: BatchRunner<Bytes>, cause: string): void {
   const count = (failedBatches.get(runner) ?? 0) + 1
   failedBatches.set(runner, count)
   if (!/^10*$/.test(String(count))) return

@@ -1,20 +1,22 @@
 // The outputs of a batch, cut into each request's own.
 import { rowsOf } from '@consort/scheduler'
 import { decodeStrings, elementBytes, elementCount, encodeStrings, formatShape, privateCopy } from '@consort/tensor'
-import type { EncodedTensor, Shape } from '@consort/tensor'
-import type { InstanceCall, Values } from '../host/instance.ts'
+import type { Shape } from '@consort/tensor'
+import { GpuBytes, type Bytes, type GpuWorkspace } from '../host/gpu-memory.ts'
+import type { InstanceCall, Value, Values } from '../host/instance.ts'
 import type { ModelSpec } from '../protocol/operations.ts'
-import { runningSums, shapesOf } from './join.ts'
+import { joinOnGpu, runningSums, shapesOf } from './join.ts'
 import { runsOf, type Runs } from './padding.ts'
 
 /** `inputs` are the batch's. Throws if an output cannot be told apart. */
 export function splitOutputs(
   spec: ModelSpec,
-  calls: readonly InstanceCall[],
-  inputs: Values,
-  outputs: Values,
-): Values[] {
-  const results = calls.map((): EncodedTensor[] => [])
+  calls: readonly InstanceCall<Bytes>[],
+  inputs: Values<Bytes>,
+  outputs: Values<Bytes>,
+  gpu: GpuWorkspace | undefined,
+): Values<Bytes>[] {
+  const results = calls.map((): Value<Bytes>[] => [])
   outputs.forEach((output, index) => {
     if (!output) return
     // A lone request is held to it too, so that whether it fails does not depend on the traffic.
@@ -22,7 +24,7 @@ export function splitOutputs(
     const { scatteredBy } = spec.splits[index]!
     if (calls.length === 1 && scatteredBy === undefined) return void (results[0]![index] = output)
     const parts = scatteredBy === undefined ? byRows(spec, index, output, calls) : scatter(spec, index, output, calls)
-    const cut = cutterOf(output)
+    const cut = cutterOf(output, gpu)
     calls.forEach((call, at) => call.outputs.includes(index) && (results[at]![index] = cut(parts[at]!)))
   })
   return results
@@ -32,7 +34,7 @@ interface Part extends Runs {
   readonly shape: Shape
 }
 
-function checkTrims(spec: ModelSpec, index: number, shape: Shape, inputs: Values): void {
+function checkTrims(spec: ModelSpec, index: number, shape: Shape, inputs: Values<Bytes>): void {
   for (const { axis, input, inputAxis } of spec.splits[index]!.trims) {
     const like = inputs[input]!.shape
     if (shape[axis] === like[inputAxis]) continue
@@ -44,7 +46,7 @@ function checkTrims(spec: ModelSpec, index: number, shape: Shape, inputs: Values
 }
 
 /** Each request gets its rows, cut back to its own lengths if the batch was padded. */
-function byRows(spec: ModelSpec, index: number, output: EncodedTensor, calls: readonly InstanceCall[]): Part[] {
+function byRows(spec: ModelSpec, index: number, output: Value<Bytes>, calls: readonly InstanceCall<Bytes>[]): Part[] {
   const rows = calls.map(({ inputs }) => rowsOf(spec, inputs))
   const ends = runningSums(rows)
   if (output.shape[0] !== ends.at(-1))
@@ -57,7 +59,7 @@ function byRows(spec: ModelSpec, index: number, output: EncodedTensor, calls: re
 }
 
 /** Each request gets a stretch whose variable sizes are those of its source input. */
-function scatter(spec: ModelSpec, index: number, output: EncodedTensor, calls: readonly InstanceCall[]): Part[] {
+function scatter(spec: ModelSpec, index: number, output: Value<Bytes>, calls: readonly InstanceCall<Bytes>[]): Part[] {
   const { name, dims, reshape = dims } = spec.outputs[index]!
   const pattern = spec.maxBatchSize > 0 ? [-1, ...reshape] : reshape
   const sources = shapesOf(calls, spec.splits[index]!.scatteredBy!)
@@ -72,9 +74,9 @@ function scatter(spec: ModelSpec, index: number, output: EncodedTensor, calls: r
   return shapes.map((shape, at) => ({ shape, starts: [ends[at - 1] ?? 0], length: elementCount(shape) }))
 }
 
-function cutterOf({ datatype, bytes }: EncodedTensor): (part: Part) => EncodedTensor {
+function cutterOf({ datatype, bytes }: Value<Bytes>, gpu: GpuWorkspace | undefined): (part: Part) => Value<Bytes> {
   if (datatype === 'BYTES') {
-    const texts = decodeStrings(bytes)
+    const texts = decodeStrings(bytes as Uint8Array)
     return ({ shape, starts, length }) => {
       return { datatype, shape, bytes: encodeStrings(starts.flatMap((start) => texts.slice(start, start + length))) }
     }
@@ -82,6 +84,8 @@ function cutterOf({ datatype, bytes }: EncodedTensor): (part: Part) => EncodedTe
   const size = elementBytes(datatype)
   return ({ shape, starts, length }) => {
     const pieces = starts.map((start) => bytes.subarray(start * size, (start + length) * size))
-    return { datatype, shape, bytes: pieces.length === 1 ? pieces[0]! : privateCopy(pieces) }
+    if (pieces.length === 1) return { datatype, shape, bytes: pieces[0]! }
+    const isOnGpu = pieces[0] instanceof GpuBytes
+    return { datatype, shape, bytes: isOnGpu ? joinOnGpu(pieces, gpu!) : privateCopy(pieces as Uint8Array[]) }
   }
 }

@@ -1,5 +1,6 @@
 import { NO_COMPUTE } from '@consort/scheduler'
 import { toFailure } from '@consort/tensor'
+import { GpuAccess } from '../gpu/access.ts'
 import { IdMap } from '../id-map.ts'
 import { claimsOffset } from '../mapping.ts'
 import { Channel, dispatch } from '../protocol/channel.ts'
@@ -13,9 +14,13 @@ import { RemoteJob, type JobContext } from './job.ts'
 import { LineRate } from './lines.ts'
 import { ScriptCalls } from './script-calls.ts'
 
+/** A script may use a GPU that the server was told nothing of. Its tensors then pass through host memory. */
+const NO_GPUS = { borrow: () => null, copied() {} }
+
 /** What a connection needs of its worker's process. */
 export interface ConnectionOwner {
   readonly usesLeases: boolean
+  readonly hostedGpu?: number | undefined
   /** For all the operations that the connection does not do itself. */
   readonly handlers: object
   /** The worker has sent what makes no sense. */
@@ -28,6 +33,7 @@ export class Connection implements WorkerLink, JobContext {
   readonly environment: Environment
   readonly owner: number
   readonly usesLeases: boolean
+  readonly gpuAccess: GpuAccess | undefined
   readonly opened: Promise<void>
   readonly request: WorkerLink['request']
   readonly notify: WorkerLink['notify']
@@ -48,7 +54,16 @@ export class Connection implements WorkerLink, JobContext {
       const pauseMs = rate.pauseMsAfter(String(entry.message))
       if (pauseMs > 0) this.#channel.pause(pauseMs)
     }
-    const handlers = { ...process.handlers, lease, log }
+    const owner = (this.owner = arena.addOwner())
+    this.gpuAccess =
+      environment.gpus &&
+      new GpuAccess(environment.gpus, {
+        owner,
+        hostedGpu: process.hostedGpu,
+        onLost: (memory) => this.notify('dropMemory', { memory }),
+        onRelease: () => environment.budget.recheck(),
+      })
+    const handlers = { ...process.handlers, ...(this.gpuAccess?.handlers ?? NO_GPUS), lease, log }
     const channel = (this.#channel = new Channel(fd, 'coordinator', {
       onFrame: (frame) => this.#receive(frame),
       onRequest: (operation, args) => dispatch(handlers, operation, args),
@@ -56,11 +71,10 @@ export class Connection implements WorkerLink, JobContext {
       onClose: () => process.onClose(this),
     }))
     this.environment = environment
-    this.owner = arena.addOwner()
     this.usesLeases = process.usesLeases
     this.request = (name, args) => channel.request(name, args)
     this.notify = (name, args) => channel.notify(name, args)
-    this.#calls = new ScriptCalls(environment, this.send)
+    this.#calls = new ScriptCalls(environment, this.send, this.usesLeases ? this.gpuAccess : undefined)
     this.opened = this.request('hello', { claimsOffset: claimsOffset(arena.capacityBytes), modules })
   }
 
@@ -104,6 +118,7 @@ export class Connection implements WorkerLink, JobContext {
     this.environment.file.arena.removeOwner(this.owner)
     for (const job of this.#jobs.values()) this.#remove(job, cause)
     this.#calls.end()
+    this.gpuAccess?.end()
     this.environment.budget.recheck()
   }
 

@@ -12,6 +12,8 @@ export interface Program {
   readonly env: NodeJS.ProcessEnv
   /** A Node host has a thread for each worker, and those allocate in the arena. Any other process is one worker with leases. */
   readonly isNodeHost: boolean
+  /** For a device's host: the GPU that it belongs to. */
+  readonly gpu?: number | undefined
   /** For the lines that it logs or prints. */
   readonly logFields: object
   /** The backend's own operations, for one life of the process. */
@@ -39,6 +41,8 @@ export interface JobStep {
   readonly runsCode: boolean
   /** Whether an output that breaks the config is passed on with a warning, in place of failing its request. */
   readonly isLenient: boolean
+  /** The GPUs on which it can read its inputs. */
+  readonly gpus: readonly number[]
 }
 
 export interface JobResult {

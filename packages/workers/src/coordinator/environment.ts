@@ -3,9 +3,12 @@ import type { Parameters, RequestOptions } from '@consort/protocol'
 import type { Budget, Clock, Execution } from '@consort/scheduler'
 import type { Failure, Logger, TensorRef } from '@consort/tensor'
 import type { ArenaFile } from '../arena-file.ts'
+import type { GpuArenas } from '../gpu/arenas.ts'
 
 export interface Environment {
   readonly file: ArenaFile
+  /** Undefined on a machine with no GPU. */
+  readonly gpus?: GpuArenas | undefined
   readonly budget: Budget
   readonly clock: Clock
   readonly log: Logger
@@ -38,6 +41,8 @@ export interface ScriptRequest {
   readonly member: number | undefined
   /** The script takes any number of responses, so the model may be decoupled. */
   readonly streams: boolean
+  /** The script takes outputs on any GPU. */
+  readonly keepsOnGpu: boolean
 }
 
 export interface ScriptResponse {

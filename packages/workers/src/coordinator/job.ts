@@ -4,14 +4,16 @@ import {
   checkResponseParameters,
   isFailure,
   limitError,
+  lossOf,
   toInnerForm,
   type CallContent,
   type Outcome,
   type Window,
 } from '@consort/scheduler'
-import { aligned, releaseAll, type TensorRef } from '@consort/tensor'
+import { aligned, releaseAll, type Block, type GpuMemory, type TensorRef } from '@consort/tensor'
+import type { GpuAccess } from '../gpu/access.ts'
 import type { Frame } from '../protocol/frames.ts'
-import { CANCEL, type CallOptions, type Result, type Run } from '../protocol/messages.ts'
+import { CANCEL, toWireTensor, type CallOptions, type Result, type Run } from '../protocol/messages.ts'
 import type { WireCall, WireResponse, WireTensor } from '../protocol/messages.ts'
 import { deathOf, type JobHandle, type JobResult, type JobStep, type Work } from './contracts.ts'
 import type { Environment } from './environment.ts'
@@ -20,6 +22,7 @@ import { orderOutputs } from './outputs.ts'
 import { ItemStream } from './stream.ts'
 
 const NO_LEASE = { offset: 0, byteLength: 0 }
+const NONE: readonly number[] = []
 const ONE_RESPONSE: Window = { items: 1, bytes: 0 }
 /** A stream or a script may send without end, so it is leased this much at a time. */
 const STRETCH_BYTES = 64 * 1024
@@ -29,6 +32,7 @@ export interface JobContext {
   readonly environment: Environment
   readonly owner: number
   readonly usesLeases: boolean
+  readonly gpuAccess: GpuAccess | undefined
   /** A guess of what the next job will send. */
   expectedBytes: number
   send(frame: Frame): void
@@ -50,6 +54,9 @@ export class RemoteJob implements JobHandle {
   #largestBytes = 0
   /** By call. */
   #streams: (ItemStream | undefined)[] | undefined
+  /** The memory of each input that the worker reads on a GPU. */
+  #gpuInputs: { readonly call: number; readonly memory: GpuMemory }[] | undefined
+  #lent: Block[] | undefined
 
   constructor(id: number, work: Work, steps: readonly JobStep[], context: JobContext, onResult: RemoteJob['onResult']) {
     const { file, budget } = context.environment
@@ -74,7 +81,9 @@ export class RemoteJob implements JobHandle {
     const { calls, onward } = this.work
     const chain: Run['chain'][number][] = []
     for (let at = 1; at < this.#steps.length; at++) {
-      chain.push({ model: this.#steps[at]!.id, sources: onward[at - 1]!.sources, outputs: onward[at - 1]!.outputs })
+      const [step, link] = [this.#steps[at]!, onward[at - 1]!]
+      const { sources, outputs } = link
+      chain.push({ model: step.id, sources, outputs, gpuOutputs: this.#gpuOutputsOf(step, link) })
     }
     return {
       job: this.id,
@@ -90,6 +99,7 @@ export class RemoteJob implements JobHandle {
     const started = Math.min(this.#context.environment.file.claims.recall(this.#claim, isAbandoned), this.#steps.length)
     if (started > 0) return started
     this.#state = 'recalled'
+    this.#takeBackInputs()
     this.#endLease()
     return 0
   }
@@ -110,15 +120,10 @@ export class RemoteJob implements JobHandle {
 
   /** Takes over all the tensors that the worker wrote, or throws and takes none. */
   adopt(wires: readonly WireTensor[]): TensorRef[] {
-    const { environment, owner } = this.#context
     const tensors: TensorRef[] = []
     if (this.#state === 'recalled') throw new Error(`job ${this.id} was recalled`)
     try {
-      for (const { datatype, shape, offset, byteLength } of wires) {
-        const block = this.#lease?.adopt(offset, byteLength) ?? environment.file.arena.adopt(owner, offset, byteLength)
-        tensors.push({ datatype, shape, block })
-        this.#sentBytes += aligned(byteLength)
-      }
+      for (const wire of wires) tensors.push({ datatype: wire.datatype, shape: wire.shape, block: this.#adopt(wire) })
       return tensors
     } catch (error) {
       releaseAll(tensors)
@@ -156,6 +161,7 @@ export class RemoteJob implements JobHandle {
       throw error
     }
     this.#largestBytes = Math.max(this.#largestBytes, this.#sentBytes - sentBytes)
+    if (steps.length === 0) this.#takeBackInputs()
     this.#state = 'reported'
     const hasDetail = responses.some(({ detail }) => detail)
     return { steps, outcomes, parameters: hasDetail ? responses.map(({ detail }) => detail?.parameters) : undefined }
@@ -173,16 +179,46 @@ export class RemoteJob implements JobHandle {
   }
 
   #describeCall(call: CallContent, at: number): WireCall {
-    const { config, runsCode } = this.#steps[0]!
+    const step = this.#steps[0]!
+    const { config, runsCode } = step
     const inputs: WireTensor[] = []
+    let lentInputs = NONE
     for (let index = 0; index < config.inputs.length; index++) {
       const input = call.inputs[index]
       if (!input) continue
-      const { datatype, shape, block } = toInnerForm(config, config.inputs[index]!, input)
-      inputs.push({ index, datatype, shape, offset: block.offset, byteLength: block.byteLength })
+      const isOnGpu = input.block.isOnGpu(step.gpus)
+      inputs.push(toWireTensor(index, toInnerForm(config, config.inputs[index]!, input), isOnGpu))
+      if (!isOnGpu) continue
+      ;(this.#gpuInputs ??= []).push({ call: at, memory: input.block.gpuMemory! })
+      if (!runsCode || !this.#context.gpuAccess!.lendIfUnshared(input.block)) continue
+      ;(this.#lent ??= []).push(input.block)
+      lentInputs = [...lentInputs, index]
     }
     const window = config.decoupled ? this.work.windowOf(at) : ONE_RESPONSE
-    return { inputs, outputs: call.outputs, window, options: runsCode ? optionsOf(call) : undefined }
+    const [gpuOutputs, options] = [this.#gpuOutputsOf(step, call), runsCode ? optionsOf(call) : undefined]
+    return { inputs, outputs: call.outputs, gpuOutputs, lentInputs, window, options }
+  }
+
+  /** A Python model may make a tensor on any GPU, whatever it reads. */
+  #gpuOutputsOf({ gpus }: JobStep, { gpuOutputs = NONE }: Pick<CallContent, 'gpuOutputs'>): readonly number[] {
+    return gpus.length > 0 || this.#context.usesLeases ? gpuOutputs : NONE
+  }
+
+  #adopt(wire: WireTensor): Block {
+    const { environment, owner, gpuAccess } = this.#context
+    const { memory, offset, byteLength } = wire
+    if (memory !== 0) {
+      if (!gpuAccess) throw new Error(`there is no memory ${memory}`)
+      return gpuAccess.adopt(wire)
+    }
+    const block = this.#lease?.adopt(offset, byteLength) ?? environment.file.arena.adopt(owner, offset, byteLength)
+    this.#sentBytes += aligned(byteLength)
+    return block
+  }
+
+  /** For a job that will never start. */
+  #takeBackInputs(): void {
+    for (const block of this.#lent?.splice(0) ?? []) this.#context.gpuAccess!.takeBack(block)
   }
 
   #streamOf(call: number): ItemStream {
@@ -199,10 +235,12 @@ export class RemoteJob implements JobHandle {
     // A thread that allocates by itself sees only the arena, and the budget counts more than that.
     const overflow = usesLeases || tensors.length === 0 ? undefined : environment.budget.overflow(0)
     const excess = detail?.parameters && checkResponseParameters(step.config.name, detail.parameters)
-    const failure = detail?.error ?? excess ?? overflow
+    // What another process reads of a GPU's memory after the death of its owner is undefined.
+    const lost = this.#gpuInputs?.find((input) => input.call === call && input.memory.isLost)
+    const failure = (lost && lossOf(lost.memory)) ?? detail?.error ?? excess ?? overflow
     if (failure) {
       releaseAll(tensors)
-      if (detail?.error?.isOfBatch && this.work.mixesClients) {
+      if (!lost && detail?.error?.isOfBatch && this.work.mixesClients) {
         return { code: failure.code, message: `model '${step.config.name}': ${BATCH_ERROR}` }
       }
       const subject = failure !== overflow ? '' : `the outputs of model '${step.config.name}': `

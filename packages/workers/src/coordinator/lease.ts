@@ -32,7 +32,7 @@ export class Lease implements Store {
   private constructor(arena: Arena, byteLength: number) {
     this.#arena = arena
     this.byteLength = aligned(byteLength)
-    this.offset = arena.reserve(this.byteLength)
+    this.offset = arena.reserve(this.byteLength).offset
   }
 
   /** Takes over a block that the worker has written. Throws unless it lies in what is left of the lease. */

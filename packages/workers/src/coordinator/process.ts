@@ -37,6 +37,7 @@ const UNFIT_STATUS = 78
 
 export class WorkerProcess implements ProcessLink, ConnectionOwner {
   readonly usesLeases: boolean
+  readonly hostedGpu: number | undefined
   readonly handlers: object
   readonly control: Channel<HostOperations> | undefined
   hasEnded = false
@@ -62,6 +63,7 @@ export class WorkerProcess implements ProcessLink, ConnectionOwner {
     this.#environment = environment
     this.#services = program.services?.()
     this.usesLeases = !program.isNodeHost
+    this.hostedGpu = program.gpu
     this.handlers = {
       ...this.#services?.handlers,
       log: ({ level, message }) => log(LEVELS.includes(level) ? level : 'info', String(message)),

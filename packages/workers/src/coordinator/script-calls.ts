@@ -1,8 +1,9 @@
-import { isFailure } from '@consort/scheduler'
+import { isFailure, lossOf } from '@consort/scheduler'
 import { releaseAll, type Failure, type TensorList, type TensorRef } from '@consort/tensor'
+import type { GpuAccess } from '../gpu/access.ts'
 import { IdMap } from '../id-map.ts'
 import type { Frame } from '../protocol/frames.ts'
-import { encodeAnswer, type CallDetail, type WireTensor } from '../protocol/messages.ts'
+import { encodeAnswer, toWireTensor, type CallDetail, type WireTensor } from '../protocol/messages.ts'
 import type { Work } from './contracts.ts'
 import type { Environment, ScriptRequest, ScriptResponse } from './environment.ts'
 
@@ -17,6 +18,7 @@ interface ScriptCall {
   /** Set until its last answer has been sent. */
   running: { cancel(): void } | undefined
   isAnswered: boolean
+  readonly keepsOnGpu: boolean
   /** Oldest first. */
   readonly unread: Unread[]
 }
@@ -25,10 +27,13 @@ interface ScriptCall {
 export class ScriptCalls {
   readonly #environment: Environment
   readonly #send: (frame: Frame) => void
+  /** Set if the script can take tensors on a GPU. */
+  readonly #gpuAccess: GpuAccess | undefined
   readonly #calls = new IdMap<ScriptCall>()
   #hasEnded = false
 
-  constructor(environment: Environment, send: (frame: Frame) => void) {
+  constructor(environment: Environment, send: (frame: Frame) => void, gpuAccess: GpuAccess | undefined) {
+    this.#gpuAccess = gpuAccess
     this.#environment = environment
     this.#send = send
   }
@@ -39,14 +44,19 @@ export class ScriptCalls {
       releaseAll(tensors)
       throw new Error(`call ${id} is made twice`)
     }
-    const call: ScriptCall = { running: undefined, isAnswered: false, unread: [] }
+    const keepsOnGpu = detail.keepsOnGpu === true && this.#gpuAccess !== undefined
+    const call: ScriptCall = { running: undefined, isAnswered: false, keepsOnGpu, unread: [] }
     const answer = (outcome: ScriptResponse | Failure, credit?: () => void) => this.#answer(id, call, outcome, credit)
     this.#calls.set(id, call)
     if (!work.call) {
       releaseAll(tensors)
       return answer(DURING_WARMUP)
     }
-    call.running = this.#environment.infer(work as Required<Work>, toRequest(detail, wires, tensors), answer)
+    call.running = this.#environment.infer(
+      work as Required<Work>,
+      toRequest(detail, wires, tensors, keepsOnGpu),
+      answer,
+    )
   }
 
   /** The script has taken the oldest unread answer to a call. */
@@ -74,20 +84,29 @@ export class ScriptCalls {
   }
 
   #answer(id: number, call: ScriptCall, outcome: ScriptResponse | Failure, credit: (() => void) | undefined): void {
-    const { version, outputs, final, flagsOnly, error, parameters } = isFailure(outcome) ? failed(outcome) : outcome
+    const response = isFailure(outcome) ? failed(outcome) : withoutLost(outcome)
+    const { version, outputs, final, flagsOnly, error, parameters } = response
     call.isAnswered = final
     if (this.#hasEnded) return release({ tensors: outputs, credit })
     call.unread.push({ tensors: outputs, credit })
-    const tensors = outputs.map(({ datatype, shape, block: { offset, byteLength } }, index) => {
-      return { index, datatype, shape, offset, byteLength }
+    let lent: number[] | undefined
+    const tensors = outputs.map((output, index) => {
+      const staysOnGpu = call.keepsOnGpu && output.block.gpuMemory?.isLost === false
+      if (staysOnGpu && this.#gpuAccess!.lendIfUnshared(output.block)) (lent ??= []).push(index)
+      return toWireTensor(index, output, staysOnGpu)
     })
     const names = outputs.map(({ name }) => name)
-    const detail = { names, parameters, error: error && { code: error.code, message: error.message } }
+    const detail = { names, parameters, lent, error: error && { code: error.code, message: error.message } }
     this.#send(encodeAnswer(id, version, { isFinal: final, isEmpty: flagsOnly, tensors, detail }))
   }
 }
 
-function toRequest(detail: CallDetail, wires: readonly WireTensor[], tensors: readonly TensorRef[]): ScriptRequest {
+function toRequest(
+  detail: CallDetail,
+  wires: readonly WireTensor[],
+  tensors: readonly TensorRef[],
+  keepsOnGpu: boolean,
+): ScriptRequest {
   const { id = '', parameters = {}, priority = 0, timeoutUs = 0, sequence } = detail.options ?? {}
   return {
     model: detail.model,
@@ -106,11 +125,20 @@ function toRequest(detail: CallDetail, wires: readonly WireTensor[], tensors: re
     isUnowned: detail.isUnowned === true,
     member: detail.member,
     streams: detail.streams === true,
+    keepsOnGpu,
   }
 }
 
 function failed(error: Failure): ScriptResponse {
   return { version: 0, outputs: [], final: true, flagsOnly: false, error, parameters: undefined }
+}
+
+/** A response with a tensor that has been lost becomes an error. */
+function withoutLost(response: ScriptResponse): ScriptResponse {
+  const lost = response.outputs.find(({ block }) => block.isLost)
+  if (!lost) return response
+  releaseAll(response.outputs)
+  return { ...response, outputs: [], error: lossOf(lost.block.gpuMemory!) }
 }
 
 function release({ tensors, credit }: Unread): void {

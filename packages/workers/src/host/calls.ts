@@ -39,7 +39,8 @@ export class ModelCalls {
     const stored: WireTensor[] = []
     try {
       inputs.forEach(({ datatype, shape, parts }, index) => {
-        stored.push({ index, datatype, shape, offset: this.#allocator.write(parts), byteLength: totalLength(parts) })
+        const offset = this.#allocator.write(parts)
+        stored.push({ index, datatype, shape, memory: 0, offset, byteLength: totalLength(parts) })
       })
       this.#send(
         encodeCall(call, job, stored, { model, version, names, outputs, options, member, streams: !!openStreams }),

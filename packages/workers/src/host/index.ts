@@ -1,6 +1,10 @@
 // For a backend's code in a Node host.
+export { forOutput } from '../batch/place.ts'
+export type { CopiedBytes, CopyOperations } from '../gpu/operations.ts'
+export { usingGpu, usingGpuAlone, usingGpuLater } from './gpu-lock.ts'
+export { GpuBytes, type Bytes, type GpuWorkspace } from './gpu-memory.ts'
 export { runBatch, type BatchRunner } from '../batch/run.ts'
-export type { ModelSpec } from '../protocol/operations.ts'
+export type { Handlers, ModelSpec } from '../protocol/operations.ts'
 export { libcFunction, trimHeap } from '../system.ts'
 export type { ModelCalls } from './calls.ts'
 export type * from './instance.ts'

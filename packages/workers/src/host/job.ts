@@ -1,8 +1,7 @@
 // A job on a thread: a step, a chain of steps, or a stream for each call.
-import { CANCELLED, checkInputs, isFailure, rowsOf, toInnerForm, toOuterForm } from '@consort/scheduler'
+import { CANCELLED, checkInputs, isFailure, NO_COMPUTE, rowsOf, toInnerForm, toOuterForm } from '@consort/scheduler'
 import type { ComputeTimes } from '@consort/scheduler'
-import type { Allocator, EncodedTensor } from '@consort/tensor'
-import type { Claims } from '../claims.ts'
+import { toFailure } from '@consort/tensor'
 import type { Frame } from '../protocol/frames.ts'
 import {
   encodeItem,
@@ -13,22 +12,22 @@ import {
   type WireTensor,
 } from '../protocol/messages.ts'
 import type { ModelSpec } from '../protocol/operations.ts'
-import type { Instance, InstanceCall, Send, Values } from './instance.ts'
+import type { Bytes, GpuAllocator } from './gpu-memory.ts'
+import type { Instance, InstanceCall, Send, Value, Values } from './instance.ts'
 import { Pacer } from './pacer.ts'
 import type { OpenRequest } from './requests.ts'
-import { StepRun } from './step-run.ts'
+import { StepRun, type StepContext } from './step-run.ts'
 
 const EMPTY: WireResponse = { isFinal: true, isEmpty: true, tensors: [] }
 const MAX_TEXT_CHARACTERS = 16 * 1024
 
 export interface Started {
-  readonly instance: Instance
+  readonly instance: Instance<Bytes>
   readonly spec: ModelSpec
 }
 
-export interface JobContext {
-  readonly allocator: Allocator
-  readonly claims: Claims
+export interface JobContext extends StepContext {
+  attachGpu(): Promise<GpuAllocator>
   readonly models: ReadonlyMap<number, Started>
   send(frame: Frame): void
 }
@@ -38,15 +37,22 @@ export interface JobContext {
  * the next step the ordinary way, with the ordinary errors.
  */
 export async function runJob(run: Run, requests: readonly OpenRequest[], context: JobContext): Promise<Result> {
-  const { allocator, claims, models } = context
+  const { claims, models } = context
   const { job, claim } = run
   // The inputs of a job that was recalled may belong to another request by now.
   if (!claims.startStep(claim)) return { job, steps: [], responses: [] }
 
-  let step = new StepRun(allocator, claims, claim)
+  try {
+    if (!context.gpuAllocator && needsGpuArena(run)) context.gpuAllocator = await context.attachGpu()
+  } catch (error) {
+    const failure = { ...toFailure(error), code: 'UNAVAILABLE' } as const
+    return { job, steps: [NO_COMPUTE], responses: run.calls.map(() => responseOf(failure, true)) }
+  }
+
+  let step = new StepRun(context, claim)
   let model = models.get(run.model)!
-  const calls = run.calls.map(({ inputs, outputs, options }, at): InstanceCall => {
-    return { inputs: viewInputs(inputs, allocator), outputs, options, request: requests[at]! }
+  const calls = run.calls.map(({ inputs, outputs, gpuOutputs, options }, at): InstanceCall<Bytes> => {
+    return { inputs: viewInputs(inputs, context), outputs, gpuOutputs, options, request: requests[at]! }
   })
   if (model.spec.decoupled) {
     await Promise.all(calls.map((call, at) => runStream(run, at, call, model, step, context)))
@@ -62,10 +68,10 @@ export async function runJob(run: Run, requests: readonly OpenRequest[], context
     if (!inputs || rowsOf(next.spec, inputs) !== rows || !claims.startStep(claim)) break
     const previous = step
     steps.push(previous.times())
-    step = new StepRun(allocator, claims, claim)
+    step = new StepRun(context, claim)
     model = next
     results = await next.instance.run(
-      [{ inputs, outputs: link.outputs, options: undefined, request: requests[0]! }],
+      [{ inputs, outputs: link.outputs, gpuOutputs: link.gpuOutputs, options: undefined, request: requests[0]! }],
       step,
     )
     previous.free()
@@ -85,16 +91,30 @@ export function shortened(text: string): string {
   return excess > 0 ? `${text.slice(0, half)} [${excess} characters left out] ${text.slice(-half)}` : text
 }
 
-function viewInputs(tensors: readonly WireTensor[], allocator: Allocator): Values {
-  const inputs: EncodedTensor[] = []
-  for (const { index, datatype, shape, offset, byteLength } of tensors) {
-    inputs[index] = { datatype, shape, bytes: allocator.view(offset, byteLength) }
+function needsGpuArena({ calls, chain }: Run): boolean {
+  for (const { gpuOutputs, inputs } of calls) if (gpuOutputs.length > 0 || inputs.some(isOnGpu)) return true
+  return chain.some(({ gpuOutputs }) => gpuOutputs.length > 0)
+}
+
+function isOnGpu({ memory }: WireTensor): boolean {
+  return memory !== 0
+}
+
+function viewInputs(tensors: readonly WireTensor[], { allocator, gpuAllocator }: StepContext): Values<Bytes> {
+  const inputs: Value<Bytes>[] = []
+  for (const { index, datatype, shape, memory, offset, byteLength } of tensors) {
+    inputs[index] = { datatype, shape, bytes: (memory === 0 ? allocator : gpuAllocator!).view(offset, byteLength) }
   }
   return inputs
 }
 
 /** One step's outputs as the next one's inputs, if both configs allow them. */
-function handOver(from: ModelSpec, outputs: Values, to: ModelSpec, sources: readonly number[]): Values | undefined {
+function handOver(
+  from: ModelSpec,
+  outputs: Values<Bytes>,
+  to: ModelSpec,
+  sources: readonly number[],
+): Values<Bytes> | undefined {
   try {
     const inputs = sources.map((source) => outputs[source] && toOuterForm(from, from.outputs[source]!, outputs[source]))
     return checkInputs(to, inputs)
@@ -108,7 +128,7 @@ function handOver(from: ModelSpec, outputs: Values, to: ModelSpec, sources: read
 async function runStream(
   { job, calls }: Run,
   at: number,
-  call: InstanceCall,
+  call: InstanceCall<Bytes>,
   { instance, spec }: Started,
   step: StepRun,
   context: JobContext,

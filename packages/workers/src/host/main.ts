@@ -5,6 +5,7 @@ import { mapArena, type Mapping } from '../mapping.ts'
 import { Channel, dispatch } from '../protocol/channel.ts'
 import type { CoordinatorOperations, Handlers, HostOperations } from '../protocol/operations.ts'
 import { enlargeNativeStacks, receiveDescriptor } from '../system.ts'
+import { createGpuLock } from './gpu-lock.ts'
 import type { HostBackend, Loaded } from './instance.ts'
 import type { ThreadTask } from './thread.ts'
 
@@ -47,6 +48,7 @@ const handlers: Handlers<HostOperations> = {
 // A supervisor may send these to every process of the service, and the server needs its models while it drains.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {})
 enlargeNativeStacks()
+createGpuLock()
 
 const channel = new Channel<CoordinatorOperations>(CONTROL_FD, 'worker', {
   onFrame: ({ kind }) => fail(`a frame is of an unknown kind, ${kind}`),

@@ -1,6 +1,7 @@
 // A thread of a Node host: the worker's end of the protocol.
 import { Allocator } from '@consort/tensor'
 import { Claims } from '../claims.ts'
+import type { GpuOperations } from '../gpu/operations.ts'
 import { IdMap } from '../id-map.ts'
 import { viewsOf, type Mapping } from '../mapping.ts'
 import { Channel, dispatch } from '../protocol/channel.ts'
@@ -9,6 +10,7 @@ import { ANSWER, CANCEL, CREDIT, decodeAnswer, decodeRun, encodeResult, RUN, typ
 import type { CoordinatorOperations, Handlers, WorkerOperations } from '../protocol/operations.ts'
 import { enlargeNativeStacks } from '../system.ts'
 import { ModelCalls } from './calls.ts'
+import { GpuAllocator, type Bytes } from './gpu-memory.ts'
 import type { HostBackend, Instance, ThreadContext } from './instance.ts'
 import { runJob, shortened, type JobContext, type Started } from './job.ts'
 import { OpenRequest } from './requests.ts'
@@ -27,9 +29,9 @@ export default function serve(task: ThreadTask): Promise<void> {
 }
 
 class WorkerThread {
-  readonly #channel: Channel<CoordinatorOperations>
+  readonly #channel: Channel<CoordinatorOperations & GpuOperations>
   readonly #context: JobContext & ThreadContext
-  readonly #instances = new Map<number, Instance>()
+  readonly #instances = new Map<number, Instance<Bytes>>()
   readonly #models = new Map<number, Started>()
   /** Of the jobs that wait or run. */
   readonly #requests = new IdMap<readonly OpenRequest[]>()
@@ -37,8 +39,11 @@ class WorkerThread {
   #overlaps = false
   #previous: Promise<unknown> = Promise.resolve()
 
-  readonly #handlers: Handlers<WorkerOperations> = {
-    hello: async ({ modules }) => void (await Promise.all(modules.map((module) => import(module)))),
+  readonly #handlers: Handlers<Omit<WorkerOperations, 'dropMemory'>> = {
+    hello: async ({ modules }) => {
+      const backends = (await Promise.all(modules.map((module) => import(module)))) as HostBackend[]
+      for (const backend of backends) Object.assign(this.#handlers, backend.operations?.(this.#context))
+    },
     open: ({ model, module, source }) =>
       this.#inTurn(async () => {
         const backend = (await import(module)) as HostBackend<unknown>
@@ -67,11 +72,12 @@ class WorkerThread {
     onClose: () => void,
     onError: (error: unknown) => void,
   ) {
-    const channel = new Channel<CoordinatorOperations>(fd, 'worker', {
+    const onRetire: (() => void)[] = []
+    const channel = new Channel<CoordinatorOperations & GpuOperations>(fd, 'worker', {
       onFrame: (frame) => this.#receive(frame),
       onRequest: (operation, args) => dispatch(this.#handlers, operation, args),
       onError,
-      onClose,
+      onClose: () => (onRetire.forEach((callback) => callback()), onClose()),
     })
     const { memory, claims } = viewsOf(mapping)
     const allocator = new Allocator(memory, owner)
@@ -80,6 +86,12 @@ class WorkerThread {
     this.#onError = onError
     this.#context = {
       allocator,
+      gpuAllocator: undefined,
+      attachGpu: async () => new GpuAllocator(await channel.request('attachMemory', {}), mapping, owner),
+      view: (offset, byteLength) => allocator.view(offset, byteLength),
+      noteCopies: (gpu, copied) => channel.queueNotice('copied', { gpu, ...copied }),
+      abort: (cause) => new Promise(() => channel.notify('fatal', { cause })),
+      onRetire: (callback) => void onRetire.push(callback),
       claims: new Claims(claims),
       models: this.#models,
       calls: new ModelCalls(send, allocator),

@@ -1,10 +1,11 @@
 import type { Timer } from '@consort/scheduler'
 import { messageOf } from '@consort/tensor'
 import { deathOf, type ProcessLink, type Program } from '../coordinator/contracts.ts'
+import type { GpuHost, HostUser } from '../gpu/arenas.ts'
 import { within, type DeviceUsage, type PoolContext } from './context.ts'
 import { fail } from './model.ts'
 import { WorkerPool, type PoolOwner } from './pool.ts'
-import type { Replica } from './replica.ts'
+import type { Replica, ReplicaSpec } from './replica.ts'
 import { rerun } from './rerun.ts'
 import { Restarts } from './restarts.ts'
 import type { Job } from './worker.ts'
@@ -28,7 +29,7 @@ export interface HostOwner {
 }
 
 /** A process that belongs to one device for life, with its replicas. When it dies, another takes its place. */
-export class Host implements PoolOwner {
+export class Host implements PoolOwner, GpuHost {
   readonly device: string
   readonly usage: DeviceUsage
   /** Whether it is its device's, and takes any model there. */
@@ -40,6 +41,7 @@ export class Host implements PoolOwner {
   readonly #program: Program
   readonly #owner: HostOwner
   readonly #context: PoolContext
+  readonly #users = new Set<HostUser>()
   #state: State = { kind: 'running' }
   /** When its replicas were last all loaded. */
   #sinceUs: number
@@ -49,7 +51,12 @@ export class Host implements PoolOwner {
   readonly #suspects: Job[] = []
   #reruns: Promise<void> = Promise.resolve()
 
-  constructor({ spec }: Replica, isShared: boolean, owner: HostOwner, context: PoolContext) {
+  constructor(
+    spec: Pick<ReplicaSpec, 'device' | 'program'>,
+    isShared: boolean,
+    owner: HostOwner,
+    context: PoolContext,
+  ) {
     this.device = spec.device
     this.usage = owner.usageOf(spec.device)
     this.isShared = isShared
@@ -64,6 +71,22 @@ export class Host implements PoolOwner {
     return this.#state.kind === 'stopped'
   }
 
+  get endsWithNextRemoval(): boolean {
+    return this.replicas.size === 1 && !this.#isInUse
+  }
+
+  get #isInUse(): boolean {
+    return [...this.#users].some(({ isInUse }) => isInUse)
+  }
+
+  addUser(user: HostUser): void {
+    this.#users.add(user)
+  }
+
+  stopIfUnused(): void {
+    if (this.replicas.size === 0 && !this.#isInUse && !this.isStopped) void this.stop(false)
+  }
+
   add(replica: Replica): void {
     const shares = replica.spec.runsOn === 'shared threads'
     const pool =
@@ -75,19 +98,19 @@ export class Host implements PoolOwner {
     replica.pool = pool
   }
 
-  /** For a replica that has no job running. A host ends with its last. */
+  /** For a replica that has no job running. A host ends with its last, unless its GPU's arena is in use. */
   async remove(replica: Replica): Promise<void> {
     const { pool, id: model } = replica
     if (!this.replicas.delete(replica)) return
-    if (this.replicas.size === 0) return this.stop(false)
+    if (this.replicas.size === 0 && !this.#isInUse) return this.stop(false)
     pool.replicas.delete(replica)
     for (const worker of pool.workers) {
       if (!pool.isShared) pool.retire(worker)
       else if (worker.opened.delete(model)) worker.link.notify('close', { model })
     }
-    if (!pool.isShared) return void this.pools.delete(pool)
+    if (!pool.isShared) this.pools.delete(pool)
     pool.trimLater()
-    await this.process.control?.request('unload', { model }).catch(() => {})
+    if (replica.isLoadedByHost) await this.process.control?.request('unload', { model }).catch(() => {})
   }
 
   /** Moves a replica that is not loaded to a host of its own, where it can harm no other model. */
@@ -117,6 +140,8 @@ export class Host implements PoolOwner {
   /** One whose model `isFinalized` may run its exit handlers. */
   async stop(isFinalized: boolean): Promise<void> {
     this.#enter({ kind: 'stopped' })
+    // The next shared host may start before this one has gone.
+    this.#dropUsers()
     await (isFinalized ? this.process.stop() : this.process.kill('it was stopped'))
     this.#rerunSuspects()
     this.#owner.onStopped(this)
@@ -124,6 +149,11 @@ export class Host implements PoolOwner {
 
   #launch(): ProcessLink {
     return this.#context.launch(this.#program, (cause) => this.#onExit(cause))
+  }
+
+  #dropUsers(): void {
+    for (const user of this.#users) user.onExit()
+    this.#users.clear()
   }
 
   #enter(state: State): void {
@@ -143,8 +173,11 @@ export class Host implements PoolOwner {
     const { clock } = this.#context
     const { kind } = this.#state
     const isWanted = kind !== 'stopped' && this.#serving().length > 0
-    if (isWanted && (kind === 'running' || this.isShared)) this.#log('error', `died: ${cause}`)
+    const isNews = isWanted ? kind === 'running' || this.isShared : kind !== 'stopped' && this.#isInUse
+    if (isNews) this.#log('error', `died: ${cause}`)
     if (!isWanted) this.#enter({ kind: 'stopped' })
+    if (this.replicas.size === 0) this.#owner.onStopped(this)
+    this.#dropUsers()
     // No worker is alive from here on, so that jobs which are given back do not return to one.
     for (const pool of this.pools) pool.markDead()
     for (const replica of this.replicas) replica.lose()

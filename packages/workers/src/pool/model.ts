@@ -40,6 +40,10 @@ export class InstanceSet implements JobStep {
     this.count = count
   }
 
+  get gpus(): readonly number[] {
+    return this.replica.gpus
+  }
+
   get hasFreeInstance(): boolean {
     return this.#jobsOn.size < this.count
   }
@@ -65,6 +69,7 @@ export class InstanceSet implements JobStep {
 export class PooledModel implements Backend, Waiter, ReplicaUser {
   readonly config: ModelConfig
   readonly settings: ExecutionSettings
+  readonly takesGpuTensors: boolean
   /** A moving average of its executions' times. It is not quick until it has been measured. */
   costUs = Infinity
   /** The size of its last outputs. */
@@ -77,7 +82,8 @@ export class PooledModel implements Backend, Waiter, ReplicaUser {
   /** Work of the pool's own, which goes before the queue's. */
   readonly #direct: Work[] = []
   #source: WorkSource | undefined
-  #mayHaveWork = false
+  /** Those for which the queue may have work. It has other work for those that read other GPUs. */
+  #candidates: readonly InstanceSet[] = []
 
   /** Each share is a replica, and how many of its instances are this model's. */
   constructor(
@@ -90,6 +96,7 @@ export class PooledModel implements Backend, Waiter, ReplicaUser {
     this.config = config
     this.settings = settings
     this.#sets = shares.map(([replica, count]) => new InstanceSet(this, replica, count))
+    this.takesGpuTensors = shares.some(([{ spec }]) => spec.gpus?.length)
     this.#context = context
     this.#runsWhen = runsWhen
     // A batcher's queue stays exact, a time limit counts from the start of an execution, and a producer may pause.
@@ -111,6 +118,10 @@ export class PooledModel implements Backend, Waiter, ReplicaUser {
   /** Whether its jobs may be sent ahead, and chained. */
   get isQuick(): boolean {
     return this.costUs <= QUICK_US && this.#mayGoAhead
+  }
+
+  readsGpu(gpu: number): boolean {
+    return this.#sets.some((set) => this.#isUp(set) && set.gpus.includes(gpu))
   }
 
   /** It takes one live instance, and none that says that it is not ready. */
@@ -149,15 +160,16 @@ export class PooledModel implements Backend, Waiter, ReplicaUser {
   }
 
   lacksWorkerIn(pool: WorkerPool): boolean {
-    return this.#sets.some((set) => set.replica.pool === pool && this.#isUp(set) && set.hasFreeInstance)
+    return this.#candidates.some((set) => set.replica.pool === pool && this.#isUp(set) && set.hasFreeInstance)
   }
 
   serve(): 'served all' | 'served some' | 'no room' {
-    for (let served = 0; this.#mayHaveWork && (this.#direct.length > 0 || this.#source?.hasWaiting); served++) {
+    for (let served = 0; this.#candidates.length > 0 && (this.#direct.length > 0 || this.#source?.hasWaiting);) {
       const place = this.#place()
       if (!place) return served > 0 ? 'served some' : 'no room'
-      const work: Work | undefined = this.#direct.shift() ?? this.#source?.take()
-      if (!work) this.#mayHaveWork = false
+      const work: Work | undefined = this.#direct.shift() ?? this.#source?.take(place.set.gpus)
+      if (work) served++
+      if (!work) this.#candidates = this.#candidates.filter(({ gpus }) => !isSameList(gpus, place.set.gpus))
       else if (work.origin?.abandoned) fail(work, CANCELLED)
       else place.set.replica.pool.add(place.worker, work, this.#chain(place.set, work, place.worker))
     }
@@ -166,9 +178,9 @@ export class PooledModel implements Backend, Waiter, ReplicaUser {
 
   #wait(): void {
     const cause = this.#hopelessBecause()
-    this.#mayHaveWork = cause === undefined
+    this.#candidates = cause === undefined ? this.#sets : []
     if (cause === undefined) {
-      for (const { replica } of this.#sets) if (this.#mayHaveWork) replica.pool.wait(this)
+      for (const { replica } of this.#sets) if (this.#candidates.length > 0) replica.pool.wait(this)
       return
     }
     const failure: Failure = {
@@ -193,7 +205,7 @@ export class PooledModel implements Backend, Waiter, ReplicaUser {
   #place(): { set: InstanceSet; worker: Worker } | undefined {
     let free: { set: InstanceSet; worker: Worker } | undefined
     let shortest: typeof free
-    for (const set of this.#sets) {
+    for (const set of this.#candidates) {
       if (!this.#isUp(set)) continue
       for (const worker of set.replica.pool.workers) {
         if (worker.state !== 'alive' || !set.mayRunOn(worker)) continue
@@ -222,6 +234,10 @@ export class PooledModel implements Backend, Waiter, ReplicaUser {
     }
     return steps
   }
+}
+
+function isSameList(a: readonly number[], b: readonly number[]): boolean {
+  return a.length === b.length && a.every((item, at) => item === b[at])
 }
 
 /** Ends work that has run `stepCount` steps, the last of them without an answer. */

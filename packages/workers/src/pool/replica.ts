@@ -10,6 +10,7 @@ import type { Worker } from './worker.ts'
 
 const CLOSE_TIMEOUT_US = 10_000_000
 const READY_TIMEOUT_US = 5_000_000
+const NO_GPUS: readonly number[] = []
 
 export interface ReplicaSpec {
   /** `name:version` */
@@ -17,10 +18,13 @@ export interface ReplicaSpec {
   readonly backend: string
   readonly device: string
   /**
-   * The first two are in the device's host, and are for models that keep no state and have no side effects. One on shared
-   * threads is loaded once for all of them, and must not wait for the event loop.
+   * All but the last are in the device's host, and are for models that keep no state and have no side effects. One on
+   * shared threads is loaded once for all of them, and must not wait for the event loop. One on a pinned thread is the
+   * same but for a thread of its own.
    */
-  readonly runsOn: 'shared threads' | 'own thread' | 'own process'
+  readonly runsOn: 'shared threads' | 'pinned thread' | 'own thread' | 'own process'
+  /** The GPUs on which it can read its inputs. */
+  readonly gpus?: readonly number[]
   /** How many executions may use it at once. Only one on shared threads can have more than 1. */
   readonly instances: number
   readonly program: Program
@@ -76,6 +80,16 @@ export class Replica {
     this.#createdUs = context.clock.nowUs()
     this.#closed = new Promise((_, reject) => (this.#onClosed = reject))
     this.#closed.catch(() => {})
+  }
+
+  /** A host that a replica has to itself for its crashes has no part in its GPU's arena. */
+  get gpus(): readonly number[] {
+    return ((this.runsCode || this.host.isShared) && this.spec.gpus) || NO_GPUS
+  }
+
+  /** Whether its host's main thread loads it. */
+  get isLoadedByHost(): boolean {
+    return this.spec.runsOn === 'shared threads' || this.spec.runsOn === 'pinned thread'
   }
 
   open(): Promise<Opened> {
@@ -143,7 +157,7 @@ export class Replica {
     this.#onClosed(new Error('its load was given up'))
     for (const user of this.users) this.pool.forget(user)
     if (this.runsCode) return this.host.stop(isStarted && (await this.#finalize()))
-    if (this.#jobs === 0 || this.host.replicas.size === 1) return this.#unload()
+    if (this.#jobs === 0 || this.host.endsWithNextRemoval) return this.#unload()
     this.#onIdle = () => queueMicrotask(() => void this.#unload())
     for (const worker of this.pool.workers) worker.abandon(({ held }) => held.some(({ id }) => id === this.id))
   }
@@ -164,9 +178,11 @@ export class Replica {
     this.#advance('loading')
     const args = { model: this.id, module: this.spec.module, source: await this.spec.source() }
     this.#advance('loading')
-    const loading = this.pool.isShared ? process.control?.request('load', args) : undefined
+    const loading = this.isLoadedByHost ? process.control?.request('load', args) : undefined
     const [loaded] = await Promise.all([loading, this.pool.fill()])
-    this.#opened = loaded ?? (await this.pool.workers[0]!.link.request('open', args))
+    const openOnThread = (source: unknown) => this.pool.workers[0]!.link.request('open', { ...args, source })
+    if (loaded && !this.pool.isShared) await openOnThread(loaded.source)
+    this.#opened = loaded ?? (await openOnThread(args.source))
     // A new process takes a while to read the model's files, and they may have been edited meanwhile.
     if (this.loadUs === undefined || isDeepStrictEqual(await this.spec.source(), args.source)) return this.#opened
     if (loaded) await process.control!.request('unload', { model: this.id })

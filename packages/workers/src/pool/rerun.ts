@@ -1,4 +1,4 @@
-import { addTimes, NO_COMPUTE, type ComputeTimes, type Outcome } from '@consort/scheduler'
+import { addTimes, lossOf, NO_COMPUTE, type ComputeTimes, type Outcome } from '@consort/scheduler'
 import type { JobResult, Work } from '../coordinator/contracts.ts'
 import type { PooledModel } from './model.ts'
 
@@ -11,7 +11,10 @@ export async function rerun(work: Work, model: PooledModel): Promise<void> {
   work.finish(outcomes, results.length === 1 ? results[0]!.steps : [total()])
 }
 
+/** A host reads tensors on a GPU only from its own arena, so those have died with it. */
 function runAlone(origin: Work, call: Work['calls'][number], model: PooledModel): Promise<JobResult> {
+  const lost = call.inputs.find((input) => input?.block.isOnHost === false)
+  if (lost) return Promise.resolve({ outcomes: [lossOf(lost.block.gpuMemory!)], steps: [NO_COMPUTE] })
   return new Promise((resolve) => {
     const work: Work = {
       origin,

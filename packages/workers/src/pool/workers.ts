@@ -2,6 +2,7 @@ import type { ModelConfig } from '@consort/config'
 import type { WorkerStatus } from '@consort/protocol'
 import type { Backend } from '@consort/scheduler'
 import type { Arena } from '@consort/tensor'
+import type { Program } from '../coordinator/contracts.ts'
 import type { Opened } from '../protocol/operations.ts'
 import type { DeviceUsage, PoolContext } from './context.ts'
 import { Host, type HostOwner } from './host.ts'
@@ -105,7 +106,15 @@ export class Workers implements HostOwner {
   }
 
   addPrivateHost(replica: Replica): Host {
-    return this.#addHost(replica, false)
+    const host = this.#addHost(replica.spec, false)
+    host.add(replica)
+    return host
+  }
+
+  /** Starts it, if the device has none. */
+  sharedHost(device: string, program: Program): Host {
+    const host = [...this.#hosts].find((host) => host.isShared && !host.isStopped && host.device === device)
+    return host ?? this.#addHost({ device, program }, true)
   }
 
   onStopped(host: Host): void {
@@ -113,18 +122,14 @@ export class Workers implements HostOwner {
   }
 
   #place(replica: Replica): Replica {
-    const shared = [...this.#hosts].find(
-      (host) => host.isShared && !host.isStopped && host.device === replica.spec.device,
-    )
-    if (shared && !replica.runsCode) shared.add(replica)
-    else this.#addHost(replica, !replica.runsCode)
+    if (replica.runsCode) this.addPrivateHost(replica)
+    else this.sharedHost(replica.spec.device, replica.spec.program).add(replica)
     return replica
   }
 
-  #addHost(replica: Replica, isShared: boolean): Host {
-    const host = new Host(replica, isShared, this, this.#context)
+  #addHost(spec: Pick<ReplicaSpec, 'device' | 'program'>, isShared: boolean): Host {
+    const host = new Host(spec, isShared, this, this.#context)
     this.#hosts.add(host)
-    host.add(replica)
     return host
   }
 }

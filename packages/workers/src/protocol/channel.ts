@@ -92,7 +92,12 @@ export class Channel<Operations> implements Requester<Operations> {
   }
 
   notify<Name extends keyof Operations>(name: Name, args: Arguments<Operations[Name]>): void {
-    this.send({ kind: REQUEST, words: [0], detail: [name, args] })
+    this.queueNotice(name, args)
+    this.flush()
+  }
+
+  queueNotice<Name extends keyof Operations>(name: Name, args: Arguments<Operations[Name]>): void {
+    this.queue({ kind: REQUEST, words: [0], detail: [name, args] })
   }
 
   /** Fails the requests that have had no reply. */

@@ -2,14 +2,16 @@
  * The worker protocol: what the frames on a worker's socket mean. `consort_host` has the worker's end in Python, and
  * `operations.ts` lists what a REQUEST can ask for. A list is its length and then its items. A tensor is
  *
- *   index, data type, offset, byte length, [size …]
+ *   index, data type, memory, offset, byte length, [size …]
  *
- * where the index is into the model's inputs or outputs, or into the `names` of a script's call or of its answer.
+ * where the index is into the model's inputs or outputs, or into the `names` of a script's call or of its answer. Memory
+ * 0 is the host's arena, and any other is a GPU's, for which `gpu/operations.ts` has the rest.
  *
  *   to a worker     words                                                                  detail
  *   RUN             job, claim, lease offset, lease bytes, model,                          [CallOptions | null …]
- *                   [window items, window bytes, [output …], [tensor …] …],
- *                   [model, [source …], [output …] …]
+ *                   [window items, window bytes, [output …], [GPU output …],
+ *                    [lent input …], [tensor …] …],
+ *                   [model, [source …], [output …], [GPU output …] …]
  *   CANCEL          job, call
  *   CREDIT          job, call, count
  *   ANSWER          script call, flags, version, [tensor …]                                ResponseDetail
@@ -32,7 +34,7 @@
 import { isParameterValue, isRecord, type Parameters, type Sequence } from '@consort/protocol'
 import type { ComputeTimes, Window } from '@consort/scheduler'
 import { DATA_TYPES, elementBytes, elementCount, isErrorCode } from '@consort/tensor'
-import type { DataType, Failure, Shape } from '@consort/tensor'
+import type { DataType, Failure, Shape, TensorRef } from '@consort/tensor'
 import type { Frame } from './frames.ts'
 
 export const [REQUEST, REPLY, RUN, CANCEL, CREDIT, ANSWER] = [1, 2, 3, 4, 5, 6] as const
@@ -44,6 +46,7 @@ export interface WireTensor {
   readonly datatype: DataType
   /** As the model sees it: after `reshape`. */
   readonly shape: Shape
+  readonly memory: number
   readonly offset: number
   readonly byteLength: number
 }
@@ -62,6 +65,10 @@ export interface CallOptions {
 export interface WireCall {
   readonly inputs: readonly WireTensor[]
   readonly outputs: readonly number[]
+  /** The outputs that may stay on a GPU. The worker downloads the others. */
+  readonly gpuOutputs: readonly number[]
+  /** The inputs on a GPU that are the model's own until it releases them. Others must be copied before the result. */
+  readonly lentInputs: readonly number[]
   readonly window: Window
   readonly options: CallOptions | undefined
 }
@@ -74,7 +81,12 @@ export interface Run {
   readonly model: number
   readonly calls: readonly WireCall[]
   /** The steps that follow, each on the outputs of the one before. */
-  readonly chain: readonly { model: number; sources: readonly number[]; outputs: readonly number[] }[]
+  readonly chain: readonly WireLink[]
+}
+
+export interface WireLink extends Pick<WireCall, 'outputs' | 'gpuOutputs'> {
+  readonly model: number
+  readonly sources: readonly number[]
 }
 
 export interface WireFailure extends Failure {
@@ -87,6 +99,10 @@ export interface ResponseDetail {
   readonly error?: WireFailure | undefined
   readonly parameters?: Parameters | undefined
   readonly names?: readonly string[]
+  /** In an answer: the tensors on a GPU that are the script's own until it releases them. */
+  readonly lent?: readonly number[] | undefined
+  /** From a script: the outputs that it has copied from a GPU. */
+  readonly downloads?: readonly (readonly [output: number, gpu: number])[]
 }
 
 export interface WireResponse {
@@ -118,20 +134,32 @@ export interface CallDetail {
   readonly isUnowned?: boolean
   /** The script takes any number of responses. */
   readonly streams?: boolean
+  /** Its outputs may stay on a GPU. */
+  readonly keepsOnGpu?: boolean
+}
+
+/** Where a worker is to read a tensor that the coordinator holds. */
+export function toWireTensor(index: number, { datatype, shape, block }: TensorRef, isOnGpu: boolean): WireTensor {
+  const memory = isOnGpu ? block.gpuMemory!.id : 0
+  const offset = isOnGpu ? block.offset : block.hostOffset
+  return { index, datatype, shape, memory, offset, byteLength: block.byteLength }
 }
 
 export function encodeRun({ job, claim, lease, model, calls, chain }: Run): Frame {
   const words = [job, claim, lease.offset, lease.byteLength, model, calls.length]
-  for (const { window, outputs, inputs } of calls) {
+  for (const { window, outputs, gpuOutputs, lentInputs, inputs } of calls) {
     words.push(window.items, window.bytes)
     putNumbers(words, outputs)
+    putNumbers(words, gpuOutputs)
+    putNumbers(words, lentInputs)
     putTensors(words, inputs)
   }
   words.push(chain.length)
-  for (const { model, sources, outputs } of chain) {
+  for (const { model, sources, outputs, gpuOutputs } of chain) {
     words.push(model)
     putNumbers(words, sources)
     putNumbers(words, outputs)
+    putNumbers(words, gpuOutputs)
   }
   const hasOptions = calls.some(({ options }) => options)
   return { kind: RUN, words, detail: hasOptions ? calls.map(({ options }) => options ?? null) : undefined }
@@ -147,10 +175,17 @@ export function decodeRun({ words, detail }: Frame): Run {
     calls: reader.list((at) => ({
       window: { items: reader.next(), bytes: reader.next() },
       outputs: reader.numbers(),
+      gpuOutputs: reader.numbers(),
+      lentInputs: reader.numbers(),
       inputs: reader.tensors(),
       options: (detail as (CallOptions | null)[] | undefined)?.[at] ?? undefined,
     })),
-    chain: reader.list(() => ({ model: reader.next(), sources: reader.numbers(), outputs: reader.numbers() })),
+    chain: reader.list(() => ({
+      model: reader.next(),
+      sources: reader.numbers(),
+      outputs: reader.numbers(),
+      gpuOutputs: reader.numbers(),
+    })),
   }
 }
 
@@ -222,8 +257,8 @@ function putNumbers(words: number[], numbers: readonly number[]): void {
 
 function putTensors(words: number[], tensors: readonly WireTensor[]): number[] {
   words.push(tensors.length)
-  for (const { index, datatype, offset, byteLength, shape } of tensors) {
-    words.push(index, DATA_TYPES.indexOf(datatype), offset, byteLength)
+  for (const { index, datatype, memory, offset, byteLength, shape } of tensors) {
+    words.push(index, DATA_TYPES.indexOf(datatype), memory, offset, byteLength)
     putNumbers(words, shape)
   }
   return words
@@ -262,11 +297,13 @@ class WordReader {
     return this.list(() => {
       const index = this.next()
       const datatype = DATA_TYPES[this.next()]!
+      const memory = this.next()
       const offset = this.next()
       const byteLength = this.next()
       const shape = this.numbers()
       check(datatype !== undefined && canHold(byteLength, datatype, elementCount(shape)), 'tensor')
-      return { index, datatype, shape, offset, byteLength }
+      check(memory === 0 || (datatype !== 'BYTES' && byteLength > 0), 'tensor')
+      return { index, datatype, shape, memory, offset, byteLength }
     })
   }
 

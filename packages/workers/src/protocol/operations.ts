@@ -45,6 +45,8 @@ export interface WorkerOperations {
   start(args: { model: number; spec: ModelSpec; concurrency: number }): void
   ready(args: object): boolean
   close(args: { model: number }): void
+  /** A GPU's arena that it has opened has been lost. */
+  dropMemory(args: { memory: number }): void
 }
 
 /** To the main thread of a Node host. A thread is known by its id in the arena's tables. */
