@@ -97,6 +97,8 @@ export async function serve(t, models, { machine, ...options } = {}) {
     try {
       await until(() => runtime.memoryStatus().requests === 0, 'every request to end')
       await until(() => runtime.memoryStatus().used_bytes + runtime.memoryStatus().arena_blocks === 0, 'no live byte')
+      const isEmpty = ({ used_bytes, blocks }) => used_bytes + blocks === 0
+      await until(() => runtime.memoryStatus().gpus.every(isEmpty), 'no live byte on a GPU')
     } finally {
       await runtime.close(0)
     }
