@@ -6,7 +6,7 @@ import { existsSync, readdirSync } from 'node:fs'
 /** Files that start many servers or processes, drive other programs, or run the real examples. */
 const SLOW = [
   /^bench\//,
-  /^scripts\/test\/(docs-|downloads|examples|fuzz|generate|manifests|rolling-restart)/,
+  /^scripts\/test\/(docs-|downloads|examples|fuzz|generate|gpu-stand-in-suites|manifests|rolling-restart)/,
   /^packages\/backends\/test\/(cuda-install|environment|python-package)\./,
   /^packages\/cli\/test\/(access|bench|check|debug-tensors|discretion|doctor|drain|extensions|grpc|help|infer)\./,
   /^packages\/cli\/test\/(log|platforms|processes|remote|saved-files|serve|tracing)\./,

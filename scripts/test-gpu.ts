@@ -1,9 +1,13 @@
-// `npm run test:gpu`: the tests of the ONNX backend, of pinning and of the examples, on this machine's GPUs. It fetches nothing.
+// `npm run test:gpu`: all that concerns GPUs, the ONNX backend and the examples, on this machine's GPUs. It fetches nothing.
 import { spawnSync } from 'node:child_process'
+import { readdirSync } from 'node:fs'
 import { discoverMachine } from '../packages/backends/dist/index.js'
+import { GENERAL_SUITES } from './gpu-suites.ts'
 
-const SUITES = ['gpu', 'onnx', 'onnx-engine', 'padding', 'ragged', 'sequence-state']
-const FILES = [...SUITES.map((name) => `packages/runtime/test/${name}.test.ts`), 'scripts/test/examples.test.ts']
+const files = readdirSync('packages')
+  .flatMap((name) => readdirSync(`packages/${name}/test`).map((file) => `packages/${name}/test/${file}`))
+  .filter((file) => /\/(gpu|gpu-.+|cuda-shared-memory)\.test\.ts$/.test(file))
+  .concat(GENERAL_SUITES)
 
 const { gpus, hasCudaProvider } = await discoverMachine()
 if (gpus.length === 0 || !hasCudaProvider) {
@@ -15,5 +19,6 @@ if (gpus.length === 0 || !hasCudaProvider) {
 console.log(`Testing on ${gpus.map((id) => `gpu:${id}`).join(', ')}.`)
 // TF32 keeps three digits, and the tests compare with full FP32.
 const env = { ...process.env, CONSORT_TEST_GPU: '1', NVIDIA_TF32_OVERRIDE: '0' }
-const args = ['scripts/run-tests.js', 'quick', ...FILES, ...process.argv.slice(2)]
+const named = process.argv.slice(2)
+const args = ['scripts/run-tests.js', 'quick', ...(named.some((arg) => arg.endsWith('.ts')) ? [] : files), ...named]
 process.exitCode = spawnSync(process.execPath, args, { stdio: 'inherit', env }).status ?? 1

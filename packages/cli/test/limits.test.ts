@@ -37,6 +37,7 @@ t.test('the table of limits has the values of the code', async (t) => {
   const flags = serve.opts()
   const expected = {
     'All tensor memory': 'A quarter of memory',
+    'Tensors on each GPU': 'An eighth of what is free',
     'A queue that keeps growing': time(flags.overloadSecs * 1000),
     'Requests that a model may fall behind': count(SMALL_BACKLOG),
     "An HTTP body's JSON": size(flags.httpMaxInputSize),

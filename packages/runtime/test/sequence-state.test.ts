@@ -145,7 +145,8 @@ class TritonPythonModel:
 t.test('closing the server frees the states of the sequences that are still open', async (t) => {
   const server = await serve(t, { m: digits() })
   await sequenceOf(server, 'm', 1)(1, START)
-  t.equal(server.runtime.memoryStatus().arena_blocks, 1)
+  const countBlocks = ({ arena_blocks, gpus }) => gpus.reduce((sum, { blocks }) => sum + blocks, arena_blocks)
+  t.equal(countBlocks(server.runtime.memoryStatus()), 1)
   await server.runtime.close()
-  t.equal(server.runtime.memoryStatus().arena_blocks, 0)
+  t.equal(countBlocks(server.runtime.memoryStatus()), 0)
 })

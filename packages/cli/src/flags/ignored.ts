@@ -16,7 +16,7 @@ export const IGNORED: Record<string, Record<string, (text: string) => unknown>> 
     'grpc-http2-max-ping-strikes': count,
   },
   'gRPC messages are not pooled': { 'grpc-infer-allocation-pool-size': count, 'grpc-max-response-pool-size': count },
-  'tensors live in one arena in host memory, sized by --memory-budget': {
+  '--memory-budget and --gpu-memory-budget size the memory for tensors': {
     'pinned-memory-pool-byte-size': count,
     'cuda-memory-pool-byte-size': sizeOnGpu,
     'cuda-virtual-address-size': sizeOnGpu,
