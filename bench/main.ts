@@ -4,10 +4,12 @@ import os from 'node:os'
 import { drawChart } from './chart.ts'
 import { EMBEDDERS } from './embed/models.ts'
 import { positiveInteger } from './flags.ts'
+import { GPU_WORKLOADS } from './gpu/workloads.ts'
 import { benchAgainst } from './sections/against.ts'
 import { benchBackpressure } from './sections/backpressure.ts'
 import { benchEmbed } from './sections/embed.ts'
 import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
+import { benchGpu } from './sections/gpu.ts'
 import { benchGrpc, GRPC_WORKLOADS } from './sections/grpc.ts'
 import { benchMemory } from './sections/memory.ts'
 import { benchPayloads } from './sections/payloads.ts'
@@ -44,12 +46,12 @@ const SECTIONS = [
 ]
 const CHART = 'docs/performance.svg'
 const NAMES = [
-  ...new Set([...[...WORKLOADS, ...EMBEDDERS].map(({ name }) => name), STREAM.name, ...ENSEMBLES, 'search']),
+  ...new Set([...[...WORKLOADS, ...EMBEDDERS].map(({ name }) => name), STREAM.name, ...ENSEMBLES, 'search', ...GPU_WORKLOADS]),
 ]
 
 const command = new Command('bench')
   .description('Measure Consort on this machine. Any wrong answer or failed request ends the run.')
-  .addOption(new Option('--sections <names...>', 'what to measure').choices(SECTIONS).default(SECTIONS, 'all'))
+  .addOption(new Option('--sections <names...>', 'what to measure').choices([...SECTIONS, 'gpu']).default(SECTIONS, 'all but gpu'))
   .addOption(new Option('--workloads <names...>', 'what to run').choices(NAMES).default(NAMES, 'all'))
   .option('--seconds <n>', 'of each measurement', positiveInteger, 2)
   .option('--rounds <n>', 'measurements to take the median of', positiveInteger, 3)
@@ -58,6 +60,8 @@ const command = new Command('bench')
   .option('--requests <n>', 'in the memory section', positiveInteger, 1_000_000)
   .option('--items <n>', 'in the backpressure section', positiveInteger, 1_000_000)
   .option('--reloads <n>', 'in the reloads section', positiveInteger, 1000)
+  .option('--quick', 'in the gpu section, use small networks and one short round, to see that it works')
+  .option('--torch-python <path>', "in the gpu section, the interpreter with PyTorch (default: the tests', or python3)")
   .option('--against <clone>', 'in place of the sections, compare each workload with the build in another clone')
   .option('--no-triton', 'do not install Triton: run the Python workloads alone, and skip the grpc section')
   .addHelpText('after', '\nExample:\n  npm run bench -- --sections throughput --workloads tiny image --seconds 5')
@@ -73,6 +77,8 @@ const options = command.opts<{
   requests: number
   items: number
   reloads: number
+  quick?: boolean
+  torchPython?: string
   triton: boolean
 }>()
 
@@ -90,6 +96,7 @@ const memory = options.sections.includes('memory')
 const backpressure = options.sections.includes('backpressure')
 const reloads = options.sections.includes('reloads')
 const sessions = options.sections.includes('sessions')
+const onGpu = GPU_WORKLOADS.filter((name) => wants('gpu', name))
 
 // Either would be measured as the server's own start-up: Node reads the certificates, and Python compiles afresh.
 delete process.env.NODE_EXTRA_CA_CERTS
@@ -119,6 +126,7 @@ async function runSections(): Promise<void> {
   else if (
     ensembles.length === 0 &&
     overGrpc.length === 0 &&
+    onGpu.length === 0 &&
     !stream &&
     !search &&
     !payloads &&
@@ -149,6 +157,7 @@ async function runSections(): Promise<void> {
   if (backpressure) await benchBackpressure(options.items)
   if (reloads) await benchReloads(options.reloads)
   if (sessions) await benchSessions()
+  if (onGpu.length > 0) await benchGpu(onGpu, options)
 }
 
 function wants(section: string, workload: string): boolean {

@@ -65,7 +65,7 @@ export function startConsort(
 ): Promise<Server> {
   const ports = ['--http-port', '0', '--grpc-port', '0', '--metrics-port', '0']
   const args = [join(clone, 'dist/lib/cli.js'), 'serve', '--model-repository', repository, ...ports, ...flags]
-  if (existsSync(PYTHON)) args.push('--python', PYTHON)
+  if (existsSync(PYTHON) && !flags.includes('--python')) args.push('--python', PYTHON)
   let grpc: number | undefined
   let metrics: number | undefined
   return launch('consort', process.execPath, [...nodeFlags, ...args], (line) => {

@@ -42,11 +42,16 @@ interface Layout {
   readonly libraries: string
 }
 
+/** Whether it is installed already. */
+export function hasTriton(): boolean {
+  return existsSync(LAYOUT_FILE) && existsSync(PERF_ANALYZER)
+}
+
 /** Installs Triton on first use. Throws with the reason where it cannot run. */
 export function getTriton(): Triton {
   if (process.platform !== 'linux') throw new Error('it is built for Linux only')
   const { packages, libraries } =
-    existsSync(LAYOUT_FILE) && existsSync(PERF_ANALYZER)
+    hasTriton()
       ? (JSON.parse(readFileSync(LAYOUT_FILE, 'utf8')) as Layout)
       : install()
   const server = join(packages, 'pytriton/tritonserver')
@@ -54,7 +59,8 @@ export function getTriton(): Triton {
   const env = {
     ...process.env,
     PATH: [join(HOME, 'bin'), process.env.PATH].join(delimiter),
-    LD_LIBRARY_PATH: [libraries, join(packages, 'nvidia_pytriton.libs')].join(delimiter),
+    // In a container, NVIDIA's driver may be found only through the path that is already set.
+    LD_LIBRARY_PATH: [libraries, join(packages, 'nvidia_pytriton.libs'), process.env.LD_LIBRARY_PATH].filter(Boolean).join(delimiter),
   }
   const start: StartServer = async (repository, flags = []) => {
     // By default it listens on every address, and it does not say which port it got for 0.
