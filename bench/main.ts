@@ -46,12 +46,22 @@ const SECTIONS = [
 ]
 const CHART = 'docs/performance.svg'
 const NAMES = [
-  ...new Set([...[...WORKLOADS, ...EMBEDDERS].map(({ name }) => name), STREAM.name, ...ENSEMBLES, 'search', ...GPU_WORKLOADS]),
+  ...new Set([
+    ...[...WORKLOADS, ...EMBEDDERS].map(({ name }) => name),
+    STREAM.name,
+    ...ENSEMBLES,
+    'search',
+    ...GPU_WORKLOADS,
+  ]),
 ]
 
 const command = new Command('bench')
   .description('Measure Consort on this machine. Any wrong answer or failed request ends the run.')
-  .addOption(new Option('--sections <names...>', 'what to measure').choices([...SECTIONS, 'gpu']).default(SECTIONS, 'all but gpu'))
+  .addOption(
+    new Option('--sections <names...>', 'what to measure')
+      .choices([...SECTIONS, 'gpu'])
+      .default(SECTIONS, 'all but gpu'),
+  )
   .addOption(new Option('--workloads <names...>', 'what to run').choices(NAMES).default(NAMES, 'all'))
   .option('--seconds <n>', 'of each measurement', positiveInteger, 2)
   .option('--rounds <n>', 'measurements to take the median of', positiveInteger, 3)

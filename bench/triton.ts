@@ -50,17 +50,16 @@ export function hasTriton(): boolean {
 /** Installs Triton on first use. Throws with the reason where it cannot run. */
 export function getTriton(): Triton {
   if (process.platform !== 'linux') throw new Error('it is built for Linux only')
-  const { packages, libraries } =
-    hasTriton()
-      ? (JSON.parse(readFileSync(LAYOUT_FILE, 'utf8')) as Layout)
-      : install()
+  const { packages, libraries } = hasTriton() ? (JSON.parse(readFileSync(LAYOUT_FILE, 'utf8')) as Layout) : install()
   const server = join(packages, 'pytriton/tritonserver')
   const command = join(server, 'bin/tritonserver')
   const env = {
     ...process.env,
     PATH: [join(HOME, 'bin'), process.env.PATH].join(delimiter),
     // In a container, NVIDIA's driver may be found only through the path that is already set.
-    LD_LIBRARY_PATH: [libraries, join(packages, 'nvidia_pytriton.libs'), process.env.LD_LIBRARY_PATH].filter(Boolean).join(delimiter),
+    LD_LIBRARY_PATH: [libraries, join(packages, 'nvidia_pytriton.libs'), process.env.LD_LIBRARY_PATH]
+      .filter(Boolean)
+      .join(delimiter),
   }
   const start: StartServer = async (repository, flags = []) => {
     // By default it listens on every address, and it does not say which port it got for 0.

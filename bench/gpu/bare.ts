@@ -60,7 +60,7 @@ export function startBareLoop(workload: GpuWorkload, repository: string, python 
 
   async function readReport(): Promise<InstanceReport[]> {
     // A library may print too.
-    for (let line; !(line = await lines.next()).done; ) if (line.value.startsWith('[{')) return JSON.parse(line.value)
+    for (let line; !(line = await lines.next()).done;) if (line.value.startsWith('[{')) return JSON.parse(line.value)
     await closed
     throw new Error(`the bare loop ended with ${child.signalCode ?? `status ${child.exitCode}`}:\n${log.trim()}`)
   }

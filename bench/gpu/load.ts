@@ -40,9 +40,9 @@ export class Connection {
   constructor(url: string) {
     const { hostname: host, port } = new URL(url)
     const fail = (error: Error) => {
- this.#failure ??= error
- this.#call?.reject(this.#failure)
-}
+      this.#failure ??= error
+      this.#call?.reject(this.#failure)
+    }
     this.#socket = connect({ host, port: Number(port), noDelay: true })
       .on('data', (chunk) => this.#call?.onData(chunk))
       .on('error', fail)

@@ -14,7 +14,9 @@ export interface Torch {
 export function cardName(uuid: string): string {
   const query = ['--query-gpu=name,driver_version', '--format=csv,noheader', `--id=${uuid}`]
   const { status, stdout } = spawnSync('nvidia-smi', query, { encoding: 'utf8', timeout: TIMEOUT_MS })
-  return status === 0 ? stdout.trim().replace(/, (?=[\d.]+$)/, ', driver ') : `${uuid} (nvidia-smi gives no name for it)`
+  return status === 0
+    ? stdout.trim().replace(/, (?=[\d.]+$)/, ', driver ')
+    : `${uuid} (nvidia-smi gives no name for it)`
 }
 
 /** In the first of these interpreters whose PyTorch can use a GPU. */

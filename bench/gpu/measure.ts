@@ -86,7 +86,8 @@ async function checkedRequests(server: Server, workload: GpuWorkload, reference:
     await requests.check(reference)
     const after = await counts()
     if (before && after) {
-      const each = (count: 'uploaded_bytes' | 'downloaded_bytes') => (after[count] - before[count]) / workload.connections
+      const each = (count: 'uploaded_bytes' | 'downloaded_bytes') =>
+        (after[count] - before[count]) / workload.connections
       result.crossedBytes = [each('uploaded_bytes'), each('downloaded_bytes')]
     }
     return sample

@@ -168,7 +168,11 @@ class Encoder extends Transformer {
     const attended = this.attend(project(), project(), project(), float(0))
     const y = this.normalise(add(this.linear(attended, 'join'), x), 'norm')
     const wide = this.linear(y, 'widen')
-    const gelu = multiply(wide, add(this.node('Erf', [this.node('Div', [wide, float(Math.SQRT2)])]), float(1)), float(0.5))
+    const gelu = multiply(
+      wide,
+      add(this.node('Erf', [this.node('Div', [wide, float(Math.SQRT2)])]), float(1)),
+      float(0.5),
+    )
     return this.normalise(add(this.linear(gelu, 'narrow'), y), 'norm')
   }
 }

@@ -26,7 +26,8 @@ export async function benchGpu(names: readonly string[], options: GpuOptions): P
   if (uuid === undefined) return console.log('\nThe gpu section is skipped: this machine has no GPU.')
   const schedule = options.quick ? QUICK : { ...options, warmUp: Math.min(options.warmUp, MAX_WARM_UP_S) }
   console.log(`\nGPU 0 is ${cardName(uuid)}.`)
-  if (options.quick) console.log('This is a quick run, with small networks and one short round. Its rates mean nothing.')
+  if (options.quick)
+    console.log('This is a quick run, with small networks and one short round. Its rates mean nothing.')
   else console.log(`Here a warm-up takes at most ${schedule.warmUp} s.`)
 
   const pythons = options.torchPython ? [options.torchPython] : [PYTHON, 'python3']

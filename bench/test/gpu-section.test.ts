@@ -12,7 +12,6 @@ function bench(flags: string[], env = {}) {
   return spawnSync(process.execPath, args, { cwd: fromRoot(''), env: { ...process.env, ...env }, encoding: 'utf8' })
 }
 
-
 function rowOf(stdout: string, workload: string, runBy: string) {
   const row = stdout.split('\n').map((line) => line.split(/ {2,}/))
   const [, , rate, , , up, down, , ratio, target] = row.find((cells) => cells[0] === workload && cells[1] === runBy)!
