@@ -1,4 +1,5 @@
 // Measures one workload's contenders in turn. One that fails or hangs drops out, and the others go on.
+import type { IndexRow } from '../../packages/runtime/dist/index.js'
 import { messageOf } from '../../packages/tensor/dist/index.js'
 import { memoryReport } from '../budget.ts'
 import { compare, type Contender, type Sample, type Schedule } from '../measure.ts'
@@ -26,7 +27,7 @@ export interface Result {
 const [START_LIMIT_S, OVERRUN_LIMIT_S] = [60, 30]
 const STOP_LIMIT_S = 10
 /** Triton's default pool of 64 MB would hold only one of the tensors between the steps. */
-const TRITON_FLAGS = [`--cuda-memory-pool-byte-size=0:${2 ** 31}`]
+const TRITON_POOL = `--cuda-memory-pool-byte-size=0:${2 ** 31}`
 const NO_SAMPLE: Sample = { perSecond: NaN, p50Ms: NaN, p99Ms: NaN }
 
 /** Throws only if there are no answers to check against, which come from the bare loop. */
@@ -37,7 +38,7 @@ export async function measure(workload: GpuWorkload, schedule: Schedule, torch?:
   const flags = ['--gpus', '0', '--strict-devices', ...(torch ? ['--python', torch.python] : [])]
   const consort = startConsort(repository, flags)
   const onHost = startConsort(repository, [...flags, '--gpu-memory-budget', '0'])
-  const peer = triton?.start(repository, TRITON_FLAGS)
+  const peer = triton && startTriton(triton, repository)
   const starts = Promise.allSettled([consort, onHost, peer])
   try {
     const reference = (await within(START_LIMIT_S, loop.run(0))).answers[0]!
@@ -67,6 +68,16 @@ export async function measure(workload: GpuWorkload, schedule: Schedule, torch?:
     await loop.stop()
     for (const start of await starts) if (start.status === 'fulfilled') await stop(start.value)
   }
+}
+
+/** The end of Triton's log does not say why a model has not loaded, so it is left running and asked. */
+async function startTriton(triton: Triton, repository: string): Promise<Server> {
+  const server = await triton.start(repository, [TRITON_POOL, '--exit-on-error=false'])
+  const index = await fetch(`${server.url}/v2/repository/index`, { method: 'POST' })
+  const unloaded = ((await index.json()) as IndexRow[]).find(({ reason }) => reason)
+  if (!unloaded) return server
+  await stop(server)
+  throw new Error(`${unloaded.name} did not load: ${unloaded.reason!.split('\n')[0]}`)
 }
 
 /** A server that has hung is killed. One that has crashed has already failed its contender. */

@@ -3,6 +3,8 @@ import { join } from 'node:path'
 import t from 'tap'
 import { standInGpus } from '../../scripts/test/gpu-stand-in/index.ts'
 import { checkReference, checkRows } from '../gpu/answers.ts'
+import { measure } from '../gpu/measure.ts'
+import { gpuWorkloads } from '../gpu/workloads.ts'
 import { fromRoot } from '../servers.ts'
 
 const onLinux = { skip: process.platform === 'linux' ? false : 'the stand-in is for Linux' }
@@ -13,8 +15,8 @@ function bench(flags: string[], env = {}) {
 }
 
 function rowOf(stdout: string, workload: string, runBy: string) {
-  const row = stdout.split('\n').map((line) => line.split(/ {2,}/))
-  const [, , rate, , , up, down, , ratio, target] = row.find((cells) => cells[0] === workload && cells[1] === runBy)!
+  const rows = stdout.split('\n').map((line) => line.split(/ {2,}/))
+  const [, , rate, , , up, down, , ratio, target] = rows.find((cells) => cells[0] === workload && cells[1] === runBy)!
   const number = (cell) => Number(cell?.replace(/,| x/g, ''))
   return { rate: number(rate), bytes: [number(up), number(down)], ratio: number(ratio), target }
 }
@@ -51,6 +53,18 @@ t.test('a workload that fails is reported, and the next is still tried', onLinux
   t.equal(status, 1)
   t.match(stdout, /^classify failed: the bare loop ended[^]*OUT_OF_MEMORY[^]*^embed failed: /m)
   t.match(stderr, 'there were failures in classify, embed')
+})
+
+t.test('a contender that fails drops out, and the others keep their figures', onLinux, async (t) => {
+  standInGpus(t)
+  const embed = gpuWorkloads('small').find(({ name }) => name === 'embed')
+  const broken = { start: () => Promise.reject(new Error('it does not start')) }
+  const results = await measure(embed, { seconds: 0.05, rounds: 2, warmUp: 0 }, undefined, broken)
+  t.strictSame(results.pop(), { runBy: 'triton', failure: 'it does not start' })
+  t.strictSame(
+    results.map(({ sample }) => sample.perSecond > 0),
+    [true, true, true, true],
+  )
 })
 
 t.test('with no GPU the section says so, and needs no wrk', async (t) => {
