@@ -1,4 +1,4 @@
-"""The file that holds every tensor. Inputs are copied out of it, so that an array is the model's to change or keep."""
+"""The file that holds the host's tensors. Inputs are copied out of it, so that they are the model's to change or keep."""
 
 from __future__ import annotations
 
@@ -19,6 +19,24 @@ FD = 4
 _TYPE_NAMES = "BOOL UINT8 UINT16 UINT32 UINT64 INT8 INT16 INT32 INT64 FP16 BF16 FP32 FP64 BYTES"
 _TYPES = [BY_NAME[name] for name in _TYPE_NAMES.split()]
 TYPE_NUMBERS = {datatype.name: number for number, datatype in enumerate(_TYPES)}
+
+
+class GpuBlock:
+    """Takes the place of a GPU tensor's array while it is read from a frame or written to one."""
+
+    __slots__ = ("byte_length", "memory", "offset", "shape")
+
+    def __init__(self, memory: int, offset: int, shape: Words, byte_length: int) -> None:
+        self.memory = memory
+        """The number of a GPU arena, or 0 for a tensor that is to be downloaded to this arena."""
+        self.offset = offset
+        self.shape = shape
+        self.byte_length = byte_length
+
+    @property
+    def nbytes(self) -> int:
+        """What it takes of a lease."""
+        return 0 if self.memory else self.byte_length
 
 
 class Arena:
@@ -43,12 +61,16 @@ class Arena:
     def read(self, words: Words, at: int, names: Sequence[str]) -> tuple[list[Tensor], int]:
         """Reads the list of tensors that starts at word `at`, and gives where it ends."""
         tensors = []
+        array: object
+        binary: Any
         end = at + 1
         for _ in range(words[at]):
-            index, number, _memory, offset, byte_length, rank = words[end : end + 6]
+            index, number, memory, offset, byte_length, rank = words[end : end + 6]
             end += 6 + rank
             datatype, shape = _TYPES[number], words[end - rank : end]
-            if datatype is BYTES:
+            if memory:
+                array = binary = GpuBlock(memory, offset, shape, byte_length)
+            elif datatype is BYTES:
                 binary = ndarray(byte_length, "uint8", self.memory, offset).copy()
                 array = deserialize_bytes_tensor(binary).reshape(shape)
             else:

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 from triton_python_backend_utils import InferenceResponse
@@ -34,6 +35,32 @@ class Reply:
         response = protocol.read_response(self._services.arena, answer)
         if self.call != -1:
             self._services.channel.defer(encode(READ, (self.call,)))
+        self._deliver(response)
+
+
+class GpuReply:
+    """Like Reply, for a response that may be on a GPU. Reading it waits for the server, which a handler must not do."""
+
+    def __init__(
+        self,
+        services: Services,
+        read: Callable[[Answer], InferenceResponse],
+        deliver: Callable[[InferenceResponse], None],
+        run_elsewhere: Callable[[Callable[[], None]], None],
+    ) -> None:
+        self.call = -1
+        self._channel = services.channel
+        self._read = read
+        self._deliver = deliver
+        self._run_elsewhere = run_elsewhere
+
+    def receive(self, answer: Answer) -> None:
+        self._run_elsewhere(partial(self._take, answer))
+
+    def _take(self, answer: Answer) -> None:
+        response = self._read(answer)
+        if self.call != -1:
+            self._channel.send(encode(READ, (self.call,)))
         self._deliver(response)
 
 

@@ -72,6 +72,7 @@ class Host:
     def _open(self, request: Wire) -> Wire:
         source = request["source"]
         self._args: dict[str, str] = source["args"]
+        self._services.takes_gpu_tensors = source.get("takesGpuTensors", False)
         path, model_directory = Path(source["path"]), Path(self._args["model_repository"])
         version_directory = model_directory / path.relative_to(model_directory).parts[0]
         self._link.version_directory = str(version_directory)
@@ -108,6 +109,8 @@ class Host:
 
     def _finalize(self, _request: Wire) -> None:
         self._is_finalized = True
+        # The server takes back the loans of a process that has ended.
+        self._services.upkeep.is_paused = True
         if hasattr(self._model, "finalize"):
             self._model.finalize()
 

@@ -2,11 +2,12 @@ from __future__ import annotations
 
 import threading
 from collections import deque
+from collections.abc import Callable
 
 from triton_python_backend_utils import InferenceResponse, ResponseIterator
 from triton_python_backend_utils._waking import Waiters, Wake
 
-from . import protocol
+from . import gpu_inputs
 from .frames import ABORT, READ, encode
 from .protocol import Answer
 from .services import Services
@@ -15,9 +16,10 @@ from .services import Services
 class Inbox:
     """The responses to a streamed call. Each stays in the arena, and uncredited, until the model takes it."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, read: Callable[[Answer], InferenceResponse]) -> None:
         self.call = -1
-        self._services = services
+        self._read = read
+        self._loans = services.loans
         self._channel = services.channel
         self._reaper = services.reaper
         self._arrived: deque[Answer] = deque()
@@ -49,12 +51,14 @@ class Inbox:
     def take(self) -> InferenceResponse | None:
         self._channel.refuse_fork("BLS")
         self._reaper.quiet_ticks = 0
+        if self._loans.unused:
+            self._loans.release_unused()
         while True:
             self._channel.wait_until(self.is_ready)
             with self._taking:
                 had_all = self._has_all
                 if self._arrived:
-                    response = protocol.read_response(self._services.arena, self._arrived[0])
+                    response = self._read(self._arrived[0])
                     self._pass()
                     return response
                 if had_all:
@@ -69,6 +73,7 @@ class Inbox:
         self._is_discarded = True
         with self._taking:
             while self._arrived:
+                self._loans.release(gpu_inputs.lent_in(self._arrived[0]))
                 self._pass()
 
     def _pass(self) -> None:

@@ -1,20 +1,25 @@
 from __future__ import annotations
 
+import copy
 import threading
 from collections.abc import Sequence
 from time import perf_counter_ns
 
 from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseSender, TritonError
+from triton_python_backend_utils._cuda import GPUS
 
-from . import protocol
+from . import gpu_inputs, protocol
 from .calls import Calls, Recipient
 from .frames import CALL, EMPTY, FINAL, RESULT, Wire, Words, encode, to_json
+from .gpu_outputs import Export, place
 from .lease import Lease, size_of
+from .loans import Loan
 from .outbox import Outbox, Wanted
 from .services import Services
 
 # Settles whether a job has an outbox, when one thread asks for it while another finishes the job.
 _opening = threading.RLock()
+_NO_EXPORTS: dict[int, Export] = {}
 
 
 class Job:
@@ -27,6 +32,7 @@ class Job:
     _outbox: Outbox | None = None
     _has_returned = False
     _given: Sequence[InferenceRequest] = ()
+    _refusals: Sequence[TritonError | None] = ()
     _started_ns = _read_ns = 0
 
     def __init__(self, services: Services, words: Words, options: list[Wire | None] | None) -> None:
@@ -54,20 +60,20 @@ class Job:
         self._services.channel.send(encode(RESULT, (self.number, 0, 0, 0)))
 
     def start(self) -> list[InferenceRequest]:
+        """Leaves out the requests whose inputs cannot be had. From then on, `size` counts only the others."""
         self.has_started = True
         self._started_ns = self._read_ns = perf_counter_ns()
         services, words, at = self._services, self._words, 6
+        lent = self.accept_loans() if services.takes_gpu_tensors else None
         requests = []
         for index in range(self.size):
             end = at + 3 + words[at + 2]
             outputs = services.outputs_named(words[at + 3 : end])
-            self._wanted.append((outputs, words[at : at + 2]))
-            # The outputs that may stay on a GPU, and the inputs that are lent.
-            end += 1 + words[end]
-            end += 1 + words[end]
+            lent_at = end + 1 + words[end]
+            self._wanted.append((outputs, words[at : at + 2], words[end + 1 : lent_at]))
             # The constructor is for models: it is slower, and refuses the floats that a client's parameters may hold.
             request = object.__new__(InferenceRequest)
-            request._inputs, at = services.arena.read(words, end, services.input_names)
+            request._inputs, at = services.arena.read(words, lent_at + 1 + words[lent_at], services.input_names)
             request._outputs = list(outputs)
             request._model_name, request._model_version = services.model
             request._origin = self
@@ -76,8 +82,27 @@ class Job:
                 protocol.read_options(options, request)
             requests.append(request)
         self._given = requests
+        given = requests.copy() if lent is None else self._receive_gpu_inputs(lent)
         self._read_ns = perf_counter_ns()
-        return requests.copy()
+        return given
+
+    def accept_loans(self) -> list[Loan]:
+        """All at once and before any input is read, so that a failure leaks none."""
+        words, at, locations = self._words, 6, []
+        for _ in range(self.size):
+            at += 3 + words[at + 2]
+            at += 1 + words[at]
+            end = at + 1 + words[at]
+            found, at = gpu_inputs.find_lent(words, end, words[at + 1 : end])
+            locations += found
+        return self._services.loans.accept(locations)
+
+    def _receive_gpu_inputs(self, lent: list[Loan]) -> list[InferenceRequest]:
+        refusals = gpu_inputs.receive(self._services.loans, [request._inputs for request in self._given], lent)
+        given = [request for request, refusal in zip(self._given, refusals) if not refusal]
+        if len(given) < self.size:
+            self._refusals, self.size = refusals, len(given)
+        return given
 
     def call(self, calls: Calls, request: InferenceRequest, recipient: Recipient, extras: Wire) -> bool:
         """False if the job has ended, and so can call nothing."""
@@ -86,7 +111,11 @@ class Job:
             if outbox.has_ended:
                 return False
             indices = {tensor._name: at for at, tensor in enumerate(request._inputs)}
-            words = self._lease.write(request._inputs, indices, [0, self.number])
+            loans, lease, head = self._services.loans, self._lease, [0, self.number]
+            if loans.unused:
+                loans.release_unused()
+            export = Export.of(loans, request._inputs, indices, indices.values()) if GPUS else None
+            words = lease.write_export(export, indices, head) if export else lease.write(request._inputs, indices, head)
             if isinstance(words, TritonError):
                 recipient.receive(protocol.Answer((0, FINAL), {"error": protocol.wire_failure(words)}))
                 return True
@@ -100,6 +129,9 @@ class Job:
     def finish(self, responses: Sequence[InferenceResponse | None]) -> None:
         """None leaves a request to its sender."""
         executed_ns = perf_counter_ns()
+        if self._refusals:
+            rest = iter(responses)
+            responses = [InferenceResponse(error=refusal) if refusal else next(rest) for refusal in self._refusals]
         with _opening:
             self._has_returned = self._outbox is None and None not in responses
         if self._has_returned:
@@ -121,9 +153,14 @@ class Job:
             self.outbox.give_up(index, response._error)
         return None
 
-    def _report(self, responses: Sequence[InferenceResponse | None], executed_ns: int) -> None:
+    def _report(
+        self, responses: Sequence[InferenceResponse | None], executed_ns: int, exports: dict[int, Export] = _NO_EXPORTS
+    ) -> None:
+        if GPUS and exports is _NO_EXPORTS:
+            responses = list(responses)
+            exports = self._place(responses)
         lease, start = self._lease, self._lease.offset
-        words = [self.number, 0, 1, self._read_ns - self._started_ns, executed_ns - self._read_ns, 0, self.size]
+        words = [self.number, 0, 1, self._read_ns - self._started_ns, executed_ns - self._read_ns, 0, len(responses)]
         has_details = False
         for index, response in enumerate(responses):
             if response is None or response._error:
@@ -134,10 +171,46 @@ class Job:
             if response and (response._error or response._parameters):
                 has_details = True
         if lease.offset > lease.end:
-            return self._report(self._make_room(list(responses), lease.offset - start), executed_ns)
-        detail = to_json([each and protocol.response_detail(each) for each in responses]) if has_details else b""
+            return self._report(self._make_room(list(responses), lease.offset - start), executed_ns, exports)
+        if exports and (remade := self._complete(list(responses), exports)):
+            lease.offset = start
+            return self._report(remade, executed_ns, exports)
+        detail = b""
+        if has_details or exports:
+            details = [each and protocol.response_detail(each, exports.get(at)) for at, each in enumerate(responses)]
+            detail = to_json(details) if any(details) else b""
         words[5] = perf_counter_ns() - executed_ns
         self._services.channel.send(encode(RESULT, words, detail))
+        if has_details and any(each and each._error for each in responses):
+            self._services.upkeep.note_failure()
+
+    def _place(self, responses: list[InferenceResponse | None]) -> dict[int, Export]:
+        """Replaces each response that has GPU tensors with one that can be laid out, or with its failure."""
+        loans, exports = self._services.loans, {}
+        for index, response in enumerate(responses):
+            if response and not response._error:
+                indices, _, gpu_outputs = self._wanted[index]
+                if export := Export.of(loans, response._tensors, indices, gpu_outputs):
+                    exports[index] = export
+                    placed = responses[index] = copy.copy(response)
+                    placed._tensors = export.tensors
+        for index, error in zip(exports, place(loans, list(exports.values()))):
+            if error:
+                responses[index] = InferenceResponse(error=error)
+        return exports
+
+    def _complete(
+        self, responses: list[InferenceResponse | None], exports: dict[int, Export]
+    ) -> list[InferenceResponse | None] | None:
+        """If a download fails, it gives the responses that are to be laid out instead."""
+        sent = {index: export for index, export in exports.items() if (each := responses[index]) and not each._error}
+        for index, export in sent.items():
+            if error := export.download(self._services.arena):
+                responses[index] = InferenceResponse(error=error)
+                return responses
+        for export in sent.values():
+            export.hand_over()
+        return None
 
     def _make_room(self, responses: list[InferenceResponse | None], byte_length: int) -> list[InferenceResponse | None]:
         """If there is no room for all, the largest fails."""

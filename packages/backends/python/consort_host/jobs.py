@@ -45,15 +45,24 @@ class Jobs:
     def run_on_loop(self, concurrency: int) -> None:
         """From now on jobs start by themselves, and `run_next` is not needed."""
         self._concurrency = concurrency
+        self._services.upkeep.run_soon = self._loop.running().call_soon_threadsafe
         self._loop.running().call_soon_threadsafe(self._fill_loop)
 
     def run_next(self) -> None:
-        job = self.waiting.popleft()
+        upkeep = self._services.upkeep
+        upkeep.is_paused = True
+        self._run(self.waiting.popleft())
+        upkeep.is_paused = False
+        if upkeep.is_due:
+            upkeep.run()
+
+    def _run(self, job: Job) -> None:
         if not self._services.arena.start(job.claim):
             return job.skip()
         _current.set(job)
         try:
-            returned = self._execute(job.start())
+            requests = job.start()
+            returned = self._execute(requests) if requests else None
             if isinstance(returned, CoroutineType):
                 # A decorator has hidden that `execute` is async.
                 returned = self._loop.wait_for(returned)
@@ -96,7 +105,9 @@ class Jobs:
     async def _run_async(self, job: Job) -> None:
         _current.set(job)
         try:
-            responses = responses_from(await self._execute(job.start()), job.size, self._services.is_decoupled)
+            requests = job.start()
+            returned = await self._execute(requests) if requests else None
+            responses = responses_from(returned, job.size, self._services.is_decoupled)
         except BaseException as error:
             responses = self._fail(job, error)
         job.finish(responses)
@@ -104,7 +115,8 @@ class Jobs:
     def _on_task_done(self, task: asyncio.Task[None]) -> None:
         job = self._tasks.pop(task)
         if task.cancelled():
-            # The model cancelled every task of the loop before this one had begun.
+            # The model cancelled every task of the loop before this one had begun. Its loans are released unread.
+            job.accept_loans()
             job.finish([failure("execute was cancelled by the model")] * job.size)
         elif error := task.exception():
             lifetime.exit_for(error)

@@ -2,15 +2,16 @@ from __future__ import annotations
 
 from triton_python_backend_utils import InferenceResponse, Tensor, TritonError
 
-from .arena import TYPE_NUMBERS
+from .arena import TYPE_NUMBERS, GpuBlock
 from .channel import RequestError
+from .gpu_outputs import Export, place
 from .services import Services
 
 _ALIGNMENT_BYTES = 64
 
 
 class Lease:
-    """The stretch of the arena that a job fills from the front. All the tensors of a frame lie in one."""
+    """The stretch of the arena that a job fills from the front. All the host tensors of a frame lie in one."""
 
     __slots__ = ("_job", "_services", "end", "offset")
 
@@ -30,9 +31,15 @@ class Lease:
             if tensor._name in indices:
                 binary, shape = tensor._binary, tensor._array.shape
                 size = binary.nbytes
-                if offset + size <= self.end:
-                    self._services.arena.memory[offset : offset + size] = binary
-                words += (indices[tensor._name], TYPE_NUMBERS[tensor._datatype.name], 0, offset, size, len(shape))
+                if type(binary) is GpuBlock:
+                    if not binary.memory:
+                        binary.offset = offset
+                    words += (indices[tensor._name], TYPE_NUMBERS[tensor._datatype.name])
+                    words += (binary.memory, binary.offset, binary.byte_length, len(shape))
+                else:
+                    if offset + size <= self.end:
+                        self._services.arena.memory[offset : offset + size] = binary
+                    words += (indices[tensor._name], TYPE_NUMBERS[tensor._datatype.name], 0, offset, size, len(shape))
                 words += shape
                 words[count_at] += 1
                 offset += size + -size % _ALIGNMENT_BYTES
@@ -54,6 +61,16 @@ class Lease:
         if self.offset <= self.end:
             return words
         return self.grow(self.offset - start) or self.write(tensors, indices, head)
+
+    def write_export(self, export: Export, indices: dict[str, int], head: list[int]) -> list[int] | TritonError:
+        """Like `write`, for a list with GPU tensors."""
+        words = place(self._services.loans, [export])[0] or self.write(export.tensors, indices, head)
+        if isinstance(words, TritonError):
+            return words
+        if error := export.download(self._services.arena):
+            return error
+        export.hand_over()
+        return words
 
 
 def size_of(response: InferenceResponse | None, indices: dict[str, int]) -> int:

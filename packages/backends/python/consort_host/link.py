@@ -2,16 +2,19 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseIterator, TritonModelException
+from triton_python_backend_utils._cuda import GPUS
 from triton_python_backend_utils._server import LogLevel, Server
 
-from . import control
-from .calls import Recipient, Reply
+from . import control, gpu_inputs, protocol
+from .calls import GpuReply, Recipient, Reply
 from .frames import Wire
 from .inbox import Inbox
 from .jobs import Jobs
 from .metrics import SharedRegistry
+from .protocol import Answer
 from .services import Services
 from .tracebacks import shortened
 
@@ -36,17 +39,29 @@ class Link(Server):
             # Nor could the server tell that a call which comes back to this instance will never be served.
             raise TritonModelException("exec() would block every overlapping execution: use `await async_exec()`")
         responses: list[InferenceResponse] = []
+        if read := self._gpu_reader(request):
+            reads: list[Callable[[], None]] = []
+            self._send(request, GpuReply(self._services, read, responses.append, reads.append), {"keepsOnGpu": True})
+            self._channel.wait_until(lambda: reads)
+            reads.pop()()
+            return responses.pop()
         self._send(request, Reply(self._services, responses.append), {})
         self._channel.wait_until(lambda: responses)
         return responses[0]
 
     def start_call(self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None]) -> None:
-        self._send(request, Reply(self._services, deliver), {})
+        if read := self._gpu_reader(request):
+            reaper = self._services.reaper
+            reaper.start()
+            self._send(request, GpuReply(self._services, read, deliver, reaper.run_soon), {"keepsOnGpu": True})
+        else:
+            self._send(request, Reply(self._services, deliver), {})
         self._channel.read_steadily()
 
     def stream(self, request: InferenceRequest) -> ResponseIterator:
-        inbox = Inbox(self._services)
-        self._send(request, inbox, {"streams": True})
+        read = self._gpu_reader(request)
+        inbox = Inbox(self._services, read or partial(protocol.read_response, self._services.arena))
+        self._send(request, inbox, {"streams": True, "keepsOnGpu": True} if read else {"streams": True})
         return inbox.iterator()
 
     def load_model(self, name: str, config: str, files: Mapping[str, bytes]) -> None:
@@ -57,6 +72,16 @@ class Link(Server):
 
     def is_model_ready(self, name: str, version: int) -> bool:
         return control.ask(self._services, {"action": "ready", "model": name, "version": version}, {})
+
+    def _gpu_reader(self, request: InferenceRequest) -> Callable[[Answer], InferenceResponse] | None:
+        """None if the answers are to come in host memory."""
+        services, preferred = self._services, request._preferred_memory
+        if preferred:
+            if preferred._gpu is None:
+                return None
+        elif not (services.takes_gpu_tensors or (GPUS and not all(tensor.is_cpu() for tensor in request._inputs))):
+            return None
+        return partial(gpu_inputs.read_answer, services.loans, services.arena, preferred._gpu if preferred else None)
 
     def _send(self, request: InferenceRequest, recipient: Recipient, extras: Wire) -> None:
         self._channel.refuse_fork("BLS")

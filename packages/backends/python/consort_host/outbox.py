@@ -5,18 +5,20 @@ import time
 from functools import partial
 
 from triton_python_backend_utils import InferenceResponse, ResponseSender, TritonError
+from triton_python_backend_utils._cuda import GPUS
 from triton_python_backend_utils._model import dropped
 from triton_python_backend_utils._sender import closed
 from triton_python_backend_utils._waking import Wake
 
 from . import protocol
 from .frames import EMPTY, FINAL, ITEM, Words, encode, to_json
+from .gpu_outputs import Export
 from .lease import Lease, size_of
 from .services import Services
 from .stream import Stream
 
-Wanted = tuple[dict[str, int], Words]
-"""What a request asks for: the index of each output by its name, and its window in items and bytes."""
+Wanted = tuple[dict[str, int], Words, Words]
+"""What a request asks for: the index of each output by its name, its window in items and bytes, and its GPU outputs."""
 
 
 class Outbox:
@@ -56,6 +58,10 @@ class Outbox:
                 self._write(index, stream, response, is_final)
             elif is_final:
                 self._end(index, None)
+        if self._services.loans.unused:
+            self._services.loans.release_unused()
+        if response is not None and response._error:
+            self._services.upkeep.note_failure()
 
     def has_room(self, index: int) -> bool:
         return self.streams[index].has_room()
@@ -107,11 +113,13 @@ class Outbox:
         return stream
 
     def _write(self, index: int, stream: Stream, response: InferenceResponse, is_final: bool) -> None:
-        indices, tensors = self._wanted[index][0], [] if response._error else response._tensors
-        words = self._lease.write(tensors, indices, [self._job, index, FINAL if is_final else 0])
+        indices, _, gpu_outputs = self._wanted[index]
+        tensors, head = [] if response._error else response._tensors, [self._job, index, FINAL if is_final else 0]
+        export = Export.of(self._services.loans, tensors, indices, gpu_outputs) if GPUS else None
+        words = self._lease.write_export(export, indices, head) if export else self._lease.write(tensors, indices, head)
         if isinstance(words, TritonError):
             return self.give_up(index, words)
-        detail = protocol.response_detail(response)
+        detail = protocol.response_detail(response, export)
         stream.debit(size_of(response, indices))
         self._channel.send(encode(ITEM, words, to_json(detail) if detail else b""))
         if is_final:
@@ -126,6 +134,8 @@ class Outbox:
         detail = to_json({"error": protocol.wire_failure(error)}) if error else b""
         self._channel.send(encode(ITEM, (self._job, index, FINAL if error else FINAL | EMPTY, 0), detail))
         self._close(self.streams[index])
+        if error:
+            self._services.upkeep.note_failure()
 
     def _close(self, stream: Stream) -> None:
         stream.is_open = False

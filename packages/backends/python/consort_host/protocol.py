@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from triton_python_backend_utils import InferenceRequest, InferenceResponse, TritonError
 from triton_python_backend_utils._errors import ErrorCode
@@ -12,6 +12,9 @@ from triton_python_backend_utils._model import failure
 from .arena import Arena
 from .frames import FINAL, Wire, Words, to_json
 from .tracebacks import shortened
+
+if TYPE_CHECKING:
+    from .gpu_outputs import Export
 
 _SEQUENCE_START, _SEQUENCE_END = 1, 2
 
@@ -78,10 +81,11 @@ def read_response(arena: Arena, answer: Answer) -> InferenceResponse:
     return response
 
 
-def response_detail(response: InferenceResponse) -> Wire | None:
+def response_detail(response: InferenceResponse, export: Export | None) -> Wire | None:
     if response._error:
         return {"error": wire_failure(response._error)}
-    return {"parameters": response._parameters} if response._parameters else None
+    detail: Wire | None = {"parameters": response._parameters} if response._parameters else None
+    return {**(detail or {}), "downloads": export.downloads} if export and export.downloads else detail
 
 
 def read_failure(wire: Wire) -> TritonError:

@@ -8,7 +8,9 @@ from triton_python_backend_utils._lazy import asyncio
 from .arena import Arena
 from .channel import Channel
 from .frames import Words
+from .loans import Loans
 from .reaper import Reaper
+from .upkeep import Upkeep
 
 if TYPE_CHECKING:
     from .job import Job
@@ -24,6 +26,9 @@ class Services:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.reaper = Reaper()
+        self.upkeep = Upkeep(channel, self.reaper)
+        self.loans = Loans(channel, self.reaper, self.upkeep)
+        self.takes_gpu_tensors = False
         self.is_loading = True
         self.input_names: list[str] = []
         self.output_names: list[str] = []

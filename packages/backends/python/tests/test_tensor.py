@@ -105,14 +105,14 @@ def test_bf16_goes_only_through_dlpack():
 
 
 class OnGpu:
-    """Stands in for a library's tensor on a GPU. Nothing here has a real one."""
+    """Stands in for a library's tensor on a ROCm GPU."""
 
     def __dlpack_device__(self):
-        return (2, 0)
+        return (10, 0)
 
     def __dlpack__(self, stream=None):
         capsule = np.zeros(1).__dlpack__()
-        _dlpack._header(capsule).device_type = 2
+        _dlpack._header(capsule).device_type = 10
         return capsule
 
 
@@ -132,16 +132,16 @@ class ByTheStandard(OnGpu):
 
 
 @pytest.mark.parametrize("kind", [LikeTorch, LikeCupy, ByTheStandard])
-def test_a_gpu_tensor_is_copied_by_its_library(kind):
+def test_a_rocm_tensor_is_copied_by_its_library(kind):
     assert pb.Tensor.from_dlpack("X", kind()).as_numpy().tolist() == [5]
 
 
-def test_a_gpu_capsule_is_copied_by_a_library_that_the_model_imported(monkeypatch):
+def test_a_rocm_capsule_is_copied_by_a_library_that_the_model_imported(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", types.SimpleNamespace(from_dlpack=lambda capsule: LikeTorch()))
     assert pb.Tensor.from_dlpack("X", OnGpu().__dlpack__()).as_numpy().tolist() == [5]
 
 
 @pytest.mark.parametrize("source", [OnGpu(), OnGpu().__dlpack__()])
-def test_a_gpu_tensor_that_cannot_be_copied_is_refused(source):
-    with pytest.raises(pb.TritonModelException, match="on a GPU"):
+def test_a_rocm_tensor_that_cannot_be_copied_is_refused(source):
+    with pytest.raises(pb.TritonModelException, match="DLDevice type 10 is not supported"):
         pb.Tensor.from_dlpack("X", source)

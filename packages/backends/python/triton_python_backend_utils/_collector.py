@@ -108,6 +108,7 @@ class Batch:
 def _snapshot(response: InferenceResponse) -> InferenceResponse:
     taken = copy.copy(response)
     taken._tensors = [
-        Tensor._of(each._name, each._datatype, *copy.deepcopy((each._array, each._binary))) for each in taken._tensors
+        Tensor._of(each._name, each._datatype, *copy.deepcopy((each._array, each._binary)))
+        for each in map(Tensor._on_host, taken._tensors)
     ]
     return taken

@@ -1,6 +1,9 @@
 """
 DLPack, by way of NumPy's own support for it. NumPy refuses BF16, and before 1.25 also BOOL, so those two pass through
 it as unsigned integers of the same width, and the type code is rewritten in the capsule.
+
+A tensor on a GPU passes through NumPy too, as an array that is never read, and its device is rewritten in the same way.
+So the deleters are NumPy's, in C. Unlike a ctypes callback, they are safe with an exception pending and at exit.
 """
 
 from __future__ import annotations
@@ -12,12 +15,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._cuda import Gpu
 from ._datatypes import BF16, BOOL, BYTES, DataType, datatype_of
 from ._errors import TritonModelException, mistyped
+from ._gpu_array import GpuArray
 
 CPU = (1, 0)
+CUDA = 2
 # Ordinary memory, and the pinned memory of CUDA and of ROCm.
 _HOST_DEVICE_TYPES = (1, 3, 11)
+# Device memory and managed memory.
+_CUDA_DEVICE_TYPES = (CUDA, 13)
 
 _UNSIGNED_CODE = 1
 _CODES = {BF16: 4, BOOL: 6}
@@ -69,6 +77,20 @@ class _Producer:
         return CPU
 
 
+class _GpuInterface:
+    """An array that NumPy makes of this keeps it, and so the GPU's memory, alive."""
+
+    def __init__(self, array: GpuArray, datatype: DataType) -> None:
+        self._array = array
+        typestr = f"<u{datatype.dtype.itemsize}" if datatype in _CODES else datatype.dtype.str
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (array.address, False),
+            "shape": array.shape,
+            "typestr": typestr,
+        }
+
+
 def to_capsule(array: NDArray[Any], datatype: DataType, **options: Any) -> Any:
     if datatype is BYTES:
         raise TritonModelException("DLPack does not support BYTES tensors")
@@ -82,50 +104,78 @@ def to_capsule(array: NDArray[Any], datatype: DataType, **options: Any) -> Any:
     return capsule
 
 
-def to_array(source: Any) -> tuple[NDArray[Any], DataType]:
-    """The array shares the source's memory if that is on the host."""
-    capsule = _host_capsule(source)
+def to_gpu_capsule(
+    array: GpuArray, datatype: DataType, max_version: object = None, dl_device: Any = None, copy: object = None
+) -> Any:
+    if copy or (dl_device is not None and tuple(dl_device) != (CUDA, array.gpu.number)):
+        raise BufferError(f"a tensor on GPU {array.gpu.number} can be shared there, but not copied")
+    options = {} if max_version is None else {"max_version": max_version}
+    capsule = np.asarray(_GpuInterface(array, datatype)).__dlpack__(**options)  # type: ignore[arg-type]
     header = _header(capsule)
-    disguised = _DISGUISED.get((header.code, header.bits))
-    if disguised:
-        header.code = _UNSIGNED_CODE
+    header.device_type, header.device_id = CUDA, array.gpu.number
+    header.code = _CODES.get(datatype, header.code)
+    return capsule
+
+
+def to_array(source: Any) -> tuple[NDArray[Any] | GpuArray, DataType]:
+    """The array shares the source's memory, if that is on the host or on a CUDA device."""
+    capsule = _capsule_of(source)
+    header = _header(capsule)
+    device_type, number, code = header.device_type, header.device_id, header.code
+    gpu = Gpu.numbered(number) if device_type in _CUDA_DEVICE_TYPES else None
+    disguised = _DISGUISED.get((code, header.bits))
+    header.device_type = CPU[0] if gpu else device_type
+    header.code = _UNSIGNED_CODE if disguised else code
     try:
         array = np.from_dlpack(_Producer(capsule))
     except (BufferError, RuntimeError, ValueError) as error:
+        if _is_unused(capsule):
+            header.device_type, header.code = device_type, code
         raise TritonModelException(f"the DLPack tensor is not supported: {error}") from None
-    datatype = disguised or datatype_of(array.dtype)
-    if datatype is None:
-        raise TritonModelException(f"the DLPack tensor is not supported: its type is {array.dtype}")
-    return array.view(datatype.dtype), datatype
+    dtype, shape, is_contiguous = array.dtype, array.shape, array.flags.c_contiguous
+    datatype = disguised or datatype_of(dtype)
+    if gpu is None and datatype:
+        return array.view(datatype.dtype), datatype
+
+    # The deleter may look at the device. The array must not outlive this call, since printing it would read the GPU.
+    header.device_type = device_type
+    address, nbytes, owner = array.ctypes.data, array.nbytes, array.base
+    del array
+    if gpu is None or datatype is None:
+        raise TritonModelException(f"the DLPack tensor is not supported: its type is {dtype}")
+    if not is_contiguous:
+        raise TritonModelException("DLPack tensor is not contiguous. A tensor on a GPU must be contiguous, in C order")
+    return GpuArray(gpu, address, shape, nbytes, owner) if nbytes else np.empty(shape, datatype.dtype), datatype
 
 
-def _host_capsule(source: Any) -> object:
-    if not hasattr(source, "__dlpack__"):
-        if _header(source).device_type in _HOST_DEVICE_TYPES:
-            return source
-        source = _adopt(source)
-    if source.__dlpack_device__()[0] in _HOST_DEVICE_TYPES:
+def _is_unused(capsule: object) -> bool:
+    return any(_is_capsule(capsule, name) for name in _HEADER_OFFSETS)
+
+
+def _capsule_of(source: Any) -> object:
+    is_capsule = not hasattr(source, "__dlpack__")
+    device_type, number = (_header(source).device_type, 0) if is_capsule else source.__dlpack_device__()
+    if device_type not in _HOST_DEVICE_TYPES + _CUDA_DEVICE_TYPES:
+        return _host_copy(source, device_type)
+    if is_capsule:
+        return source
+    if device_type in _HOST_DEVICE_TYPES:
         return source.__dlpack__()
-    # PyTorch has `cpu`, CuPy has `get`, and newer libraries can be asked through the protocol itself.
+    # The producer has our stream wait for its own. PyTorch also wants the tensor's GPU to be the current one.
+    with Gpu.numbered(number).stream() as stream:
+        return source.__dlpack__(stream=stream)
+
+
+def _host_copy(source: Any, device_type: int) -> object:
+    """For other makers' devices. A capsule does not say who made it, so it goes to a library that is in use."""
+    for library in ("torch", "cupy"):
+        if library in sys.modules and not hasattr(source, "__dlpack__"):
+            source = sys.modules[library].from_dlpack(source)
     for method in ("cpu", "get"):
         if hasattr(source, method):
             return getattr(source, method)().__dlpack__()
     try:
         return source.__dlpack__(dl_device=CPU)
-    except (TypeError, BufferError, NotImplementedError) as error:
-        raise _stuck_on_device() from error
-
-
-def _adopt(capsule: object) -> Any:
-    """A capsule does not say who made it, so it goes to a GPU library that the model has imported."""
-    for name in ("torch", "cupy"):
-        if name in sys.modules:
-            return sys.modules[name].from_dlpack(capsule)
-    raise _stuck_on_device()
-
-
-def _stuck_on_device() -> TritonModelException:
-    return TritonModelException(
-        "the DLPack tensor is on a GPU and its library offers no copy to the host: "
-        "tensors leave a Python model in host memory, so copy it there first"
-    )
+    except (AttributeError, TypeError, BufferError, NotImplementedError) as error:
+        advice = "its library offers no copy to the host, so copy it there first"
+        raise TritonModelException(f"DLDevice type {int(device_type)} is not supported, and {advice}") from error

@@ -117,8 +117,11 @@ def _response(answer: _Answer, request: InferenceRequest) -> InferenceResponse:
 
 
 def to_tensors(arrays: Arrays) -> list[Tensor]:
-    """Each is a copy in the form that would arrive from a server, where text is bytes."""
-    return [Tensor(name, _as_received(Tensor(name, array))) for name, array in arrays.items()]
+    """Each is a copy in the form that would arrive from a server, where text is bytes. One on a GPU is shared."""
+    given = [
+        (Tensor.from_dlpack if hasattr(array, "__dlpack__") else Tensor)(name, array) for name, array in arrays.items()
+    ]
+    return [Tensor(tensor._name, _as_received(tensor)) if tensor.is_cpu() else tensor for tensor in given]
 
 
 def to_arrays(tensors: list[Tensor]) -> Arrays:
@@ -128,4 +131,4 @@ def to_arrays(tensors: list[Tensor]) -> Arrays:
 def _as_received(tensor: Tensor) -> NDArray[Any]:
     if tensor._datatype is BYTES:
         return deserialize_bytes_tensor(tensor._binary).reshape(tensor.shape())
-    return tensor.as_numpy().copy()
+    return tensor._on_host().as_numpy().copy()

@@ -19,11 +19,12 @@ TRITONSERVER_MEMORY_CPU = 1
 
 
 class PreferredMemory:
-    """Where a caller would like a response's tensors. They arrive in host memory whatever it says."""
+    """Where a caller would like a response's tensors."""
 
     def __init__(self, preferred_memory_type: int = TRITONSERVER_MEMORY_GPU, preferred_device_id: int = 0) -> None:
-        _arguments.integer("preferred_memory_type", preferred_memory_type, range(2))
-        _arguments.integer("preferred_device_id", preferred_device_id, _arguments.INT64)
+        memory_type = _arguments.integer("preferred_memory_type", preferred_memory_type, range(2))
+        device = _arguments.integer("preferred_device_id", preferred_device_id, _arguments.INT64)
+        self._gpu = device if memory_type == TRITONSERVER_MEMORY_GPU else None
 
 
 class InferenceTrace:

@@ -34,6 +34,7 @@ class InferenceRequest:
     _index = 0
     _carrier: str | None = None
     _trace = _TRACE
+    _preferred_memory: PreferredMemory | None = None
 
     def __init__(
         self,
@@ -68,8 +69,9 @@ class InferenceRequest:
             self._timeout = _arguments.integer("timeout", timeout, UINT64)
         if parameters is not None:
             self._parameters = _arguments.parameters(parameters)
-        if preferred_memory is not _ANY_MEMORY or trace is not _TRACE:
-            _arguments.instance("preferred_memory", preferred_memory, PreferredMemory)
+        if preferred_memory is not _ANY_MEMORY:
+            self._preferred_memory = _arguments.instance("preferred_memory", preferred_memory, PreferredMemory)
+        if trace is not _TRACE:
             self._trace = _arguments.instance("trace", trace, InferenceTrace)
 
     @property

@@ -9,19 +9,21 @@ from numpy.typing import NDArray
 from . import _dlpack
 from ._datatypes import BF16, BYTES, NUMERIC, DataType, datatype_of
 from ._errors import TritonModelException, mistyped
+from ._gpu_array import GpuArray
 from ._strings import serialize_byte_tensor
 
 
 class Tensor:
-    """A named array in host memory. It shares a contiguous numeric array's memory, and copies any other's."""
+    """A named array, in host memory or on a GPU. It shares a contiguous numeric array's memory, and copies any other's."""
 
     __slots__ = ("__weakref__", "_array", "_binary", "_datatype", "_name")
 
     _name: str
     _datatype: DataType
-    _array: NDArray[Any]
+    # A NumPy array or a GpuArray.
+    _array: Any
     # Contiguous, and as the protocols carry it. For numbers it is `_array` itself.
-    _binary: NDArray[Any]
+    _binary: Any
 
     def __init__(self, name: str, numpy_array: NDArray[Any]) -> None:
         self._name = name if type(name) is str and name else _checked_name(name)
@@ -47,7 +49,7 @@ class Tensor:
             self._array = self._binary = np.asarray(numpy_array, datatype.dtype, "C")
 
     @staticmethod
-    def _of(name: str, datatype: DataType, array: NDArray[Any], binary: NDArray[Any]) -> Tensor:
+    def _of(name: str, datatype: DataType, array: object, binary: object) -> Tensor:
         """From parts that need no checking."""
         tensor = object.__new__(Tensor)
         tensor._name = name
@@ -58,12 +60,13 @@ class Tensor:
 
     @staticmethod
     def from_dlpack(name: str, dlpack: Any) -> Tensor:
-        """Takes a capsule, or an object with `__dlpack__`. A tensor on a GPU is copied to the host."""
+        """Takes a capsule, or an object with `__dlpack__`. A tensor on a CUDA device stays there."""
         if isinstance(dlpack, ndarray):
             return Tensor(name, dlpack)
         name = _checked_name(name)
         array, datatype = _dlpack.to_array(dlpack)
-        array = np.asarray(array, order="C")
+        if isinstance(array, ndarray):
+            array = np.asarray(array, order="C")
         return Tensor._of(name, datatype, array, array)
 
     def name(self) -> str:
@@ -76,25 +79,40 @@ class Tensor:
         return self._datatype.number
 
     def is_cpu(self) -> bool:
-        return True
+        return type(self._array) is not GpuArray
 
     def as_numpy(self) -> NDArray[Any]:
+        array: NDArray[Any] | GpuArray = self._array
+        if type(array) is GpuArray:
+            raise TritonModelException(
+                "Tensor is stored in GPU and cannot be converted to NumPy. "
+                f"Check is_cpu() on tensor '{self._name}', and give it to a GPU library with its from_dlpack"
+            )
         if self._datatype is BF16:
             raise TritonModelException(f"tensor '{self._name}' is BF16, which NumPy cannot hold: use to_dlpack()")
-        return self._array
+        return array  # type: ignore[return-value]
 
     def to_dlpack(self) -> Any:
         """Gives a capsule."""
-        return _dlpack.to_capsule(self._array, self._datatype)
+        return self.__dlpack__()
 
     def __dlpack__(self, stream: object = None, **options: Any) -> Any:
-        return _dlpack.to_capsule(self._array, self._datatype, **options)
+        """The stream is ignored, since the server leaves no work pending on a tensor."""
+        export = _dlpack.to_capsule if self.is_cpu() else _dlpack.to_gpu_capsule
+        return export(self._array, self._datatype, **options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _dlpack.CPU
+        return _dlpack.CPU if self.is_cpu() else (_dlpack.CUDA, self._array.gpu.number)
 
     def __repr__(self) -> str:
-        return f"<Tensor {self._name!r} {self._datatype.name} {self.shape()}>"
+        place = "" if self.is_cpu() else f" on GPU {self._array.gpu.number}"
+        return f"<Tensor {self._name!r} {self._datatype.name} {self.shape()}{place}>"
+
+    def _on_host(self) -> Tensor:
+        if self.is_cpu():
+            return self
+        array = self._array.to_host(self._datatype.dtype)
+        return Tensor._of(self._name, self._datatype, array, array)
 
 
 def _checked_name(name: object) -> str:
