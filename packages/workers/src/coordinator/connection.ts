@@ -74,7 +74,8 @@ export class Connection implements WorkerLink, JobContext {
     this.usesLeases = process.usesLeases
     this.request = (name, args) => channel.request(name, args)
     this.notify = (name, args) => channel.notify(name, args)
-    this.#calls = new ScriptCalls(environment, this.send, this.usesLeases ? this.gpuAccess : undefined)
+    const takesGpuTensors = this.usesLeases && environment.gpus?.isEnabled
+    this.#calls = new ScriptCalls(environment, this.send, takesGpuTensors ? this.gpuAccess : undefined)
     this.opened = this.request('hello', { claimsOffset: claimsOffset(arena.capacityBytes), modules })
   }
 
@@ -85,7 +86,8 @@ export class Connection implements WorkerLink, JobContext {
     try {
       this.#channel.queue(encodeRun(job.describe()))
     } catch (error) {
-      // Its requests' parameters are too long for a frame.
+      // Its requests' parameters are too long for a frame. Recalling it takes back the inputs that were lent.
+      job.recall(false)
       const result = { steps: [NO_COMPUTE], outcomes: work.calls.map(() => toFailure(error)) }
       queueMicrotask(() => this.hasEnded || (this.#remove(job), onResult(result)))
     }
