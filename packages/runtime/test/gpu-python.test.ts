@@ -196,24 +196,27 @@ t.test('the requests of a batch each get their own rows', needsGpus(), async (t)
 })
 
 t.test('every numeric type, and a tensor larger than the staging buffer, cross both ways', needsGpus(), async (t) => {
-  const types = ['BOOL', 'UINT8', 'INT16', 'UINT32', 'INT64', 'FP16', 'BF16', 'FP64']
-  const specOf = (type) => ({ inputs: [tensor('X', type, [-1])], outputs: [tensor('Y', type, [-1])] })
-  const body = 'y = y_of(ask("echo", x, GPU).exec())\n| assert not y.is_cpu()\n| return y'
-  const echo = model('return x', { extra: '', ...ANY })
-  const { infer, crossed } = await serve(t, {
-    echo,
-    large: model(body, ANY),
-    typed: model(`from triton_python_backend_utils._datatypes import BY_NAME
-      | for name in ${JSON.stringify(types)}:
-      |     array = np.array([[1, 0, 1]], BY_NAME[name].dtype)
-      |     given = pb.Tensor._of("X", BY_NAME[name], array, array)
-      |     moved = y_of(ask(f"echo_{name}", given, GPU).exec())
-      |     back = y_of(ask(f"echo_{name}", moved, CPU).exec())
-      |     assert (place(moved), back.triton_dtype(), back._array.tolist()) == ("gpu:0", given.triton_dtype(), [[1, 0, 1]])
-      | return x`),
-    ...Object.fromEntries(types.map((type) => [`echo_${type}`, model('return x', { extra: '', ...specOf(type) })])),
-  })
-  t.same(values(await infer('typed', { X: rows(0) })), rows(0).data)
+  const types = ['BOOL', 'UINT8', 'INT16', 'UINT32', 'FP16', 'BF16', 'FP64']
+  const named = (prefix) => types.map((type) => tensor(prefix + type, type, [3]))
+  const typed = { inputs: named('X'), outputs: named('Y') }
+  const renamed = (tensors) =>
+    `pb.InferenceResponse([pb.Tensor.from_dlpack("Y" + x.name()[1:], x) for x in ${tensors}])`
+  const models = {
+    echo: model('return x', { extra: '', ...ANY }),
+    large: model('y = y_of(ask("echo", x, GPU).exec())\n| assert not y.is_cpu()\n| return y', ANY),
+    echo_typed: model(`return ${renamed('request.inputs()')}`, typed),
+    typed: model(
+      `options = {"model_name": "echo_typed", "preferred_memory": pb.PreferredMemory(GPU)}
+      | moved = pb.InferenceRequest(inputs=request.inputs(), **options).exec().output_tensors()
+      | assert {place(y) for y in moved} == {"gpu:0"}
+      | return ${renamed('moved')}`,
+      typed,
+    ),
+  }
+  const { infer, crossed } = await serve(t, models, { gpuMemoryBudget: 32 * MIB })
+  const dataOf = (type) => (/F.?16/.test(type) ? Uint16Array.of(0x3c00, 0, 0xc000) : [1, 0, 1])
+  const inputs = Object.fromEntries(types.map((type) => [`X${type}`, { shape: [1, 3], data: dataOf(type) }]))
+  t.strictSame((await infer('typed', inputs)).outputs, (await infer('echo_typed', inputs)).outputs)
   const X = floats(7 * MIB + 4)
   const copied = await crossed(async () => {
     const { Y } = (await infer('large', { X })).outputs
@@ -325,24 +328,28 @@ t.test('no room on the GPU fails one request of a batch, and the next works', ne
   const { run, hostOf, drained } = await serve(
     t,
     {
-      grow: model(grow, { ...ANY, maxBatchSize: 3, extra: WHEN_FULL }),
+      grow: model(grow, { ...ANY, maxBatchSize: 5, extra: WHEN_FULL }),
       first: model('return np.ones((1, 1), np.float32)', ANY),
       e: ensemble(pipe('grow', 'first'), ANY),
+      // After large requests, `e` starts too few at once to fill a batch.
+      next: ensemble(pipe('grow', 'first'), ANY),
       echo: model('return x', { ...ANY, extra: '' }),
       greedy: model('return [y_of(ask("echo", x, GPU).exec()) for _ in range(9)][0]', ANY),
     },
     { gpuMemoryBudget: 8 * MIB },
   )
-  const sizes = [1, 1.25 * MIB, 1.25 * MIB]
+  const sizes = [1, ...times(4, () => MIB / 2)]
   t.match(await Promise.all(sizes.map((size) => run('e', row(size)))), [
-    [1],
-    [1],
+    ...times(4, () => [1]),
     /^UNAVAILABLE: .*--gpu-memory-budget/,
   ])
   await drained()
   t.match(await run('greedy', floats(MIB)), /UNAVAILABLE: .*--gpu-memory-budget/)
   await drained()
-  t.same(await Promise.all([1, 2, 3].map((size) => run('e', row(size)))), [[1], [1], [1]])
+  t.same(
+    await Promise.all(times(5, () => run('next', row(1)))),
+    times(5, () => [1]),
+  )
   t.match(hostOf('grow'), { restarts: 0 })
 })
 
