@@ -169,17 +169,19 @@ t.test('a view that is kept stays intact, and is released when an idle model dro
   await drained()
 })
 
-t.test('a block is not given out again while a write to it is queued', needsGpus(), async (t) => {
+t.test('an input is not released while a write to it is queued', needsGpus(), async (t) => {
   const { run, drained } = await serve(t, {
     a: add(1),
-    m: model(
-      `if case:\n|     gpu_array.synchronize()\n|     return x\n| ${OVERWRITE}\n| return np.ones((2, 4), np.float32)`,
-    ),
+    m: model(`if case:
+      |     with gpu_driver.on_gpu(0): gpu_driver.call("cuStreamQuery", gpu_array.stream_of(0))
+      |     return x
+      | ${OVERWRITE}
+      | return np.ones((2, 4), np.float32)`),
     e: wide(pipe('a', 'm')),
   })
   await run('e', rows(0, 10))
   await drained()
-  t.same(await run('e', rows(20, 30), 'read'), rows(21, 31).data)
+  t.same(await run('m', rows(0), 'query'), rows(0).data, "the model's stream has no work left")
 })
 
 t.test('the requests of a batch each get their own rows', needsGpus(), async (t) => {

@@ -114,7 +114,9 @@ def run(data: bytes) -> None:
     lease, lease_bytes = 64 * choices.below(256), 64 * choices.below(8)
     parameters = {choices.text(): choices.parameter() for _ in range(choices.below(3))}
     options = {"id": choices.text(), "parameters": parameters}
-    job = deliver([1, 0, lease, lease_bytes, 1, 1, 1, 0, 3, 0, 1, 2, 0, 0, *inputs, 0], options, 16 + choices.below(256))
+    job = deliver(
+        [1, 0, lease, lease_bytes, 1, 1, 1, 0, 3, 0, 1, 2, 0, 0, *inputs, 0], options, 16 + choices.below(256)
+    )
     (request,) = job.start()
     assert frames.to_json({"id": request.request_id(), "parameters": request._parameters}) == frames.to_json(options)
 
