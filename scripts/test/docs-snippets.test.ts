@@ -20,6 +20,7 @@ const ELSEWHERE = [
   { page: 'fan-out', start: 'name: ', why: 'pipelines-manual.test.ts of the runtime loads and calls them' },
   { page: 'streams', start: 'name: ', why: 'pipelines-manual.test.ts of the runtime loads and calls them' },
   { page: 'first-pipeline', start: '', why: 'docs-commands.test.ts follows the page from top to bottom' },
+  { page: 'python', start: 'import torch', why: 'it needs PyTorch and a GPU' },
 ]
 
 const EXAMPLES = [

@@ -27,6 +27,7 @@ const FRAGMENTS = [
   ['flow-control', 'max_padding', ENCODER],
   ['metrics', 'model_metrics', ONNX],
   ['python', 'max_concurrent_executions', model('python')],
+  ['python', 'FORCE_CPU_ONLY_INPUT_TENSORS', model('python')],
   ['sequences', 'initial_state', ONNX],
 ]
 
