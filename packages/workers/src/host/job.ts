@@ -5,6 +5,7 @@ import { toFailure } from '@consort/tensor'
 import type { Frame } from '../protocol/frames.ts'
 import {
   encodeItem,
+  type Handover,
   type Result,
   type Run,
   type WireFailure,
@@ -12,7 +13,7 @@ import {
   type WireTensor,
 } from '../protocol/messages.ts'
 import type { ModelSpec } from '../protocol/operations.ts'
-import type { Bytes, GpuAllocator } from './gpu-memory.ts'
+import { GpuBytes, type Bytes, type GpuAllocator } from './gpu-memory.ts'
 import type { Instance, InstanceCall, Send, Value, Values } from './instance.ts'
 import { Pacer } from './pacer.ts'
 import type { OpenRequest } from './requests.ts'
@@ -60,12 +61,14 @@ export async function runJob(run: Run, requests: readonly OpenRequest[], context
   }
 
   const steps: ComputeTimes[] = []
+  const handovers: Handover[] | undefined = calls[0]!.options?.wantsHandovers ? [] : undefined
   const rows = rowsOf(model.spec, calls[0]!.inputs)
   let results = await model.instance.run(calls, step)
   for (const link of run.chain) {
     const next = models.get(link.model)!
     const inputs = isFailure(results[0]!) ? undefined : handOver(model.spec, results[0]!, next.spec, link.sources)
     if (!inputs || rowsOf(next.spec, inputs) !== rows || !claims.startStep(claim)) break
+    handovers?.push(describeHandover(results[0] as Values<Bytes>))
     const previous = step
     steps.push(previous.times())
     step = new StepRun(context, claim)
@@ -80,6 +83,7 @@ export async function runJob(run: Run, requests: readonly OpenRequest[], context
   const responses = results.map((result) =>
     responseOf(isFailure(result) ? result : step.store(model.spec, result), true),
   )
+  if (handovers) responses[0] = { ...responses[0]!, detail: { ...responses[0]!.detail, handovers } }
   step.free()
   steps.push(step.times())
   return { job, steps, responses }
@@ -123,6 +127,12 @@ function handOver(
   } catch {
     return undefined
   }
+}
+
+function describeHandover(outputs: Values<Bytes>): Handover {
+  return outputs.flatMap((output, index) =>
+    output ? [[index, output.bytes.length, output.bytes instanceof GpuBytes] as const] : [],
+  )
 }
 
 async function runStream(

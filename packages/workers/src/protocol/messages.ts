@@ -60,6 +60,8 @@ export interface CallOptions {
   readonly sequence?: Sequence | undefined
   /** The W3C headers of its span, as JSON. */
   readonly trace?: string | undefined
+  /** For a traced chain: its response is to have `handovers`. */
+  readonly wantsHandovers?: boolean
 }
 
 export interface WireCall {
@@ -103,7 +105,11 @@ export interface ResponseDetail {
   readonly lent?: readonly number[] | undefined
   /** From a script: the outputs that it has copied from a GPU. */
   readonly downloads?: readonly (readonly [output: number, gpu: number])[]
+  /** From a chain, if its call asked: the outputs of each step but the last. */
+  readonly handovers?: readonly Handover[]
 }
+
+export type Handover = readonly (readonly [output: number, byteLength: number, isOnGpu: boolean])[]
 
 export interface WireResponse {
   readonly isFinal: boolean
@@ -309,9 +315,10 @@ class WordReader {
 
   response(flags: number, given: unknown): WireResponse {
     const detail = (given ?? undefined) as ResponseDetail | undefined
-    const { error, parameters = {} } = detail ?? NO_DETAIL
+    const { error, parameters = {}, downloads } = detail ?? NO_DETAIL
     const hasSoundError = error === undefined || (isErrorCode(error.code) && isText(error.message))
     check(detail === undefined || (hasSoundError && areSound({ parameters })), 'response')
+    check(downloads === undefined || (Array.isArray(downloads) && downloads.every(isPairOfIndices)), 'response')
     return { isFinal: (flags & FINAL) !== 0, isEmpty: (flags & EMPTY) !== 0, tensors: this.tensors(), detail }
   }
 }
@@ -329,6 +336,10 @@ function areSound({ id = '', parameters = {}, priority = 0, timeoutUs = 0, seque
   const hasSoundSequence = sequence === undefined || isText(sequence.id) || isWhole(sequence.id)
   const hasSoundParameters = isRecord(parameters) && Object.values(parameters).every(isParameterValue)
   return isText(id) && hasCounts && hasSoundSequence && hasSoundParameters
+}
+
+function isPairOfIndices(value: unknown): boolean {
+  return Array.isArray(value) && value.length === 2 && value.every((index) => Number.isInteger(index) && index >= 0)
 }
 
 function isText(value: unknown): boolean {
