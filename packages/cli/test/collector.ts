@@ -15,9 +15,10 @@ const EXPORT = protobuf
     message Pair { string key = 1; Value value = 2; }
     message Value { oneof kind { string text = 1; int32 integer = 3; } }
     message Status { string message = 2; int32 code = 3; }
+    message Event { string name = 2; repeated Pair attributes = 3; }
     message Span {
       bytes trace = 1; bytes id = 2; string state = 3; bytes parent = 4; string name = 5; int32 kind = 6;
-      fixed64 start = 7; fixed64 end = 8; repeated Pair attributes = 9; Status status = 15;
+      fixed64 start = 7; fixed64 end = 8; repeated Pair attributes = 9; repeated Event events = 11; Status status = 15;
     }`,
   )
   .root.lookupType('Export')
@@ -35,6 +36,7 @@ export async function startCollector(t, answer = (response) => response.end()) {
           ...{ trace: hex(span.trace), id: hex(span.id), parent: hex(span.parent), state: span.state },
           ...{ name: span.name, kind: span.kind, start: span.start.toBigInt(), end: span.end.toBigInt() },
           ...{ attributes: record(span.attributes), resource: record(resource.attributes), headers: request.headers },
+          events: span.events.map(({ name, attributes }) => ({ name, attributes: record(attributes) })),
           error: span.status?.code === 2 ? span.status.message : undefined,
         })
       }

@@ -2,6 +2,24 @@
 
 export const EXPLAIN = 'explain'
 
+/** Where a worker found an input, or left an output. A stream's items in one place are summed. */
+export interface ExplainedTensor {
+  readonly name: string
+  /** `cpu` for host memory, or `gpu:N`. */
+  readonly place: string
+  readonly bytes: number
+}
+
+/** All of one call's copies of a tensor from one place to another, or within a GPU. */
+export interface ExplainedCopy {
+  /** Rows that were picked or joined have no name. */
+  readonly tensor?: string
+  readonly from: string
+  readonly to: string
+  readonly bytes: number
+  readonly count: number
+}
+
 /** The request itself, a call that a step of it made, or one that a script made. */
 export interface ExplainedCall {
   readonly model: string
@@ -23,6 +41,10 @@ export interface ExplainedCall {
   /** The response cache answered it; or it had no rows to run on; or the request ended before it did. */
   readonly note?: 'cached' | 'skipped' | 'unfinished'
   readonly error?: string
+  /** These three are there only if the request has used a GPU, and only if they are not empty. */
+  readonly inputs?: readonly ExplainedTensor[]
+  readonly outputs?: readonly ExplainedTensor[]
+  readonly copies?: readonly ExplainedCopy[]
   /** In the order that they began. A step appears once for each stream item, piece or slice that it ran on. */
   readonly calls: readonly ExplainedCall[]
 }
@@ -30,4 +52,7 @@ export interface ExplainedCall {
 export interface Explanation extends ExplainedCall {
   /** How many calls were left out, to bound its size. */
   readonly omitted_calls: number
+  /** Both only if the request has used a GPU. They count the omitted calls too. */
+  readonly uploaded_bytes?: number
+  readonly downloaded_bytes?: number
 }

@@ -15,6 +15,15 @@ export interface TensorCopy {
   readonly byteLength: number
 }
 
+/** Where a worker found an input, or left an output. */
+export interface TensorPlace {
+  readonly role: 'input' | 'output'
+  readonly tensor: string
+  /** Undefined for host memory. */
+  readonly gpu: number | undefined
+  readonly byteLength: number
+}
+
 /** One call to a model. It reads the time itself, unless it is told how long ago something happened, and never throws. */
 export interface Span {
   /** The W3C headers that make other spans its children, as JSON, if it is in a trace. */
@@ -29,7 +38,9 @@ export interface Span {
   /** A backend has it, in a batch of so many rows. If it is given back, it waits in the queue again. */
   taken(rows: number, agoUs?: number): void
   placed(device: string): void
-  copied?(copy: TensorCopy): void
+  /** Only on a server that has GPUs. A stream's outputs are told for each item. */
+  located(place: TensorPlace): void
+  copied(copy: TensorCopy): void
   /** Its execution is over. A stream has no such moment, and computes until it ends. */
   ran(times: ComputeTimes, agoUs?: number): void
   /** It is answered without its model. */
@@ -46,6 +57,7 @@ export class ChainSpan implements Span {
   #current: Span | undefined
   #rows = 0
   #device = ''
+  #deferred: { readonly stepsAhead: number; readonly tell: (span: Span) => void }[] | undefined
 
   constructor(spanOf: (stepsAhead: number, agoUs?: number) => Span | undefined) {
     this.#spanOf = spanOf
@@ -56,6 +68,8 @@ export class ChainSpan implements Span {
   readonly wait: Span['wait'] = (kind) => this.#current?.wait(kind)
   readonly taken: Span['taken'] = (rows) => this.#current?.taken((this.#rows = rows))
   readonly placed: Span['placed'] = (device) => this.#current?.placed((this.#device = device))
+  readonly located: Span['located'] = (place) => this.#current?.located(place)
+  readonly copied: Span['copied'] = (copy) => this.#current?.copied(copy)
   readonly ran: Span['ran'] = (times) => this.#current?.ran(times)
   readonly responded: Span['responded'] = (error) => this.#current?.responded(error)
 
@@ -72,6 +86,11 @@ export class ChainSpan implements Span {
     this.#current = undefined
   }
 
+  /** A later step has no span before `ranChain`. */
+  defer(stepsAhead: number, tell: (span: Span) => void): void {
+    ;(this.#deferred ??= []).push({ stepsAhead, tell })
+  }
+
   /** The worker reports its steps together, so each is placed by the times of those after it. */
   ranChain(steps: readonly ComputeTimes[]): void {
     let agoUs = steps.reduce((sum, times) => sum + totalUs(times), 0)
@@ -83,6 +102,7 @@ export class ChainSpan implements Span {
         this.#current?.wait('queue', agoUs)
         this.#current?.taken(this.#rows, agoUs)
         this.placed(this.#device)
+        for (const { stepsAhead, tell } of this.#deferred ?? []) if (stepsAhead === at) tell(this)
       }
       this.#current?.ran(steps[at]!, Math.max((agoUs -= totalUs(steps[at]!)), 0))
     }
@@ -93,6 +113,12 @@ export class ChainSpan implements Span {
 export function noteSteps(span: Span, steps: readonly ComputeTimes[]): void {
   if (span instanceof ChainSpan) span.ranChain(steps)
   else span.ran(steps[0]!)
+}
+
+/** Gives `tell` the span of the step that a worker ran so many after the call's own. It must come before `noteSteps`. */
+export function atStep(span: Span, stepsAhead: number, tell: (span: Span) => void): void {
+  if (stepsAhead === 0) tell(span)
+  else if (span instanceof ChainSpan) span.defer(stepsAhead, tell)
 }
 
 /** Ends the span just before `caller` hears the outcome. */

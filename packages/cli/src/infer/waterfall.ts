@@ -7,6 +7,7 @@ import { printable, type Paint } from '../terminal.ts'
 const BAR_CELLS = 24
 const HEADINGS = ['step', 'device', 'batch', 'queue ms', 'compute ms']
 const TEXT_COLUMNS = [0, 1]
+const TENSOR_HEADINGS = ['step', '', 'tensor', 'place', 'bytes']
 const MARKS = { idle: ' ', open: '─', waiting: '░', computing: '█' }
 
 /** The calls that one step made: several for a stream's items, or for pieces. */
@@ -32,7 +33,51 @@ export function formatExplanation(explanation: Explanation, paint: Paint): strin
   const { omitted_calls: omitted } = explanation
   const legend = `${MARKS.waiting} waiting  ${MARKS.computing} computing`
   const foot = `${milliseconds(totalUs)} ms in all${omitted > 0 ? `; ${omitted} more calls are not counted` : ''}`
-  return [paint.dim(`${heading}  ${legend}`), ...body, foot].join('\n')
+  return [paint.dim(`${heading}  ${legend}`), ...body, foot, ...tensorLines(explanation, rows, paint)].join('\n')
+}
+
+/** A second table, for a request that has used a GPU. */
+function tensorLines(explanation: Explanation, rows: readonly Row[], paint: Paint): string[] {
+  const { uploaded_bytes: uploaded, downloaded_bytes: downloaded = 0 } = explanation
+  if (uploaded === undefined) return []
+  const hasTensors = ({ inputs, outputs, copies, calls }: ExplainedCall): boolean =>
+    Boolean(inputs ?? outputs ?? copies) || calls.some(hasTensors)
+  const cells = rows.filter(({ calls }) => calls.some(hasTensors)).flatMap(tensorCellsOf)
+  const [heading, ...lines] = table(TENSOR_HEADINGS, cells, [0, 1, 2, 3])
+  const body = lines.map((line, at) => (cells[at]![1]!.startsWith('copy') ? paint.yellow(line) : line))
+  return ['', paint.dim(heading), ...body, `${grouped(uploaded)} bytes uploaded, ${grouped(downloaded)} downloaded`]
+}
+
+/** An ensemble that has copied nothing itself still gets a line, under which its steps are indented. */
+function tensorCellsOf(row: Row): string[][] {
+  const placed = (role: 'input' | 'output') =>
+    groupBy(
+      row.calls.flatMap((call) => call[`${role}s`] ?? []),
+      ({ name, place }) => `${place} ${name}`,
+    ).map((same) => [role, same[0]!.name, same[0]!.place, bytesOf(same)])
+  const copies = groupBy(
+    row.calls.flatMap((call) => call.copies ?? []),
+    ({ tensor = '', from, to }) => `${from} ${to} ${tensor}`,
+  ).map((same) => {
+    const { tensor = '(rows)', from, to } = same[0]!
+    const count = same.reduce((total, copy) => total + copy.count, 0)
+    return [
+      count > 1 ? `copy ×${count}` : 'copy',
+      tensor,
+      from === to ? `within ${to}` : `${from} → ${to}`,
+      bytesOf(same),
+    ]
+  })
+  const [first = ['', '', '', ''], ...others] = [...placed('input'), ...copies, ...placed('output')]
+  return [[nameOf(row), ...first], ...others.map((cells) => ['', ...cells])].map((cells) => cells.map(printable))
+}
+
+function bytesOf(items: readonly { readonly bytes: number }[]): string {
+  return grouped(items.reduce((total, { bytes }) => total + bytes, 0))
+}
+
+function grouped(count: number): string {
+  return count.toLocaleString('en')
 }
 
 function rowsOf(siblings: readonly ExplainedCall[], depth: number): Row[] {
@@ -45,15 +90,18 @@ function rowsOf(siblings: readonly ExplainedCall[], depth: number): Row[] {
   ])
 }
 
-function cellsOf(row: Row): string[] {
-  const { depth, calls } = row
+function nameOf({ depth, calls }: Row): string {
   const { step, model } = calls[0]!
-  const name = `${'  '.repeat(depth)}${step ? `${step} ` : ''}${model}${calls.length > 1 ? ` ×${calls.length}` : ''}`
+  return `${'  '.repeat(depth)}${step ? `${step} ` : ''}${model}${calls.length > 1 ? ` ×${calls.length}` : ''}`
+}
+
+function cellsOf(row: Row): string[] {
+  const { calls } = row
   const devices = new Set(calls.flatMap(({ device }) => device ?? []))
   const batches = [...new Set(calls.flatMap((call) => call.batch_size ?? []))].sort((a, b) => a - b)
   const batch = batches.length > 1 ? `${batches[0]}-${batches.at(-1)}` : batches.join()
   const times = [sum(row, 'queue_us'), sum(row, 'compute_us')].map(milliseconds)
-  return [name, [...devices].join(), batch, ...times].map(printable)
+  return [nameOf(row), [...devices].join(), batch, ...times].map(printable)
 }
 
 /** Only a call's waits in all are known, so they are drawn first. An ensemble has no work of its own to draw. */

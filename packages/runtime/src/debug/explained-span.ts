@@ -1,8 +1,10 @@
 import type { ExplainedCall, Explanation } from '@consort/protocol'
 import { totalUs, type Clock, type ComputeTimes, type Servable, type Span, type WaitKind } from '@consort/scheduler'
+import type { TensorCopy, TensorPlace } from '@consort/scheduler'
 import type { Failure } from '@consort/tensor'
 import type { Gateway } from '../exchange.ts'
 import type { Redact } from '../redact.ts'
+import { TensorTally } from '../tracing/tensor-tally.ts'
 
 /** A stream calls its steps once for each item, and a script may call without end. */
 const MOST_REPEATS = 64
@@ -18,6 +20,8 @@ interface Request {
   readonly arrivalUs: number
   listed: number
   omitted: number
+  /** Set once it has used a GPU. */
+  crossed?: { uploaded_bytes: number; downloaded_bytes: number }
 }
 
 /** Keeps the times of one call for `explain`, and tells the same to the call's span in a trace, if it has one. */
@@ -41,6 +45,7 @@ export class ExplainedSpan implements Span {
   /** Of the children that have ended, listed or not. */
   #childrenComputeUs = 0
   #device: string | undefined
+  #tally: TensorTally | undefined
   #responses = 0
   #error: string | undefined
   #note: ExplainedCall['note']
@@ -101,6 +106,20 @@ export class ExplainedSpan implements Span {
     this.#device = device
   }
 
+  located(place: TensorPlace): void {
+    this.#traced?.located(place)
+    ;(this.#tally ??= new TensorTally()).addPlace(place)
+    if (place.gpu !== undefined) this.#usedGpu()
+  }
+
+  copied(copy: TensorCopy): void {
+    this.#traced?.copied(copy)
+    ;(this.#tally ??= new TensorTally()).addCopy(copy)
+    const crossed = this.#usedGpu()
+    if (copy.from === undefined) crossed.uploaded_bytes += copy.byteLength
+    if (copy.to === undefined) crossed.downloaded_bytes += copy.byteLength
+  }
+
   /** A job may stand in line on its worker. That is waiting too, so its start is worked out from the worker's times. */
   ran(times: ComputeTimes, agoUs = 0): void {
     this.#traced?.ran(times, agoUs)
@@ -131,12 +150,14 @@ export class ExplainedSpan implements Span {
 
   /** For the request's own span: all of it, or what has happened so far. */
   explanation(): Explanation {
-    return { ...this.#describe(this.#endUs ?? this.#nowUs()), omitted_calls: this.#request.omitted }
+    const { omitted, crossed } = this.#request
+    return { ...this.#describe(this.#endUs ?? this.#nowUs()), omitted_calls: omitted, ...crossed }
   }
 
   #describe(lastUs: number): ExplainedCall {
     const endUs = Math.min(this.#endUs ?? lastUs, lastUs)
     const waitEndUs = Math.min(this.#execution?.startUs ?? endUs, endUs)
+    const tally = this.#request.crossed && this.#tally
     return {
       model: this.#model.config.name,
       version: this.#request.versions.get(this.#model)!,
@@ -150,18 +171,25 @@ export class ExplainedSpan implements Span {
       responses: this.#responses,
       note: this.#endUs === undefined ? 'unfinished' : this.#note,
       error: this.#error,
+      inputs: unlessEmpty(tally?.tensors('input')),
+      outputs: unlessEmpty(tally?.tensors('output')),
+      copies: unlessEmpty(tally?.copies),
       calls: this.#children.flatMap((child) => child.#describeAsParts(lastUs)).sort((a, b) => a.start_us - b.start_us),
     }
   }
 
-  /** Pieces take their step's place. The first gets its wait for a permit, and the last an error that is none of theirs. */
+  /**
+   * Pieces take their step's place. The first gets its wait for a permit. The last gets the copies that cut and joined
+   * them, and an error that is none of theirs.
+   */
   #describeAsParts(lastUs: number): readonly ExplainedCall[] {
     const whole = this.#describe(lastUs)
     if (!this.#isCut || whole.calls.length === 0) return [whole]
     const pieces = [...whole.calls]
     pieces[0] = { ...pieces[0]!, start_us: whole.start_us, queue_us: pieces[0]!.queue_us + whole.queue_us }
     if (!pieces.some(({ error }) => error)) pieces.push({ ...pieces.pop()!, error: whole.error })
-    return pieces
+    const last = pieces.pop()!
+    return [...pieces, { ...last, copies: unlessEmpty([...(last.copies ?? []), ...(whole.copies ?? [])]) }]
   }
 
   /** A script's own time includes that of its calls. A stream computes until it ends. */
@@ -180,6 +208,10 @@ export class ExplainedSpan implements Span {
     return true
   }
 
+  #usedGpu(): NonNullable<Request['crossed']> {
+    return (this.#request.crossed ??= { uploaded_bytes: 0, downloaded_bytes: 0 })
+  }
+
   #nowUs(): number {
     return this.#request.clock.nowUs() - this.#request.arrivalUs
   }
@@ -187,4 +219,8 @@ export class ExplainedSpan implements Span {
   #noteError(failure: Failure | undefined): void {
     if (failure) this.#error ??= this.#request.redact(failure.message).slice(0, LONGEST_ERROR)
   }
+}
+
+function unlessEmpty<T>(items: readonly T[] | undefined): readonly T[] | undefined {
+  return items?.length ? items : undefined
 }

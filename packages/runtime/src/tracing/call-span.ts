@@ -1,8 +1,10 @@
 import { totalUs, type ComputeTimes, type Servable, type Span, type WaitKind } from '@consort/scheduler'
+import type { TensorCopy, TensorPlace } from '@consort/scheduler'
 import type { Failure } from '@consort/tensor'
 import { defaultTextMapSetter, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api'
 import type { Attributes, Context, HrTime, Span as OpenSpan, Tracer } from '@opentelemetry/api'
 import { millisToHrTime, W3CTraceContextPropagator } from '@opentelemetry/core'
+import { TensorTally } from './tensor-tally.ts'
 
 export const W3C = new W3CTraceContextPropagator()
 
@@ -30,6 +32,7 @@ export class CallSpan implements Span {
   readonly #repeats = new Map<number | string, number>()
   #wait: { readonly kind: WaitKind; readonly sinceMs: number } | undefined
   #compute: { startMs: number; endMs?: number; attributes?: Attributes } | undefined
+  #tally: TensorTally | undefined
   #firstChildMs = Infinity
   #responses = 0
   #untraced = 0
@@ -88,6 +91,14 @@ export class CallSpan implements Span {
     this.#set({ 'consort.device': device })
   }
 
+  located(place: TensorPlace): void {
+    ;(this.#tally ??= new TensorTally()).addPlace(place)
+  }
+
+  copied(copy: TensorCopy): void {
+    ;(this.#tally ??= new TensorTally()).addCopy(copy)
+  }
+
   /** A job may stand in line on its worker, so its start is worked out from the time that the worker measured. */
   ran(times: ComputeTimes, agoUs = 0): void {
     if (!this.#compute) return
@@ -113,7 +124,30 @@ export class CallSpan implements Span {
     if (compute) this.#part('compute', compute.startMs, compute.endMs ?? nowMs, compute.attributes)
     if (failure) this.#blame(failure)
     this.#set({ 'consort.responses': this.#responses, 'consort.untraced_calls': this.#untraced || undefined })
+    if (this.#tally) this.#describeTensors(this.#tally, nowMs)
     this.#span.end(this.#wall(nowMs))
+  }
+
+  /** A worker does not time its copies, so their events are at the span's end. */
+  #describeTensors(tally: TensorTally, endMs: number): void {
+    for (const role of ['input', 'output'] as const) {
+      const places: Record<string, string> = {}
+      for (const { name, place } of tally.tensors(role)) {
+        const key = `consort.${role}.${name}`
+        places[key] = key in places ? `${places[key]},${place}` : place
+      }
+      this.#set(places)
+    }
+    for (const { tensor, from, to, bytes, count } of tally.copies) {
+      const attributes = {
+        ...(tensor !== undefined && { 'consort.tensor': tensor }),
+        'consort.from': from,
+        'consort.to': to,
+        'consort.bytes': bytes,
+        'consort.count': count,
+      }
+      this.#span.addEvent('copy', attributes, this.#wall(endMs))
+    }
   }
 
   /** A stream's error gets it cancelled, so the first failure is the one that tells. */

@@ -158,6 +158,6 @@ function noteCopy(
   for (const from of [memory, undefined]) {
     const own = parts.filter(({ block }) => (block.gpuMemory === memory) === (from === memory))
     const byteLength = own.reduce((sum, part) => sum + part.byteLength, 0)
-    if (byteLength > 0) span.copied?.({ tensor, from: from?.gpu, to: target.gpuMemory?.gpu, byteLength })
+    if (byteLength > 0) span.copied({ tensor, from: from?.gpu, to: target.gpuMemory?.gpu, byteLength })
   }
 }

@@ -1,5 +1,5 @@
 import type { RequestOptions } from '@consort/protocol'
-import { releaseAll, type Failure } from '@consort/tensor'
+import { releaseAll, type Failure, type TensorList } from '@consort/tensor'
 import type { ScriptCall, ScriptListener } from '../backend.ts'
 import {
   CANCELLED,
@@ -63,6 +63,7 @@ export class Subcall implements Caller, Breakable {
     span: Span | undefined,
   ): void {
     this.#span = span
+    if (span) noteSent(span, model, inputs)
     this.isUnowned = isUnowned
     this.#context.budget.hold(this.#ticket)
     this.#places = { watched: this.#context.deadlocks.add(this), sibling: this.#siblings.push(this) }
@@ -136,4 +137,13 @@ export class Subcall implements Caller, Breakable {
     this.#places = undefined
     this.#stall?.stop()
   }
+}
+
+/** A script sends a tensor that is on a GPU by copying it to the arena there. */
+function noteSent(span: Span, { config }: Servable, inputs: TensorList): void {
+  config.inputs.forEach(({ name }, index) => {
+    const block = inputs[index]?.block
+    const gpu = block?.gpuMemory?.gpu
+    if (gpu !== undefined) span.copied({ tensor: name, from: gpu, to: gpu, byteLength: block!.byteLength })
+  })
 }

@@ -43,6 +43,8 @@ export interface JobStep {
   readonly isLenient: boolean
   /** The GPUs on which it can read its inputs. */
   readonly gpus: readonly number[]
+  /** Set if its host moves all its inputs to this GPU, and makes its outputs there. A script does that by itself. */
+  readonly runsOnGpu?: number | undefined
 }
 
 export interface JobResult {

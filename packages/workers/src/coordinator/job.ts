@@ -17,6 +17,7 @@ import { CANCEL, toWireTensor, type CallOptions, type Result, type Run } from '.
 import type { WireCall, WireResponse, WireTensor } from '../protocol/messages.ts'
 import { deathOf, type JobHandle, type JobResult, type JobStep, type Work } from './contracts.ts'
 import type { Environment } from './environment.ts'
+import { isTraced, JobTrace } from './job-trace.ts'
 import { Lease } from './lease.ts'
 import { orderOutputs } from './outputs.ts'
 import { ItemStream } from './stream.ts'
@@ -24,6 +25,7 @@ import { ItemStream } from './stream.ts'
 const NO_LEASE = { offset: 0, byteLength: 0 }
 const NONE: readonly number[] = []
 const ONE_RESPONSE: Window = { items: 1, bytes: 0 }
+const WITH_HANDOVERS: CallOptions = { wantsHandovers: true }
 /** A stream or a script may send without end, so it is leased this much at a time. */
 const STRETCH_BYTES = 64 * 1024
 
@@ -47,6 +49,7 @@ export class RemoteJob implements JobHandle {
   readonly #steps: readonly JobStep[]
   readonly #context: JobContext
   readonly #claim: number
+  readonly #trace: JobTrace | undefined
   #state: 'sent' | 'recalled' | 'reported' = 'sent'
   #lease: Lease | undefined
   /** What it has sent in all, and the most in one frame. */
@@ -59,13 +62,14 @@ export class RemoteJob implements JobHandle {
   #lent: Block[] | undefined
 
   constructor(id: number, work: Work, steps: readonly JobStep[], context: JobContext, onResult: RemoteJob['onResult']) {
-    const { file, budget } = context.environment
+    const { file, budget, gpus } = context.environment
     this.id = id
     this.work = work
     this.onResult = onResult
     this.#steps = steps
     this.#context = context
     this.#claim = file.claims.open()
+    if (gpus && work.calls.some(isTraced)) this.#trace = new JobTrace(work, steps, gpus)
     if (context.usesLeases) this.#lease = Lease.open(file.arena, budget, 0, context.expectedBytes)
   }
 
@@ -134,6 +138,7 @@ export class RemoteJob implements JobHandle {
   receiveItem(call: number, response: WireResponse): void {
     const stream = this.#streamOf(call)
     if (stream.state === 'ended') throw new Error(`call ${call} of job ${this.id} has ended`)
+    this.#trace?.started(call)
     const sentBytes = this.#sentBytes
     const outcome = response.isEmpty ? undefined : this.#outcomeOf(0, call, response)
     this.#largestBytes = Math.max(this.#largestBytes, this.#sentBytes - sentBytes)
@@ -152,8 +157,10 @@ export class RemoteJob implements JobHandle {
     const outcomes: (Outcome | undefined)[] = []
     try {
       responses.forEach((response, call) => {
+        this.#trace?.started(call, steps[0]!.wasRetried)
         if (response.isEmpty) this.#streamOf(call)
         else if (this.#streams?.[call]) throw new Error(`call ${call} of job ${this.id} is answered twice`)
+        this.#trace?.chained(response)
         outcomes.push(response.isEmpty ? undefined : this.#outcomeOf(steps.length - 1, call, response))
       })
     } catch (error) {
@@ -195,7 +202,9 @@ export class RemoteJob implements JobHandle {
       lentInputs = [...lentInputs, index]
     }
     const window = config.decoupled ? this.work.windowOf(at) : ONE_RESPONSE
-    const [gpuOutputs, options] = [this.#gpuOutputsOf(step, call), runsCode ? optionsOf(call) : undefined]
+    const gpuOutputs = this.#gpuOutputsOf(step, call)
+    const options = runsCode ? optionsOf(call) : this.#trace && this.#steps.length > 1 ? WITH_HANDOVERS : undefined
+    this.#trace?.sent(at, { inputs, lentInputs })
     return { inputs, outputs: call.outputs, gpuOutputs, lentInputs, window, options }
   }
 
@@ -228,10 +237,12 @@ export class RemoteJob implements JobHandle {
     return ((this.#streams ??= [])[call] = new ItemStream(this.id, call, this.work, this.#context.sendSoon))
   }
 
-  #outcomeOf(stepIndex: number, call: number, { tensors: wires, detail }: WireResponse): Outcome {
+  #outcomeOf(stepIndex: number, call: number, response: WireResponse): Outcome {
+    const { tensors: wires, detail } = response
     const { environment, usesLeases } = this.#context
     const step = this.#steps[stepIndex]!
     const tensors = this.adopt(wires)
+    this.#trace?.responded(call, stepIndex, response, tensors)
     // A thread that allocates by itself sees only the arena, and the budget counts more than that.
     const overflow = usesLeases || tensors.length === 0 ? undefined : environment.budget.overflow(0)
     const excess = detail?.parameters && checkResponseParameters(step.config.name, detail.parameters)

@@ -44,6 +44,10 @@ export class InstanceSet implements JobStep {
     return this.replica.gpus
   }
 
+  get runsOnGpu(): number | undefined {
+    return this.replica.runsCode ? undefined : this.replica.spec.gpus?.[0]
+  }
+
   get hasFreeInstance(): boolean {
     return this.#jobsOn.size < this.count
   }
