@@ -211,7 +211,7 @@ export class Runtime implements InferenceService {
   }
 
   metrics(): MetricFamily[] {
-    const memory = { budget: this.memory, arena: this.#file.arena }
+    const memory = { budget: this.memory, arena: this.#file.arena, gpus: this.#gpus }
     return readMetrics(this.#catalog.all(), this.#backends, memory, this.#latencies)
   }
 

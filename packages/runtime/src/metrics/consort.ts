@@ -2,7 +2,7 @@
 import type { MetricFamily } from '@consort/protocol'
 import { Ensemble, SequenceQueue, type Budget } from '@consort/scheduler'
 import type { Arena } from '@consort/tensor'
-import type { Workers } from '@consort/workers'
+import type { GpuArenas, Workers } from '@consort/workers'
 import type { ModelVersion } from '../model-version.ts'
 import { familiesOver, labelsOf } from './table.ts'
 
@@ -54,6 +54,7 @@ export function sequenceFamilies(models: readonly ModelVersion[]): MetricFamily[
 export interface Memory {
   readonly budget: Budget
   readonly arena: Arena
+  readonly gpus: GpuArenas | undefined
 }
 
 export function memoryFamilies({ budget, arena }: Memory): MetricFamily[] {
@@ -63,6 +64,24 @@ export function memoryFamilies({ budget, arena }: Memory): MetricFamily[] {
     one('gauge', 'consort_memory_used_bytes', 'All that counts against the budget', () => budget.usedBytes),
     one('gauge', 'consort_arena_bytes', 'Tensors in the arena', () => arena.liveBytes),
     one('gauge', 'consort_open_requests', 'Requests that were admitted and have not ended', () => budget.openRequests),
+  ]
+}
+
+export function gpuFamilies({ gpus }: Memory): MetricFamily[] {
+  const usages = Array.from(gpus?.usages.values() ?? [], (usage) => ({
+    ...usage,
+    labels: { device: `gpu:${usage.gpu}` },
+  }))
+  const directions = usages.flatMap(({ labels, uploadedBytes, downloadedBytes }) => [
+    { labels: { ...labels, direction: 'upload' }, bytes: uploadedBytes },
+    { labels: { ...labels, direction: 'download' }, bytes: downloadedBytes },
+  ])
+  const [each, direction] = [familiesOver(usages), familiesOver(directions)]
+  // prettier-ignore
+  return [
+    each('gauge', 'consort_gpu_memory_budget_bytes', "The GPU's memory budget, once it has been reserved", ({ arena }) => arena?.capacityBytes ?? 0),
+    each('gauge', 'consort_gpu_memory_used_bytes', "Tensors that count against the GPU's budget", ({ arena }) => arena?.liveBytes ?? 0),
+    direction('counter', 'consort_gpu_copied_bytes_total', 'Bytes copied between host memory and the GPU', ({ bytes }) => bytes),
   ]
 }
 

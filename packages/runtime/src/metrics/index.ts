@@ -5,6 +5,7 @@ import {
   batchFamilies,
   deviceFamilies,
   ensembleFamilies,
+  gpuFamilies,
   memoryFamilies,
   sequenceFamilies,
   type Memory,
@@ -25,6 +26,7 @@ export function readMetrics(
     ...batchFamilies(models),
     ...sequenceFamilies(models),
     ...memoryFamilies(memory),
+    ...gpuFamilies(memory),
     ...deviceFamilies(backends.workers),
     ...backends.metrics(),
   ]
