@@ -64,6 +64,17 @@ export interface WorkerStatus {
   readonly restarts: number
 }
 
+export interface GpuStatus {
+  /** `gpu:N`, as for its workers. */
+  readonly device: string
+  /** 0 until a tensor has stayed there. */
+  readonly budget_bytes: number
+  readonly used_bytes: number
+  /** Both since the server started. */
+  readonly uploaded_bytes: number
+  readonly downloaded_bytes: number
+}
+
 export interface ServerStatus {
   readonly name: string
   readonly version: string
@@ -74,6 +85,8 @@ export interface ServerStatus {
   /** On a clock that only goes forward. */
   readonly now_us: number
   readonly memory: { readonly budget_bytes: number; readonly used_bytes: number }
+  /** Those that the server may use, if there are any. */
+  readonly gpus?: readonly GpuStatus[]
   readonly models: readonly ModelStatus[]
   readonly workers: readonly WorkerStatus[]
 }

@@ -1,7 +1,7 @@
-import type { WorkerStatus } from '@consort/protocol'
-import { counted } from '../format.ts'
+import type { GpuStatus, WorkerStatus } from '@consort/protocol'
+import { counted, formatBytes } from '../format.ts'
 import type { Live } from '../live/use-live.ts'
-import { Card, Scroller } from '../parts.tsx'
+import { Card, Figures, Scroller } from '../parts.tsx'
 import { modelLink } from '../route.ts'
 
 const STATES = { starting: ['Starting', 'warn'], idle: ['Idle', ''], busy: ['Busy', 'busy'], dead: ['Dead', 'bad'] }
@@ -36,9 +36,19 @@ function Row({ worker }: { worker: WorkerStatus }) {
   )
 }
 
+function GpuFigures({ gpu }: { gpu: GpuStatus }) {
+  const { budget_bytes: budget, used_bytes: used } = gpu
+  const figures = {
+    'Tensor memory': budget > 0 ? `${formatBytes(used)} of ${formatBytes(budget)}` : 'None reserved',
+    Uploaded: formatBytes(gpu.uploaded_bytes),
+    Downloaded: formatBytes(gpu.downloaded_bytes),
+  }
+  return <Figures figures={figures} />
+}
+
 export function WorkersPage({ live }: { live: Live }) {
-  const { workers } = live.status
-  const devices = [...new Set(workers.map(({ device }) => device))].sort()
+  const { workers, gpus = [] } = live.status
+  const devices = [...new Set([...workers, ...gpus].map(({ device }) => device))].sort()
   return (
     <>
       <div class="title">
@@ -46,6 +56,7 @@ export function WorkersPage({ live }: { live: Live }) {
       </div>
       {devices.map((device) => {
         const own = workers.filter((worker) => worker.device === device)
+        const gpu = gpus.find((gpu) => gpu.device === device)
         const summary = `${own.filter(({ state }) => state === 'busy').length} of ${counted(own.length, 'worker')} busy`
         return (
           <Card
@@ -53,27 +64,30 @@ export function WorkersPage({ live }: { live: Live }) {
             title={device.toUpperCase().replace(':', ' ')}
             aside={<span class="muted">{summary}</span>}
           >
-            <Scroller label={`Workers on ${device}`}>
-              <table class="workers">
-                <thead>
-                  <tr>
-                    <th>Worker</th>
-                    <th>State</th>
-                    <th class="number">Restarts</th>
-                    <th>Models</th>
-                  </tr>
-                </thead>
-                <tbody>
-                  {own.map((worker) => (
-                    <Row key={`${worker.id}/${worker.thread}`} worker={worker} />
-                  ))}
-                </tbody>
-              </table>
-            </Scroller>
+            {gpu && <GpuFigures gpu={gpu} />}
+            {own.length > 0 && (
+              <Scroller label={`Workers on ${device}`}>
+                <table class="workers">
+                  <thead>
+                    <tr>
+                      <th>Worker</th>
+                      <th>State</th>
+                      <th class="number">Restarts</th>
+                      <th>Models</th>
+                    </tr>
+                  </thead>
+                  <tbody>
+                    {own.map((worker) => (
+                      <Row key={`${worker.id}/${worker.thread}`} worker={worker} />
+                    ))}
+                  </tbody>
+                </table>
+              </Scroller>
+            )}
           </Card>
         )
       })}
-      {devices.length === 0 && <p class="muted">No worker is running, since no model needs one.</p>}
+      {workers.length === 0 && <p class="muted">No worker is running, since no model needs one.</p>}
     </>
   )
 }

@@ -1,8 +1,10 @@
-import type { ExplainedCall, Explanation } from '@consort/protocol'
-import { counted, formatTime } from '../format.ts'
+import type { ExplainedCall, ExplainedCopy, ExplainedTensor, Explanation } from '@consort/protocol'
+import type { ComponentChildren } from 'preact'
+import { counted, formatBytes, formatTime } from '../format.ts'
 import { Scroller } from '../parts.tsx'
 
 const MOST_ROWS = 200
+const MOST_TENSORS = 8
 
 function flatten(call: ExplainedCall, depth = 0): { call: ExplainedCall; depth: number }[] {
   return [{ call, depth }, ...call.calls.flatMap((inner) => flatten(inner, depth + 1))]
@@ -25,10 +27,48 @@ function detailsOf({
   return details.filter(Boolean).join(' · ')
 }
 
+/** One line for a call's inputs, its copies or its outputs. */
+function TensorLine({ label, items }: { label: string; items: readonly ComponentChildren[] | undefined }) {
+  if (!items) return null
+  return (
+    <span class="tensor-line">
+      <span>{label}</span>
+      <span>
+        {items.slice(0, MOST_TENSORS).map((item) => (
+          <span class="placed">{item} </span>
+        ))}
+        {items.length > MOST_TENSORS && `and ${items.length - MOST_TENSORS} more`}
+      </span>
+    </span>
+  )
+}
+
+function Place({ place }: { place: string }) {
+  return <span class={place === 'cpu' ? 'place' : 'place gpu'}>{place}</span>
+}
+
+function describeTensor({ name, place, bytes }: ExplainedTensor) {
+  return (
+    <>
+      {name} <Place place={place} /> {formatBytes(bytes)}
+    </>
+  )
+}
+
+function describeCopy({ tensor = 'rows', from, to, bytes, count }: ExplainedCopy) {
+  return (
+    <>
+      {tensor} <span class="place copy">{from === to ? `within ${to}` : `${from} → ${to}`}</span> {formatBytes(bytes)}
+      {count > 1 && ` in ${count} copies`}
+    </>
+  )
+}
+
 export function Waterfall({ explanation }: { explanation: Explanation }) {
   const rows = flatten(explanation)
   const endUs = rows.reduce((latest, { call }) => Math.max(latest, call.end_us), 1)
   const omitted = explanation.omitted_calls + Math.max(0, rows.length - MOST_ROWS)
+  const { uploaded_bytes: uploaded, downloaded_bytes: downloaded = 0 } = explanation
   const percent = (part: number, whole: number) => `${Math.min(100, (100 * part) / (whole || 1))}%`
   return (
     <>
@@ -51,6 +91,9 @@ export function Waterfall({ explanation }: { explanation: Explanation }) {
                 <span class="number">{formatTime(us)}</span>
                 <span class="details">
                   {detailsOf(call)}
+                  <TensorLine label="in" items={call.inputs?.map(describeTensor)} />
+                  <TensorLine label="copy" items={call.copies?.map(describeCopy)} />
+                  <TensorLine label="out" items={call.outputs?.map(describeTensor)} />
                   {/* An ensemble only repeats the error of its step. */}
                   {call.error && !call.calls.some(({ error }) => error) && <span class="failing">{call.error}</span>}
                 </span>
@@ -72,6 +115,9 @@ export function Waterfall({ explanation }: { explanation: Explanation }) {
           <i class="bar" />
           the rest
         </span>
+        {uploaded !== undefined && (
+          <span>{`${formatBytes(uploaded)} uploaded, ${formatBytes(downloaded)} downloaded`}</span>
+        )}
         {omitted > 0 && <span>{counted(omitted, 'call')} not shown</span>}
       </p>
     </>

@@ -1,5 +1,6 @@
 // Consort's own routes for looking inside a running server.
-import type { Graph, ModelStatus, ServerStatus } from '@consort/protocol'
+import type { GpuStatus, Graph, ModelStatus, ServerStatus } from '@consort/protocol'
+import type { MemoryStatus } from '@consort/runtime'
 import { invalidArgument } from '@consort/tensor'
 import { modelIndex } from '../repository.ts'
 import type { Context } from './options.ts'
@@ -8,7 +9,7 @@ import type { Target } from './routes.ts'
 export async function serverStatus(context: Context): Promise<ServerStatus> {
   const { service, options } = context
   const rows = await modelIndex(context)
-  const { budget_bytes, used_bytes } = service.memoryStatus()
+  const { budget_bytes, used_bytes, gpus } = service.memoryStatus()
   return {
     name: options.serverName,
     version: options.serverVersion,
@@ -16,6 +17,7 @@ export async function serverStatus(context: Context): Promise<ServerStatus> {
     grpc_port: options.grpcPort,
     now_us: Math.round(performance.now() * 1000),
     memory: { budget_bytes, used_bytes },
+    gpus: gpus.length > 0 ? gpus.map(gpuStatus) : undefined,
     models: rows.map((row): ModelStatus => {
       // A version that has lost every instance is UNAVAILABLE, and still loaded.
       const mayBeLoaded = row.version !== undefined && (row.state === 'READY' || row.state === 'UNAVAILABLE')
@@ -24,6 +26,11 @@ export async function serverStatus(context: Context): Promise<ServerStatus> {
     }),
     workers: service.workers(),
   }
+}
+
+function gpuStatus(status: MemoryStatus['gpus'][number]): GpuStatus {
+  const { gpu, budget_bytes, used_bytes, uploaded_bytes, downloaded_bytes } = status
+  return { device: `gpu:${gpu}`, budget_bytes, used_bytes, uploaded_bytes, downloaded_bytes }
 }
 
 export function modelGraph({ service }: Context, { name, version }: Target): Graph {
