@@ -2,7 +2,7 @@
 import t from 'tap'
 import { Graph } from '../../../scripts/onnx/graph.ts'
 import { add, graphOf, ints, ROW_BYTES, rows, WHEN_FULL, WIDE, wide } from './gpu-models.ts'
-import { needsGpus, ON_CPU, onGpu, serveOnGpus } from './gpu-support.ts'
+import { NEEDS_STAND_IN, needsGpus, ON_CPU, onGpu, serveOnGpus } from './gpu-support.ts'
 import { scrape } from './metrics-support.ts'
 import { digits, END, START } from './sequence-support.ts'
 import { addGraph, ensemble, javascript, onnx, pipe, row, serve, step, tensor, until } from './support.ts'
@@ -171,6 +171,17 @@ t.test('each request of a batch has its own share, twice if the batch ran again'
   // The driver sees one more byte, with which a thread checks its GPU after a failure.
   const [{ uploaded_bytes: up, downloaded_bytes: down }] = runtime.memoryStatus().gpus
   t.same(listedBytes(...batched, ...retried), { up, down })
+})
+
+t.test('a batch that runs again after the death of its host is listed once', NEEDS_STAND_IN, async (t) => {
+  const paired = add(1, `${onGpu()} ${WHEN_FULL}`, { maxBatchSize: 2 })
+  const { infer, standIn, hostOf } = await serveExplained(t, { paired })
+  const ask = async () => linesOf(read(await infer('paired', { X: rows(0) }, ASK)))
+  await Promise.all([ask(), ask()])
+  const { id } = hostOf('paired')
+  standIn.spoil(id)
+  t.same(await Promise.all([ask(), ask()]), [THROUGH_HOST, THROUGH_HOST])
+  t.not(hostOf('paired').id, id)
 })
 
 t.test("a stream's repeats are summed, and the totals count the calls that are left out", ON_GPU, async (t) => {
