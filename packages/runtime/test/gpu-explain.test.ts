@@ -4,8 +4,9 @@ import { Graph } from '../../../scripts/onnx/graph.ts'
 import { add, graphOf, ints, ROW_BYTES, rows, WHEN_FULL, WIDE, wide } from './gpu-models.ts'
 import { NEEDS_STAND_IN, needsGpus, ON_CPU, onGpu, serveOnGpus } from './gpu-support.ts'
 import { scrape } from './metrics-support.ts'
+import { parameters } from './python-support.ts'
 import { digits, END, START } from './sequence-support.ts'
-import { addGraph, ensemble, javascript, onnx, pipe, row, serve, step, tensor, until } from './support.ts'
+import { addGraph, ensemble, javascript, onnx, pipe, python, row, serve, step, tensor, until } from './support.ts'
 
 const ON_GPU = needsGpus()
 const ASK = { parameters: { explain: true } }
@@ -182,6 +183,31 @@ t.test('a batch that runs again after the death of its host is listed once', NEE
   standIn.spoil(id)
   t.same(await Promise.all([ask(), ask()]), [THROUGH_HOST, THROUGH_HOST])
   t.not(hostOf('paired').id, id)
+})
+
+t.test('Python copies an input that has another reader, and all that it sends', ON_GPU, async (t) => {
+  const source = (give) => `
+import triton_python_backend_utils as pb
+class TritonPythonModel:
+    def execute(self, requests):
+        x = requests[0].inputs()[0]
+        return [pb.InferenceResponse([pb.Tensor.from_dlpack("Y", ${give})])]`
+  const spec = { ...WIDE, extra: parameters({ FORCE_CPU_ONLY_INPUT_TENSORS: 'no' }) }
+  const { explain } = await serveExplained(t, {
+    a: add(1),
+    echo: python(source('x'), spec),
+    caller: python(source('pb.InferenceRequest(model_name="a", inputs=[x]).exec().output_tensors()[0]'), spec),
+    lent: wide(pipe('a', 'echo', 'a')),
+    shared: wide(pipe('a', 'echo'), { outputs: [...WIDE.outputs, tensor('t1', 'FP32', [4])] }),
+    calling: wide(pipe('a', 'caller')),
+  })
+  const [copyOfX, copyOfY] = ['X', 'Y'].map((name) => `copy ${name} gpu:0>gpu:0 16`)
+  t.same(linesOf((await explain('lent')).calls[1]), ['in X gpu:0 16', copyOfY, 'out Y gpu:0 16'])
+  t.same(linesOf((await explain('shared')).calls[1]), ['in X gpu:0 16', copyOfX, DOWN, 'out Y cpu 16'])
+  t.same(all((await explain('calling')).calls[1]).map(linesOf), [
+    ['in X gpu:0 16', DOWN, 'out Y cpu 16'],
+    ['in X gpu:0 16', copyOfX, 'out Y gpu:0 16'],
+  ])
 })
 
 t.test("a stream's repeats are summed, and the totals count the calls that are left out", ON_GPU, async (t) => {
