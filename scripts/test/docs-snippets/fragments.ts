@@ -23,6 +23,7 @@ const FRAGMENTS = [
   ['devices', 'instance_group', ONNX],
   ['devices', 'execution_accelerators', ONNX],
   ['devices', 'merge_steps', ENSEMBLE],
+  ['gpus', 'graphs', ONNX],
   ['flow-control', 'preferred_batch_size', ONNX],
   ['flow-control', 'max_padding', ENCODER],
   ['metrics', 'model_metrics', ONNX],

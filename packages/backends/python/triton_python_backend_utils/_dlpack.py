@@ -161,6 +161,8 @@ def _capsule_of(source: Any) -> object:
         return source
     if device_type in _HOST_DEVICE_TYPES:
         return source.__dlpack__()
+    if hasattr(source, "contiguous"):
+        source = source.contiguous()
     # The producer has our stream wait for its own. PyTorch also wants the tensor's GPU to be the current one.
     with Gpu.numbered(number).stream() as stream:
         return source.__dlpack__(stream=stream)
