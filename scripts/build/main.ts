@@ -1,13 +1,13 @@
 // Makes the published package in dist/ from the compiled packages, which are private and so cannot be dependencies.
 //
-//   dist/lib          the entry points, bundled; and in host/, all that other Node processes run
+//   dist/lib          the entry points, bundled; and in host/, all that other Node processes run, and each backend's Python
 //   dist/console      the web console, for the browser
 //   dist/proto        the schemas, at the same place relative to the code as in their package
 //   dist/python       the Python side, likewise
 //   dist/types        the declarations
 //   dist/onnxruntime  onnxruntime-node's libraries, without the install script that needs the network
 //   dist/cuda         what `consort install-cuda` has fetched, which a build leaves alone and a tarball leaves out
-import { cpSync, rmSync } from 'node:fs'
+import { cpSync, readdirSync, rmSync } from 'node:fs'
 import { bundle } from './bundle.ts'
 import { bundleConsole } from './console.ts'
 import { copyOnnxRuntime } from './onnxruntime.ts'
@@ -19,6 +19,9 @@ cpSync('packages/protocol/proto', 'dist/proto', { recursive: true })
 for (const part of ['consort_host', 'triton_python_backend_utils', 'pyproject.toml']) {
   const filter = (path: string): boolean => !path.endsWith('__pycache__')
   cpSync(`packages/backends/python/${part}`, `dist/python/${part}`, { recursive: true, filter })
+}
+for (const file of readdirSync('packages/backends/src', { recursive: true, encoding: 'utf8' })) {
+  if (file.endsWith('.py')) cpSync(`packages/backends/src/${file}`, `dist/lib/host/${file}`)
 }
 copyTypes('dist/types')
 copyOnnxRuntime('dist/onnxruntime', process.argv.includes('--every-platform'))

@@ -14,7 +14,7 @@ export interface BackendOptions extends Omit<LoaderContext, 'workers'> {
 export class Backends {
   readonly workers: Workers
   readonly #context: LoaderContext
-  readonly #loaders = new Map<BackendDefinition, Loader>()
+  readonly #loaders = new Map<BackendDefinition['createLoader'], Loader>()
 
   constructor(options: BackendOptions) {
     const launch: Launch = (program, onExit) => new WorkerProcess(program, options, onExit)
@@ -22,9 +22,9 @@ export class Backends {
     this.#context = { ...options, workers: this.workers }
   }
 
-  open(backend: BackendDefinition, model: ModelLoad): Promise<OpenModel> {
-    if (!this.#loaders.has(backend)) this.#loaders.set(backend, backend.createLoader(this.#context))
-    return this.#loaders.get(backend)!.open(model)
+  open({ createLoader }: BackendDefinition, model: ModelLoad): Promise<OpenModel> {
+    if (!this.#loaders.has(createLoader)) this.#loaders.set(createLoader, createLoader(this.#context))
+    return this.#loaders.get(createLoader)!.open(model)
   }
 
   /** Starts the GPU's shared host, if it has none. */

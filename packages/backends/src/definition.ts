@@ -4,6 +4,7 @@ import type { AddressStatus, ConfigJson, MetricFamily } from '@consort/protocol'
 import type { Backend } from '@consort/scheduler'
 import type { Environment, Opened, Outage, Warmup, Workers } from '@consort/workers'
 import type { DeviceNeeds, PlacedInstance } from './devices/placement.ts'
+import type { LoadProblem } from './problem.ts'
 
 export interface BackendDefinition extends BackendRules, DeviceNeeds {
   /** Whether its files are a program, which a load call may not bring. */
@@ -18,8 +19,8 @@ export interface BackendDefinition extends BackendRules, DeviceNeeds {
   reach?(draft: ConfigDraft, stored: ConfigDraft | undefined): string | undefined
   /** As much of opening a model as its files allow, with no worker and none of its code. Throws if they are of no use. */
   inspect(model: ModelSource): Promise<Inspection>
-  /** Called once for each server, before its first model of this backend. */
-  createLoader(context: LoaderContext): Loader
+  /** Called once for each server, before its first model of any backend that has this very function. */
+  readonly createLoader: (context: LoaderContext) => Loader
 }
 
 /** One version of a model, and where it is to run. */
@@ -50,6 +51,8 @@ export interface Inspection {
   readonly runsBatches: boolean
   /** What opening it would throw, and which leaves its config as it is. */
   readonly problems?: readonly unknown[]
+  /** What this machine lacks in order to serve it. `python` is as in `LoaderContext`. */
+  findLack?(python: string | undefined): Promise<LoadProblem | undefined>
   /** Throws what starting it would. */
   check?(config: ModelConfig): void
 }

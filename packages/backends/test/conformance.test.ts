@@ -1,6 +1,6 @@
 // The worker protocol, as both of its host ends must keep it. One model is written in each language, and the real
 // coordinator's end drives it with no pool or scheduler.
-import { writeFileSync } from 'node:fs'
+import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { NO_OPTIONS } from '@consort/protocol'
 import { Budget, DeadlockWatch, isFailure } from '@consort/scheduler'
@@ -64,13 +64,13 @@ const HOSTS = {
   Node: (folder) => ({
     program: hostProgram({}),
     module: hostModule('javascript'),
-    source: { path: join(folder, 'model.mjs'), name: 'm' },
+    source: { path: join(folder, '1/model.mjs'), name: 'm' },
   }),
   Python: (folder) => ({
     program: { command: PYTHON, args: ['-u', PYTHON_SCRIPT], env: process.env, isNodeHost: false, logFields: {} },
     module: '',
     source: {
-      path: join(folder, 'model.py'),
+      path: join(folder, '1/model.py'),
       args: { model_repository: folder, model_name: 'm', model_version: '1', model_instance_name: 'm_0' },
     },
   }),
@@ -93,7 +93,8 @@ const floats = (rows = 1) => Object.assign([], { [FP32]: sample('FP32', rows) })
 
 async function start(t, host, { decoupled = false, budgetBytes = 5 * 2 ** 30, infer } = {}) {
   const folder = repository(t)
-  for (const [name, code] of Object.entries(SCRIPTS)) writeFileSync(join(folder, name), code)
+  mkdirSync(join(folder, '1'))
+  for (const [name, code] of Object.entries(SCRIPTS)) writeFileSync(join(folder, '1', name), code)
   const { program, module, source } = host(folder)
   const [file, clock, log] = [new ArenaFile(budgetBytes), new FakeClock(), recordingLog()]
   const { arena } = file

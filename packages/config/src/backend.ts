@@ -14,6 +14,8 @@ export interface BackendRules {
   /** Whether one of those names, or their extension, is enough to choose it. */
   readonly isGuessed?: boolean
   readonly isInTriton?: boolean
+  /** The values that a config's `runtime` may have, besides the name of Triton's library for it. */
+  readonly runtimes?: readonly string[]
   /** Whether the requests of a batch reach it as one tensor for each input, padded or ragged. */
   readonly joinsBatches?: boolean
   /** Whether it reads `optimization.graph` and `optimization.execution_accelerators`. */

@@ -23,6 +23,6 @@ export function foreignBackendOf(filename: string): string | undefined {
 export function lacksBackend(backend: string): string {
   return (
     `backend '${backend}' is not available. Export the model to ONNX, run it from a Python model, ` +
-    `or leave it on another server and reach it with backend 'remote'`
+    `put a ${backend}/model.py for it in --backend-directory, or leave it on another server and reach it with backend 'remote'`
   )
 }

@@ -148,6 +148,7 @@ export type ConfigMessage = {
   readonly ensemble_scheduling?: { readonly step: readonly StepMessage[]; readonly max_inflight_requests: number }
   readonly instance_group: readonly GroupMessage[]
   readonly default_model_filename: string
+  readonly runtime: string
   readonly parameters: Readonly<Record<string, { readonly string_value: string }>>
   readonly model_warmup: readonly WarmupMessage[]
   readonly model_transaction_policy?: { readonly decoupled: boolean }

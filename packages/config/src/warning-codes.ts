@@ -11,6 +11,7 @@ export const WARNING_CODES = [
   'placeholder',
   'repeated-key',
   'lfs-pointer',
+  'framework',
   'missing-version',
   'unread-config',
   'not-a-model',

@@ -55,6 +55,8 @@ export interface ConsortOptions {
   readonly mergeSteps?: boolean
   /** The interpreter, or virtual environment, for Python models. By default `python3` from the PATH. */
   readonly python?: string
+  /** A folder in which each `NAME/model.py` serves the models whose backend is NAME. */
+  readonly backendDirectory?: string
   /** With false, configs are not completed from ONNX files. */
   readonly autoCompleteConfig?: boolean
   /** The `max_batch_size` that auto-completion gives a model that can batch. By default 4. */

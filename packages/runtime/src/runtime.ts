@@ -144,6 +144,7 @@ export class Runtime implements InferenceService {
     const environment = {
       file,
       gpus,
+      scheduler: this.#scheduler,
       budget,
       clock: systemClock,
       log,
@@ -164,7 +165,7 @@ export class Runtime implements InferenceService {
       wasUnloaded: (name: string) => this.#ledger.find(name)?.state.kind === 'unloaded',
       wantedNames: () => this.#ledger.wanted().map(({ name }) => name),
     }
-    this.control = new Controller(new Repositories(paths, options.modelConfigName), context, this.#ledger, options)
+    this.control = new Controller(new Repositories(paths, options), context, this.#ledger, options)
   }
 
   get live(): boolean {

@@ -20,7 +20,7 @@ export {
   metadataBytes,
 } from './metadata.ts'
 export { Overload, type OverloadState } from './overload.ts'
-export type { Offload } from './offload.ts'
+export { Copies, type CopyContext, type Offload } from './offload.ts'
 export { ModelQueue } from './queue/model-queue.ts'
 export * from './reshape.ts'
 export { controlsFor } from './sequence/controls.ts'

@@ -16,15 +16,17 @@ export interface Offload {
   digest(parts: readonly Uint8Array[], done: (digest: string | Failure) => void): void
 }
 
+export type CopyContext = Pick<SchedulerContext, 'arena' | 'offload' | 'transfers'>
+
 /** Joins tensors: on a GPU if any part is there. Nothing may read them before `whenFilled` calls back. */
 export class Copies implements Concatenator {
-  readonly #context: SchedulerContext
+  readonly #context: CopyContext
   readonly #span: Span | undefined
   #pending = 0
   #failure: Failure | undefined
   #onFilled: (() => void) | undefined
 
-  constructor(context: SchedulerContext, span: Span | undefined) {
+  constructor(context: CopyContext, span: Span | undefined) {
     this.#context = context
     this.#span = span
   }

@@ -73,11 +73,14 @@ class Host:
         source = request["source"]
         self._args: dict[str, str] = source["args"]
         self._services.takes_gpu_tensors = source.get("takesGpuTensors", False)
-        path, model_directory = Path(source["path"]), Path(self._args["model_repository"])
-        version_directory = model_directory / path.relative_to(model_directory).parts[0]
+        model_directory = Path(self._args["model_repository"])
+        version_directory = model_directory / self._args["model_version"]
         self._link.version_directory = str(version_directory)
         fresh.skip_bytecode_in(model_directory)
-        self._class = _model.import_class(path, version_directory)
+        if "script" in source:
+            self._class = _model.import_backend(Path(source["script"]))
+        else:
+            self._class = _model.import_class(Path(source["path"]), version_directory)
         self._is_async = inspect.iscoroutinefunction(self._class.execute)
         opened: Wire = {"isBlocking": not self._is_async, "reportsReadiness": hasattr(self._class, "is_ready")}
         if "config" in source and (amended := _model.complete_config(self._class, source["config"])) is not None:
@@ -88,7 +91,7 @@ class Host:
         spec, services = request["spec"], self._services
         args = {"model_config": json.dumps(spec["json"], separators=(",", ":"), ensure_ascii=False), **self._args}
         services.is_decoupled = spec["decoupled"]
-        services.input_names = [tensor["name"] for tensor in spec["inputs"]]
+        services.input_names = [tensor["name"] for tensor in spec["inputs"] + spec.get("batchInputs", [])]
         services.output_names = [tensor["name"] for tensor in spec["outputs"]]
         if self._is_async:
             self._loop.offer()

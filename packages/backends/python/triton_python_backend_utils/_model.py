@@ -38,7 +38,18 @@ def import_class(path: Path, version_directory: Path) -> type[Any]:
         sys.modules[package].__path__.append(str(version_directory))
 
     name = ".".join(path.relative_to(version_directory.parent).with_suffix("").parts)
-    module = sys.modules.get(name) or _import_file(name, path)
+    return _class_in(sys.modules.get(name) or _import_file(name, path), path)
+
+
+def import_backend(path: Path) -> type[Any]:
+    """Imports a backend's file. Its package is not named after its folder, which may have its framework's name."""
+    sys.path.append(str(path.parent))
+    package = sys.modules["consort_backend"] = module_from_spec(ModuleSpec("consort_backend", None, is_package=True))
+    package.__path__.append(str(path.parent))
+    return _class_in(_import_file("consort_backend.model", path), path)
+
+
+def _class_in(module: ModuleType, path: Path) -> type[Any]:
     model_class: type[Any] | None = getattr(module, "TritonPythonModel", None)
     if model_class is None:
         raise TritonModelException(f"{path} has no class TritonPythonModel")

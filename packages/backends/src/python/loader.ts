@@ -1,18 +1,31 @@
 import type { MetricFamily } from '@consort/protocol'
 import { messageOf } from '@consort/tensor'
 import type { Program } from '@consort/workers'
-import type { Loader, LoaderContext, ModelLoad, OpenModel } from '../definition.ts'
+import type { BackendDefinition, Loader, LoaderContext, ModelLoad, ModelSource, OpenModel } from '../definition.ts'
 import type { PlacedInstance } from '../devices/placement.ts'
 import { parameterProblem } from '../problem.ts'
 import { executionSettings, scriptReplica } from '../scripts.ts'
 import { CustomMetrics } from './custom-metrics.ts'
 import { PythonEnvironments, type Interpreter } from './environment.ts'
 import { wantsGpuTensors } from './gpu-tensors.ts'
+import { findMissing, type Requirement } from './requirements.ts'
 import { PYTHON_SCRIPT } from './script.ts'
 import { pythonServices } from './services.ts'
 
 /** By default glibc hands each freed array back to the kernel, and the next request pays a fault for every page. */
 const KEEP_FREED_MEMORY = { MALLOC_MMAP_THRESHOLD_: String(32 * 2 ** 20), MALLOC_TRIM_THRESHOLD_: String(64 * 2 ** 20) }
+
+/** A backend whose models run in Python processes. They all share one loader. */
+export interface PythonBackend extends BackendDefinition {
+  /** The `model.py` that serves all its models. Undefined if each has its own. */
+  readonly script?: string
+  /** What its script imports for this model. */
+  requirements?(model: ModelSource): readonly Requirement[]
+  /** Whether an instance gets its inputs on a GPU, whatever the model's parameters say. */
+  takesGpuTensors?(instance: PlacedInstance): boolean
+  /** Variables that its framework reads as it is imported. The user's own win. */
+  environment?(threads: number, instance: PlacedInstance): NodeJS.ProcessEnv
+}
 
 export class PythonLoader implements Loader {
   readonly #context: LoaderContext
@@ -34,14 +47,30 @@ export class PythonLoader implements Loader {
         ? error
         : parameterProblem('EXECUTION_ENV_PATH', `cannot be used: ${messageOf(error)}`)
     })
-    const takesGpuTensors = wantsGpuTensors(draft.source.message)
+    const backend = draft.source.rules as PythonBackend
+    const missing = await findMissing(interpreter, backend.requirements?.(model) ?? [], draft)
+    if (missing) throw missing
+    const threads = Math.max(Math.floor(this.#context.cores / instances.length), 1)
 
     const specs = instances.map((instance) => {
-      const program = this.#program(interpreter, name, instance)
-      const replica = scriptReplica(model, instance, { ...sourceOf(model, instance), takesGpuTensors })
+      const env = { ...backend.environment?.(threads, instance), ...interpreter.env }
+      const program = this.#program({ command: interpreter.command, env }, name, instance)
+      const takesGpuTensors = backend.takesGpuTensors?.(instance) ?? wantsGpuTensors(draft.source.message)
+      const replica = scriptReplica(model, instance, {
+        ...sourceOf(model, instance),
+        script: backend.script,
+        takesGpuTensors,
+      })
       const gpus = takesGpuTensors ? this.#gpusOf(instance) : []
       // Triton does not hold a Python model's outputs to its config, and real repositories lean on that.
-      return { ...replica, program, gpus, module: '', isLenient: true }
+      return {
+        ...replica,
+        program,
+        gpus,
+        module: '',
+        isLenient: true,
+        takesWholeBatches: backend.joinsBatches ?? false,
+      }
     })
     const replicas = await workers.open(name, specs, signal)
     if (replicas.isBlocking && executionSettings(draft).concurrency > 1) {

@@ -13,6 +13,8 @@ const NAMES = [
   'strict-model-config',
   'model-config-name',
   'backend-config',
+  'backend-directory',
+  'python',
   'cache-config',
   'response-cache-byte-size',
 ]

@@ -1,6 +1,8 @@
-import { findBackend } from '@consort/backends'
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { BACKENDS } from '@consort/backends'
 import { InvalidArgumentError } from 'commander'
-import { integer } from '../values.ts'
+import { integer, nonEmpty } from '../values.ts'
 import type { FlagGroup } from './group.ts'
 
 interface Setting {
@@ -12,6 +14,7 @@ interface Setting {
 
 export interface BackendFlags {
   readonly backendConfig?: readonly Setting[]
+  readonly backendDirectory?: string
 }
 
 const BATCH_SIZE = 'default-max-batch-size'
@@ -37,17 +40,22 @@ const IGNORED_KEYS = new Map(
 export const backendFlags: FlagGroup<BackendFlags> = {
   title: 'Models',
   declare: (command) =>
-    command.option('--backend-config <key=value>', `${BATCH_SIZE}=N, for completed configs`, addSetting),
-  warnings({ backendConfig = [] }) {
+    command
+      .option('--backend-directory <dir>', 'folder in which each NAME/model.py is a backend', nonEmpty)
+      .option('--backend-config <key=value>', `${BATCH_SIZE}=N, for completed configs`, addSetting),
+  warnings({ backendConfig = [], backendDirectory }) {
     const warnings = backendConfig
       .filter((setting) => !isBatchSize(setting))
-      .map((setting) => `--backend-config=${nameOf(setting)} has no effect: ${whyIgnored(setting)}`)
+      .map((setting) => `--backend-config=${nameOf(setting)} has no effect: ${whyIgnored(setting, backendDirectory)}`)
+    if (backendDirectory !== undefined && !existsSync(backendDirectory)) {
+      warnings.push(`--backend-directory has no effect: ${backendDirectory} does not exist`)
+    }
     return [...new Set(warnings)]
   },
-  runtime({ backendConfig = [] }) {
+  runtime({ backendConfig = [], backendDirectory }) {
     const sizes = backendConfig.filter(isBatchSize)
     const chosen = sizes.findLast(({ backend }) => backend !== undefined) ?? sizes.at(-1)
-    return { defaultMaxBatchSize: chosen && Number(chosen.value) }
+    return { backendDirectory, defaultMaxBatchSize: chosen && Number(chosen.value) }
   },
 }
 
@@ -66,7 +74,9 @@ function nameOf({ backend, key }: Setting): string {
   return backend === undefined ? key : `${backend},${key}`
 }
 
-function whyIgnored({ backend, key }: Setting): string {
-  if (backend !== undefined && !findBackend(backend)) return `there is no backend '${backend}'`
+function whyIgnored({ backend, key }: Setting, directory: string | undefined): string {
+  const exists = (name: string) =>
+    BACKENDS.some((one) => one.name === name) || (directory && existsSync(join(directory, name, 'model.py')))
+  if (backend !== undefined && !exists(backend)) return `there is no backend '${backend}'`
   return IGNORED_KEYS.get(key) ?? 'no backend has that setting'
 }

@@ -23,7 +23,6 @@ export const IGNORED: Record<string, Record<string, (text: string) => unknown>> 
     'buffer-manager-thread-count': count,
     'enable-peer-access': boolean,
   },
-  'the backends are built in': { 'backend-directory': nonEmpty },
   'the response cache is built in': { 'cache-directory': nonEmpty },
   'there are no repository agents, and a model that names one is refused': { 'repoagent-directory': nonEmpty },
   'repositories share one set of names, and a name that is in two is an error': { 'model-namespacing': boolean },

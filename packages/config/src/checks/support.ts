@@ -7,7 +7,6 @@ import type { Path } from '../text/places.ts'
 
 /** Leaving these out would change a model's answers. `*` is each item of a list. */
 const REFUSED = [
-  'runtime',
   'input.*.is_shape_tensor',
   'input.*.is_non_linear_format_io',
   'output.*.is_shape_tensor',
@@ -58,6 +57,11 @@ export function checkIgnored(message: ConfigMessage, report: Report): void {
 
 export function checkBackend({ message, rules }: Source, report: Report): void {
   rules?.check?.(message, report)
+  const runtimes = rules ? [`libtriton_${rules.name}.so`, ...(rules.runtimes ?? [])] : []
+  if (message.runtime && (rules || message.ensemble_scheduling) && !runtimes.includes(message.runtime)) {
+    const text = `the runtime '${message.runtime}' is not supported, and ignoring it could change the model's answers`
+    report.error(['runtime'], text, { fix: 'remove it, if the model is right without it' })
+  }
   if (rules ? rules.optimizes : !message.ensemble_scheduling) return
   const { graph, cuda, execution_accelerators: accelerators } = message.optimization ?? {}
   for (const field of [graph?.level && 'graph', cuda?.graphs && 'cuda', accelerators && 'execution_accelerators']) {

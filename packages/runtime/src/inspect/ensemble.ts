@@ -1,4 +1,3 @@
-import { BACKENDS } from '@consort/backends'
 import {
   checkBrokenEnsemble,
   compileEnsemble,
@@ -31,7 +30,7 @@ export function inspectEnsemble({ draft, versions }: SoundModel, context: Inspec
 
 /** What else is wrong with an ensemble whose config has errors. */
 export function inspectBrokenEnsemble(folder: ModelFolder, context: InspectContext): Finding[] {
-  const { broken, diagnostics } = readConfig({ ...folder, model: folder.name }, BACKENDS)
+  const { broken, diagnostics } = readConfig({ ...folder, model: folder.name }, folder.backends)
   if (!broken) return []
   const { findings } = weigh((lookup) => checkBrokenEnsemble(broken, lookup), context)
   // A key and a value that are swapped break the wiring and fit no model, which is one mistake.

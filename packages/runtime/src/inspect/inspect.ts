@@ -12,7 +12,13 @@ import { compiledOf, isError, type Finding, type InspectContext, type InspectedM
 
 export type InspectOptions = Pick<
   ConsortOptions,
-  'modelRepository' | 'modelConfigName' | 'autoCompleteConfig' | 'defaultMaxBatchSize' | 'responseCacheSize'
+  | 'modelRepository'
+  | 'modelConfigName'
+  | 'backendDirectory'
+  | 'python'
+  | 'autoCompleteConfig'
+  | 'defaultMaxBatchSize'
+  | 'responseCacheSize'
 >
 
 export interface Inspection {
@@ -26,7 +32,7 @@ export interface Inspection {
 export async function inspect(options: InspectOptions): Promise<Inspection> {
   checkOptions(options)
   const paths = [...new Set([options.modelRepository].flat().map((path) => resolve(path)))]
-  const repositories = new Repositories(paths, options.modelConfigName)
+  const repositories = new Repositories(paths, options)
   const listing = await repositories.list()
 
   // Each counts as invalid until it has been inspected, which some never are.
@@ -55,6 +61,7 @@ export async function inspect(options: InspectOptions): Promise<Inspection> {
   const context: InspectContext = {
     autoComplete: options.autoCompleteConfig ?? true,
     defaultMaxBatchSize: options.defaultMaxBatchSize ?? DEFAULT_MAX_BATCH_SIZE,
+    python: options.python,
     hasCache: Boolean(options.responseCacheSize),
     models,
   }

@@ -41,6 +41,8 @@ async function inspectVersion(plan: ModelPlan, version: number, context: Inspect
   const located = await locateVersion(plan, version, autoComplete, report).catch(fail)
   const inspected = located && (await backend.inspect(located.source).catch(fail))
   inspected?.problems?.forEach(fail)
+  const lack = await inspected?.findLack?.(context.python)
+  if (lack) report(draft.diagnostic('warning', lack.message, lack.path, { code: 'framework', fix: lack.fix }))
   // Without its file, a config may still tell what the ensembles above it need to know.
   const facts = located?.facts ?? { modelFilename: '', placedGroups: placement.groups }
   const complete = (file: Inspection['file']) =>

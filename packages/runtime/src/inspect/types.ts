@@ -27,6 +27,7 @@ export interface InspectContext {
   readonly autoComplete: boolean
   readonly defaultMaxBatchSize: number
   readonly hasCache: boolean
+  readonly python: string | undefined
   /** The models that have been inspected, which takes in an ensemble's steps. */
   readonly models: ReadonlyMap<string, InspectedModel>
 }

@@ -1,7 +1,8 @@
 import { readdir, stat } from 'node:fs/promises'
 import { extname, join } from 'node:path'
-import { BACKENDS, findBackend, findSharedFile, LoadProblem, type BackendDefinition } from '@consort/backends'
+import { backendOfDraft, BACKENDS, findSharedFile, LoadProblem, type BackendDefinition } from '@consort/backends'
 import { didYouMean, foreignBackendOf, lacksBackend, type ConfigDraft } from '@consort/config'
+import type { ModelFolder } from './scan.ts'
 
 const GUESSED = BACKENDS.filter(({ isGuessed }) => isGuessed)
 const FIELD = ['default_model_filename']
@@ -14,18 +15,23 @@ export interface ModelFile {
 }
 
 /** The backend that the config names, or else the one whose file is in the version's folder. */
-export async function chooseBackend(draft: ConfigDraft, versionDirectory: string): Promise<BackendDefinition> {
+export async function chooseBackend(
+  draft: ConfigDraft,
+  folder: ModelFolder,
+  version: number,
+): Promise<BackendDefinition> {
   const { backend } = draft
-  const named = findBackend(backend)
+  const named = backendOfDraft(draft)
   if (named) return named
   if (backend !== undefined) {
-    const names = BACKENDS.map(({ name }) => name)
+    const names = folder.backends.map(({ name }) => name)
     // Such as 'onnx', which is too short to count as a misspelling.
     const begun = names.find((name) => name.startsWith(backend.slice(0, 4).toLowerCase()))
     const meant = didYouMean(backend, names) || (begun && `; did you mean '${begun}'?`)
     const message = meant ? `there is no backend '${backend}'${meant}` : lacksBackend(backend)
     throw new LoadProblem(message, draft.backendField)
   }
+  const versionDirectory = join(folder.directory, String(version))
   const names = await readdir(versionDirectory)
   const found = GUESSED.find(({ files }) => files.some((file) => names.includes(file)))
   if (found) return found

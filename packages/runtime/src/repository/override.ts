@@ -44,7 +44,11 @@ export async function readOverride(
           throw invalidArgument(`file '${path}' cannot be written: ${messageOf(error)}`)
         })
     }
-    const source = await readSource(new Repositories([root]), name, { config })
+    const source = await readSource(
+      new Repositories([root], { backendDirectory: repositories.backendDirectory }),
+      name,
+      { config },
+    )
     if (!source) throw invalidArgument(`the files of model '${name}' have no version folder such as 1/`)
     if (refusesCode && source.model) await refuseCodeIn(source.model)
     return { ...source, scratch }

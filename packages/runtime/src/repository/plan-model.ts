@@ -24,7 +24,7 @@ export async function planModel(
   devices: DevicePolicy,
   report: Report,
 ): Promise<ModelPlan | undefined> {
-  const backend = await chooseBackend(written, join(folder.directory, String(versions[0])))
+  const backend = await chooseBackend(written, folder, versions[0]!)
   const { draft, diagnostics } = withBackend(written, backend)
   const placement = place(draft.instanceGroups, backend, devices)
   for (const { severity, message, group } of placement.problems) {

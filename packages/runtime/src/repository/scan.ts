@@ -1,6 +1,7 @@
 // What is on disk: model folders, their configs and their version folders.
 import { readdir, readFile, stat } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
+import { backendsWith, type BackendDefinition } from '@consort/backends'
 import { checkConfigSize, type Diagnostic } from '@consort/config'
 import { decodeText } from '@consort/protocol'
 import { invalidArgument, messageOf } from '@consort/tensor'
@@ -19,6 +20,8 @@ export interface ModelFolder {
   readonly file: string
   readonly text: string | undefined
   readonly versions: readonly number[]
+  /** Those that its config may name. */
+  readonly backends: readonly BackendDefinition[]
 }
 
 export interface Listing {
@@ -30,12 +33,17 @@ export interface Listing {
 
 export class Repositories {
   readonly #paths: readonly string[]
+  readonly backendDirectory: string | undefined
   readonly #configName: string | undefined
 
-  /** A model's `configs/NAME.pbtxt`, if it has one for `configName`, takes the place of its config file. */
-  constructor(paths: readonly string[], configName?: string) {
+  /** A model's `configs/NAME.pbtxt`, if it has one for `modelConfigName`, takes the place of its config file. */
+  constructor(
+    paths: readonly string[],
+    options: { modelConfigName?: string | undefined; backendDirectory?: string | undefined },
+  ) {
     this.#paths = paths
-    this.#configName = configName
+    this.backendDirectory = options.backendDirectory
+    this.#configName = options.modelConfigName
   }
 
   /** Throws if one of the paths cannot be a repository. */
@@ -83,7 +91,8 @@ export class Repositories {
     if (misnamed) warn(misnamed)
     const file = config ? join(directory, config) : directory
     if (config) checkConfigSize((await stat(file)).size)
-    return { name, directory, file, text: config && decodeText(await readFile(file)), versions }
+    const text = config && decodeText(await readFile(file))
+    return { name, directory, file, text, versions, backends: await backendsWith(this.backendDirectory) }
   }
 
   /** A folder that cannot be read counts, so that its error is told. */

@@ -1,5 +1,5 @@
 // A model as it was read, before any of it is loaded.
-import { BACKENDS, findBackend } from '@consort/backends'
+import { backendOfDraft } from '@consort/backends'
 import { readConfig, selectVersions, type ConfigDraft, type Diagnostic, type WarningCode } from '@consort/config'
 import type { Holds } from '../holds.ts'
 import { markFiles, type Marks } from './marks.ts'
@@ -46,7 +46,7 @@ export async function readSource(
 export function checkFolder(folder: ModelFolder, diagnostics: Diagnostic[]): SoundModel | undefined {
   const { draft, diagnostics: found } = readConfig(
     { model: folder.name, file: folder.file, text: folder.text },
-    BACKENDS,
+    folder.backends,
   )
   diagnostics.push(...found)
   if (!draft) return undefined
@@ -54,7 +54,7 @@ export function checkFolder(folder: ModelFolder, diagnostics: Diagnostic[]): Sou
     void diagnostics.push(draft.diagnostic(severity, message, ['version_policy'], { code, fix }))
 
   // Some models need no files in a version folder, and git does not keep an empty one.
-  const needsNone = draft.backend === 'ensemble' || findBackend(draft.backend)?.isVersionless
+  const needsNone = draft.backend === 'ensemble' || backendOfDraft(draft)?.isVersionless
   const available = folder.versions.length === 0 && needsNone ? [1] : folder.versions
   const { versions, missing } = selectVersions(draft.versionPolicy, available)
   if (versions.length === 0) {

@@ -1,125 +1,84 @@
 // The requests of a batch as one tensor for each input.
 import type { BatchInput } from '@consort/config'
-import { bytesOf, copyBytes, copyParts, countStrings, decodeStrings, elementCount } from '@consort/tensor'
-import { encodeStrings, invalidArgument, totalLength, type EncodedTensor, type Shape } from '@consort/tensor'
-import { GpuBytes, type Bytes, type GpuWorkspace } from '../host/gpu-memory.ts'
-import type { InstanceCall, Value, Values } from '../host/instance.ts'
-import type { StepRun } from '../host/step-run.ts'
+import { bytesOf, countStrings, elementCount, encodeStrings, invalidArgument } from '@consort/tensor'
+import type { EncodedTensor, Shape } from '@consort/tensor'
 import type { ModelSpec } from '../protocol/operations.ts'
+import type { Assembler, Member, Shaped, Tensors } from './assembler.ts'
 import { paddedShape, runsOf } from './padding.ts'
 
-/**
- * Gives the model's inputs and then its batch inputs. Those of a lone request stay where they are. With a `gpu` they are
- * joined there, but for strings, and for padding that has only the host's bytes to go round.
- */
-export function joinInputs(
+/** Gives the model's inputs and then its batch inputs. Those of a lone request stay where they are. */
+export function joinInputs<T extends Shaped, Part>(
   spec: ModelSpec,
-  calls: readonly InstanceCall<Bytes>[],
-  step: StepRun,
-  gpu: GpuWorkspace | undefined,
-): Values<Bytes> {
+  calls: readonly Member<T>[],
+  assembler: Assembler<T, Part>,
+): Tensors<T> {
   const inputs = spec.joins.map(({ isRagged, padding }, index) => {
     const first = calls[0]!.inputs[index]
-    if (first?.datatype === 'BYTES')
-      for (const { inputs } of calls) checkStrings(spec.inputs[index]!.name, inputs[index] as Value)
-    if (!first || (calls.length === 1 && !isRagged)) return first
+    if (!first) return undefined
     const tensors = calls.map((call) => call.inputs[index]!)
-    if (!padding) return concatenate(tensors, isRagged, step, gpu)
-    if (tensors.some(({ bytes }) => bytes instanceof GpuBytes)) return padOnGpu(tensors, Uint8Array.from(padding), gpu!)
-    return pad(tensors as Value[], Uint8Array.from(padding), step)
+    if (first.datatype === 'BYTES') {
+      for (const tensor of tensors) checkStrings(spec.inputs[index]!.name, tensor.shape, assembler.bytesOf(tensor))
+    }
+    if (calls.length === 1 && !isRagged) return first
+    if (padding) return pad(tensors, Uint8Array.from(padding), assembler)
+    const length = tensors.reduce((sum, { shape }) => sum + (isRagged ? elementCount(shape) : shape[0]!), 0)
+    const parts = tensors.map((tensor) => assembler.whole(tensor))
+    return assembler.concatenate(first.datatype, isRagged ? [length] : first.shape.with(0, length), parts)
   })
-  for (const input of spec.batchInputs) inputs.push(batchInput(input, shapesOf(calls, input.source)))
+  for (const input of spec.batchInputs) inputs.push(assembler.store(batchInput(input, shapesOf(calls, input.source))))
   return inputs
 }
 
-export function shapesOf(calls: readonly InstanceCall<Bytes>[], input: number): Shape[] {
+export function shapesOf(calls: readonly Member<Shaped>[], input: number): Shape[] {
   return calls.map(({ inputs }) => inputs[input]!.shape)
 }
 
 /** A Python step's strings are counted nowhere before, and one too many would move into the next request's row. */
-function checkStrings(input: string, { shape, bytes }: EncodedTensor): void {
-  const count = countStrings(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length))
+export function checkStrings(tensor: string, shape: Shape, bytes: Buffer, role = 'input'): void {
+  const count = countStrings(bytes)
   if (count === elementCount(shape)) return
-  throw invalidArgument(`input '${input}' has ${count ?? 'broken'} strings, but its shape holds ${elementCount(shape)}`)
-}
-
-/** Along the first axis, or flat if they are ragged. */
-function concatenate(
-  tensors: readonly Value<Bytes>[],
-  isRagged: boolean,
-  step: StepRun,
-  gpu: GpuWorkspace | undefined,
-): Value<Bytes> {
-  const { datatype, shape: first } = tensors[0]!
-  const length = tensors.reduce((sum, { shape }) => sum + (isRagged ? elementCount(shape) : shape[0]!), 0)
-  const shape = isRagged ? [length] : first.with(0, length)
-  const parts = tensors.map(({ bytes }) => bytes)
-  if (parts.length === 1) return { datatype, shape, bytes: parts[0]! }
-  if (gpu && datatype !== 'BYTES' && totalLength(parts) > 0) return { datatype, shape, bytes: joinOnGpu(parts, gpu) }
-  const bytes = step.allocate(totalLength(parts))
-  copyParts(bytes, parts as Uint8Array[])
-  return { datatype, shape, bytes }
-}
-
-export function joinOnGpu(parts: readonly Bytes[], gpu: GpuWorkspace): GpuBytes {
-  const whole = gpu.allocate(totalLength(parts))
-  let end = 0
-  for (const part of parts) gpu.copy(whole.subarray(end, (end += part.length)), part)
-  return whole
-}
-
-/** Calls a tensor's copier for each stretch of it, with where that lies in the padded batch. The unit is elements. */
-function placeAll<B extends Bytes>(
-  tensors: readonly Value<B>[],
-  shape: Shape,
-  copierOf: (bytes: B) => (from: number, to: number, length: number) => void,
-): void {
-  let firstRow = 0
-  for (const tensor of tensors) {
-    const [{ starts, length }, copy] = [runsOf(tensor.shape, shape, firstRow), copierOf(tensor.bytes)]
-    starts.forEach((start, at) => copy(at * length, start, length))
-    firstRow += tensor.shape[0]!
-  }
-}
-
-function padOnGpu(tensors: readonly Value<Bytes>[], element: Uint8Array, gpu: GpuWorkspace): Value<Bytes> {
-  const shape = paddedShape(tensors.map(({ shape }) => shape))
-  const size = element.length
-  const target = gpu.allocate(elementCount(shape) * size)
-  if (target.length > totalLength(tensors.map(({ bytes }) => bytes))) {
-    gpu.copy(target.subarray(0, size), element)
-    gpu.repeat(target, size)
-  }
-  const stretch = <B extends Bytes>(bytes: B, at: number, length: number) =>
-    bytes.subarray(at * size, (at + length) * size)
-  placeAll(
-    tensors,
-    shape,
-    (bytes) => (from, to, length) => gpu.copy(stretch(target, to, length), stretch(bytes, from, length)),
+  throw invalidArgument(
+    `${role} '${tensor}' has ${count ?? 'broken'} strings, but its shape holds ${elementCount(shape)}`,
   )
-  return { datatype: tensors[0]!.datatype, shape, bytes: target }
 }
 
 /** Fills each up with `element` to the longest of them. */
-function pad(tensors: readonly EncodedTensor[], element: Uint8Array, step: StepRun): EncodedTensor {
+function pad<T extends Shaped, Part>(tensors: readonly T[], element: Uint8Array, assembler: Assembler<T, Part>): T {
   const { datatype } = tensors[0]!
   const shape = paddedShape(tensors.map(({ shape }) => shape))
-  if (datatype === 'BYTES') {
-    const texts = new Array<Uint8Array>(elementCount(shape)).fill(element)
-    placeAll(tensors, shape, (bytes) => {
-      const own = decodeStrings(bytes)
-      return (from, to, length) => own.slice(from, from + length).forEach((text, at) => (texts[to + at] = text))
+  // The batch is each of these in turn, with the gap before it.
+  const stretches: { gap: number; part: Part | undefined }[] = []
+  let [firstRow, end] = [0, 0]
+  for (const tensor of tensors) {
+    const [{ starts, length }, cut] = [runsOf(tensor.shape, shape, firstRow), assembler.cutterOf(tensor)]
+    starts.forEach((start, at) => {
+      stretches.push({ gap: start - end, part: cut(at * length, length) })
+      end = start + length
     })
-    return { datatype, shape, bytes: encodeStrings(texts) }
+    firstRow += tensor.shape[0]!
   }
-  const size = element.length
-  const target = step.allocate(elementCount(shape) * size).fill(element)
-  placeAll(
-    tensors,
-    shape,
-    (bytes) => (from, to, length) => copyBytes(target, to * size, bytes.subarray(from * size, (from + length) * size)),
-  )
-  return { datatype, shape, bytes: target }
+  stretches.push({ gap: elementCount(shape) - end, part: undefined })
+
+  const longest = stretches.reduce((most, { gap }) => Math.max(most, gap), 0)
+  const cutPadding = longest > 0 ? assembler.cutterOf(paddingOf(element, longest, tensors, assembler)) : undefined
+  const parts: Part[] = []
+  for (const { gap, part } of stretches) {
+    if (gap > 0) parts.push(cutPadding!(0, gap))
+    if (part !== undefined) parts.push(part)
+  }
+  return assembler.concatenate(datatype, shape, parts)
+}
+
+function paddingOf<T extends Shaped, Part>(
+  element: Uint8Array,
+  count: number,
+  tensors: readonly T[],
+  assembler: Assembler<T, Part>,
+): T {
+  const { datatype } = tensors[0]!
+  const one = datatype === 'BYTES' ? encodeStrings([element]) : element
+  const onHost = () => assembler.store({ datatype, shape: [count], bytes: Buffer.alloc(count * one.length, one) })
+  return assembler.repeat?.(one, count, tensors) ?? onHost()
 }
 
 /** Tells the model where each request lies. `shapes` are those of its source input. */

@@ -1,13 +1,15 @@
-// How every backend that takes whole batches gets them.
+// How a backend in a Node host gets whole batches.
 import { CANCELLED, isFailure } from '@consort/scheduler'
 import { toFailure } from '@consort/tensor'
 import type { Bytes, GpuWorkspace } from '../host/gpu-memory.ts'
 import type { InstanceCall, Results, ThreadContext, Values } from '../host/instance.ts'
 import type { StepRun } from '../host/step-run.ts'
 import type { ModelSpec } from '../protocol/operations.ts'
+import { warningOfBatch } from './failures.ts'
 import { joinInputs } from './join.ts'
 import { placeOutputs } from './place.ts'
-import { splitOutputs } from './split.ts'
+import { splitOutputs, wantedBy } from './split.ts'
+import { ThreadAssembler } from './thread-assembler.ts'
 
 /** A model that keeps no state, and runs one tensor for each input. */
 export interface BatchRunner<B extends Bytes = Uint8Array> extends Pick<ThreadContext, 'log'> {
@@ -17,9 +19,6 @@ export interface BatchRunner<B extends Bytes = Uint8Array> extends Pick<ThreadCo
   /** `inputs` are in the order of the config, followed by its batch inputs. Gives the `outputs`, each at its index. */
   compute(inputs: Values<B>, outputs: readonly number[], step: StepRun, calls: readonly InstanceCall<B>[]): Values<B>
 }
-
-/** How many of each model's batches have failed on this thread. */
-const failedBatches = new WeakMap<object, number>()
 
 /** If a batch fails, its requests go again one by one, so that a bad input fails only its own. */
 export function runBatch<B extends Bytes>(
@@ -37,7 +36,8 @@ export function runBatch<B extends Bytes>(
     step.free()
     step.wasRetried = true
     const results = calls.flatMap((call) => runBatch(runner, [call], step))
-    if (code !== 'UNAVAILABLE' && !results.some(isFailure)) warnOfBatch(runner, message)
+    const warning = code !== 'UNAVAILABLE' && !results.some(isFailure) && warningOfBatch(spec, message)
+    if (warning) runner.log('warn', warning)
     return results
   }
 }
@@ -49,9 +49,9 @@ function runTogether(
 ): Values<Bytes>[] {
   const { spec, gpu } = runner
   try {
-    const inputs = joinInputs(spec, calls, step, gpu)
-    const wanted = calls.length === 1 ? calls[0]!.outputs : [...new Set(calls.flatMap(({ outputs }) => outputs))]
-    const results = splitOutputs(spec, calls, inputs, runner.compute(inputs, wanted, step, calls), gpu)
+    const assembler = new ThreadAssembler(step, gpu)
+    const inputs = joinInputs(spec, calls, assembler)
+    const results = splitOutputs(spec, calls, inputs, runner.compute(inputs, wantedBy(calls), step, calls), assembler)
     if (!gpu) return results
     const placed = results.map((outputs, at) => placeOutputs(spec, outputs, calls[at]!, step, gpu))
     gpu.finish()
@@ -59,16 +59,4 @@ function runTogether(
   } finally {
     gpu?.release()
   }
-}
-
-/** No request was at fault, so the model cannot batch as its config says. The warning comes ever more rarely. */
-function warnOfBatch(runner: BatchRunner<Bytes>, cause: string): void {
-  const count = (failedBatches.get(runner) ?? 0) + 1
-  failedBatches.set(runner, count)
-  if (!/^10*$/.test(String(count))) return
-  const fix = `if that keeps happening, remove its 'dynamic_batching'`
-  runner.log(
-    'warn',
-    `a batch of model '${runner.spec.name}' failed, but its requests succeeded one by one (${cause}); ${fix}`,
-  )
 }

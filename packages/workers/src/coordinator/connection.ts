@@ -1,5 +1,5 @@
-import { NO_COMPUTE } from '@consort/scheduler'
-import { toFailure } from '@consort/tensor'
+import { isFailure, NO_COMPUTE } from '@consort/scheduler'
+import { releaseAll, toFailure } from '@consort/tensor'
 import { GpuAccess } from '../gpu/access.ts'
 import { IdMap } from '../id-map.ts'
 import { claimsOffset } from '../mapping.ts'
@@ -13,6 +13,7 @@ import type { Environment } from './environment.ts'
 import { RemoteJob, type JobContext } from './job.ts'
 import { LineRate } from './lines.ts'
 import { ScriptCalls } from './script-calls.ts'
+import { WholeBatchJob } from './whole-batch.ts'
 
 /** A script may use a GPU that the server was told nothing of. Its tensors then pass through host memory. */
 const NO_GPUS = { borrow: () => null, copied() {} }
@@ -41,6 +42,7 @@ export class Connection implements WorkerLink, JobContext {
   hasEnded = false
   readonly #channel: Channel<WorkerOperations>
   readonly #jobs = new IdMap<RemoteJob>()
+  readonly #wholeBatches = new Set<WholeBatchJob>()
   readonly #calls: ScriptCalls
   readonly #soon: (() => Frame)[] = []
   #lastJob = 0
@@ -80,6 +82,7 @@ export class Connection implements WorkerLink, JobContext {
   }
 
   add(work: Work, steps: readonly JobStep[], onResult: (result: JobResult) => void): JobHandle {
+    if (steps[0]!.takesWholeBatches) return this.#addWholeBatch(work, steps[0]!, onResult)
     const job = new RemoteJob(++this.#lastJob, work, steps, this, onResult)
     this.#jobs.set(job.id, job)
     this.#channel.hold()
@@ -119,9 +122,22 @@ export class Connection implements WorkerLink, JobContext {
     this.#channel.close(cause)
     this.environment.file.arena.removeOwner(this.owner)
     for (const job of this.#jobs.values()) this.#remove(job, cause)
+    for (const job of this.#wholeBatches) job.end()
     this.#calls.end()
     this.gpuAccess?.end()
     this.environment.budget.recheck()
+  }
+
+  #addWholeBatch(work: Work, step: JobStep, onResult: (result: JobResult) => void): JobHandle {
+    const job = new WholeBatchJob(this, work, step)
+    this.#wholeBatches.add(job)
+    void job.result.then((result) => {
+      this.#wholeBatches.delete(job)
+      if (!this.hasEnded) return onResult(result)
+      for (const outcome of result.outcomes) if (!isFailure(outcome!)) releaseAll(outcome!)
+      this.environment.budget.recheck()
+    })
+    return job
   }
 
   #receive(frame: Frame): void {

@@ -41,6 +41,10 @@ export interface JobStep {
   readonly runsCode: boolean
   /** Whether an output that breaks the config is passed on with a warning, in place of failing its request. */
   readonly isLenient: boolean
+  /** Whether its outputs are held to no config here, since they are a whole batch's. */
+  readonly isUnchecked?: boolean
+  /** Whether the coordinator joins its calls into one for it. */
+  readonly takesWholeBatches?: boolean
   /** The GPUs on which it can read its inputs. */
   readonly gpus: readonly number[]
   /** Set if its host moves all its inputs to this GPU, and makes its outputs there. A script does that by itself. */

@@ -1,6 +1,6 @@
 // What the runtime gives the workers' layer.
 import type { Parameters, RequestOptions } from '@consort/protocol'
-import type { Budget, Clock, Execution } from '@consort/scheduler'
+import type { Budget, Clock, CopyContext, Execution } from '@consort/scheduler'
 import type { Failure, Logger, TensorRef } from '@consort/tensor'
 import type { ArenaFile } from '../arena-file.ts'
 import type { GpuArenas } from '../gpu/arenas.ts'
@@ -9,6 +9,7 @@ export interface Environment {
   readonly file: ArenaFile
   /** Undefined on a machine with no GPU. */
   readonly gpus?: GpuArenas | undefined
+  readonly scheduler: CopyContext
   readonly budget: Budget
   readonly clock: Clock
   readonly log: Logger

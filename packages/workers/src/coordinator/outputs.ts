@@ -29,7 +29,13 @@ export function orderOutputs(
   return ordered
 }
 
-function checked({ config, isLenient }: JobStep, index: number, tensor: TensorRef, log: Logger): TensorRef {
+function checked(
+  { config, isLenient, isUnchecked }: JobStep,
+  index: number,
+  tensor: TensorRef,
+  log: Logger,
+): TensorRef {
+  if (isUnchecked) return tensor
   const spec = config.outputs[index]!
   if (!isLenient && tensor.datatype === spec.datatype) return toOuterForm(config, spec, tensor)
   const batchAxes = config.maxBatchSize > 0 ? 1 : 0

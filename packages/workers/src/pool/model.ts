@@ -25,6 +25,7 @@ export class InstanceSet implements JobStep {
   readonly config: ModelConfig
   readonly runsCode: boolean
   readonly isLenient: boolean
+  readonly takesWholeBatches: boolean
   readonly model: PooledModel
   readonly replica: Replica
   readonly count: number
@@ -35,6 +36,7 @@ export class InstanceSet implements JobStep {
     this.config = model.config
     this.runsCode = replica.runsCode
     this.isLenient = replica.spec.isLenient ?? false
+    this.takesWholeBatches = replica.spec.takesWholeBatches ?? false
     this.model = model
     this.replica = replica
     this.count = count

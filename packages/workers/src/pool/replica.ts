@@ -31,6 +31,8 @@ export interface ReplicaSpec {
   /** The URL of the backend's code for a Node host. */
   readonly module: string
   readonly isLenient?: boolean
+  /** For a Python process: each job has one call, which is the whole batch. */
+  readonly takesWholeBatches?: boolean
   /** What the backend's code is told of the model, asked for each load. Throws if it would no longer be the same model. */
   source(): Promise<unknown>
 }
