@@ -8,10 +8,11 @@
 //   --lean      with --package: no test tools, and no check of the types
 //   --every-platform   ONNX Runtime for every platform, as a tarball needs, and not only for this one
 //   --python    only the Python environment, with what the tests need; it can run beside --package
+//   --frameworks   only an environment with PyTorch, TensorFlow and the forests' libraries, for their backends' tests
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
-import { preparePythonForExamples, preparePythonForTests } from './setup/python.js'
+import { prepareFrameworks, preparePythonForExamples, preparePythonForTests } from './setup/python.js'
 import { ROOT, run, runNode, step } from './setup/steps.js'
 
 const PNPM = 'pnpm@10.34.10'
@@ -85,10 +86,20 @@ function prepareTests() {
 try {
   const flag = /** @type {const} */ ({ type: 'boolean' })
   const { values } = parseArgs({
-    options: { large: flag, tests: flag, package: flag, python: flag, lean: flag, 'every-platform': flag },
+    options: {
+      large: flag,
+      tests: flag,
+      package: flag,
+      python: flag,
+      frameworks: flag,
+      lean: flag,
+      'every-platform': flag,
+    },
   })
   checkSystem()
-  if (values.python) {
+  if (values.frameworks) {
+    prepareFrameworks()
+  } else if (values.python) {
     preparePythonForExamples()
     preparePythonForTests()
   } else {

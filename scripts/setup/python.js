@@ -6,6 +6,7 @@ import { ROOT, step } from './steps.js'
 
 const PYTHON_NAMES = ['python3', 'python']
 export const VENV_PYTHON = '.venv/bin/python'
+const FRAMEWORKS = '.cache/frameworks'
 
 const INSTALL_PYTHON = process.platform === 'darwin' ? 'brew install python' : 'sudo apt install python3 python3-venv'
 
@@ -33,18 +34,38 @@ export function preparePythonForTests() {
   install('tests', 'scripts/requirements-test.txt', [])
 }
 
+/** PyPI's PyTorch brings gigabytes of CUDA, and conda-forge has a build for the CPU alone. */
+export function prepareFrameworks() {
+  step("Making the frameworks' environment", [], [`${FRAMEWORKS}/bin/torchrun`], () => {
+    const where = ['--prefix', join(ROOT, FRAMEWORKS), '--channel', 'conda-forge']
+    const failure = failureOf(
+      'micromamba',
+      'create',
+      '--yes',
+      '--quiet',
+      ...where,
+      'python=3.11',
+      'pip',
+      'pytorch=*=cpu*',
+    )
+    if (failure)
+      throw new Error(`micromamba could not install PyTorch (${failure}). Install it, or set CONSORT_FRAMEWORKS_PYTHON`)
+  })
+  install('frameworks', 'scripts/requirements-frameworks.txt', [], FRAMEWORKS)
+}
+
 /**
  * @param {string} purpose
  * @param {string} requirements
  * @param {string[]} flags
  */
-function install(purpose, requirements, flags) {
+function install(purpose, requirements, flags, environment = '.venv') {
   // It lies inside the environment, so that a new one is filled again.
-  const marker = `.venv/.ready-for-${purpose}`
+  const marker = `${environment}/.ready-for-${purpose}`
   step(`Installing Python packages for the ${purpose}`, [requirements], [marker], () => {
     rmSync(join(ROOT, marker), { force: true })
     const pip = ['-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', '--no-input', ...flags]
-    const failure = failureOf(join(ROOT, VENV_PYTHON), ...pip, '--requirement', requirements)
+    const failure = failureOf(join(ROOT, environment, 'bin/python'), ...pip, '--requirement', requirements)
     if (failure) {
       throw new Error(`pip could not install ${requirements} (${failure}). Go online or set PIP_INDEX_URL to a mirror`)
     }
