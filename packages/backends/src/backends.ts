@@ -1,5 +1,5 @@
 import type { MetricFamily } from '@consort/protocol'
-import { WorkerProcess, Workers, type GpuHost, type Launch } from '@consort/workers'
+import { WorkerProcess, Workers, type GpuHost, type Launch, type ProcessLink } from '@consort/workers'
 import type { BackendDefinition, Loader, LoaderContext, ModelLoad, OpenModel } from './definition.ts'
 import { deviceHostProgram } from './device-host.ts'
 import { formatDevice, type Device } from './devices/device.ts'
@@ -13,11 +13,12 @@ export interface BackendOptions extends Omit<LoaderContext, 'workers'> {
 /** One server's workers, and the loader of each backend that it has used. */
 export class Backends {
   readonly workers: Workers
+  readonly #launch: Launch
   readonly #context: LoaderContext
   readonly #loaders = new Map<BackendDefinition['createLoader'], Loader>()
 
   constructor(options: BackendOptions) {
-    const launch: Launch = (program, onExit) => new WorkerProcess(program, options, onExit)
+    const launch: Launch = (this.#launch = (program, onExit) => new WorkerProcess(program, options, onExit))
     this.workers = new Workers({ ...options, launch, budgetBytes: options.budget.limitBytes }, options.file.arena)
     this.#context = { ...options, workers: this.workers }
   }
@@ -31,6 +32,11 @@ export class Backends {
   hostOf(gpu: number): GpuHost {
     const device: Device = { kind: 'gpu', id: gpu }
     return this.workers.sharedHost(formatDevice(device), deviceHostProgram(device))
+  }
+
+  /** Starts a host on the GPU that runs no model, and that is the caller's to stop. */
+  launchHost(gpu: number, onExit: (cause: string) => void): ProcessLink {
+    return this.#launch(deviceHostProgram({ kind: 'gpu', id: gpu }), onExit)
   }
 
   metrics(): MetricFamily[] {

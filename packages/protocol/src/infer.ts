@@ -31,6 +31,14 @@ export interface RegionPlace {
   readonly byteSize: number
 }
 
+/** Bytes on a GPU that copy themselves to where they are wanted. */
+export interface GpuSource {
+  readonly gpu: number
+  readonly byteLength: number
+  /** `target` is on the host or on that GPU. Nothing writes to it once the promise has settled. */
+  fill(target: Block): Promise<void>
+}
+
 export const NO_OPTIONS: RequestOptions = { id: '', parameters: {}, priority: 0, timeoutUs: 0, sequence: undefined }
 
 export interface RequestInput {
@@ -39,10 +47,12 @@ export interface RequestInput {
   readonly shape: Shape
   /** The binary form, in the pieces in which it arrived, so that it is copied only once. */
   readonly parts: readonly Uint8Array[]
-  /** In place of `parts`. The front makes a `source` of it. */
+  /** In place of `parts`. The front makes a `source` or a `gpuSource` of it. */
   readonly place?: RegionPlace
   /** In place of `parts`, for bytes that are not read until there is room for them. */
   readonly source?: ByteSource
+  /** The same for bytes on a GPU, which may be read at any time until the request ends. */
+  readonly gpuSource?: GpuSource
   /** In place of `parts`, for bytes that are in the arena already, with what `countStrings` makes of them if they are BYTES. */
   readonly stored?: { readonly block: Block; readonly strings: number | undefined }
 }
@@ -52,18 +62,24 @@ export interface RequestedOutput {
   /** Asks for this many best classes in place of the tensor; 0 asks for the tensor. */
   readonly classification: number
   readonly place?: RegionPlace
+  /** Asks for a `block`, in whichever memory its model has left it. */
+  readonly isForGpu?: boolean
 }
 
 export interface InferRequest extends RequestOptions {
   readonly inputs: readonly RequestInput[]
   /** Empty asks for all. */
   readonly outputs: readonly RequestedOutput[]
+  /** Requests with the same one reach their models in the order in which they came. */
+  readonly stream?: object
 }
 
 export interface ResponseOutput extends EncodedTensor {
   readonly name: string
   /** Its bytes have gone to the place that the request gave it, and `bytes` is empty. */
   readonly isInRegion?: boolean
+  /** In place of `bytes`, for an output that `isForGpu`. */
+  readonly block?: Block
 }
 
 export interface InferResponse {

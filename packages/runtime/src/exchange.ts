@@ -1,6 +1,7 @@
 import { OUTSIDE_SEQUENCE } from '@consort/protocol'
-import type { InferRequest, Parameters, RequestOptions, ResponseOutput } from '@consort/protocol'
+import type { InferRequest, Parameters, RequestInput, RequestOptions, ResponseOutput } from '@consort/protocol'
 import {
+  CANCELLED,
   checkRequestOptions,
   discard,
   limitError,
@@ -13,10 +14,14 @@ import {
   type RequestGroup,
 } from '@consort/scheduler'
 import type { Caller, Response, SchedulerContext, Servable, Span, Submitted, Ticket, Wait } from '@consort/scheduler'
-import { releaseAll, toFailure, type Arena, type Failure, type Logger, type TensorList } from '@consort/tensor'
+import { releaseAll, toFailure, type Arena, type Failure, type Logger } from '@consort/tensor'
+import type { TensorList, TensorRef } from '@consort/tensor'
+import type { GpuArenas } from '@consort/workers'
 import type { Admission } from './admission.ts'
+import type { ArrivalOrder } from './arrival-order.ts'
 import { classifying } from './classifying.ts'
 import type { Codecs } from './codec/codecs.ts'
+import { fetchInputs } from './gpu-inputs.ts'
 import type { Holds } from './holds.ts'
 import { byteLengthOf, orderInputs, storedBytesOf, storeInputs, wantedOutputs } from './intake.ts'
 import type { MetadataMemory } from './metadata-memory.ts'
@@ -28,7 +33,9 @@ import type { Tracing } from './tracing/tracing.ts'
 export interface Gateway extends SchedulerContext {
   readonly arena: Arena
   readonly offload: Codecs
+  readonly gpus: GpuArenas | undefined
   readonly admission: Admission
+  readonly order: ArrivalOrder
   readonly metadata: MetadataMemory
   readonly log: Logger
   readonly tracing: Tracing
@@ -53,6 +60,8 @@ export interface Target {
   readonly labels: readonly (readonly string[] | undefined)[]
 }
 
+const NO_BYTES = new Uint8Array(0)
+
 /** One client request, from the front's request type to the scheduler and back. */
 export class Exchange implements Caller, Submitted, Cancellable {
   readonly #gateway: ModelGateway
@@ -61,6 +70,8 @@ export class Exchange implements Caller, Submitted, Cancellable {
   readonly #overload: Overload | undefined
   readonly #options: RequestOptions
   #wanted: readonly number[] = []
+  /** The outputs that the listener takes as blocks. */
+  #forGpu: readonly number[] | undefined
   #ticket: Ticket | undefined
   /** Its place in the overload policy, until its first response. */
   #unserved: ListNode<Ticket> | undefined
@@ -68,6 +79,8 @@ export class Exchange implements Caller, Submitted, Cancellable {
   #stall: StallWatch | undefined
   #span: Span | undefined
   #metadataBytes = 0
+  /** It is admitted, and waits for its inputs or for those of an earlier request. */
+  #isFetching = false
   #mayHaveRun = false
   #isAnswered = false
 
@@ -93,17 +106,18 @@ export class Exchange implements Caller, Submitted, Cancellable {
   }
 
   #submit(request: InferRequest): void {
-    const { admission, arena, budget, group, metadata } = this.#gateway
+    const { admission, arena, budget, group, metadata, order } = this.#gateway
     const { servable, holds } = this.#target
     if (!holds.isHeld)
       return this.fail({ code: 'UNAVAILABLE', message: `model '${servable.config.name}' was unloaded` })
+    let ordered: readonly (RequestInput | undefined)[] = []
     let inputs: TensorList = []
     let refusal = checkRequestOptions(this.#options) ?? this.#overload?.refuse()
     if (refusal) return this.fail(refusal)
     const textBytes = metadataBytes(request.parameters, request.id, request.sequence?.id)
     const byteLength = request.inputs.reduce((sum, input) => sum + byteLengthOf(input), textBytes)
     try {
-      const ordered = orderInputs(servable.config, request.inputs)
+      ordered = orderInputs(servable.config, request.inputs)
       this.#wanted = wantedOutputs(servable.config, request.outputs)
       refusal = admission.refusal(
         group,
@@ -125,13 +139,41 @@ export class Exchange implements Caller, Submitted, Cancellable {
     holds.take()
     const ticket = (this.#ticket = budget.open(this, group, byteLength))
     this.#unserved = this.#overload?.enter(ticket)
+    if (request.outputs.some(({ isForGpu }) => isForGpu)) {
+      this.#forGpu = this.#wanted.filter((_, at) => request.outputs[at]!.isForGpu)
+    }
+    if (!request.inputs.some(({ gpuSource }) => gpuSource) && !order.mustWait(request)) return this.#run(inputs)
+    // The other inputs would keep the request's body alive.
+    const onGpus = ordered.map((input) => input?.gpuSource && input)
+    order.add(request, ...this.#fetch(onGpus, [...inputs]))
+  }
+
+  /** Gives a promise of the end of the copies, and what is to follow it. */
+  #fetch(
+    onGpus: readonly (RequestInput | undefined)[],
+    inputs: (TensorRef | undefined)[],
+  ): [ready: Promise<void>, start: () => void] {
+    this.#isFetching = true
+    const fetched = fetchInputs(this.#gateway, this.#target.servable, onGpus, inputs, this.#span)
+    const start = (): void => {
+      this.#isFetching = false
+      if (!this.#isAnswered) return this.#run(inputs)
+      releaseAll(inputs)
+      this.end()
+    }
+    return [fetched.catch((error: unknown) => this.fail(toFailure(error))), start]
+  }
+
+  #run(inputs: TensorList): void {
+    const { servable } = this.#target
     // A queue refuses before `submit` returns. By then an ensemble may have started another of its steps.
     this.#mayHaveRun = servable.config.platform === 'ensemble'
     const call = {
-      ticket,
+      ticket: this.#ticket!,
       options: this.#options,
       inputs,
       outputs: this.#wanted,
+      gpuOutputs: this.#gateway.transfers && this.#forGpu,
       isFirstStep: true,
       isFromScript: false,
       isPaced: false,
@@ -144,7 +186,8 @@ export class Exchange implements Caller, Submitted, Cancellable {
   }
 
   cancel(): void {
-    this.#call?.cancel()
+    if (this.#isFetching) this.fail(CANCELLED)
+    else this.#call?.cancel()
   }
 
   waitsFor(): Wait {
@@ -166,6 +209,9 @@ export class Exchange implements Caller, Submitted, Cancellable {
     if (final) this.#answered()
     const credit =
       final || this.#listener.timesItsReader ? response.credit : this.#watchReader().watch(response.credit!)
+    const forGpu = this.#forGpu
+    const releaseBlocks = forGpu && this.#holdOpen(forGpu.map((index) => outputs[index]))
+    const others = forGpu ? outputs.filter((_, index) => !forGpu.includes(index)) : outputs
     const held = {
       id: this.#options.id,
       modelName: servable.config.name,
@@ -174,8 +220,10 @@ export class Exchange implements Caller, Submitted, Cancellable {
       flagsOnly,
       error: error && this.#forClient(error),
       outputs: flagsOnly || error ? [] : this.#name(outputs),
+      releaseBlocks,
       release: () => {
-        releaseAll(outputs)
+        releaseBlocks?.()
+        releaseAll(others)
         this.#gateway.metadata.refund(textBytes)
         credit?.()
         this.#gateway.budget.recheck()
@@ -195,6 +243,19 @@ export class Exchange implements Caller, Submitted, Cancellable {
     this.#gateway.metadata.refund(this.#metadataBytes)
     this.#target.holds.release()
     this.#gateway.budget.release(this.#ticket!)
+  }
+
+  /** Gives what releases `tensors`, once. Until then the request counts as open, so that a shutdown waits for their copies. */
+  #holdOpen(tensors: TensorList): () => void {
+    const { budget } = this.#gateway
+    let isHeld = true
+    budget.hold(this.#ticket!)
+    return () => {
+      if (!isHeld) return
+      isHeld = false
+      releaseAll(tensors)
+      budget.release(this.#ticket!)
+    }
   }
 
   #stopWaiting(outcome: 'served' | 'unserved' | 'cached'): void {
@@ -233,8 +294,13 @@ export class Exchange implements Caller, Submitted, Cancellable {
     const outputs: ResponseOutput[] = []
     for (const index of this.#wanted) {
       const [{ name }, tensor] = [this.#target.servable.config.outputs[index]!, tensors[index]]
-      if (tensor) outputs.push({ name, datatype: tensor.datatype, shape: tensor.shape, bytes: tensor.block.bytes() })
-      else this.#noteAbsent(name)
+      if (!tensor) {
+        this.#noteAbsent(name)
+        continue
+      }
+      const { datatype, shape, block } = tensor
+      if (this.#forGpu?.includes(index)) outputs.push({ name, datatype, shape, bytes: NO_BYTES, block })
+      else outputs.push({ name, datatype, shape, bytes: block.bytes() })
     }
     return outputs
   }

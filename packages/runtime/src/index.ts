@@ -1,4 +1,5 @@
 export { SCHEDULER_LIMITS } from '@consort/scheduler'
+export type { GpuRegion } from '@consort/workers'
 export { Consort } from './api/consort.ts'
 export { systemClock } from './clock.ts'
 export { releaseStored, type EncodedResponse } from './codec/codecs.ts'

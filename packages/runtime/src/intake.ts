@@ -42,8 +42,8 @@ export function wantedOutputs(model: Signature, asked: readonly RequestedOutput[
   return wanted
 }
 
-export function byteLengthOf({ parts, source, stored }: RequestInput): number {
-  return (stored?.block ?? source)?.byteLength ?? totalLength(parts)
+export function byteLengthOf({ parts, source, gpuSource, stored }: RequestInput): number {
+  return (stored?.block ?? source ?? gpuSource)?.byteLength ?? totalLength(parts)
 }
 
 /** What they have in the arena already. */
@@ -51,13 +51,14 @@ export function storedBytesOf(inputs: readonly RequestInput[]): number {
   return inputs.reduce((sum, { stored }) => sum + (stored?.block.byteLength ?? 0), 0)
 }
 
-/** Stores all of them, or none. */
+/** Stores all of them, or none. It leaves a gap for each that has a `gpuSource`. */
 export function storeInputs(model: Signature, inputs: readonly (RequestInput | undefined)[], arena: Arena): TensorList {
   const tensors: TensorRef[] = []
   try {
     inputs.forEach((input, index) => {
       const { datatype, shape, parts, source, stored } = input!
       checkByteSize(model, input!)
+      if (input!.gpuSource) return
       stored?.block.retain()
       const block = stored?.block ?? (source ? arena.writeFrom(source) : arena.write(parts))
       tensors[index] = { datatype, shape, block }
@@ -92,7 +93,7 @@ function checkByteSize(model: Signature, input: RequestInput): void {
   )
 }
 
-function checkStrings(model: Signature, { name, shape }: RequestInput, count: number | undefined): void {
+export function checkStrings(model: Signature, { name, shape }: RequestInput, count: number | undefined): void {
   if (count === elementCount(shape)) return
   const got = count ?? 'one whose length runs past the end of the data'
   throw invalidArgument(

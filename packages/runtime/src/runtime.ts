@@ -11,8 +11,9 @@ import {
   type SchedulerContext,
 } from '@consort/scheduler'
 import type { Logger } from '@consort/tensor'
-import { ArenaFile, GpuArenas } from '@consort/workers'
+import { ArenaFile, GpuArenas, GpuRegions } from '@consort/workers'
 import { Admission } from './admission.ts'
+import { ArrivalOrder } from './arrival-order.ts'
 import { Catalog } from './catalog.ts'
 import { systemClock } from './clock.ts'
 import { Codecs } from './codec/codecs.ts'
@@ -61,6 +62,7 @@ export class Runtime implements InferenceService {
   readonly debugTensors: boolean
   readonly redact: Redact
   readonly gpuUuids: readonly string[]
+  readonly gpuRegions: GpuRegions
   readonly #ledger: Ledger
   readonly #file: ArenaFile
   readonly #gpus: GpuArenas | undefined
@@ -108,6 +110,8 @@ export class Runtime implements InferenceService {
     const gpuContext = { file, budget, clock: systemClock, log, module: COPY_MODULE, hostOf }
     const gpus = (this.#gpus = gpuSettings.gpus.length > 0 ? new GpuArenas(gpuSettings, gpuContext) : undefined)
     const transfers = gpus?.isEnabled ? new Transfers(gpus, budget, systemClock) : undefined
+    const launch: Backends['launchHost'] = (gpu, onExit) => this.#backends.launchHost(gpu, onExit)
+    this.gpuRegions = new GpuRegions(gpuSettings.gpus, { ...gpuContext, launch }, transfers)
     this.#scheduler = {
       clock: systemClock,
       budget,
@@ -130,7 +134,9 @@ export class Runtime implements InferenceService {
       ...this.#scheduler,
       offload,
       arena,
+      gpus,
       admission,
+      order: new ArrivalOrder(),
       metadata,
       log,
       tracing,
@@ -244,6 +250,7 @@ export class Runtime implements InferenceService {
     for (const queue of this.#sequenceQueues()) queue.close()
     return (this.#closed ??= Promise.all([this.#admission.close(timeoutMs), this.control.close()]).then(
       async ([drained]) => {
+        await this.gpuRegions.stop()
         await this.#catalog.close()
         await this.#backends.stop()
         await this.codecs.close()

@@ -11,6 +11,7 @@ import type {
   WorkerStatus,
 } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
+import type { GpuRegions } from '@consort/workers'
 import type { Codecs } from './codec/codecs.ts'
 import type { Redact } from './redact.ts'
 import type { TraceControl } from './tracing/settings.ts'
@@ -33,7 +34,7 @@ export interface ServedModel {
   /**
    * Checks the request, copies its inputs and starts it. It never throws: a refusal goes to the listener, perhaps
    * before this returns, as may the answer of an ensemble that skips all its steps. The request's bytes are not read
-   * afterwards.
+   * afterwards, but for those of a `gpuSource`.
    */
   infer(request: InferRequest, listener: InferListener, headers?: RequestHeaders): Cancellable
 }
@@ -62,6 +63,8 @@ export interface HeldResponse extends InferResponse {
   readonly error: Failure | undefined
   /** To be called exactly once, when there is room for the next. Listeners may hear more from within it. */
   release(): void
+  /** Frees the outputs that have a `block` ahead of `release`, which a slow reader can put off. */
+  releaseBlocks?(): void
 }
 
 export interface Cancellable {
@@ -148,6 +151,8 @@ export interface InferenceService {
   readonly debugTensors: boolean
   /** The GPUs that the server may use. */
   readonly gpuUuids: readonly string[]
+  /** Opens clients' memory on those GPUs. */
+  readonly gpuRegions: Pick<GpuRegions, 'open'>
   readonly memory: MemoryAccount
   readonly codecs: Pick<Codecs, 'decodeBody' | 'decodeMessage' | 'decodeLoad' | 'encode' | 'largeFrame'>
   readonly tracing: TraceControl

@@ -59,7 +59,7 @@ class Cases:
             (lambda: self.client.register_system_shared_memory("s", KEY, 8, offset=2**64 - 1), "has 256 bytes"),
             (lambda: self.client.get_system_shared_memory_status("s"), "Unable to find system shared memory"),
             (lambda: self.client.get_cuda_shared_memory_status("r"), "Unable to find cuda shared memory"),
-            (lambda: self.client.register_cuda_shared_memory("c", b"AAAA", 0, 8), "failed to register"),
+            (lambda: self.client.register_cuda_shared_memory("c", b"A" * 86 + b"==", 9, 8), "failed to register"),
         ]
         for call, message in cases:
             self.assertRaisesRegex(InferenceServerException, message, call)

@@ -17,7 +17,7 @@ export const clientFlags: FlagGroup<ClientFlags> = {
   title: 'What clients may pass',
   declare: (command) =>
     command
-      .option('--allow-client-shm <bool>', 'let clients pass tensors in system shared memory', boolean, false)
+      .option('--allow-client-shm <bool>', 'let clients pass tensors in system or CUDA shared memory', boolean, false)
       .option('--http-header-forward-pattern <re2>', 'headers that become request parameters', headerFilter)
       .option('--grpc-header-forward-pattern <re2>', 'the same for gRPC metadata', headerFilter),
   front: ({ allowClientShm }) => (allowClientShm ? { sharedMemory } : {}),

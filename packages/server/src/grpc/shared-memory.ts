@@ -1,33 +1,43 @@
 // The calls SystemSharedMemory... and CudaSharedMemory...
 import { fromLong, type Long } from '@consort/protocol'
-import { CUDA, SYSTEM, type RegionCalls } from '../shared-memory/calls.ts'
+import { regionStatus, registerRegion, unregisterRegion } from '../shared-memory/calls.ts'
+import type { RegionKind } from '../shared-memory/region.ts'
 import type { Query } from './unary.ts'
 
 interface Named {
   readonly name: string
 }
 
-/** CUDA's message has other fields, which are never read. */
+/** `key` and `offset` are of a system region, and `raw_handle` and `device_id` of a CUDA one. */
 interface Registration extends Named {
   readonly key?: string
   readonly offset?: Long
+  readonly raw_handle?: Uint8Array
+  readonly device_id?: Long
   readonly byte_size: Long
 }
 
-function queries(kind: string, calls: RegionCalls): Record<string, Query<never>> {
+/** As the body of the HTTP route has them. */
+function fieldsOf({ key, offset, raw_handle, device_id, byte_size }: Registration): object {
   return {
-    [`${kind}SharedMemoryStatus`]: (context, { name }: Named) => ({
-      regions: Object.fromEntries(calls.status(context, name).map((region) => [region.name, region])),
-    }),
-    [`${kind}SharedMemoryRegister`]: (context, { name, key, offset, byte_size }: Registration) => {
-      calls.register(context, name, { key, offset: offset && fromLong(offset), byte_size: fromLong(byte_size) })
-      return {}
-    },
-    [`${kind}SharedMemoryUnregister`]: (context, { name }: Named) => {
-      calls.unregister(context, name)
-      return {}
-    },
+    key,
+    offset: offset && fromLong(offset),
+    raw_handle: raw_handle && { b64: Buffer.from(raw_handle).toString('base64') },
+    device_id: device_id && fromLong(device_id),
+    byte_size: fromLong(byte_size),
   }
 }
 
-export const SHARED_MEMORY_QUERIES = { ...queries('System', SYSTEM), ...queries('Cuda', CUDA) }
+function queries(prefix: string, kind: RegionKind): Record<string, Query<never>> {
+  return {
+    [`${prefix}SharedMemoryStatus`]: (context, { name }: Named) => ({
+      regions: Object.fromEntries(regionStatus(context, kind, name).map((region) => [region.name, region])),
+    }),
+    [`${prefix}SharedMemoryRegister`]: (context, request: Registration) =>
+      registerRegion(context, kind, request.name, fieldsOf(request)).then(() => ({})),
+    [`${prefix}SharedMemoryUnregister`]: (context, { name }: Named) =>
+      unregisterRegion(context, kind, name).then(() => ({})),
+  }
+}
+
+export const SHARED_MEMORY_QUERIES = { ...queries('System', 'system'), ...queries('Cuda', 'cuda') }

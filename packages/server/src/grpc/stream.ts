@@ -107,7 +107,7 @@ export class InferStream implements Handler {
     const encoder = new ResponseTransform(request, (response, final) =>
       context.service.codecs.largeFrame(response, final),
     )
-    request.running = encoder.running = inferWithRegions(context, model, decoded, encoder, headers)
+    request.running = encoder.running = inferWithRegions(context, model, { ...decoded, stream: this }, encoder, headers)
   }
 
   #stopReading(failure: Status | undefined): void {

@@ -1,7 +1,8 @@
 // A request whose tensors may be in its client's regions.
-import type { InferRequest, RegionPlace, RequestInput, ResponseOutput } from '@consort/protocol'
-import type { Cancellable, HeldResponse, InferListener, RequestHeaders, ServedModel } from '@consort/runtime'
-import { invalidArgument, toFailure, type Failure } from '@consort/tensor'
+import type { InferRequest, RegionPlace, RequestedOutput, RequestInput, ResponseOutput } from '@consort/protocol'
+import { ResponseTransform } from '@consort/runtime'
+import type { Cancellable, InferListener, RequestHeaders, ServedModel } from '@consort/runtime'
+import { invalidArgument } from '@consort/tensor'
 import type { FrontContext } from '../front.ts'
 import { allowedMemory } from './calls.ts'
 import type { ClientRegion } from './region.ts'
@@ -24,86 +25,83 @@ export function inferWithRegions(
 ): Cancellable {
   if (!request.inputs.some(isPlaced) && !request.outputs.some(isPlaced)) return model.infer(request, listener, headers)
   const memory = allowedMemory(context)
+  const used = new Set<ClientRegion>()
   const regionOf = (subject: string, place: RegionPlace): ClientRegion => {
     const region = memory.get(place.region)
     region.check(subject, place)
+    used.add(region)
     return region
   }
   const inputs = request.inputs.map((input): RequestInput => {
     const { name, place } = input
     if (!place) return input
     const subject = `input '${name}'`
-    const region = regionOf(subject, place)
-    const fill = (target: Uint8Array): void => region.read(subject, place.offset, target)
-    return { ...input, source: { byteLength: place.byteSize, fill } }
+    return { ...input, ...regionOf(subject, place).sourceAt(subject, place) }
   })
   const destinations = new Map<string, Destination>()
-  for (const { name, place } of request.outputs) {
-    if (place) destinations.set(name, { region: regionOf(`output '${name}'`, place), place })
-  }
-  const writer = new OutputWriter(destinations, listener)
-  return (writer.running = model.infer({ ...request, inputs }, writer, headers))
+  const outputs = request.outputs.map((output): RequestedOutput => {
+    const { name, place } = output
+    if (!place) return output
+    const region = regionOf(`output '${name}'`, place)
+    destinations.set(name, { region, place })
+    return { ...output, isForGpu: region.kind === 'cuda' }
+  })
+  const writer = outputWriter(used, destinations, listener)
+  return (writer.running = model.infer({ ...request, inputs, outputs }, writer, headers))
 }
 
-/** Moves each response's outputs to their places before the front hears of it. */
-class OutputWriter implements InferListener {
-  readonly timesItsReader: boolean
-  readonly pacesItsClient: boolean
-  running: Cancellable | undefined
-  readonly #destinations: ReadonlyMap<string, Destination>
-  readonly #listener: InferListener
-  #isOver = false
-
-  constructor(destinations: ReadonlyMap<string, Destination>, listener: InferListener) {
-    this.timesItsReader = listener.timesItsReader ?? false
-    this.pacesItsClient = listener.pacesItsClient ?? false
-    this.#destinations = destinations
-    this.#listener = listener
-    for (const { region } of destinations.values()) region.hold()
+/** Moves each response's outputs to their places before `listener` hears of it, and holds `regions` until the last. */
+function outputWriter(
+  regions: ReadonlySet<ClientRegion>,
+  destinations: ReadonlyMap<string, Destination>,
+  listener: InferListener,
+): ResponseTransform<unknown> {
+  const held = [...regions]
+  for (const region of held) region.hold()
+  const end = (): void => {
+    for (const region of held.splice(0)) void region.release()
   }
-
-  onResponse(response: HeldResponse, final: boolean): void {
-    let outputs: ResponseOutput[]
-    try {
-      outputs = this.#write(response.outputs)
-    } catch (error) {
-      this.onFailure(toFailure(error))
-      this.running?.cancel()
-      return response.release()
-    }
-    if (final) this.#end()
-    this.#listener.onResponse({ ...response, outputs }, final)
+  const withoutData = (output: ResponseOutput): ResponseOutput => {
+    const { name, datatype, shape } = output
+    return destinations.has(name) ? { name, datatype, shape, bytes: NO_BYTES, isInRegion: true } : output
   }
+  return new ResponseTransform(
+    {
+      timesItsReader: listener.timesItsReader,
+      pacesItsClient: listener.pacesItsClient,
+      onResponse(response, final) {
+        response.releaseBlocks?.()
+        if (final) end()
+        listener.onResponse({ ...response, outputs: response.outputs.map(withoutData) }, final)
+      },
+      onFailure(failure, wasTurnedAway) {
+        end()
+        listener.onFailure(failure, wasTurnedAway)
+      },
+    },
+    ({ outputs }) => write(outputs, destinations),
+  )
+}
 
-  onFailure(failure: Failure, wasTurnedAway?: boolean): void {
-    if (this.#isOver) return
-    this.#end()
-    this.#listener.onFailure(failure, wasTurnedAway)
+/** One output that does not fit leaves all the places as they were. A promise settles only when no copy is under way. */
+function write(
+  outputs: readonly ResponseOutput[],
+  destinations: ReadonlyMap<string, Destination>,
+): Promise<unknown> | undefined {
+  const placed = outputs.flatMap((output) => {
+    const destination = destinations.get(output.name)
+    return destination ? { ...destination, output, subject: `output '${output.name}'` } : []
+  })
+  for (const { place, output, subject } of placed) {
+    const { byteLength } = output.block ?? output.bytes
+    if (byteLength <= place.byteSize) continue
+    throw invalidArgument(
+      `shared memory size specified with the request for ${subject} (${place.byteSize} bytes) ` +
+        `should be at least ${byteLength} bytes to hold the results`,
+    )
   }
-
-  /** One output that does not fit leaves all the places as they were. */
-  #write(outputs: readonly ResponseOutput[]): ResponseOutput[] {
-    for (const { name, bytes } of outputs) {
-      const place = this.#destinations.get(name)?.place
-      if (!place || bytes.length <= place.byteSize) continue
-      throw invalidArgument(
-        `shared memory size specified with the request for output '${name}' (${place.byteSize} bytes) ` +
-          `should be at least ${bytes.length} bytes to hold the results`,
-      )
-    }
-    return outputs.map((output) => {
-      const destination = this.#destinations.get(output.name)
-      if (!destination) return output
-      const { region, place } = destination
-      const subject = `output '${output.name}'`
-      region.check(subject, place)
-      region.write(subject, place.offset, output.bytes)
-      return { ...output, bytes: NO_BYTES, isInRegion: true }
-    })
-  }
-
-  #end(): void {
-    this.#isOver = true
-    for (const { region } of this.#destinations.values()) region.release()
-  }
+  // A write to a system region may throw, so those come before any copy starts.
+  placed.sort((a, b) => Number(a.region.kind === 'cuda') - Number(b.region.kind === 'cuda'))
+  const copies = placed.flatMap(({ region, place, output, subject }) => region.write(subject, place, output) ?? [])
+  return copies.length === 0 ? undefined : Promise.allSettled(copies).then(() => Promise.all(copies))
 }
