@@ -1,7 +1,7 @@
 import assert from 'node:assert'
 import { totalLength, type ByteSource } from '../copy.ts'
 import { Block, type Store } from '../ref.ts'
-import { aligned, Allocator } from './allocator.ts'
+import { Allocator } from './allocator.ts'
 import { freePages, IDLE, OPEN, PAGE_BYTES, pageOf, pagesFor, RECENT, SMALL_BLOCK_BYTES } from './pages.ts'
 import { SWEEPS, TOP, type ArenaMemory } from './pages.ts'
 
