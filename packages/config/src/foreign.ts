@@ -20,9 +20,22 @@ export function foreignBackendOf(filename: string): string | undefined {
   return [...FOREIGN_BACKENDS].find(([, files]) => files.test(filename))?.[0]
 }
 
+/** Its tensors are read from the other server, and it needs no version folder. */
+const REMOTE_CONFIG = 'backend: "remote" parameters { key: "addresses" value { string_value: "triton:8000" } }'
+const VLLM_CONFIG = 'backend: "vllm" instance_group { count: 1 kind: KIND_MODEL }'
+
 export function lacksBackend(backend: string): string {
+  const lead = `backend '${backend}' is not available.`
+  const remote = `on Triton, and write this as its whole config here, with Triton's address: \`${REMOTE_CONFIG}\``
+  if (backend === 'tensorrt') return `${lead} Leave the plan ${remote}`
+  if (backend === 'vllm') {
+    return (
+      `${lead} Triton's is written in Python, so copy the src folder of triton-inference-server/vllm_backend to ` +
+      `DIR/vllm, run \`pip install vllm\`, start with --backend-directory DIR, and write this config: \`${VLLM_CONFIG}\``
+    )
+  }
   return (
-    `backend '${backend}' is not available. Export the model to ONNX, run it from a Python model, ` +
-    `put a ${backend}/model.py for it in --backend-directory, or leave it on another server and reach it with backend 'remote'`
+    `${lead} Export the model to ONNX, run it from a Python model, or put a ${backend}/model.py for it in ` +
+    `--backend-directory. Or leave it ${remote}`
   )
 }
