@@ -149,6 +149,9 @@ export type ConfigMessage = {
   readonly instance_group: readonly GroupMessage[]
   readonly default_model_filename: string
   readonly runtime: string
+  readonly model_repository_agents?: {
+    readonly agents: readonly { readonly name: string; readonly parameters: Readonly<Record<string, string>> }[]
+  }
   readonly parameters: Readonly<Record<string, { readonly string_value: string }>>
   readonly model_warmup: readonly WarmupMessage[]
   readonly model_transaction_policy?: { readonly decoupled: boolean }

@@ -1,4 +1,5 @@
 import { backendOf, isAmendedByCode, type BackendRules } from './backend.ts'
+import { checksumsOf } from './checks/agents.ts'
 import { checkPriorities } from './checks/batching.ts'
 import { checkGeneral } from './checks/general.ts'
 import { checkSettled } from './checks/settled.ts'
@@ -55,6 +56,7 @@ export function readConfig(
   }
   checkRefused(message, report)
   checkIgnored(message, report)
+  checksumsOf(message, report)
   checkGeneral(source, report)
   checkTensors(message, report)
   checkBackend(source, report)

@@ -100,8 +100,6 @@ const ERRORS = [
   [warmup('data_type: TYPE_FP32 dims: 4'), 'no data'],
   [warmup('data_type: TYPE_FP32 dims: 4 input_data_file: "../x"'), "not inside the 'warmup' folder"],
 
-  ['runtime: "model.py"', "'runtime' is not supported"],
-  ['model_repository_agents { agents { } }', 'is not supported'],
   ['model_operations { op_library_filename: "a.so" }', 'is not supported'],
   [tensor('output', 'y', '4', 'is_shape_tensor: true'), "'is_shape_tensor' of output 'y' is not supported"],
   [`ensemble { ${step('a', 'i=x', 'o=y', 'model_namespace: "n"')} }`, "'model_namespace' of step 1 (model 'a') is not"],

@@ -1,8 +1,11 @@
+import { execFileSync } from 'node:child_process'
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { inspect } from '@consort/runtime'
 import t from 'tap'
 import { modelConfig } from '../../../scripts/generate.ts'
+import { PYTHON } from '../../../scripts/python.ts'
+import { takeFrom } from '../../../scripts/test/docs-snippets/blocks.ts'
 import { ensemble, pipe, repository, row, serve, tensor, values } from './support.ts'
 
 const SCALE = `
@@ -71,4 +74,29 @@ t.test('a backend that is added later is found, and a built-in one is never repl
   await t.rejects(runtime.control.load('typo'), /did you mean 'scale'/)
   const upload = { config: '{"backend":"scale"}', files: { '1/factor': Buffer.from('5') }, refusesCode: true }
   await t.rejects(runtime.control.load('sent', upload), /brings a scale model/)
+})
+
+t.test('the config in the error for a vllm model loads, once there is a backend of that name', async (t) => {
+  const modelRepository = repository(t, { chat: scale(2, 'backend: "vllm"') })
+  const [{ message }] = (await inspect({ modelRepository })).models.get('chat').findings
+  const models = { chat: scale(2, /config: `(.+)`$/.exec(message)[1]) }
+  const { infer } = await serve(t, models, { backendDirectory: backends(t, 'vllm') })
+  t.same(values(await infer('chat', { X: row(4) })), [8])
+})
+
+t.test("the manual's backend", async (t) => {
+  const backendDirectory = backends(t, 'linear')
+  writeFileSync(join(backendDirectory, 'linear/model.py'), takeFrom('python-backends')('python'))
+  const config = modelConfig({
+    backend: 'linear',
+    maxBatchSize: 8,
+    inputs: [tensor('X', 'FP32', [2])],
+    outputs: [tensor('Y')],
+  })
+  const weights = execFileSync(PYTHON, [
+    '-c',
+    'import numpy as np, sys; np.save(sys.stdout.buffer, np.float32([[10], [1]]))',
+  ])
+  const { infer } = await serve(t, { m: { config, files: { '1/weights.npy': weights } } }, { backendDirectory })
+  t.same(values(await infer('m', { X: row(4, 2) })), [42])
 })

@@ -20,6 +20,7 @@ const ENSEMBLE = `ensemble {
 
 const FRAGMENTS = [
   ['cache', 'response_cache', ONNX],
+  ['configuration', 'checksum', ONNX],
   ['devices', 'instance_group', ONNX],
   ['devices', 'execution_accelerators', ONNX],
   ['devices', 'merge_steps', ENSEMBLE],

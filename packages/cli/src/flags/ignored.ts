@@ -24,7 +24,7 @@ export const IGNORED: Record<string, Record<string, (text: string) => unknown>> 
     'enable-peer-access': boolean,
   },
   'the response cache is built in': { 'cache-directory': nonEmpty },
-  'there are no repository agents, and a model that names one is refused': { 'repoagent-directory': nonEmpty },
+  'the checksum agent is built in, and a model that names another is refused': { 'repoagent-directory': nonEmpty },
   'repositories share one set of names, and a name that is in two is an error': { 'model-namespacing': boolean },
   'GPUs are chosen with --gpus': { 'min-supported-compute-capability': decimal },
   'workers are not pinned to cores; start the server under numactl or taskset': {

@@ -13,7 +13,6 @@ const REFUSED = [
   'output.*.is_non_linear_format_io',
   'ensemble_scheduling.step.*.model_namespace',
   'model_operations.op_library_filename',
-  'model_repository_agents.agents',
 ]
 
 /** These bear only on speed or monitoring. */

@@ -5,6 +5,7 @@ import { messageOf } from '@consort/tensor'
 import type { LoadedVersion } from '../model-version.ts'
 import { DEFAULT_LOAD_TIMEOUT_MS, type ConsortOptions } from '../options.ts'
 import type { LoadContext } from '../repository/context.ts'
+import { verifyChecksums } from '../repository/checksums.ts'
 import { readLabels } from '../repository/labels.ts'
 import { loadModel } from '../repository/load-model.ts'
 import { changedPaths } from '../repository/marks.ts'
@@ -83,6 +84,7 @@ export class Loader {
   async propose(entry: Entry, source: Source): Promise<string | undefined> {
     const { folder, draft } = source.model!
     try {
+      await verifyChecksums(source.model!)
       const lists = await readLabels(draft, folder.directory)
       const labels = new Map(draft.outputs.map(({ name }, at) => [name, lists[at]]))
       const numbers = this.#context.catalog.loadedOf(entry.name).map(({ version }) => version)

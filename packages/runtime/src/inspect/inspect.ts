@@ -2,6 +2,7 @@
 import { resolve } from 'node:path'
 import { adviseOn, loadOrder, type Diagnostic } from '@consort/config'
 import { checkOptions, DEFAULT_MAX_BATCH_SIZE, type ConsortOptions } from '../options.ts'
+import { verifyChecksums } from '../repository/checksums.ts'
 import { readOutputLabels } from '../repository/labels.ts'
 import { versionFailure } from '../repository/plan-model.ts'
 import { Repositories, type ModelFolder } from '../repository/scan.ts'
@@ -88,6 +89,7 @@ async function inspectOne(
   const { runsBatches, ...outcome } =
     draft.backend === 'ensemble' ? inspectEnsemble(model, context) : await inspectModel(model, context)
   const findings = [...read.findings, ...cycle, ...outcome.findings]
+  await verifyChecksums(model).catch((error: unknown) => findings.push(versionFailure(draft, versions[0]!, error)))
   for (const [index, output] of draft.outputs.entries()) {
     await readOutputLabels(output, index, folder.directory).catch((error: unknown) =>
       findings.push(versionFailure(draft, versions[0]!, error)),

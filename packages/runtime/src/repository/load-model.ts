@@ -4,6 +4,7 @@ import { ModelQueue, SequenceQueue } from '@consort/scheduler'
 import { Holds } from '../holds.ts'
 import type { LoadedVersion } from '../model-version.ts'
 import { checkCacheFlag } from './cache.ts'
+import { verifyChecksums } from './checksums.ts'
 import type { LoadContext, Report } from './context.ts'
 import { Fingerprint } from './fingerprint.ts'
 import { readInitialStates } from './initial-states.ts'
@@ -21,6 +22,7 @@ export async function loadModel(
   context: LoadContext,
   report: Report,
 ): Promise<LoadedVersion[]> {
+  await verifyChecksums(model!, context.signal)
   const plan = await planModel(model!, versions, context.devices, report)
   if (!plan) return []
 
