@@ -87,8 +87,8 @@ export class RequestGroup implements Breakable {
 
   /** One of its GPU memories of which at least this share is in use. */
   gpuFullerThan(share: number): GpuMemory | undefined {
-    if (this.gpus.size === 0) return undefined
-    return [...this.gpus.values()].find(({ liveBytes, capacityBytes }) => liveBytes >= capacityBytes * share)
+    for (const memory of this.gpus.values()) if (memory.liveBytes >= memory.capacityBytes * share) return memory
+    return undefined
   }
 
   /**

@@ -257,10 +257,10 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     if (!this.#batcher) {
       let first = this.#lanes.first
       if (first && (this.#locality || this.#context.budget.isShort || this.#crowdedGroup(first.call, 0)))
-        first = this.#unpaused(gpus).next().value
+        first = this.#runnable(gpus).next().value
       return first ? [first] : undefined
     }
-    const decision = this.#batcher(this.#unpaused(gpus), this.#context.clock.nowUs())
+    const decision = this.#batcher(this.#runnable(gpus), this.#context.clock.nowUs())
     if (decision.kind === 'wait') this.#wakeAt(decision.untilUs)
     if (decision.kind !== 'run') return undefined
     return decision.members.map((member) => (member instanceof Entry ? member : Entry.filler(this, member)))
@@ -278,13 +278,18 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     return byteLength
   }
 
-  *#unpaused(gpus: readonly number[]): Generator<Entry, undefined> {
-    const { budget, clock } = this.#context
-    const waiting = this.#lanes.inOrder()
+  /** Paused calls are left out first, so that they neither count as an instance's own work nor are downloaded for it. */
+  #runnable(gpus: readonly number[]): Generator<Entry, undefined> {
+    const unpaused = this.#unpaused()
+    return this.#locality?.runnable(unpaused, gpus, this.#context.clock.nowUs()) ?? unpaused
+  }
+
+  *#unpaused(): Generator<Entry, undefined> {
+    const { budget } = this.#context
     let crowded: RequestGroup | undefined
     let youngest = Infinity
     let starting = 0
-    for (const entry of this.#locality?.runnable(waiting, gpus, clock.nowUs()) ?? waiting) {
+    for (const entry of this.#lanes.inOrder()) {
       const { ticket, caller } = entry.call
       const group = this.#crowdedGroup(entry.call, starting)
       if (group && group !== crowded) youngest = (crowded = group).youngestToStart()
