@@ -1,7 +1,8 @@
 import t from 'tap'
+import { TwoGpus } from '../../scheduler/test/gpu-support.ts'
 import { step } from '../../scheduler/test/support.ts'
 import { STALL_US, TRIM_US } from '../dist/pool/pool.js'
-import { outcomeOf, PoolWorld } from './support.ts'
+import { outcomeOf, PoolWorld, settle } from './support.ts'
 
 const SLOW_US = 50_000
 
@@ -152,4 +153,60 @@ t.test('models that wait for a thread take turns', async (t) => {
   const order = []
   for (const [thread] = world.threads; thread.jobs.length > 0; await thread.finish(SLOW_US)) order.push(...thread.queue)
   t.same(order, ['a 1', 'a 2', 'b 4', 'a 3', 'b 5'])
+})
+
+/** Model `m` has an instance on each GPU, and each GPU's host has one thread. */
+async function onTwoGpus(spec = {}) {
+  const world = new PoolWorld({ sharedThreads: 1 })
+  const gpus = new TwoGpus(world)
+  await world.load('m', { replicas: [0, 1].map((gpu) => [`gpu:${gpu}`, 1, [gpu]]), ...spec })
+  const send = async (gpu, ...values) => {
+    for (const value of values) gpus.call('m', gpu, value)
+    await settle()
+  }
+  return { world, gpus, send }
+}
+
+t.test('a call runs on the GPU that holds its input, even if it has to wait a little', async (t) => {
+  const { world, gpus, send } = await onTwoGpus()
+  await send(1, 1, 2)
+  t.same(world.queues, [[], ['m 1']])
+  await send(0, 3)
+  t.same(world.queues, [['m 3'], ['m 1']], 'the instance that got nothing is asked again for a new call')
+  t.equal(gpus.copies.length, 0)
+  await world.threads[1].finish(SLOW_US)
+  t.same(world.queues, [['m 3'], ['m 2']])
+})
+
+t.test('an instance that got nothing holds up no other model on its GPU', async (t) => {
+  const { world, send } = await onTwoGpus()
+  await world.load('other', { replicas: [['gpu:1', 1, [1]]] })
+  await send(0, 1, 2)
+  await world.send('other', 3)
+  t.same(world.queues, [['m 1'], ['other 3']])
+})
+
+t.test('an instance that got nothing is asked again once a call is overdue, and once that is downloaded', async (t) => {
+  const { world, gpus, send } = await onTwoGpus()
+  await send(0, 1, 2, 3)
+  await world.advance(4000)
+  t.equal(gpus.copies.length, 0)
+  await world.advance(2000)
+  t.equal(gpus.copies.length, 1)
+  t.same(world.queues, [['m 1'], []])
+  gpus.finishCopy()
+  await settle()
+  t.same(world.queues, [['m 1'], ['m 2']])
+})
+
+t.test('each GPU batches its own calls, after their own delay', async (t) => {
+  const { world, send } = await onTwoGpus({ extra: 'dynamic_batching { max_queue_delay_microseconds: 1000 }' })
+  await send(1, 1)
+  await world.advance(600)
+  await send(0, 2)
+  await send(1, 3)
+  await world.advance(400)
+  t.same(world.queues, [[], ['m 1,3']])
+  await world.advance(600)
+  t.same(world.queues, [['m 2'], ['m 1,3']])
 })

@@ -2,6 +2,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { ModelQueue, NO_COMPUTE } from '@consort/scheduler'
 import { ONE_AT_A_TIME, Workers } from '@consort/workers'
+import { valueOf } from '../../scheduler/test/gpu-support.ts'
 import { World } from '../../scheduler/test/support.ts'
 
 export async function settle() {
@@ -38,10 +39,10 @@ class FakeWorker {
 
   /** For each job that is still its to run: the models of its steps, and the first value of each call. */
   get queue() {
-    const valueOf = ({ inputs }) => inputs[0].block.bytes().readFloatLE()
+    const firstValue = ({ inputs }) => valueOf(inputs[0])
     return this.jobs
       .filter(({ started, isRecalled }) => started > 0 || !isRecalled)
-      .map(({ steps, work }) => `${steps.map(({ config }) => config.name).join('>')} ${work.calls.map(valueOf)}`)
+      .map(({ steps, work }) => `${steps.map(({ config }) => config.name).join('>')} ${work.calls.map(firstValue)}`)
   }
 
   /** Each step has taken `us`, and gives its input back. */
@@ -121,14 +122,14 @@ export class PoolWorld extends World {
     return this.threads.map(({ queue }) => queue)
   }
 
-  /** `replicas` has the device and the number of instances of each. */
+  /** `replicas` has the device and the number of instances of each, and perhaps the GPUs that it reads. */
   async load(name, { replicas = [['cpu', 2]], runsOn = 'shared threads', settings = {}, ...spec } = {}) {
     this.model(name, spec)
     const { config } = this.models.get(name)
     const common = { label: `${name}:1`, backend: 'fake', runsOn, program: {}, module: '', source: async () => name }
     const opened = await this.workers.open(
       name,
-      replicas.map(([device, instances]) => ({ ...common, device, instances })),
+      replicas.map(([device, instances, gpus]) => ({ ...common, device, instances, gpus })),
     )
     const [backend] = await opened.start(config, [], { ...ONE_AT_A_TIME, ...settings })
     this.opened.set(name, opened)
