@@ -18,6 +18,11 @@ const EVENTS = [
     'one-shot outputs with no item',
     'stateful steps that no output needs',
   ],
+  ...['calls on their own GPU', 'calls that leave a busy GPU', 'tensors that stay on the only GPU', 'states on a GPU'],
+  ...['downloads', 'downloaded flags', 'ignored hints', 'answers kept on a GPU', 'instances that lose their GPU'],
+  ...['joins on a GPU', 'joins across GPUs', 'joins too large for a GPU', 'cache hits', 'cached calls from a GPU'],
+  ...['pauses for a GPU', 'refusals for a GPU', 'gpu-memory-budget'],
+  ...['GPU died', 'was lost', 'copies that a death ends', 'host copies that outlive a GPU'],
 ]
 
 t.test('random servers keep the promises', async (t) => {

@@ -44,7 +44,7 @@ export class Actors {
     runnable.pop()
     if (actor.isDead) return true
     const { done, value } = actor.generator.next()
-    if (value instanceof Signal) value.wait(() => runnable.push(actor))
+    if (value instanceof Signal) value.wait(() => actor.isDead || runnable.push(actor))
     else if (done) actor.isDone = true
     else runnable.push(actor)
     return true

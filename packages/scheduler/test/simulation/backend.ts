@@ -1,106 +1,205 @@
 // A backend whose instances are actors. They compute what the reference does, in any order, and can be killed.
 import assert from 'node:assert/strict'
+import { lossOf } from '@consort/scheduler'
 import { releaseAll } from '@consort/tensor'
 import { Signal } from './actors.ts'
+import { times } from './chance.ts'
+import { originOf } from './gpus.ts'
 import { answerOf, calleeInputs, callsOf, digest, digestAfter } from './leaf.ts'
 import { NUMBER, read, TOKENS } from './tensors.ts'
 
 const FAILED = { code: 'INTERNAL', message: 'the model failed' }
 const DIED = { code: 'INTERNAL', message: 'the worker died' }
+const HOST_DIED = { code: 'INTERNAL', message: 'the host of the GPU died' }
 const TIMES = [{ inputUs: 0, inferUs: 1, outputUs: 0 }]
 
+/** The failure of a reader that finds one of `tensors` gone. */
+function lossAmong(tensors) {
+  const lost = tensors.find((tensor) => tensor?.block.isLost)
+  return lost && lossOf(lost.block.gpuMemory)
+}
+
+/** As a reader of these GPUs does: in place if it can, and else on the host. */
+function readOn(gpus, tensor, batches) {
+  const { block } = tensor
+  return read(tensor, batches, block.isOnGpu(gpus) ? block.gpuMemory.bytesOf(block) : block.bytes())
+}
+
 export class SimulatedBackend {
+  /** Set in a world with GPUs. */
+  placement
   #world
   #model
   #source
+  #instances
+  /** As in the real pool, instances that have got nothing ask again only after a `wake`. By what they read. */
+  #declined = new Set()
+  // Each job, stream, call and actor knows its instance.
   #jobs = new Set()
   #streams = new Set()
   #calls = new Set()
   #actors = []
   /** A stateful model's own, by row or by sequence. */
   #memory = new Map()
-  /** Streams that wait for the one thread. */
-  #shared
+  /** The sequences that have been on its instance. */
+  #sequences = new Set()
+  /** By host, the streams that wait for its one thread. */
+  #shared = new Map()
 
-  constructor(world, model, capacity) {
+  constructor(world, model, places) {
     this.#world = world
     this.#model = model
-    this.capacity = capacity
+    this.#instances = places.map((place) => ({ ...place, place, isUp: true, isBusy: false, idleSinceUs: 0 }))
+    this.takesGpuTensors = places.some(({ reads }) => reads.length > 0)
   }
 
   isAlive = true
   isReady = () => true
 
+  get capacity() {
+    return this.#instances.filter(({ isUp }) => isUp).length
+  }
+
+  readsGpu(gpu) {
+    return this.#instances.some(({ isUp, reads }) => isUp && reads.includes(gpu))
+  }
+
+  needsDownload(gpu) {
+    return this.#instances.some(({ isUp, reads }) => !isUp || !reads.includes(gpu))
+  }
+
   wake(source) {
     this.#source = source
-    for (let execution; this.#jobs.size < this.capacity && (execution = source.take());) {
-      const job = { execution, hasStarted: false }
-      this.#jobs.add(job)
-      this.#spawn(this.#run(job))
-    }
+    this.#declined.clear()
+    this.#serve()
   }
 
   interrupt() {}
 
-  /** Promise 4: work that an idle instance could take now was not announced. */
+  /** Promise 4: work that an idle instance could take now was not announced. The end of a copy announces it. */
   checkAwake() {
-    if (this.#jobs.size < this.capacity && !this.#model.delayUs) {
-      assert(!this.#source?.take(), `a call waits for ${this.#model.name}, which has a free instance`)
+    const { name, delayUs } = this.#model
+    for (const { reads, isBusy, idleSinceUs } of this.#instances) {
+      if (isBusy) continue
+      this.placement?.checkIdle(idleSinceUs)
+      if (delayUs || this.#world.gpus?.copiesUnderWay) continue
+      const hasWork = this.#source?.take(reads) || this.#world.gpus?.copiesUnderWay
+      assert(!hasWork, `a call waits for ${name}, which has a free instance`)
     }
   }
 
-  die() {
-    for (const actor of this.#actors.splice(0)) actor.isDead = true
-    const [jobs, streams, calls] = [[...this.#jobs], [...this.#streams], [...this.#calls]]
-    const { capacity } = this
-    this.#world.hasLostState ||= this.#model.isStateful
-    this.capacity = 0
-    this.#shared = undefined
-    for (const held of [this.#jobs, this.#streams, this.#calls, this.#memory]) held.clear()
-    this.#source?.instanceLost()
-    for (const { outlet } of streams) outlet.fail(DIED)
-    for (const { execution, hasStarted } of jobs) {
-      if (hasStarted)
-        execution.finish(
-          execution.calls.map(() => DIED),
-          TIMES,
-        )
-      else execution.giveBack()
-    }
-    for (const call of calls) call.abandon()
-    this.capacity = capacity
+  /** One instance loses its access to GPUs, or gets it back. */
+  toggleAccess() {
+    const instance = this.#world.chance.pick(this.#instances)
+    if (instance.reads.length > 0) this.#world.count('instances that lose their GPU')
+    instance.reads = instance.reads.length > 0 ? [] : instance.place.reads
+    for (const other of this.#instances) other.idleSinceUs = this.#world.clock.nowUs()
     if (this.#source) this.wake(this.#source)
   }
 
-  #spawn(generator) {
-    if (this.#actors.length > 64) this.#actors = this.#actors.filter(({ isDone }) => !isDone)
-    this.#actors.push(this.#world.actors.spawn(generator))
+  die() {
+    this.#stop(this.#instances, DIED, true)()
+  }
+
+  /** Stops the instances in that GPU's host. Callers hear once the function that it gives is called. */
+  loseHost(gpu) {
+    const { exposed } = this.#world.gpus
+    const dead = this.#instances.filter(({ host }) => host === gpu)
+    if (dead.length === 0) return () => {}
+    for (const { instance, execution, hasStarted } of this.#jobs)
+      if (hasStarted && dead.includes(instance)) for (const call of execution.calls) exposed.add(originOf(call))
+    for (const { instance, call } of this.#streams) if (dead.includes(instance)) exposed.add(originOf(call))
+    // Implicit state is in the arena, and may have a copy on the host.
+    const losesState = this.#model.memory === 'own'
+    if (losesState) for (const id of this.#sequences) exposed.add(id)
+    return this.#stop(dead, HOST_DIED, losesState)
+  }
+
+  #stop(dead, failure, losesState) {
+    const isDead = ({ instance }) => dead.includes(instance)
+    const takeDead = (held) => [...held].filter((one) => isDead(one) && held.delete(one))
+    const [jobs, streams, calls] = [this.#jobs, this.#streams, this.#calls].map(takeDead)
+    for (const { actor } of this.#actors.filter(isDead)) actor.isDead = true
+    for (const instance of dead) {
+      instance.isUp = false
+      this.#shared.delete(instance.host)
+    }
+    this.#world.hasLostState ||= losesState && this.#model.isStateful
+    this.#memory.clear()
+    return () => {
+      if (losesState) this.#source?.instanceLost()
+      for (const { outlet } of streams) outlet.fail(failure)
+      for (const { execution, hasStarted } of jobs) {
+        const outcomes = execution.calls.map(() => failure)
+        if (hasStarted) execution.finish(outcomes, TIMES)
+        else this.#giveBack(execution)
+      }
+      for (const call of calls) call.abandon()
+      for (const instance of dead)
+        Object.assign(instance, { isUp: true, isBusy: false, idleSinceUs: this.#world.clock.nowUs() })
+      if (this.#source) this.wake(this.#source)
+    }
+  }
+
+  #serve() {
+    const isFree = ({ isUp, isBusy, reads }) => isUp && !isBusy && !this.#declined.has(String(reads))
+    for (let instance; (instance = this.#instances.find(isFree));) {
+      const execution = this.#source.take(instance.reads)
+      if (execution) this.#start({ execution, instance, reads: instance.reads, hasStarted: false })
+      else this.#declined.add(String(instance.reads))
+    }
+  }
+
+  #start(job) {
+    this.placement?.checkTaken(job.execution, job.instance)
+    for (const { options } of job.execution.calls) if (options.sequence) this.#sequences.add(options.sequence.id)
+    job.instance.isBusy = true
+    this.#jobs.add(job)
+    this.#spawn(job.instance, this.#run(job))
+  }
+
+  #spawn(instance, generator) {
+    if (this.#actors.length > 64) this.#actors = this.#actors.filter(({ actor }) => !actor.isDone && !actor.isDead)
+    this.#actors.push({ instance, actor: this.#world.actors.spawn(generator) })
   }
 
   *#run(job) {
-    const { execution } = job
+    const { execution, instance } = job
     const { actors, chance } = this.#world
     const model = this.#model
-    if (execution.abandoned && chance.oneIn(2)) return this.#free(job, () => execution.giveBack())
+    if (execution.abandoned && chance.oneIn(2)) return this.#free(job, () => this.#giveBack(execution))
     job.hasStarted = true
     this.#checkBatch(execution.calls)
-    const readings = execution.calls.map((call, place) => this.#read(call, place))
+    const losses = execution.calls.map(({ inputs }) => lossAmong(inputs))
+    const readings = execution.calls.map((call, place) => !losses[place] && this.#read(job, call, place))
     yield* actors.dawdle(model.slowness)
+    if (model.lingers && chance.oneIn(6)) yield* this.#world.sleep(chance.below(15_000))
 
     const answers = []
-    for (const reading of readings)
-      answers.push(reading ? yield* this.#think(execution, reading) : { items: [], fails: true })
+    for (const [row, reading] of readings.entries()) {
+      const unread = { items: [], fails: losses[row] ?? true }
+      answers.push(reading ? yield* this.#think(job, execution.calls[row], reading) : unread)
+    }
     if (!model.decoupled) {
       const outcomes = answers.map(({ items, fails }, row) =>
-        fails ? (fails.code ? fails : FAILED) : this.#store(items[0], execution.calls[row], readings[row].hashes[0]),
+        fails
+          ? fails.code
+            ? fails
+            : FAILED
+          : this.#store(instance, items[0], execution.calls[row], readings[row].hashes[0]),
       )
       return this.#free(job, () => execution.finish(outcomes, TIMES))
     }
-    const senders = answers.map((answer, row) => this.#send(this.#open(execution, row), answer, execution.calls[row]))
+    const senders = answers.map((answer, row) => this.#send(this.#open(job, row), answer))
+    const shared = this.#shared.get(instance.host)
     if (model.sendsFrom === 'execute') yield* this.#interleave(senders)
-    else if (model.sendsFrom === 'a thread each') for (const sender of senders) this.#spawn(this.#interleave([sender]))
-    else if (this.#shared?.length) this.#shared.push(...senders)
-    else this.#spawn(this.#interleave((this.#shared = senders)))
+    else if (model.sendsFrom === 'a thread each')
+      for (const sender of senders) this.#spawn(instance, this.#interleave([sender]))
+    else if (shared?.length) shared.push(...senders)
+    else {
+      this.#shared.set(instance.host, senders)
+      this.#spawn(instance, this.#interleave(senders))
+    }
     this.#free(job, () =>
       execution.finish(
         answers.map(() => undefined),
@@ -109,12 +208,18 @@ export class SimulatedBackend {
     )
   }
 
+  #giveBack(execution) {
+    this.placement?.givenBack(execution)
+    execution.giveBack()
+  }
+
   /** As real workers do, it takes more work before its callers hear. */
   #free(job, report) {
     this.#jobs.delete(job)
-    if (this.#world.chance.oneIn(2)) this.wake(this.#source)
+    Object.assign(job.instance, { isBusy: false, idleSinceUs: this.#world.clock.nowUs() })
+    if (this.#world.chance.oneIn(2)) this.#serve()
     report()
-    this.wake(this.#source)
+    this.#serve()
   }
 
   /** Padding is the worker's to add, so here it is only measured. */
@@ -142,9 +247,9 @@ export class SimulatedBackend {
   }
 
   /** A call's first row, and the digest of each with its sequence's state. Undefined for a filler. */
-  #read({ inputs, options }, place) {
+  #read({ reads }, { inputs, options }, place) {
     const model = this.#model
-    const values = inputs.map((input) => read(input, model.maxBatchSize > 0))
+    const values = inputs.map((input) => readOn(reads, input, model.maxBatchSize > 0))
     const rows = values[0].map((_, row) => values.slice(0, model.inputs.length).map((input) => input[row]))
     const hashes = model.isStateful
       ? this.#remember(rows[0], values.slice(model.inputs.length), options, place)
@@ -166,13 +271,13 @@ export class SimulatedBackend {
     return [hash]
   }
 
-  *#think(execution, { hashes, row }) {
+  *#think(job, parent, { hashes, row }) {
     const model = this.#model
     const digests = []
     for (let hash of hashes) {
       const calls = callsOf(model)
         .toReversed()
-        .map((number) => this.#call(execution, calleeInputs(model, hash, number)))
+        .map((number) => this.#call(job, parent, calleeInputs(model, hash, number)))
       let failure
       for (const call of calls.toReversed()) {
         if (!failure) failure = yield* call.readAll((outputs) => (hash = digestAfter(model, hash, outputs)))
@@ -184,23 +289,28 @@ export class SimulatedBackend {
     return answerOf(model, digests, row)
   }
 
-  #call(execution, values) {
+  #call({ execution, instance }, parent, values) {
     const world = this.#world
-    const { callee } = this.#model
+    const { callee, keepsOnGpu } = this.#model
+    const gpus = keepsOnGpu ? times(world.repository.gpuBytes.length, (gpu) => gpu) : []
     const [unread, changed] = [[], new Signal()]
     let failure, running
     const letGo = ({ outputs, credit }) => (releaseAll(outputs), credit?.())
     const call = {
+      instance,
       *readAll(take) {
         for (let isLast = false; !isLast;) {
           yield* changed.until(() => unread.length > 0 || failure)
           if (unread.length === 0) return failure
           const response = unread.shift()
           isLast = response.final
-          if (!response.flagsOnly)
-            take(response.outputs.map((output) => output && read(output, callee.maxBatchSize > 0)))
+          const loss = lossAmong(response.outputs)
+          if (response.outputs.some((output) => output?.block.isOnHost === false)) world.count('answers kept on a GPU')
+          if (!response.flagsOnly && !loss)
+            take(response.outputs.map((output) => output && readOn(gpus, output, callee.maxBatchSize > 0)))
           letGo(response)
           world.budget.recheck()
+          if (loss) return loss
           yield
         }
       },
@@ -212,11 +322,14 @@ export class SimulatedBackend {
       },
     }
     this.#calls.add(call)
-    const inputs = world.store(values, callee.inputs, callee)
+    const arenaFor = ({ datatype }) => world.gpus.arenaFor(world.chance.pick(gpus), parent, { datatype })
+    const inputs = world.store(values, callee.inputs, callee, keepsOnGpu ? arenaFor : undefined)
+    const outputs = [...callee.outputs.keys()]
     const request = {
       inputs,
-      outputs: [...callee.outputs.keys()],
-      options: world.options('script'),
+      outputs,
+      gpuOutputs: keepsOnGpu ? outputs : undefined,
+      options: world.options('script', { origin: originOf(parent) }),
       isUnowned: false,
     }
     const listener = {
@@ -224,12 +337,19 @@ export class SimulatedBackend {
       fail: ({ code, message }) => ((failure = { code, message }), changed.fire()),
     }
     if (inputs.code) failure = inputs
-    else running = execution.call(world.servables.get(callee), request, listener)
+    else running = execution.call(keepsOnGpu ? world.servables.get(callee) : world.forHost(callee), request, listener)
     return call
   }
 
-  #open(execution, row) {
-    const stream = { window: execution.windowOf(row), uncredited: [], changed: new Signal(), isCancelled: false }
+  #open({ execution, instance }, row) {
+    const stream = {
+      instance,
+      call: execution.calls[row],
+      window: execution.windowOf(row),
+      uncredited: [],
+      changed: new Signal(),
+      isCancelled: false,
+    }
     this.#streams.add(stream)
     stream.outlet = execution.open(row, {
       credit() {
@@ -242,13 +362,13 @@ export class SimulatedBackend {
   }
 
   /** Yields what `send` would block on, or nothing between items. */
-  *#send(stream, { items, fails }, call) {
-    const { outlet, window, uncredited, changed } = stream
+  *#send(stream, { items, fails }) {
+    const { instance, call, outlet, window, uncredited, changed } = stream
     const rides = !fails && this.#world.chance.oneIn(2)
     const hasRoom = () => uncredited.length < window.items && uncredited.reduce((a, b) => a + b, 0) <= window.bytes
     for (const [at, item] of items.entries()) {
       if (stream.isCancelled && at % 4 === 3) break
-      const outputs = this.#store(item, call)
+      const outputs = this.#store(instance, item, call)
       uncredited.push(outputs.code ? 0 : outputs.reduce((sum, { block }) => sum + block.byteLength, 0))
       outlet.send(outputs, Boolean(outputs.code) || (rides && at === items.length - 1))
       yield* changed.until(hasRoom)
@@ -271,9 +391,20 @@ export class SimulatedBackend {
     }
   }
 
-  #store(values, { outputs }, state) {
+  #store({ reads }, values, call, state) {
+    const { gpus, chance } = this.#world
+    const { ignoresHints, isCached } = this.#model
     const all = [...values, [{ shape: [1], data: [state] }]]
-    const wanted = all.map((rows, at) => (outputs.includes(at) ? rows : undefined))
-    return this.#world.store(wanted, [...this.#model.outputs, NUMBER], this.#model)
+    const wanted = all.map((rows, at) => (call.outputs.includes(at) ? rows : undefined))
+    const arenaFor = ({ datatype }, at) => {
+      const isHinted = call.gpuOutputs?.includes(at) ?? false
+      const gpu = (ignoresHints ? chance.oneIn(2) : isHinted) ? chance.pick(reads) : undefined
+      if (ignoresHints && isHinted && gpu === undefined) this.#world.count('ignored hints')
+      return gpus.arenaFor(gpu, call, { datatype, isHinted, stateOf: at === values.length ? this : undefined })
+    }
+    const outputs = this.#world.store(wanted, [...this.#model.outputs, NUMBER], this.#model, gpus && arenaFor)
+    if (isCached && !outputs.code) gpus.noteReader(outputs)
+    if (outputs[values.length]?.block.gpuMemory) this.#world.count('states on a GPU')
+    return outputs
   }
 }

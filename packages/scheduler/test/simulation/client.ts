@@ -64,14 +64,17 @@ export class Client {
     }
   }
 
-  #isExcused({ failure: { code, message }, isCancelled, model, sequence, timeoutUs }) {
+  #isExcused({ id, failure: { code, message }, isCancelled, model, sequence, timeoutUs }) {
     const { has } = this.#world.repository
+    const isExposed = [id, this.#name].some((owner) => this.#world.gpus?.exposed.has(owner))
     if (code === 'CANCELLED')
       return (
         isCancelled || (sequence && (this.#hasCancelled || this.requests.some((other) => other.failure?.code !== code)))
       )
     if (/Exceeds maximum queue size/.test(message)) return has.solitude ? mayOverflow(model, message) : has.queueLimits
     if (/--memory-budget/.test(message)) return has.tightBudget
+    if (/--gpu-memory-budget/.test(message)) return has.tightGpus
+    if (/GPU.* died$/.test(message) || (/held it died$/.test(message) && !has.deaths)) return isExposed
     if (/timeout/.test(message)) return timeoutUs > 0 || (sequence && has.timeouts)
     return /must specify the START/.test(message) ? this.#world.hasLostState : / died$/.test(message) && has.deaths
   }
@@ -84,15 +87,18 @@ export class Client {
     const timeoutUs = repository.has.timeouts && chance.oneIn(4) ? 500 : 0
     const request = { id, model, wanted, sequence, inputs, timeoutUs, items: [], unread: [] }
     request.mayHaveIdled =
-      this.requests.every(({ isAnswered }) => isAnswered) && clock.nowUs() - this.#restingSinceUs >= repository.idleUs
+      this.requests.every(({ isSettled }) => isSettled) && clock.nowUs() - this.#restingSinceUs >= repository.idleUs
     this.requests.push(request)
     world.runs.set(id, [])
 
     const caller = this.#caller(request)
-    const refusal = budget.refusal(8192)
-    if (refusal) return (caller.fail(refusal), caller.end(), request)
-    request.ticket = budget.open({ waitsFor: () => submitted.waitsFor() }, world.groups.get(model), 0)
-    const submitted = world.servables.get(model).submit({
+    const listener = this.#listener(request)
+    const group = world.groups.get(model)
+    const refusal = budget.refusal(8192) ?? (world.gpus && budget.refusalIn(group, model.name, 8192))
+    if (refusal?.message.includes('GPU')) world.gpus.checkHeldBack(group, 3 / 4, 'refusals for a GPU')
+    if (refusal) return (listener.fail(), caller.fail(refusal), caller.end(), request)
+    request.ticket = budget.open({ waitsFor: () => submitted.waitsFor() }, group, 0)
+    const call = {
       ticket: request.ticket,
       options: world.options(id, { sequence, timeoutUs }),
       inputs: world.store(inputs, model.inputs, model),
@@ -102,7 +108,8 @@ export class Client {
       isPaced: false,
       onward: [],
       caller,
-    })
+    }
+    const submitted = world.submit(model, call, listener)
     actors.spawn(this.#read(request))
     if (repository.has.cancellations && chance.oneIn(6)) actors.spawn(this.#cancel(request, submitted))
     return request
@@ -121,23 +128,34 @@ export class Client {
     return inputs.map((type) => times(rows, () => rowOf(type, chance.below(2 ** 24), lengths)))
   }
 
+  /** Hears the model itself, whose outputs may have yet to be downloaded. */
+  #listener(request) {
+    const world = this.#world
+    const settle = () => {
+      request.isSettled = true
+      this.#restingSinceUs = world.clock.nowUs()
+    }
+    const respond = ({ final, flagsOnly }) => {
+      assert(!flagsOnly || request.lastItemAt !== world.moment, 'the final flag could have ridden on the last item')
+      request.lastItemAt = world.moment
+      if (final) settle()
+    }
+    return { respond, fail: settle }
+  }
+
   #caller(request) {
     const { model, wanted } = request
-    const { budget, clock } = this.#world
+    const { budget } = this.#world
     const hear = (isLast) => {
       assert(!request.isAnswered, `request ${request.id} was answered twice`)
       request.isAnswered = isLast
-      if (isLast) this.#restingSinceUs = clock.nowUs()
       this.#changed.fire()
     }
     return {
       respond: (response) => {
         hear(response.final)
-        if (response.flagsOnly)
-          assert(request.lastItemAt !== this.#world.moment, 'the final flag could have ridden on the last item')
-        else
+        if (!response.flagsOnly)
           request.items.push(wanted.map((at) => response.outputs[at] && this.#rowsOf(response.outputs[at], model, at)))
-        request.lastItemAt = this.#world.moment
         assert(
           request.unread.push(response) <= mostUnread(budget),
           `request ${request.id} has too many unread responses`,
@@ -181,5 +199,6 @@ export class Client {
     yield* this.#world.actors.dawdle(30)
     this.#hasCancelled = request.isCancelled = true
     submitted.cancel()
+    assert(request.isAnswered, `request ${request.id} goes on after its cancellation`)
   }
 }

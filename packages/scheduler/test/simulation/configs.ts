@@ -7,6 +7,7 @@ const CONTROLS = [
   { kind: 'READY', name: 'READY', datatype: 'FP32' },
   { kind: 'CORRID', name: 'CORRID', datatype: 'UINT32' },
 ]
+const CACHE = 'response_cache { enable: true }'
 const STATE = { inputName: 'BEFORE', outputName: 'AFTER', ...NUMBER }
 
 const inputOf = (model, at) => model.inputNames?.[at] ?? `X${at}`
@@ -41,7 +42,7 @@ export function leafText(model, idleUs) {
     ...signature,
     backend: 'fake',
     decoupled,
-    ...(isStateful ? { sequenceBatching } : model.batches && { extra }),
+    ...(isStateful ? { sequenceBatching } : { extra: `${model.batches ? extra : ''} ${model.isCached ? CACHE : ''}` }),
   })
 }
 

@@ -41,7 +41,10 @@ function checkRuns({ runs, repository: { has } }, { id }, reference) {
   const left = new Map(reference.runs)
   for (const hash of runs.get(id)) {
     assert(left.has(hash), `request ${id} ran a model on a row that it should have skipped`)
-    assert(left.get(hash) > 0 || has.deaths || has.tightBudget, `request ${id} ran a model twice on one row`)
+    assert(
+      left.get(hash) > 0 || has.deaths || has.gpuDeaths || has.tightBudget,
+      `request ${id} ran a model twice on one row`,
+    )
     left.set(hash, left.get(hash) - 1)
   }
 }

@@ -6,12 +6,13 @@ function mostPieces({ steps, count, maxBatchSize }) {
   return steps ? steps.reduce((sum, { model }) => sum + mostPieces(model), 0) : 2 * count * Math.max(maxBatchSize, 1)
 }
 
-function withSubmit(servable, submit) {
+export function withSubmit(servable, submit) {
   return {
     config: servable.config,
     statistics: servable.statistics,
     isReady: () => servable.isReady(),
     statefulFor: (outputs) => servable.statefulFor(outputs),
+    takesOnGpu: (input) => servable.takesOnGpu(input),
     callsToFill: (rows) => servable.callsToFill?.(rows),
     submit,
   }

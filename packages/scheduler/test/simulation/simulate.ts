@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { Chance, times } from './chance.ts'
 import { Client } from './client.ts'
+import { addGpus } from './places.ts'
 import { randomRepository } from './repository.ts'
 import { World } from './world.ts'
 
@@ -11,7 +12,9 @@ const HANG_US = 5e6
 export function simulate(scheduler, seed, tally = {}) {
   try {
     const chance = new Chance(seed)
-    const world = new World(scheduler, randomRepository(chance), chance, tally)
+    const repository = randomRepository(chance)
+    if (seed % 2 === 1) addGpus(repository, chance)
+    const world = new World(scheduler, repository, chance, tally)
     const clients = times(chance.between(5, world.repository.has.rows ? 20 : 50), (at) => new Client(world, at + 1))
     run(world, clients)
     for (const client of clients) client.check()
@@ -36,7 +39,9 @@ function run(world, clients) {
       if (chance.oneIn(16)) clock.advance(chance.below(200))
       if (chance.oneIn(32)) checkMoving(world, clients)
       if (repository.has.deaths && chance.oneIn(500)) chance.pick(backends).die()
-    } else if (clients.every(({ isDone }) => isDone)) {
+      if (repository.has.gpuDeaths && chance.oneIn(400)) world.gpus.kill(chance.below(repository.gpuBytes.length))
+      if (repository.has.lostAccess && chance.oneIn(100)) chance.pick(backends).toggleAccess()
+    } else if (world.sleepers === 0 && clients.every(({ isDone }) => isDone)) {
       return
     } else {
       const nextUs = Math.min(...clock.timers.map(({ timeUs }) => timeUs))
@@ -48,6 +53,7 @@ function run(world, clients) {
             .join(', ')}`,
         )
       clock.advance(Math.max(nextUs - clock.nowUs(), 0))
+      if (world.gpus) for (const backend of backends) backend.checkAwake()
     }
   }
 }
@@ -59,17 +65,18 @@ function* inTurn(clients) {
 function checkMoving({ chance, backends, meters, repository }, clients) {
   for (const backend of backends) backend.checkAwake()
   const request = chance.pick(chance.pick(clients).requests)
-  if (!request || request.isAnswered || repository.has.tightBudget) return
+  if (!request || request.isSettled || repository.has.tightBudget || repository.has.tightGpus) return
   meters.find(({ ensemble }) => ensemble === request.model)?.checkEager(request.id, request.wanted)
 }
 
 /** Promise 3, once sequences that were left open have idled out. */
-function checkIdle({ clock, budget, arena, actors }) {
+function checkIdle({ clock, budget, arena, actors, gpus }) {
   clock.advance(HANG_US)
   assert(!actors.step(), 'a model is still at work')
   const left = {
     bytes: budget.usedBytes,
     blocks: arena.countBlocks(),
+    gpuBlocks: gpus?.liveBlocks,
     requests: budget.openRequests,
     timers: clock.timers.length,
   }
@@ -82,6 +89,9 @@ function count({ items, failure, sequence, model }, world) {
   if (sequence) world.count('in sequences')
   if (model.decoupled) world.count('streams')
   if (!failure) return
-  const cause = /cancelled|died|queue size|budget|timeout|START|deadlock|model failed/.exec(failure.message)
+  const cause =
+    /cancelled|was lost|GPU died|died|gpu-memory-budget|queue size|budget|timeout|START|deadlock|model failed/.exec(
+      failure.message,
+    )
   world.count(cause?.[0] ?? failure.code)
 }

@@ -54,8 +54,7 @@ export function write(arena, rows, spec, batches) {
   return { datatype, shape, block: arena.write([bytesOf(array)]) }
 }
 
-export function read({ datatype, shape, block }, batches) {
-  const bytes = block.bytes()
+export function read({ datatype, shape, block }, batches, bytes = block.bytes()) {
   const Typed = ARRAYS[datatype]
   const aligned = Typed && bytes.byteOffset % Typed.BYTES_PER_ELEMENT ? new Uint8Array(bytes) : bytes
   const elements = Typed
