@@ -27,8 +27,8 @@ const EVENTS = [
 
 t.test('random servers keep the promises', async (t) => {
   const tally = {}
-  // Two are rare: 602 has one-shot outputs of nested streams, and in 10342 the oldest request needs something from
-  // one that is paused for memory.
-  for (const seed of [...Array(SEEDS).keys(), 602, 10342]) simulate(scheduler, seed, tally)
+  // Some are rare: 415 and 489 have joins too large for a GPU, 602 has one-shot outputs of nested streams, and in 10342
+  // the oldest request needs something from one that is paused for memory.
+  for (const seed of [...Array(SEEDS).keys(), 415, 489, 602, 10342]) simulate(scheduler, seed, tally)
   for (const event of EVENTS) t.ok(tally[event] >= 10, `they meet ${event}: ${tally[event]} times`)
 })

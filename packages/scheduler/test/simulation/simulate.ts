@@ -8,7 +8,10 @@ import { World } from './world.ts'
 /** Longer than any timer that a request can be waiting for, but the stall limit. */
 const HANG_US = 5e6
 
-/** Runs one random server to its end, and tallies what happened. Throws, naming the seed, if a promise is broken. */
+/**
+ * Runs one random server to its end, and tallies what happened. Throws, naming the seed, if a promise is broken. The
+ * server of an odd seed has GPUs.
+ */
 export function simulate(scheduler, seed, tally = {}) {
   try {
     const chance = new Chance(seed)
