@@ -25,6 +25,11 @@ function readOn(gpus, tensor, batches) {
   return read(tensor, batches, block.isOnGpu(gpus) ? block.gpuMemory.bytesOf(block) : block.bytes())
 }
 
+/** A paused request may go on once it has most of its memory, but the budget notices that only at its next recheck. */
+function hasOutgrownPause({ isFirstStep, ticket }) {
+  return isFirstStep && ticket.madeBytes > 0 && 2 * ticket.madeBytes >= ticket.group.expectedBytes
+}
+
 export class SimulatedBackend {
   /** Set in a world with GPUs. */
   placement
@@ -79,12 +84,16 @@ export class SimulatedBackend {
   /** Promise 4: work that an idle instance could take now was not announced. The end of a copy announces it. */
   checkAwake() {
     const { name, delayUs } = this.#model
-    for (const { reads, isBusy, idleSinceUs } of this.#instances) {
+    for (const instance of this.#instances) {
+      const { reads, isBusy, idleSinceUs } = instance
       if (isBusy) continue
       this.placement?.checkIdle(idleSinceUs)
       if (delayUs || this.#world.gpus?.copiesUnderWay) continue
-      const hasWork = this.#source?.take(reads) || this.#world.gpus?.copiesUnderWay
-      assert(!hasWork, `a call waits for ${name}, which has a free instance`)
+      const execution = this.#source?.take(reads)
+      if (this.#world.repository.has.tightGpus && execution?.calls.some(hasOutgrownPause))
+        this.#start({ execution, instance, reads, hasStarted: false })
+      else
+        assert(!execution && !this.#world.gpus?.copiesUnderWay, `a call waits for ${name}, which has a free instance`)
     }
   }
 
