@@ -12,6 +12,8 @@ export class PlacementWatch {
   #backend
   /** By call: its entry, and since when it has been waiting. */
   #calls = new Map()
+  /** Overdue calls are downloaded a batch at a time, so an instance may idle for as long as another gets each batch. */
+  #lastMovedUs = 0
 
   constructor(world, model, backend, queue) {
     this.#world = world
@@ -41,6 +43,7 @@ export class PlacementWatch {
       else if (own.length > 0 && own.every((gpu) => this.#backend.readsGpu(gpu))) {
         const waitedUs = world.clock.nowUs() - this.#calls.get(call).arrivalUs
         assert(waitedUs >= PATIENCE_US, `a call to ${this.#model.name} left its GPU after ${waitedUs} us`)
+        this.#lastMovedUs = world.clock.nowUs()
         world.count('calls that leave a busy GPU')
       }
     }
@@ -60,7 +63,7 @@ export class PlacementWatch {
       if (!entry.isWaiting || (mayPause && (call.isFirstStep || call.caller.canWait))) continue
       const byteLength = call.inputs.reduce((sum, { block }) => sum + block.byteLength, 0)
       const limitUs = PATIENCE_US + byteLength / MOVED_BYTES_PER_US + 2 * delayUs + 3 * MAX_COPY_US
-      const idleUs = clock.nowUs() - Math.max(idleSinceUs, sinceUs)
+      const idleUs = clock.nowUs() - Math.max(idleSinceUs, sinceUs, this.#lastMovedUs)
       assert(idleUs <= limitUs, `an instance of ${name} has idled for ${idleUs} us while a call waits`)
     }
   }
