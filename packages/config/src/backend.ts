@@ -21,12 +21,14 @@ export interface BackendRules {
   /** Whether it reads `optimization.graph` and `optimization.execution_accelerators`. */
   readonly optimizes?: boolean
   /** Set if opening a model may amend its config. */
-  readonly amends?: {
-    /** Starts a message about the amended config. */
-    readonly prefix: string
-    /** What describes the model's tensors and batch size. If unset it is the model's code, which may fill in any blank. */
-    readonly source?: string
-  }
+  readonly amends?:
+    | {
+        /** Starts a message about the amended config. */
+        readonly prefix: string
+        /** What describes the model's tensors and batch size. If unset it is the model's code, which may fill in any blank. */
+        readonly source?: string
+      }
+    | undefined
   /** Ends the error for a step that was split, and whose pieces gave outputs of unequal shapes. */
   readonly splitAdvice?: string
   /** Fills in what its configs may leave out. It is asked again after an amendment. */

@@ -82,7 +82,7 @@ export class Budget {
     if (group.tickets.size === 0) return undefined
     const full = group.gpuFullerThan(GPU_SHARES.refusing)
     if (full) return gpuRefusal(full)
-    const heldBytes = group.inputBytes + Math.ceil(group.madeBytes * (1 - gpuShareOf(group)))
+    const heldBytes = group.inputBytes + Math.ceil(group.madeBytes * hostShareOf(group))
     if (heldBytes + byteLength <= HELD_PER_FREE_BYTE * (this.#roomBytes + storedBytes - byteLength)) return undefined
     return {
       code: 'UNAVAILABLE',
@@ -159,7 +159,9 @@ export class Budget {
     const neededBytes = group.madeBytes + (starting + 1) * group.expectedBytes
     const gpuBytes = neededBytes * gpuShareOf(group)
     if (gpuBytes > 0 && gpuBytes > group.gpuCapacityBytes * GPU_SHARES.pausing) return group
-    return neededBytes - gpuBytes > Math.max(this.#roomBytes, this.limitBytes * MIN_STEP_SHARE) ? group : undefined
+    return neededBytes * hostShareOf(group) > Math.max(this.#roomBytes, this.limitBytes * MIN_STEP_SHARE)
+      ? group
+      : undefined
   }
 
   /** Calls `resume` once, the next time that more of the group's requests may be able to start. */
@@ -192,6 +194,11 @@ export class Budget {
 /** How much of what a group's steps make stays on GPUs. */
 function gpuShareOf({ expectedGpuBytes, expectedBytes }: RequestGroup): number {
   return expectedGpuBytes && expectedGpuBytes / Math.max(expectedBytes, expectedGpuBytes)
+}
+
+/** The rest. Streams and pieces count more bytes for GPUs than for all steps, and then the host's share is not known. */
+function hostShareOf(group: RequestGroup): number {
+  return group.expectedGpuBytes > group.expectedBytes ? 1 : 1 - gpuShareOf(group)
 }
 
 function gpuRefusal({ gpu, capacityBytes, liveBytes }: GpuMemory): Failure {

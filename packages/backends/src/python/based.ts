@@ -25,12 +25,10 @@ export interface Adapter extends Partial<Omit<PythonBackend, 'script' | 'inspect
 
 /** A framework may run code that is in a model's file, so its models count as code. */
 export function defineAdapter(adapter: Adapter): PythonBackend {
-  const { amends: _, ...common } = pythonBased(
-    adapter.name,
-    fileURLToPath(new URL(`${adapter.name}/model.py`, HOST_FOLDER)),
-  )
+  const common = pythonBased(adapter.name, fileURLToPath(new URL(`${adapter.name}/model.py`, HOST_FOLDER)))
   return {
     ...common,
+    amends: undefined,
     isGuessed: true,
     joinsBatches: true,
     runtimes: [],

@@ -105,10 +105,11 @@ export class GpuArenas implements GpuCopier {
   copy(memory: GpuMemory, target: Block, parts: readonly Extent[], done: CopyListener): void {
     const { clock } = this.#context
     const placeOf = (block: Block) => (block.gpuMemory === memory ? [memory.id, block.offset] : [0, block.hostOffset])
-    let [toMemory, toOffset] = placeOf(target) as [number, number]
+    const [toMemory, toOffset] = placeOf(target) as [number, number]
+    let filledBytes = 0
     const copies = parts.map(({ block, start, byteLength }): WireCopy => {
       const [from, offset] = placeOf(block) as [number, number]
-      return [toMemory, (toOffset += byteLength) - byteLength, from, offset + start, byteLength]
+      return [toMemory, toOffset + (filledBytes += byteLength) - byteLength, from, offset + start, byteLength]
     })
     const giveUp = (): void => void this.#processes.get(memory)!.kill(`a copy took over ${COPY_TIMEOUT_US / 1e6} s`)
     const timer = clock.at(clock.nowUs() + COPY_TIMEOUT_US, giveUp)
