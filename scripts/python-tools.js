@@ -6,6 +6,14 @@ import { ROOT, run } from './setup/steps.js'
 
 const PACKAGE = 'packages/backends/python'
 const MYPY = ['mypy', '--strict', '--cache-dir', '.cache/mypy']
+const ADAPTERS = 'packages/backends/src'
+/** An adapter's folder has no `__init__.py`, and its framework is not in .venv, so what that gives has any type. */
+const ADAPTER_OPTIONS = ['--explicit-package-bases', '--ignore-missing-imports']
+
+function adapterFiles() {
+  const files = readdirSync(join(ROOT, ADAPTERS), { recursive: true, encoding: 'utf8' })
+  return files.filter((file) => file.endsWith('.py')).map((file) => join(ADAPTERS, file))
+}
 
 function exampleModels() {
   const files = readdirSync(join(ROOT, 'models'), { recursive: true, encoding: 'utf8' })
@@ -20,6 +28,7 @@ const TASKS = {
   ],
   format: () => [['ruff', 'format']],
   typecheck: () => [[...MYPY, '--exclude', '/tests/', PACKAGE]],
+  'typecheck:adapters': () => (adapterFiles().length > 0 ? [[...MYPY, ...ADAPTER_OPTIONS, ...adapterFiles()]] : []),
   // One at a time, since they are all the module `model`.
   'typecheck:examples': () => exampleModels().map((file) => [...MYPY, file]),
 }

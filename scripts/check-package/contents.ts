@@ -9,6 +9,7 @@ const PLATFORMS = ['darwin/arm64', 'linux/arm64', 'linux/x64']
 const EXPECTED = /^(package\.json|README\.md|LICENSE|dist\/(lib|console|proto|python|types|onnxruntime)\/.+)$/
 const STRAY = /__pycache__|\.partial|\.map$|\.tsbuildinfo$|providers_/
 const MOST_MEGABYTES = 300
+const BACKEND_SOURCES = new URL('../../packages/backends/src', import.meta.url)
 
 interface Locked {
   readonly hasInstallScript?: boolean
@@ -43,6 +44,9 @@ export function checkContents(folder: string, isForEveryPlatform: boolean): stri
   const platforms = files.flatMap((file) => /(\w+\/\w+)\/libonnxruntime\.(so\.1|1\.dylib)$/.exec(file)?.[1] ?? [])
   assert.deepEqual(platforms.sort(), isForEveryPlatform ? PLATFORMS : [`${process.platform}/${process.arch}`])
   assert(!readFileSync(join(folder, 'dist/python/consort_host/host.py')).includes('\r'), 'its lines end in CRLF')
+  for (const file of readdirSync(BACKEND_SOURCES, { recursive: true, encoding: 'utf8' })) {
+    assert(!file.endsWith('.py') || files.includes(join('dist/lib/host', file)), `it lacks the adapter's file ${file}`)
+  }
 
   const megabytes = Math.round(files.reduce((sum, file) => sum + statSync(join(folder, file)).size, 0) / 1e6)
   assert(megabytes <= MOST_MEGABYTES, `it has grown to ${megabytes} MB`)
