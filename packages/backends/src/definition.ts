@@ -11,6 +11,8 @@ export interface BackendDefinition extends BackendRules, DeviceNeeds {
   readonly runsCode?: boolean
   /** Whether its files may lie in the model's folder, for all versions, so that it needs no version folder. */
   readonly isVersionless?: boolean
+  /** The names that its file may have under this config, in order, where those are not just `files`. */
+  filesFor?(draft: ConfigDraft): readonly string[]
   /** The model's file, where its config names a folder. */
   readonly fileInFolder?: string
   /** The paths of the other files that the model's file names. */

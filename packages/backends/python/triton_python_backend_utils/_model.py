@@ -24,6 +24,10 @@ class UncachedLoader(SourceFileLoader):
 
 
 def import_class(path: Path, version_directory: Path) -> type[Any]:
+    return _class_in(import_model(path, version_directory), path)
+
+
+def import_model(path: Path, version_directory: Path) -> ModuleType:
     """Imports the file as a module of a package that is named after the version, so that relative imports work."""
     for directory in (version_directory, version_directory.parent):
         if str(directory) not in sys.path:
@@ -38,7 +42,7 @@ def import_class(path: Path, version_directory: Path) -> type[Any]:
         sys.modules[package].__path__.append(str(version_directory))
 
     name = ".".join(path.relative_to(version_directory.parent).with_suffix("").parts)
-    return _class_in(sys.modules.get(name) or _import_file(name, path), path)
+    return sys.modules.get(name) or _import_file(name, path)
 
 
 def import_backend(path: Path) -> type[Any]:

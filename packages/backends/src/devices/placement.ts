@@ -21,6 +21,8 @@ export interface PlacedInstance {
   readonly name: string
   readonly kind: InstanceGroup['kind']
   readonly device: Device
+  /** Set if it was given a GPU unasked, so that a framework that cannot use one may run it on the CPU. */
+  readonly mayUseCpu?: true
 }
 
 export interface PlacementProblem {
@@ -55,17 +57,19 @@ export function place(
     const kind = gpus.length > 0 ? 'GPU' : group.kind === 'MODEL' ? 'MODEL' : 'CPU'
     return { ...group, kind, gpus, count: group.count || (kind === 'CPU' ? cpuInstances : 1) }
   })
-  const instances = placed.filter((group) => !group.passive).flatMap(instancesOf)
+  const instances = placed.flatMap((group, index) =>
+    group.passive ? [] : instancesOf(group, groups[index]!.kind === 'AUTO' && group.kind === 'GPU' && !policy.strict),
+  )
   if (instances.length === 0) {
     problems.push({ severity: 'error', message: 'every instance is passive, so no request could run', group: 0 })
   }
   return { groups: placed, instances, problems }
 }
 
-function instancesOf({ name, kind, count, gpus }: InstanceGroup): PlacedInstance[] {
+function instancesOf({ name, kind, count, gpus }: InstanceGroup, mayUseCpu: boolean): PlacedInstance[] {
   const devices: Device[] = gpus.length > 0 ? gpus.map((id) => ({ kind: 'gpu', id })) : [CPU]
   return Array.from({ length: count }, (_, index) =>
-    devices.map((device) => ({ name: `${name}_${index}`, kind, device })),
+    devices.map((device) => ({ name: `${name}_${index}`, kind, device, ...(mayUseCpu && { mayUseCpu }) })),
   ).flat()
 }
 

@@ -53,7 +53,7 @@ export async function findModelFile(
   modelDirectory: string,
   version: number,
 ): Promise<ModelFile> {
-  const candidates = draft.modelFilename ? [draft.modelFilename] : backend.files
+  const candidates = draft.modelFilename ? [draft.modelFilename] : (backend.filesFor?.(draft) ?? backend.files)
   if (!candidates[0]) return { filename: '', path: '' }
   if (backend.isVersionless)
     return { filename: candidates[0], path: await findSharedFile(modelDirectory, version, candidates[0], FIELD) }
