@@ -8,12 +8,23 @@ import { ONNX } from './onnx/definition.ts'
 import { POOL } from './pool/definition.ts'
 import { pythonBased } from './python/based.ts'
 import { PYTHON } from './python/definition.ts'
+import { PYTORCH } from './pytorch/definition.ts'
 import { REMOTE } from './remote/definition.ts'
 import { TOKENIZER } from './tokenizer/definition.ts'
 import { TOP_K } from './top-k/definition.ts'
 
 /** Where a config names no backend, the first whose file is there is chosen. */
-export const BACKENDS: readonly BackendDefinition[] = [ONNX, PYTHON, JAVASCRIPT, TOKENIZER, IMAGE, POOL, TOP_K, REMOTE]
+export const BACKENDS: readonly BackendDefinition[] = [
+  ONNX,
+  PYTHON,
+  JAVASCRIPT,
+  PYTORCH,
+  TOKENIZER,
+  IMAGE,
+  POOL,
+  TOP_K,
+  REMOTE,
+]
 
 /** The built-in backends, and one for each `NAME/model.py` in `directory` that has none of their names. */
 export async function backendsWith(directory: string | undefined): Promise<readonly BackendDefinition[]> {

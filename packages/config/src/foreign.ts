@@ -4,7 +4,6 @@
 const FOREIGN_BACKENDS = new Map<string, RegExp>([
   ['tensorrt', /\.(plan|trt)$/],
   ['tensorrtllm', /^rank\d+\.engine$/],
-  ['pytorch', /\.(pt|pt2|pth)$/],
   ['tensorflow', /\.(savedmodel|graphdef)$|^saved_model\.pb$/],
   ['dali', /\.dali$/],
   ['openvino', /^model\.xml$/],
