@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander'
-import { writeFileSync } from 'node:fs'
+import { existsSync, writeFileSync } from 'node:fs'
 import os from 'node:os'
+import { FRAMEWORKS_PYTHON } from '../scripts/python.ts'
 import { drawChart } from './chart.ts'
 import { EMBEDDERS } from './embed/models.ts'
 import { positiveInteger } from './flags.ts'
@@ -13,6 +14,7 @@ import { benchGpu } from './sections/gpu.ts'
 import { benchGrpc, GRPC_WORKLOADS } from './sections/grpc.ts'
 import { benchMemory } from './sections/memory.ts'
 import { benchPayloads } from './sections/payloads.ts'
+import { benchPytorch, RESNET } from './sections/pytorch.ts'
 import { benchReloads } from './sections/reloads.ts'
 import { benchScaling } from './sections/scaling.ts'
 import { benchScripts, SCRIPTED_CHAINS } from './sections/scripts.ts'
@@ -44,6 +46,8 @@ const SECTIONS = [
   'reloads',
   'sessions',
 ]
+/** These are measured by default only where the frameworks are installed. */
+const FRAMEWORK_SECTIONS = ['pytorch']
 const CHART = 'docs/performance.svg'
 const NAMES = [
   ...new Set([
@@ -51,6 +55,7 @@ const NAMES = [
     STREAM.name,
     ...ENSEMBLES,
     'search',
+    RESNET,
     ...GPU_WORKLOADS,
   ]),
 ]
@@ -59,8 +64,8 @@ const command = new Command('bench')
   .description('Measure Consort on this machine. Any wrong answer or failed request ends the run.')
   .addOption(
     new Option('--sections <names...>', 'what to measure')
-      .choices([...SECTIONS, 'gpu'])
-      .default(SECTIONS, 'all but gpu'),
+      .choices([...SECTIONS, ...FRAMEWORK_SECTIONS, 'gpu'])
+      .default(existsSync(FRAMEWORKS_PYTHON) ? [...SECTIONS, ...FRAMEWORK_SECTIONS] : SECTIONS, 'all but gpu'),
   )
   .addOption(new Option('--workloads <names...>', 'what to run').choices(NAMES).default(NAMES, 'all'))
   .option('--seconds <n>', 'of each measurement', positiveInteger, 2)
@@ -99,6 +104,7 @@ const overGrpc = GRPC_WORKLOADS.filter(({ name }) => wants('grpc', name))
 const stream = wants('stream', STREAM.name)
 const chains = SCRIPTED_CHAINS.filter(({ name }) => wants('scripts', name))
 const search = wants('search', 'search')
+const pytorch = wants('pytorch', RESNET)
 const startups = STARTUP_WORKLOADS.filter(({ name }) => wants('startup', name))
 const scaling = options.sections.includes('scaling')
 const payloads = options.sections.includes('payloads')
@@ -139,6 +145,7 @@ async function runSections(): Promise<void> {
     onGpu.length === 0 &&
     !stream &&
     !search &&
+    !pytorch &&
     !payloads &&
     !backpressure &&
     !reloads &&
@@ -160,6 +167,7 @@ async function runSections(): Promise<void> {
   saveChart(scores)
   if (chains.length > 0) await benchScripts(chains, options)
   if (search) await benchSearch(options)
+  if (pytorch) await benchPytorch(options)
   if (startups.length > 0) await benchStartup(startups, options, triton)
   if (scaling) await benchScaling(options)
   if (payloads) await benchPayloads()

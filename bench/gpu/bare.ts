@@ -1,7 +1,7 @@
 // A workload with no server around it. It has a process of its own, which needs CUDA's libraries on its path, and whose
 // crash must not end the bench. That process reads a line with a number of seconds, runs batches for so long and at least
 // once, and prints a line of JSON with a report from each instance.
-import { spawn } from 'node:child_process'
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
@@ -49,6 +49,11 @@ export function startBareLoop(workload: GpuWorkload, repository: string, python 
         cwd: fromRoot(''),
         env: { ...process.env, ...cudaRuntime()?.env },
       })
+  return driveLoop(child, batchSize)
+}
+
+/** `child` has just been started, and speaks as the top of this file says. */
+export function driveLoop(child: ChildProcessWithoutNullStreams, batchSize: number): BareLoop {
   const kill = () => child.kill('SIGKILL')
   process.once('exit', kill)
   let log = ''
