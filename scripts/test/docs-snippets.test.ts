@@ -21,6 +21,7 @@ const ELSEWHERE = [
   { page: 'streams', start: 'name: ', why: 'pipelines-manual.test.ts of the runtime loads and calls them' },
   { page: 'first-pipeline', start: '', why: 'docs-commands.test.ts follows the page from top to bottom' },
   { page: 'python-backends', start: '', why: 'python-based-backends.test.ts of the runtime serves it' },
+  { page: 'pytorch', start: '', why: 'pytorch.test.ts of the runtime exports and serves it' },
   { page: 'python', start: 'import torch', why: 'it needs PyTorch and a GPU' },
 ]
 

@@ -44,10 +44,10 @@ const FAULTY = {
   pointer_spare: [withFiles(onnx(addGraph()), { '1/hf/a.safetensors': POINTER }), 'warn', /a.safetensors is a Git LFS/],
   latin_labels: [classifier(Buffer.from, Buffer.from('a\ncafé', 'latin1')), 'error', /line 2, column 4; save it as/],
   unmarked: [classifier(utf16), 'error', /pbtxt:\d+:\d+: .*must be plain UTF-8/],
-  torch: [
-    { files: { '1/model.pt': '' } },
+  openvino: [
+    { files: { '1/model.xml': '' } },
     'error',
-    /model.pt, but backend 'pytorch'.*ONNX.*Python model.*another server/,
+    /model.xml, but backend 'openvino'.*ONNX.*Python model.*on Triton/,
   ],
   forest: [{ files: { '1/xgboost.json': '' } }, 'error', /backend 'fil' is not available/],
   custom: [onnx(addGraph(), { backend: 'identity' }), 'error', /backend 'identity' is not available. Export/],

@@ -56,11 +56,8 @@ t.test('fields, values and syntax', async (t) => {
 
 t.test('a backend that Consort lacks', async (t) => {
   for (const [text, backend] of [
-    ...'tensorrt tensorrtllm pytorch tensorflow dali openvino vllm fil'
-      .split(' ')
-      .map((it) => [`backend: "${it}"`, it]),
+    ...'tensorrt tensorrtllm tensorflow dali openvino vllm fil'.split(' ').map((it) => [`backend: "${it}"`, it]),
     ['platform: "tensorrt_plan"', 'tensorrt'],
-    ['platform: "pytorch_libtorch"', 'pytorch'],
     ['platform: "tensorflow_savedmodel"', 'tensorflow'],
     ['default_model_filename: "pipeline.dali"', 'dali'],
   ]) {
