@@ -26,6 +26,10 @@ export const BACKENDS: readonly BackendDefinition[] = [
   REMOTE,
 ]
 
+export function findBackend(name: string): BackendDefinition | undefined {
+  return BACKENDS.find((backend) => backend.name === name)
+}
+
 /** The built-in backends, and one for each `NAME/model.py` in `directory` that has none of their names. */
 export async function backendsWith(directory: string | undefined): Promise<readonly BackendDefinition[]> {
   const backends = [...BACKENDS]
@@ -33,8 +37,7 @@ export async function backendsWith(directory: string | undefined): Promise<reado
   for (const name of directory === undefined ? [] : await readdir(directory).catch(() => [])) {
     const script = resolve(directory!, name, 'model.py')
     const isThere = (await stat(script).catch(() => undefined))?.isFile()
-    if (isThere && ![...BACKENDS.map((backend) => backend.name), 'ensemble'].includes(name))
-      backends.push(pythonBased(name, script))
+    if (isThere && !findBackend(name) && name !== 'ensemble') backends.push(pythonBased(name, script))
   }
   return backends
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { BACKENDS } from '@consort/backends'
+import { findBackend } from '@consort/backends'
 import { InvalidArgumentError } from 'commander'
 import { integer, nonEmpty } from '../values.ts'
 import type { FlagGroup } from './group.ts'
@@ -75,8 +75,7 @@ function nameOf({ backend, key }: Setting): string {
 }
 
 function whyIgnored({ backend, key }: Setting, directory: string | undefined): string {
-  const exists = (name: string) =>
-    BACKENDS.some((one) => one.name === name) || (directory && existsSync(join(directory, name, 'model.py')))
+  const exists = (name: string) => findBackend(name) || (directory && existsSync(join(directory, name, 'model.py')))
   if (backend !== undefined && !exists(backend)) return `there is no backend '${backend}'`
   return IGNORED_KEYS.get(key) ?? 'no backend has that setting'
 }
