@@ -85,6 +85,9 @@ class Host:
         opened: Wire = {"isBlocking": not self._is_async, "reportsReadiness": hasattr(self._class, "is_ready")}
         if "config" in source and (amended := _model.complete_config(self._class, source["config"])) is not None:
             opened["amended"] = amended
+        # An adapter that is given settings reads its model's file now, so that the file can complete the config.
+        if "settings" in source and (file := self._class.open_file(Path(source["path"]), source["settings"])):
+            opened["file"] = file
         return opened
 
     def _initialize(self, request: Wire) -> None:

@@ -21,6 +21,8 @@ export interface PythonBackend extends BackendDefinition {
   readonly script?: string
   /** What its script imports for this model. */
   requirements?(model: ModelSource): readonly Requirement[]
+  /** JSON for its class's `open_file(path, settings)`, which precedes `initialize` and may return a `FileSignature`. */
+  settings?(model: ModelSource, instance: PlacedInstance): object
   /** Whether an instance gets its inputs on a GPU, whatever the model's parameters say. */
   takesGpuTensors?(instance: PlacedInstance): boolean
   /** Variables that its framework reads as it is imported. The user's own win. */
@@ -59,6 +61,7 @@ export class PythonLoader implements Loader {
       const replica = scriptReplica(model, instance, {
         ...sourceOf(model, instance),
         script: backend.script,
+        settings: backend.settings?.(model, instance),
         takesGpuTensors,
       })
       const gpus = takesGpuTensors ? this.#gpusOf(instance) : []
