@@ -11,8 +11,8 @@ export interface BackendRules {
   readonly platform?: string
   /** The names that its model file has by default, in order. With none, it takes no file. */
   readonly files: readonly string[]
-  /** Whether one of those names, or their extension, is enough to choose it. */
-  readonly isGuessed?: boolean
+  /** Whether one of those names, or their extension, is enough to choose it. With 'by name' an extension is not. */
+  readonly isGuessed?: boolean | 'by name'
   readonly isInTriton?: boolean
   /** The values that a config's `runtime` may have, besides the name of Triton's library for it. */
   readonly runtimes?: readonly string[]
@@ -20,6 +20,8 @@ export interface BackendRules {
   readonly joinsBatches?: boolean
   /** Whether it reads `optimization.graph` and `optimization.execution_accelerators`. */
   readonly optimizes?: boolean
+  /** Whether its file completes the batch size and the batcher even of a config that lists its tensors. */
+  readonly completesBatching?: boolean
   /** Set if opening a model may amend its config. */
   readonly amends?:
     | {
@@ -51,10 +53,9 @@ export function backendOf(message: ConfigMessage, backends: readonly BackendRule
   if (backend !== '') return backend
   if (platform !== '') return BACKEND_OF_PLATFORM.get(platform) ?? platform
   const hasItsExtension = (file: string): boolean => extname(file) === extname(filename)
-  return (
-    backends.find(({ isGuessed, files }) => isGuessed && files.some(hasItsExtension))?.name ??
-    foreignBackendOf(filename)
-  )
+  const isMeant = ({ isGuessed, files }: BackendRules) =>
+    isGuessed === 'by name' ? files.includes(filename) : isGuessed && files.some(hasItsExtension)
+  return backends.find(isMeant)?.name ?? foreignBackendOf(filename)
 }
 
 export function isAmendedByCode(rules: BackendRules | undefined): boolean {

@@ -87,8 +87,9 @@ function fillMissingLists(
   report: Report,
 ): ConfigMessage {
   const missing = SIDES.filter((side) => message[side].length === 0)
+  if (facts.file && facts.autoComplete && (missing.length > 0 || rules.completesBatching))
+    return autoComplete(message, facts.file, facts.defaultMaxBatchSize, report)
   if (missing.length === 0) return message
-  if (facts.file && facts.autoComplete) return autoComplete(message, facts.file, facts.defaultMaxBatchSize, report)
   if (!isAmendedByCode(rules)) {
     const silent = rules.amends?.source ?? `a ${rules.name} model's file`
     const isOff = facts.file || (rules.amends && !facts.autoComplete)
