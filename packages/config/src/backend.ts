@@ -22,6 +22,8 @@ export interface BackendRules {
   readonly optimizes?: boolean
   /** Whether its file completes the batch size and the batcher even of a config that lists its tensors. */
   readonly completesBatching?: boolean
+  /** Whether a client gets its outputs without the axes that `dims` gives as 1. Other models get them as declared. */
+  readonly squeezesOutputs?: boolean
   /** Set if opening a model may amend its config. */
   readonly amends?:
     | {

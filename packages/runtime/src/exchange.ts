@@ -1,3 +1,4 @@
+import type { OutputSpec } from '@consort/config'
 import { OUTSIDE_SEQUENCE } from '@consort/protocol'
 import type { InferRequest, Parameters, RequestInput, RequestOptions, ResponseOutput } from '@consort/protocol'
 import {
@@ -15,7 +16,7 @@ import {
 } from '@consort/scheduler'
 import type { Caller, Response, SchedulerContext, Servable, Span, Submitted, Ticket, Wait } from '@consort/scheduler'
 import { releaseAll, toFailure, type Arena, type Failure, type Logger } from '@consort/tensor'
-import type { TensorList, TensorRef } from '@consort/tensor'
+import type { Shape, TensorList, TensorRef } from '@consort/tensor'
 import type { GpuArenas } from '@consort/workers'
 import type { Admission } from './admission.ts'
 import type { ArrivalOrder } from './arrival-order.ts'
@@ -292,13 +293,15 @@ export class Exchange implements Caller, Submitted, Cancellable {
 
   #name(tensors: TensorList): ResponseOutput[] {
     const outputs: ResponseOutput[] = []
+    const { config } = this.#target.servable
     for (const index of this.#wanted) {
-      const [{ name }, tensor] = [this.#target.servable.config.outputs[index]!, tensors[index]]
+      const [{ name }, tensor] = [config.outputs[index]!, tensors[index]]
       if (!tensor) {
         this.#noteAbsent(name)
         continue
       }
-      const { datatype, shape, block } = tensor
+      const { datatype, block } = tensor
+      const shape = config.rules?.squeezesOutputs ? squeezed(tensor.shape, config.outputs[index]!) : tensor.shape
       if (this.#forGpu?.includes(index)) outputs.push({ name, datatype, shape, bytes: NO_BYTES, block })
       else outputs.push({ name, datatype, shape, bytes: block.bytes() })
     }
@@ -316,4 +319,9 @@ export class Exchange implements Caller, Submitted, Cancellable {
     if (!sequence) return OUTSIDE_SEQUENCE
     return { sequence_id: sequence.id, sequence_start: sequence.start, sequence_end: sequence.end }
   }
+}
+
+/** The first axis stays, and so does the shape of an output that has a `reshape`. */
+function squeezed(shape: Shape, { dims, reshape }: OutputSpec): Shape {
+  return reshape ? shape : shape.filter((_, axis) => axis === 0 || dims.at(axis - shape.length) !== 1)
 }
