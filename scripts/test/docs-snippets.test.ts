@@ -19,6 +19,8 @@ const OTHER_LANGUAGES = ['', 'text', 'sh', 'console']
 const ELSEWHERE = [
   { page: 'fan-out', start: 'name: ', why: 'pipelines-manual.test.ts of the runtime loads and calls them' },
   { page: 'streams', start: 'name: ', why: 'pipelines-manual.test.ts of the runtime loads and calls them' },
+  { page: 'forests', start: '', why: 'fil.test.ts and scikit-learn.test.ts of the runtime run them' },
+  { page: 'tensorflow', start: '', why: 'tensorflow.test.ts of the runtime runs them' },
   { page: 'first-pipeline', start: '', why: 'docs-commands.test.ts follows the page from top to bottom' },
   { page: 'python-backends', start: '', why: 'python-based-backends.test.ts of the runtime serves it' },
   { page: 'pytorch', start: '', why: 'pytorch.test.ts of the runtime exports and serves it' },

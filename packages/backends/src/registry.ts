@@ -2,6 +2,7 @@ import { readdir, stat } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import type { ConfigDraft } from '@consort/config'
 import type { BackendDefinition } from './definition.ts'
+import { FIL } from './fil/definition.ts'
 import { IMAGE } from './image/definition.ts'
 import { JAVASCRIPT } from './javascript/definition.ts'
 import { ONNX } from './onnx/definition.ts'
@@ -10,6 +11,7 @@ import { pythonBased } from './python/based.ts'
 import { PYTHON } from './python/definition.ts'
 import { PYTORCH } from './pytorch/definition.ts'
 import { REMOTE } from './remote/definition.ts'
+import { TENSORFLOW } from './tensorflow/definition.ts'
 import { TOKENIZER } from './tokenizer/definition.ts'
 import { TOP_K } from './top-k/definition.ts'
 
@@ -19,6 +21,8 @@ export const BACKENDS: readonly BackendDefinition[] = [
   PYTHON,
   JAVASCRIPT,
   PYTORCH,
+  TENSORFLOW,
+  FIL,
   TOKENIZER,
   IMAGE,
   POOL,

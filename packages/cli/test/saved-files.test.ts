@@ -49,7 +49,7 @@ const FAULTY = {
     'error',
     /model.xml, but backend 'openvino'.*ONNX.*Python model.*on Triton/,
   ],
-  forest: [{ files: { '1/xgboost.json': '' } }, 'error', /backend 'fil' is not available/],
+  dali: [{ files: { '1/model.dali': '' } }, 'error', /backend 'dali' is not available/],
   custom: [onnx(addGraph(), { backend: 'identity' }), 'error', /backend 'identity' is not available. Export/],
   short_backend: [onnx(addGraph(), { backend: 'onnx' }), 'error', /did you mean 'onnxruntime'/],
   notepad: [{ files: { 'config.pbtxt.txt': CONFIG, '1/model.onnx': addGraph() } }, 'warn', /name it config.pbtxt/],

@@ -4,11 +4,9 @@
 const FOREIGN_BACKENDS = new Map<string, RegExp>([
   ['tensorrt', /\.(plan|trt)$/],
   ['tensorrtllm', /^rank\d+\.engine$/],
-  ['tensorflow', /\.(savedmodel|graphdef)$|^saved_model\.pb$/],
   ['dali', /\.dali$/],
   ['openvino', /^model\.xml$/],
   ['vllm', /^model\.json$/],
-  ['fil', /^(xgboost\.(json|model|ubj)|model\.txt|checkpoint\.tl)$/],
 ])
 
 export function isForeignBackend(backend: string): boolean {

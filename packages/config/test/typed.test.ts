@@ -56,12 +56,11 @@ t.test('fields, values and syntax', async (t) => {
 
 t.test('a backend that Consort lacks', async (t) => {
   for (const [text, backend] of [
-    ...'tensorrt tensorrtllm tensorflow dali openvino vllm fil'.split(' ').map((it) => [`backend: "${it}"`, it]),
+    ...'tensorrt tensorrtllm dali openvino vllm'.split(' ').map((it) => [`backend: "${it}"`, it]),
     ['platform: "tensorrt_plan"', 'tensorrt'],
-    ['platform: "tensorflow_savedmodel"', 'tensorflow'],
     ['default_model_filename: "pipeline.dali"', 'dali'],
   ]) {
-    expectAt(t, `runtime: "hides nothing"\n^${text}`, `backend '${backend}' is not available. Export the model to ONNX`)
+    expectAt(t, `runtime: "hides nothing"\n^${text}`, `backend '${backend}' is not available.`)
   }
   t.same(read('backend: "python" default_model_filename: "model.pt"').diagnostics, [])
 })
