@@ -1,4 +1,5 @@
 // What a client must do without ensembles: call each model itself, and carry the tensors between them.
+import { BACKENDS } from '@consort/backends'
 import type { Client, InferOptions } from '@consort/client'
 import type { TensorMessage } from '@consort/config'
 import { convertShape, fitsDims, type Shape, type TensorLike } from '@consort/tensor'
@@ -89,9 +90,19 @@ function prepare(client: Caller, ensemble: Pipeline, step: Step, options: InferO
     }
     const outputs = await call(inputs)
     for (const port of model.outputs) {
-      if (outputs[port]) values.set(wiring.output_map[port]!, { tensor: outputs[port], batches })
+      if (outputs[port])
+        values.set(wiring.output_map[port]!, { tensor: asInEnsemble(model, port, outputs[port]), batches })
     }
   }
+}
+
+/** Puts back the axes of size 1 that some backends leave out for a client. */
+function asInEnsemble({ config }: Pipeline, port: string, tensor: TensorLike): TensorLike {
+  const { dims, reshape } = config.output.find(({ name }) => name === port)!
+  if (reshape || !BACKENDS.find(({ name }) => name === config.backend)?.squeezesOutputs) return tensor
+  const [rows, ...sizes] = tensor.shape
+  const row = dims.slice(config.max_batch_size > 0 ? 0 : 1).map((size) => (Number(size) === 1 ? 1 : sizes.shift()!))
+  return { ...tensor, shape: [rows!, ...row] }
 }
 
 function obstacleIn({ wiring, model }: Step): string | undefined {
