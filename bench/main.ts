@@ -10,6 +10,7 @@ import { benchAgainst } from './sections/against.ts'
 import { benchBackpressure } from './sections/backpressure.ts'
 import { benchEmbed } from './sections/embed.ts'
 import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
+import { benchForest } from './sections/forest.ts'
 import { benchGpu } from './sections/gpu.ts'
 import { benchGrpc, GRPC_WORKLOADS } from './sections/grpc.ts'
 import { benchMemory } from './sections/memory.ts'
@@ -38,6 +39,7 @@ const SECTIONS = [
   'stream',
   'scripts',
   'search',
+  'forest',
   'startup',
   'scaling',
   'payloads',
@@ -56,6 +58,7 @@ const NAMES = [
     ...ENSEMBLES,
     'search',
     RESNET,
+    'forest',
     ...GPU_WORKLOADS,
   ]),
 ]
@@ -105,6 +108,7 @@ const stream = wants('stream', STREAM.name)
 const chains = SCRIPTED_CHAINS.filter(({ name }) => wants('scripts', name))
 const search = wants('search', 'search')
 const pytorch = wants('pytorch', RESNET)
+const forest = wants('forest', 'forest')
 const startups = STARTUP_WORKLOADS.filter(({ name }) => wants('startup', name))
 const scaling = options.sections.includes('scaling')
 const payloads = options.sections.includes('payloads')
@@ -146,6 +150,7 @@ async function runSections(): Promise<void> {
     !stream &&
     !search &&
     !pytorch &&
+    !forest &&
     !payloads &&
     !backpressure &&
     !reloads &&
@@ -168,6 +173,7 @@ async function runSections(): Promise<void> {
   if (chains.length > 0) await benchScripts(chains, options)
   if (search) await benchSearch(options)
   if (pytorch) await benchPytorch(options)
+  if (forest) await benchForest(options)
   if (startups.length > 0) await benchStartup(startups, options, triton)
   if (scaling) await benchScaling(options)
   if (payloads) await benchPayloads()
