@@ -5,6 +5,7 @@ import type { Backend } from '@consort/scheduler'
 import type { Environment, Opened, Outage, Warmup, Workers } from '@consort/workers'
 import type { DeviceNeeds, PlacedInstance } from './devices/placement.ts'
 import type { LoadProblem } from './problem.ts'
+import type { Requirement } from './python/requirements.ts'
 
 export interface BackendDefinition extends BackendRules, DeviceNeeds {
   /** Whether its files are a program, which a load call may not bring. */
@@ -15,6 +16,8 @@ export interface BackendDefinition extends BackendRules, DeviceNeeds {
   filesFor?(draft: ConfigDraft): readonly string[]
   /** The model's file, where its config names a folder. */
   readonly fileInFolder?: string
+  /** All the Python packages that its models may need, for the doctor. */
+  readonly packages?: readonly Requirement[]
   /** The paths of the other files that the model's file names. */
   weightFiles?(path: string): string[]
   /** Says what a config makes the server run or call, unless the one that is `stored` in the repository does so too. */

@@ -81,6 +81,11 @@ t.test('a library that crashes is reported, and the rest is still tried', async 
     'ONNX Runtime': { status: 'failed', detail: /killed by SIG(BUS|SEGV)/, fix: /install Consort again/ },
     Images: { status: 'ok' },
     Python: { status: 'ok', detail: /^3\.\d+.* with NumPy \d.*; ran a model$/ },
+    Frameworks: {
+      status: 'warning',
+      detail: /^missing: torch \(pytorch\), tensorflow/,
+      fix: /python3? -m pip install torch /,
+    },
   })
 })
 

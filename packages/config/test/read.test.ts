@@ -117,7 +117,10 @@ t.test('one mistake gives one error, on its line, and no draft', async (t) => {
 t.test('harmless fields give one warning', async (t) => {
   for (const [text, says] of [
     ['instance_group [{ rate_limiter {} }, { rate_limiter {} }]', "'rate_limiter' has no effect"],
-    ['optimization { cuda { graphs: true busy_wait_events: true } }', "'optimization.cuda' has no effect"],
+    [
+      'optimization { cuda { graphs: true busy_wait_events: true } }',
+      "'optimization.cuda.busy_wait_events' has no effect",
+    ],
     ['backend: "python" optimization { execution_accelerators { } }', 'execution_accelerators'],
     ['dynamic_batching { default_priority_level: 1 }', "there are no 'priority_levels'"],
     ['parameters [{ key: "a" }, { key: "a" }]', "key 'a' is already in 'parameters' on line 1; the last wins"],

@@ -100,3 +100,27 @@ t.test("the manual's backend", async (t) => {
   const { infer } = await serve(t, { m: { config, files: { '1/weights.npy': weights } } }, { backendDirectory })
   t.same(values(await infer('m', { X: row(4, 2) })), [42])
 })
+
+t.test('a missing framework gets the command that installs it, from a load and from a check alike', async (t) => {
+  const tensors = { maxBatchSize: 8, inputs: [tensor('input__0')], outputs: [tensor('output__0')] }
+  const model = (backend, file) => ({ config: modelConfig({ backend, ...tensors }), files: { [`1/${file}`]: '' } })
+  const models = {
+    torch: model('pytorch', 'model.pt'),
+    tensorflow: model('tensorflow', 'model.savedmodel/saved_model.pb'),
+    xgboost: model('fil', 'xgboost.json'),
+    lightgbm: model('fil', 'model.txt'),
+  }
+  const { log, modelRepository } = await serve(t, models, { exitOnError: false })
+  const inspected = await inspect({ modelRepository, python: PYTHON })
+  for (const name of Object.keys(models)) {
+    const command = `\`${PYTHON} -m pip install ${name}\``
+    t.match(
+      log.find(({ level, model }) => level === 'error' && model === name),
+      { message: command },
+    )
+    t.match(
+      inspected.models.get(name).findings.find(({ code }) => code === 'framework'),
+      { fix: command },
+    )
+  }
+})

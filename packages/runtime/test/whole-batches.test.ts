@@ -29,7 +29,7 @@ class TritonPythonModel:
 `,
 )
 const takesGpuTensors = ({ device }) => device.kind === 'gpu'
-const adapter = defineAdapter({ name: 'function', files: ['function.txt'], requirements: () => [], takesGpuTensors })
+const adapter = defineAdapter({ name: 'function', files: ['function.txt'], packages: [], takesGpuTensors })
 BACKENDS.push({ ...adapter, script })
 
 const model = (code, spec = {}) => ({

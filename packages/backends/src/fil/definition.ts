@@ -14,6 +14,7 @@ const MODEL_TYPES = {
 type ModelType = keyof typeof MODEL_TYPES
 
 const FILES = Object.values(MODEL_TYPES).map(({ file }) => file)
+const PACKAGES = ['xgboost', 'lightgbm', 'treelite'].map((name) => ({ module: name, package: name }))
 const TENSORS = { input: ['input__0'], output: ['output__0', 'treeshap_output'] }
 const MAX_THREADS = 1024
 /** The first two are read for every Python process. The others tune FIL, and NVIDIA's examples put them in most configs. */
@@ -31,7 +32,8 @@ export const FIL = defineAdapter({
   isInTriton: true,
   squeezesOutputs: true,
   takesGpuTensors: () => false,
-  requirements: (model) => [{ module: libraryOf(model), package: libraryOf(model) }],
+  packages: PACKAGES,
+  requirements: (model) => PACKAGES.filter(({ module }) => module === libraryOf(model)),
   environment: (threads) => ({ OMP_NUM_THREADS: String(threads), OMP_WAIT_POLICY: 'PASSIVE' }),
 
   filesFor(draft) {

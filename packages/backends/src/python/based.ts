@@ -8,7 +8,7 @@ import { inspectScript, missingEnvironment, PYTHON } from './definition.ts'
 import { environmentPath } from './environment.ts'
 import { activate, findInterpreter } from './interpreter.ts'
 import type { PythonBackend } from './loader.ts'
-import { findMissing } from './requirements.ts'
+import { findMissing, type Requirement } from './requirements.ts'
 
 export function pythonBased(name: string, script: string): PythonBackend {
   const inspect = (model: ModelSource) => inspectScript(model, script)
@@ -19,12 +19,14 @@ export interface Adapter extends Partial<Omit<PythonBackend, 'script' | 'inspect
   /** It is also its folder, whose `model.py` gets each batch as one request. */
   readonly name: string
   readonly files: readonly string[]
-  readonly requirements: NonNullable<PythonBackend['requirements']>
+  /** Each model needs them all, unless `requirements` chooses. */
+  readonly packages: readonly Requirement[]
   inspect?(model: ModelSource): Promise<Partial<Inspection>>
 }
 
 /** A framework may run code that is in a model's file, so its models count as code. */
 export function defineAdapter(adapter: Adapter): PythonBackend {
+  const requirements = (model: ModelSource) => adapter.requirements?.(model) ?? adapter.packages
   const common = pythonBased(adapter.name, fileURLToPath(new URL(`${adapter.name}/model.py`, HOST_FOLDER)))
   return {
     ...common,
@@ -33,6 +35,7 @@ export function defineAdapter(adapter: Adapter): PythonBackend {
     joinsBatches: true,
     runtimes: [],
     ...adapter,
+    requirements,
     check(message, report) {
       SCRIPT.check(message, report)
       checkOneResponse(adapter.name, message, report)
@@ -41,7 +44,7 @@ export function defineAdapter(adapter: Adapter): PythonBackend {
     inspect: async (model) => ({
       runsBatches: true,
       problems: missingEnvironment(model),
-      findLack: (python) => findLack(model, adapter, python),
+      findLack: (python) => findLack(model, requirements(model), python),
       ...(await adapter.inspect?.(model)),
     }),
   }
@@ -53,9 +56,9 @@ function checkOneResponse(backend: string, message: ConfigMessage, report: Repor
 }
 
 /** An environment that is an archive, or is not on this machine, is not looked at. */
-async function findLack(model: ModelSource, adapter: Adapter, python: string | undefined) {
+async function findLack(model: ModelSource, wanted: readonly Requirement[], python: string | undefined) {
   const setting = model.draft.parameters.EXECUTION_ENV_PATH
   const finding = setting ? activate(environmentPath(setting, model.directory)) : findInterpreter(python)
   const interpreter = await finding.catch(() => undefined)
-  return interpreter && findMissing(interpreter, adapter.requirements(model), model.draft)
+  return interpreter && findMissing(interpreter, wanted, model.draft)
 }

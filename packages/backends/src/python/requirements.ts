@@ -19,10 +19,10 @@ const LIST_MISSING =
   'print(*[name for name in sys.argv[1:] if not find_spec(name)])'
 
 /** None if the interpreter does not work, which starting it will show. */
-export async function missingFrom(
+export async function missingFrom<Wanted extends Requirement>(
   { command, env }: Interpreter,
-  wanted: readonly Requirement[],
-): Promise<Requirement[]> {
+  wanted: readonly Wanted[],
+): Promise<Wanted[]> {
   if (wanted.length === 0) return []
   const args = ['-c', LIST_MISSING, ...wanted.map(({ module }) => module)]
   const asking = promisify(execFile)(command, args, { env, timeout: TIMEOUT_MS, killSignal: 'SIGKILL' })

@@ -15,7 +15,7 @@ export const PYTORCH = defineAdapter({
   platform: 'pytorch_libtorch',
   files: FILES,
   runtimes: [PYTHON_RUNTIME],
-  requirements: () => [{ module: 'torch', package: 'torch' }],
+  packages: [{ module: 'torch', package: 'torch' }],
   takesGpuTensors: ({ device }) => device.kind === 'gpu',
   check: checkConfig,
 

@@ -21,7 +21,7 @@ export const TENSORFLOW = defineAdapter({
   files: ANY_FILES,
   isInTriton: true,
   completesBatching: true,
-  requirements: () => [{ module: 'tensorflow', package: 'tensorflow' }],
+  packages: [{ module: 'tensorflow', package: 'tensorflow' }],
   takesGpuTensors: ({ device }) => device.kind === 'gpu',
 
   environment: (threads) => ({

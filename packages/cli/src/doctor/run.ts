@@ -1,6 +1,7 @@
 import { paintFor } from '../terminal.ts'
 import { examineDevices } from './devices.ts'
 import { formatFindings } from './finding.ts'
+import { examineFrameworks } from './frameworks.ts'
 import { examineLibraries, examineOnnxRuntime } from './libraries.ts'
 import { examinePython } from './python.ts'
 import { examineMemory, examineNode } from './system.ts'
@@ -15,8 +16,13 @@ export async function doctor(version: string, { python, json }: DoctorFlags): Pr
   const devices = await examineDevices()
   // A broken driver is one finding, and must not fail the models that run on the CPU.
   process.env.CUDA_VISIBLE_DEVICES = ''
-  const [onnx, ...rest] = await Promise.all([examineOnnxRuntime(), examinePython(python), ...examineLibraries()])
-  const findings = [examineNode(), examineMemory(), onnx, ...devices, ...rest]
+  const [onnx, interpreter, ...rest] = await Promise.all([
+    examineOnnxRuntime(),
+    examinePython(python),
+    ...examineLibraries(),
+  ])
+  const frameworks = interpreter.status === 'ok' ? [await examineFrameworks(python)] : []
+  const findings = [examineNode(), examineMemory(), onnx, ...devices, interpreter, ...frameworks, ...rest]
   const ok = findings.every(({ status }) => status !== 'failed')
   console.log(
     json

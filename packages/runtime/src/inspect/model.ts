@@ -21,7 +21,7 @@ export async function inspectModel(model: SoundModel, context: InspectContext): 
   const compiled = new Map<number, Compiled>()
   let [isInDoubt, runsBatches] = [false, false]
   const plan = await planModel(model, versions, ANY_MACHINE, (...found) =>
-    findings.push(...found.filter(isError)),
+    findings.push(...found.filter((one) => isError(one) || one.code)),
   ).catch((error: unknown) => void findings.push(versionFailure(draft, versions[0]!, error)))
   for (const version of plan ? versions : []) {
     const result = await inspectVersion(plan!, version, context, findings)
