@@ -2,7 +2,7 @@
 import t from 'tap'
 import { add, ANY, convolution, graphOf, ints, rows, times, WIDE, wide } from './gpu-models.ts'
 import { needsGpus, onGpu, serveOnGpus } from './gpu-support.ts'
-import { loopGraph, onnx, pipe, row, values } from './support.ts'
+import { loopGraph, onnx, pipe, row, tensor, values } from './support.ts'
 
 const graphs = (more = '') => `${onGpu()} optimization { cuda { graphs: true ${more} } }`
 const batchOf = (count, from) => times(count, (at) => from + 10 * at)
@@ -63,6 +63,23 @@ t.test('a model that cannot have graphs runs without, and says why', needsGpus()
   const { infer, log } = await serveOnGpus(t, { loop: onnx(loopGraph(), { extra: graphs() }) })
   for (const x of [2, 3, 4]) t.same(values(await infer('loop', { X: row(x) })), [x])
   t.match(log.map(({ message }) => message).join('\n'), /model 'loop' runs without CUDA graphs: .*output 'Y'/)
+})
+
+t.test('a model that reads an input on the CPU gets no graph, which would keep its value', needsGpus(), async (t) => {
+  // CUDA's Trilu takes its diagonal from host memory.
+  const lower = graphOf((graph, x) => graph.node('Trilu', [x, graph.input('HOST_K', 'INT64', [1])], { upper: 0 }))
+  const inputs = [tensor('X', 'FP32', [1, 4]), tensor('HOST_K', 'INT64')]
+  const spec = { maxBatchSize: 0, inputs, outputs: [tensor('Y', 'FP32', [1, 4])], extra: graphs() }
+  const { infer, log, standIn } = await serveOnGpus(t, { lower: onnx(lower, spec) })
+  for (let k = 0; k < 4; k++) {
+    const answer = await infer('lower', { X: row(1, 1, 1, 1), HOST_K: { shape: [1], data: [BigInt(k)] } })
+    t.same(
+      values(answer),
+      times(4, (at) => Number(at <= k)),
+    )
+  }
+  t.match(log.map(({ message }) => message).join('\n'), /runs without CUDA graphs: .*'HOST_K' in host memory/)
+  if (standIn) t.match(standIn.counters(0), { captures: 0 })
 })
 
 t.test('a model with convolutions and a batcher seldom changes its batch size', needsGpus(), async (t) => {

@@ -18,7 +18,7 @@
 // - A graph's replay overwrites every block that the session's allocator has given out since that graph's capture.
 //
 // It does not know which operators lack a CUDA kernel, charges no memory for weights or intermediate tensors, and
-// ignores CUDA_VISIBLE_DEVICES.
+// ignores CUDA_VISIBLE_DEVICES. It says that a model's input or output is in host memory if its name begins with HOST_.
 //
 // Python finds `gpu_array`, in the place of PyTorch or CuPy, and as much of `cuda.bindings` as tritonclient calls.
 import {

@@ -170,6 +170,29 @@ static void releaseSession(void *real) {
   if (isWorking) standInEndWork(false);
 }
 
+/** A port is on its session's GPU, unless its name begins with HOST_. */
+static Status getMemories(int getReal, int getName, void *real, void **memories, size_t count) {
+  TRY(REAL(getReal, real, memories, count));
+  Session *session = attachedTo(real);
+  Arena *allocator;
+  REAL(GetAllocatorWithDefaultOptions, &allocator);
+  for (size_t at = 0; session && at < count; at++) {
+    char *name;
+    TRY(REAL(getName, real, at, allocator, &name));
+    if (strncmp(name, "HOST_", 5)) memories[at] = session->arena->memoryInfo;
+    allocator->free(allocator, name);
+  }
+  return NULL;
+}
+
+static Status getInputMemories(void *real, void **memories, size_t count) {
+  return getMemories(SessionGetMemoryInfoForInputs, SessionGetInputName, real, memories, count);
+}
+
+static Status getOutputMemories(void *real, void **memories, size_t count) {
+  return getMemories(SessionGetMemoryInfoForOutputs, SessionGetOutputName, real, memories, count);
+}
+
 typedef struct {
   void *const *(*getApi)(uint32_t version);
   const char *(*getVersionString)(void);
@@ -197,6 +220,8 @@ static void load(void) {
   api[CreateSession] = createSession;
   api[CreateSessionFromArray] = createSessionFromArray;
   api[ReleaseSession] = releaseSession;
+  api[SessionGetMemoryInfoForInputs] = getInputMemories;
+  api[SessionGetMemoryInfoForOutputs] = getOutputMemories;
   overrideAllocators(api);
   overrideRuns(api);
 }

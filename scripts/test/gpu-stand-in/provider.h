@@ -4,7 +4,8 @@
 
 /** Places in the OrtApi table. */
 enum {
-  CreateStatus = 0, CreateSession = 7, CreateSessionFromArray = 8, Run = 9, CreateTensorAsOrtValue = 48,
+  CreateStatus = 0, CreateSession = 7, CreateSessionFromArray = 8, Run = 9, SessionGetInputName = 36,
+  SessionGetOutputName = 37, CreateTensorAsOrtValue = 48,
   CreateTensorWithDataAsOrtValue = 49, IsTensor = 50, GetTensorMutableData = 51, CreateMemoryInfo = 68,
   MemoryInfoGetName = 71, MemoryInfoGetId = 72, AllocatorAlloc = 75, GetAllocatorWithDefaultOptions = 78,
   ReleaseStatus = 93, ReleaseSession = 95, ReleaseValue = 96, ReleaseRunOptions = 97, ReleaseSessionOptions = 100,
@@ -13,6 +14,7 @@ enum {
   ClearBoundOutputs = 142, AddRunConfigEntry = 165, AppendTensorRT = 170, CreateTensorRTOptions = 171,
   UpdateTensorRTOptions = 172, ReleaseTensorRTOptions = 174, HasValue = 192, GetTensorMemoryInfo = 194,
   AppendCUDA = 204, CreateCUDAOptions = 205, UpdateCUDAOptions = 206, ReleaseCUDAOptions = 208,
+  SessionGetMemoryInfoForInputs = 380, SessionGetMemoryInfoForOutputs = 381,
   GetTensorElementTypeAndShapeDataReference = 414, TABLE_LENGTH = 415,
 };
 

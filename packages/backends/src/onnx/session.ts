@@ -43,7 +43,12 @@ export async function createSession(
   if (source.gpu !== undefined && source.settings.graphSizes) {
     let obstacle = obstacleToGraphs(source)
     try {
-      if (!obstacle) return { session: await createWith(environment, source, true), capturesGraphs: true }
+      if (!obstacle) {
+        const session = await createWith(environment, source, true)
+        obstacle = obstacleInSession(environment.api, session)
+        if (!obstacle) return { session, capturesGraphs: true }
+        await environment.api.releaseSession(session)
+      }
     } catch (error) {
       if (!/graph capture|CUDA graph/i.test(messageOf(error))) throw error
       obstacle = messageOf(error)
@@ -60,6 +65,24 @@ function obstacleToGraphs({ header, settings }: OnnxSource): string | undefined 
   if (text) return `'${text.name}' holds strings`
   const varying = header.outputs.find(({ name, presence }) => presence || !header.knownShapes.includes(name))
   return varying && `the shape of output '${varying.name}' may depend on the values of its inputs`
+}
+
+/**
+ * ONNX Runtime refuses graphs only if a tensor crosses between the CPU and the GPU inside the model. What the CPU does
+ * with an input or an output is not captured either, so a replay would answer with the values of the captured request.
+ */
+function obstacleInSession(api: Api, session: Pointer): string | undefined {
+  try {
+    for (const ports of [api.inputs, api.outputs]) {
+      const memories = new BigUint64Array(Number(ports.count(session)))
+      ports.memories(session, memories, memories.length)
+      const at = memories.findIndex((memory) => koffi.decode(api.nameOfMemory(memory), 'char', -1) !== 'Cuda')
+      if (at !== -1) return `ONNX Runtime keeps '${nameOf(api, session, ports, at)}' in host memory`
+    }
+    return undefined
+  } catch (error) {
+    return messageOf(error)
+  }
 }
 
 async function createWith(
@@ -165,16 +188,20 @@ async function readIntoNewMemory(path: string, buffers: Pointer[]): Promise<numb
 
 /** Unlike the header's, its shapes include those that ONNX Runtime has inferred. */
 export function signatureOf(api: Api, session: Pointer): FileSignature {
-  const allocator = api.defaultAllocator()
-  const read = (ports: Api['inputs']): ValueInfo[] =>
-    Array.from({ length: Number(ports.count(session)) }, (_, index) => {
-      const pointer = ports.name(session, index, allocator)
-      const name = koffi.decode(pointer, 'char', -1) as string
-      api.free(allocator, pointer)
-      return describe(api, name, ports.typeInfo(session, index))
-    })
+  const read = (ports: Api['initializers']): ValueInfo[] =>
+    Array.from({ length: Number(ports.count(session)) }, (_, index) =>
+      describe(api, nameOf(api, session, ports, index), ports.typeInfo(session, index)),
+    )
   const defaults = read(api.initializers).map((value): ValueInfo => ({ ...value, presence: 'has default' }))
   return toSignature([...read(api.inputs), ...defaults], read(api.outputs))
+}
+
+function nameOf(api: Api, session: Pointer, ports: Api['initializers'], index: number): string {
+  const allocator = api.defaultAllocator()
+  const pointer = ports.name(session, index, allocator)
+  const name = koffi.decode(pointer, 'char', -1) as string
+  api.free(allocator, pointer)
+  return name
 }
 
 /** Releases `type`. */
