@@ -101,6 +101,22 @@ t.test('a budget that the GPU has no room for fails the requests that need it', 
   t.equal(await outcome(infer('a', { X: rows(0) })), 1)
 })
 
+t.test('a thread that starts on a full GPU fails its request, and ends nothing else', NEEDS_STAND_IN, async (t) => {
+  const { infer, hostOf, standIn } = await serveOnGpus(t, { a: add(1) })
+  standIn.failAllocations()
+  t.match(await outcome(infer('a', { X: rows(0) })), /^UNAVAILABLE: /)
+  standIn.failAllocations(false)
+  t.equal(await outcome(infer('a', { X: rows(0) })), 1)
+  t.match(hostOf('a'), { restarts: 0 })
+})
+
+t.test('a budget that the driver will not share between processes is freed again', NEEDS_STAND_IN, async (t) => {
+  const { infer, standIn } = await serveOnGpus(t, { a: add(1), e: wide(pipe('a', 'a')) }, { gpuMemoryBudget: 64 * MIB })
+  standIn.failExports()
+  t.match(await outcome(infer('e', { X: rows(0) })), /^UNAVAILABLE: .*GPU 0 \(--gpu-memory-budget\)/)
+  t.ok(standIn.counters(0).allocatedBytes < 64 * MIB)
+})
+
 t.test("the death of a GPU's host fails only the requests whose tensors it held", needsGpus(), async (t) => {
   const more = { digits: digits(), gated: ensemble(pipe('gate', 'a', 'a'), { ...ANY, inputs: [tensor('X')] }) }
   const server = await serveHeld(t, {}, more)

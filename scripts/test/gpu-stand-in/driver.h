@@ -6,7 +6,7 @@ typedef struct {
   int64_t pid, isSpoiled, allocatedBytes[MAX_GPUS];
 } Process;
 typedef struct {
-  int64_t gpuCount, memoryBytes, version, initResult, failsAllocations, processCount;
+  int64_t gpuCount, memoryBytes, version, initResult, failsAllocations, failsExports, processCount;
   int64_t counters[MAX_GPUS][COUNTER_COUNT];
   Process processes[MAX_PROCESSES];
 } State;

@@ -62,7 +62,7 @@ export type Counters = Record<(typeof COUNTERS)[number] | 'allocatedBytes', numb
 
 // The layout of `State` in driver.h, in words of 64 bits.
 const [MAX_GPUS, MAX_PROCESSES] = [8, 1024]
-const [FAILS_ALLOCATIONS_AT, PROCESS_COUNT_AT, COUNTERS_AT] = [4, 5, 6]
+const [FAILS_ALLOCATIONS_AT, FAILS_EXPORTS_AT, PROCESS_COUNT_AT, COUNTERS_AT] = [4, 5, 6, 7]
 const PROCESSES_AT = COUNTERS_AT + MAX_GPUS * COUNTERS.length
 const [IS_SPOILED_AT, ALLOCATED_AT, PROCESS_WORDS] = [1, 2, 2 + MAX_GPUS]
 
@@ -156,6 +156,8 @@ function openDriver(t, { count = 1, memoryBytes = 2 ** 30, init = 0, version = 1
     },
     /** While this is on, every allocation of device memory fails as if the GPU were full. */
     failAllocations: (isOn = true) => write(FAILS_ALLOCATIONS_AT, isOn),
+    /** From now on, no allocation has an IPC handle, as on a platform without CUDA IPC. */
+    failExports: () => write(FAILS_EXPORTS_AT, true),
   }
 }
 

@@ -200,6 +200,7 @@ EXPORT int cuIpcGetMemHandle(Handle *handle, Address address) {
   ENTER(NEEDS_CONTEXT);
   Allocation *allocation;
   TRY(findBase(__func__, address, OWN, &allocation));
+  if (state->failsExports) return INVALID_VALUE;
   return memcpy(handle, allocation->mapping, sizeof *handle), SUCCESS;
 }
 

@@ -41,8 +41,9 @@ export class CudaStream {
     cuda.useGpu(gpu)
     this.#gpu = gpu
     this.#thread = thread
-    this.#staging = cuda.allocatePinned(STAGING_BYTES)
+    // The probe comes first, so that a try on a full GPU leaves no pinned memory behind.
     this.#probe = cuda.allocate(1)
+    this.#staging = cuda.allocatePinned(STAGING_BYTES)
     this.#handle = cuda.createStream()
     thread.onRetire(() => usingGpu(() => this.#destroy()))
   }

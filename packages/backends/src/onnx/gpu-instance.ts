@@ -1,6 +1,6 @@
 // Runs a session on one thread of a GPU's host. Each run ends only when the GPU has finished it.
 import { isFailure, rowsOf } from '@consort/scheduler'
-import { byteLengthOf, GPU_ALIGNMENT_BYTES, messageOf, type Shape } from '@consort/tensor'
+import { byteLengthOf, GPU_ALIGNMENT_BYTES, toFailure, type Shape } from '@consort/tensor'
 import { forOutput, GpuBytes, runBatch, usingGpu } from '@consort/workers/host'
 import type { BatchRunner, Bytes, Instance, InstanceCall, ModelSpec, Results } from '@consort/workers/host'
 import type { StepRun, ThreadContext, Value, Values } from '@consort/workers/host'
@@ -184,7 +184,9 @@ export class GpuInstance implements Instance<Bytes>, BatchRunner<Bytes> {
       stream.report()
       return stream.abortIfSpoiled()
     } catch (error) {
-      return this.#thread.abort(`a thread cannot use its GPU: ${messageOf(error)}`)
+      const { code, message } = toFailure(error)
+      // A GPU that had no room for this thread's stream may have room at its next run.
+      return code === 'UNAVAILABLE' ? undefined : this.#thread.abort(`a thread cannot use its GPU: ${message}`)
     }
   }
 }

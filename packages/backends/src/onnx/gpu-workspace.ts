@@ -4,7 +4,7 @@ import { CudaStream } from '../cuda/stream.ts'
 import type { Api, Pointer } from './api.ts'
 import type { SharedGpuSession } from './bound-session.ts'
 
-const OUT_OF_MEMORY = /Failed to allocate memory|Available memory of|out of memory|_ALLOC_FAILED/i
+const OUT_OF_MEMORY = /Failed to allocate memory|Available memory of|out of memory|_ALLOC(ATION)?_FAILED/i
 
 /** Running out of memory is no fault of the request's, which may succeed later. */
 export function needingMemory<T>(work: () => T): T {
