@@ -403,6 +403,27 @@ t.test("a model outlives the GPU's host, and only the request that it held fails
   t.match(hostOf('m'), { restarts: 0 })
 })
 
+t.test("a model that has kept a tensor is replaced when the GPU's host dies", needsGpus(), async (t) => {
+  const body = 'if not self.kept: self.kept.append(view(x))\n| return self.kept[0]'
+  const forgets = 'cycle = [view(x)]\n| cycle.append(cycle)\n| return x'
+  const bodies = { keeps: body, awaiting: `await asyncio.sleep(0)\n| ${body}`, forgets }
+  const models = Object.entries(bodies).flatMap(([name, body]) => [
+    [name, model(body)],
+    [`${name}_e`, wide(pipe('a', name))],
+  ])
+  const { run, hostOf, runtime } = await serve(t, { a: add(1), ...Object.fromEntries(models) })
+  const names = Object.keys(bodies)
+  for (const name of names) t.same(await run(`${name}_e`, rows(0)), rows(1).data)
+  process.kill(hostOf('a').id, 'SIGKILL')
+  await until(() => hostOf('a')?.restarts === 1)
+  for (const name of names) t.same(await run(`${name}_e`, rows(10)), rows(11).data, name)
+  t.same(
+    names.map((name) => hostOf(name).restarts),
+    [1, 1, 0],
+  )
+  await runtime.close()
+})
+
 t.test('the death of a Python process frees what it held', needsGpus(), async (t) => {
   const { run, hostOf, waits, open, drained, usedBytes } = await serve(t, {
     a: add(1),

@@ -56,8 +56,15 @@ class Jobs:
         if upkeep.is_due:
             upkeep.run()
 
+    def _claim(self, job: Job) -> bool:
+        """False if the job has been recalled."""
+        services = self._services
+        if services.loans.dropped:
+            services.loans.exit_if_lost_tensor_is_kept()
+        return services.arena.start(job.claim)
+
     def _run(self, job: Job) -> None:
-        if not self._services.arena.start(job.claim):
+        if not self._claim(job):
             return job.skip()
         _current.set(job)
         try:
@@ -95,7 +102,7 @@ class Jobs:
     def _fill_loop(self) -> None:
         while len(self._tasks) < self._concurrency and self.waiting:
             job = self.waiting.popleft()
-            if not self._services.arena.start(job.claim):
+            if not self._claim(job):
                 job.skip()
                 continue
             task = asyncio.ensure_future(self._run_async(job))

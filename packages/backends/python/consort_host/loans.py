@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import base64
+import gc
 import os
 import threading
+import weakref
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from triton_python_backend_utils import TritonError
 from triton_python_backend_utils._cuda import OUT_OF_MEMORY, CudaError, Gpu
@@ -16,6 +19,9 @@ from .channel import Channel, RequestError, notification
 from .frames import Wire
 from .reaper import Reaper
 from .upkeep import Upkeep
+
+if TYPE_CHECKING:
+    from .job import Job
 
 Location = tuple[int, int]
 """The number of a GPU arena, and an offset in it."""
@@ -67,11 +73,14 @@ class Loan:
 
 
 class Loans:
-    def __init__(self, channel: Channel, reaper: Reaper, upkeep: Upkeep) -> None:
+    def __init__(self, channel: Channel, reaper: Reaper, upkeep: Upkeep, open_jobs: dict[int, Job]) -> None:
         self.upkeep = upkeep
         self.held: set[int] = set()
         self.unused: deque[tuple[Gpu | None, Location]] = deque()
         self.unused_arenas: deque[tuple[Gpu, int]] = deque()
+        self.dropped: list[tuple[weakref.ref[GpuArena], list[int]]] = []
+        """The arenas that were open when they were lost, each with the jobs that had started by then."""
+        self._open_jobs = open_jobs
         self._channel = channel
         self._reaper = reaper
         self._arenas: dict[int, GpuArena] = {}
@@ -145,6 +154,18 @@ class Loans:
         code = TritonError.UNAVAILABLE if is_full else TritonError.INTERNAL
         return TritonError(f"cannot copy a GPU tensor: {error}", code)
 
+    def exit_if_lost_tensor_is_kept(self) -> None:
+        """For before a job starts. The model could give it the undefined bytes of a tensor that an earlier job has kept."""
+        for entry in self.dropped.copy():
+            reference, jobs = entry
+            if any(job in self._open_jobs for job in jobs):
+                continue
+            if reference():
+                gc.collect()
+            if arena := reference():
+                self.upkeep.exit(f"its model has kept a tensor that was lost with the host of GPU {arena.gpu.number}")
+            self.dropped.remove(entry)
+
     def _release_or_exit(self) -> None:
         if not self.release_unused():
             self.upkeep.exit_if_spoiled()
@@ -161,7 +182,9 @@ class Loans:
 
     def _drop_arena(self, _number: int, args: Wire) -> None:
         self._lost.add(args["memory"])
-        self._arenas.pop(args["memory"], None)
+        if arena := self._arenas.pop(args["memory"], None):
+            started = [number for number, job in self._open_jobs.copy().items() if job.has_started]
+            self.dropped.append((weakref.ref(arena), started))
 
 
 def _numbering() -> list[str | None]:

@@ -27,7 +27,9 @@ class Services:
         self.channel = channel
         self.reaper = Reaper()
         self.upkeep = Upkeep(channel, self.reaper)
-        self.loans = Loans(channel, self.reaper, self.upkeep)
+        self.open_jobs: dict[int, Job] = {}
+        """Those that wait, run, or have a stream open."""
+        self.loans = Loans(channel, self.reaper, self.upkeep, self.open_jobs)
         self.takes_gpu_tensors = False
         self.is_loading = True
         self.input_names: list[str] = []
@@ -35,8 +37,6 @@ class Services:
         self.is_decoupled = False
         self.model = ("", 0)
         """Its name and version."""
-        self.open_jobs: dict[int, Job] = {}
-        """Those that wait, run, or have a stream open."""
         self._has_warned = False
         self.outputs_named = lru_cache(maxsize=256)(self._name_outputs)
 

@@ -50,6 +50,9 @@ class Upkeep:
 
     def exit_if_spoiled(self) -> None:
         if cause := _cuda.find_spoiled_context():
-            self._channel.notify("fatal", cause=cause)
-            # Jobs that have not started go to the next process.
-            os._exit(1)
+            self.exit(cause)
+
+    def exit(self, cause: str) -> None:
+        """Jobs that have not started go to the next process."""
+        self._channel.notify("fatal", cause=cause)
+        os._exit(1)
