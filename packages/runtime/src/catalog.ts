@@ -99,7 +99,7 @@ export class Catalog {
 
   #drain(old: ModelVersion, successor: LoadedVersion): void {
     const { name } = old.config
-    const draining = DrainingVersion.of(old, successor, () => {
+    const draining = DrainingVersion.of(old, successor, this.#gateway.order.waitingStarts, () => {
       const left = this.#draining.get(name)!.filter((other) => other !== draining)
       if (left.length > 0) this.#draining.set(name, left)
       else this.#draining.delete(name)

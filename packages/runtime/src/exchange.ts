@@ -146,7 +146,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
     if (!request.inputs.some(({ gpuSource }) => gpuSource) && !order.mustWait(request)) return this.#run(inputs)
     // The other inputs would keep the request's body alive.
     const onGpus = ordered.map((input) => input?.gpuSource && input)
-    order.add(request, ...this.#fetch(onGpus, [...inputs]))
+    order.add(request, holds, ...this.#fetch(onGpus, [...inputs]))
   }
 
   /** Gives a promise of the end of the copies, and what is to follow it. */

@@ -1,5 +1,6 @@
 // Deaths of clients and of processes, and what happens while a copy to or from a CUDA region is under way.
 import t from 'tap'
+import { writeModel } from '../../../scripts/generate.ts'
 import { add, ANY, times, WIDE, wide } from '../../runtime/test/gpu-models.ts'
 import { NEEDS_STAND_IN, needsGpus, onGpu } from '../../runtime/test/gpu-support.ts'
 import { digits } from '../../runtime/test/sequence-support.ts'
@@ -151,6 +152,29 @@ t.test('no request overtakes one of its sequence or stream that is being copied'
   t.match(await Promise.all(answers), [/"data":\[1\]/, /"data":\[15\]/, /"data":\[152\]/])
   await stream.has(2)
   t.same(held.batches.flat(), [9, 1, 8])
+})
+
+t.test('a sequence stays on its version if that is replaced while its START is copied', NEEDS_STAND_IN, async (t) => {
+  const { config, files } = digits()
+  const models = { digits: { config, files }, e: ensemble(pipe('digits')) }
+  const server = await serveRegions(t, models, { modelControlMode: 'explicit', loadModels: ['e'] })
+  await server.startClient().region('r', [1])
+  const step = (model, input, flags = {}) =>
+    server.post(`/v2/models/${model}/infer`, {
+      parameters: { sequence_id: model, ...flags },
+      inputs: [{ name: 'X', datatype: 'FP32', shape: [1, 1], ...input }],
+    })
+  const resume = pauseCopies(server)
+  const started = ['digits', 'e'].map((model) => step(model, { parameters: at('r', 4) }, { sequence_start: true }))
+  await hasOpen(server, 2)
+  writeModel(server.modelRepository, 'digits', config, { '2/model.onnx': files['1/model.onnx'] })
+  await server.runtime.control.load('digits')
+  const second = ['digits', 'e'].map((model) => step(model, { data: [2] }))
+  await hasOpen(server, 4)
+  resume()
+  t.match(await Promise.all([...started, ...second]), [/\[1\]/, /\[1\]/, /\[12\]/, /\[12\]/])
+  for (const model of ['digits', 'e']) t.match(await step(model, { data: [3] }, { sequence_end: true }), /\[123\]/)
+  await until(() => !server.runtime.workers().some(({ models }) => models.includes('digits:1')))
 })
 
 t.test('a cancelled request keeps its memory until its copy has ended', NEEDS_STAND_IN, async (t) => {
