@@ -11,7 +11,10 @@ import { ensemble, pipe, python, step, tensor, until, values } from './support.t
 const SEED = Number(process.env.SEED ?? 1)
 const [CLIENTS, ROUNDS, REQUESTS_PER_ROUND] = [8, 4, 120]
 const BATCHING = 'dynamic_batching { max_queue_delay_microseconds: 200 }'
-const DEATH = /lost when the host of GPU|killed by SIGKILL|spoiled/
+/** A Python process can touch a dead host's memory before the server has seen the death, and then its batch fails. */
+const DEATH = /lost when the host|killed by SIGKILL|spoiled|ILLEGAL_ADDRESS|INVALID_HANDLE|'python': the batch that/
+
+const isServing = ({ state }) => state === 'idle' || state === 'busy'
 
 /** `body` gives Y from the tensor `x`. */
 const script = (body, extra = '') =>
@@ -86,10 +89,13 @@ t.test(`every answer is right, and only a death fails a request (seed ${SEED})`,
   await load(false)
   for (let round = 0; round < ROUNDS; round++) {
     const isVictim = round % 2 ? ({ backend }) => backend === 'python' : ({ device }) => device === `gpu:${round / 2}`
-    const { id } = oneOf(pick, runtime.workers().filter(isVictim))
     const killAt = sent + CLIENTS + pick(REQUESTS_PER_ROUND / 2)
-    await Promise.all([load(true), until(() => sent >= killAt).then(() => process.kill(id, 'SIGKILL'))])
-    await until(() => runtime.workers().every((worker) => worker.id !== id && /idle|busy/.test(worker.state)))
+    const loaded = load(true)
+    await until(() => sent >= killAt && runtime.workers().every(isServing))
+    const { id } = oneOf(pick, runtime.workers().filter(isVictim))
+    process.kill(id, 'SIGKILL')
+    await loaded
+    await until(() => runtime.workers().every((worker) => worker.id !== id && isServing(worker)))
   }
   t.same(problems, [])
   t.ok(answered > sent / 2, `${answered} of ${sent} were answered`)
