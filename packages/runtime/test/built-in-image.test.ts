@@ -39,6 +39,7 @@ const { infer, statistics, runtime } = await serve(
     middle: image({ width: 20, height: 10, crop_fraction: 0.5 }, BYTES),
     planes: image({ layout: 'CHW', channels: 'BGR', scale: '1/2', mean: '1, 2, 3', std: '4, 5, 6' }),
     grey: image({ channels: 'L' }),
+    unscaled: image({ width: 120, height: 90 }, BYTES),
     huge: image({ width: 8192, height: 8192 }, BOXES),
     dots: image(DOT, BOXES),
     dot_rows: image(DOT, `max_batch_size: 0 ${BOXES}`),
@@ -72,6 +73,29 @@ t.test('every kind of file, resized in every way, is close to what Pillow makes 
       // Pillow ignores how inks print.
       t.ok(error < (kind === 'CMYK' ? 30 : 3), `${kind}, ${way}`, { error })
     }
+  }
+})
+
+t.test('a flawed file gives the pixels that Pillow reads, and a cut one is refused', async (t) => {
+  const splice = (file, at, count, ...bytes) => Buffer.from([...file].toSpliced(at, count, ...bytes))
+  const png = fileOf('PNG')
+  const files = { 'PNG checksum': splice(png, -16, 4, 0, 0, 0, 0), 'PNG cut': png.subarray(0, -300) }
+  for (const kind of ['grey JPEG', 'progressive JPEG']) {
+    const file = fileOf(kind)
+    const [table, scan] = [file.indexOf('ffdb', 0, 'hex'), file.indexOf('ffda', 0, 'hex')]
+    Object.assign(files, {
+      [`${kind}, scan header of zeros`]: splice(file, scan + file[scan + 3] - 1, 3, 0, 0, 0),
+      [`${kind}, stray bytes`]: splice(file, table, 0, 0, 1, 2),
+      [`${kind}, bytes before the end`]: splice(file, -2, 0, ...Array(40).fill(1)),
+      [`${kind}, unknown JFIF version`]: splice(file, 11, 1, 3),
+      [`${kind}, stray bytes, cut`]: splice(file, table, 0, 0, 1, 2).subarray(0, -100),
+    })
+  }
+  const encoded = Object.entries(files).map(([name, file]) => [name, file.toString('base64')])
+  for (const [name, expected] of Object.entries(reference('read', Object.fromEntries(encoded)))) {
+    t.equal(expected === null, name.endsWith('cut'), `Pillow on ${name}`)
+    if (expected) near(t, (await pixels('unscaled', files[name])).data, expected, 2, name)
+    else await t.rejects(pixels('unscaled', files[name]), { code: 'INVALID_ARG' }, name)
   }
 })
 

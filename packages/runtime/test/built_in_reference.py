@@ -34,7 +34,7 @@ def byte_fallback():
     tokenizer.post_processor = processors.TemplateProcessing("<s> $A", "<s> $A <s>:1 $B:1", [("<s>", 1)])
     steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1, 0)]
     tokenizer.decoder = decoders.Sequence(steps)
-    tokenizer.enable_padding(direction="left", pad_id=2, pad_token="</s>", length=500)
+    tokenizer.enable_padding(direction="left", pad_id=2, pad_token="</s>")
     return tokenizer
 
 
@@ -57,7 +57,8 @@ def tokenize(job):
     answers = []
     for case in job["cases"]:
         tokenizer = Tokenizer.from_str(files[case["file"]])
-        tokenizer.enable_padding(pad_id=tokenizer.token_to_id(case["pad"]), direction=case["side"])
+        pad_id = tokenizer.token_to_id(case["pad"])
+        tokenizer.enable_padding(pad_id=pad_id, direction=case["side"], **case.get("fill", {}))
         if "cut" in case:
             tokenizer.enable_truncation(**case["cut"])
         rows = [tuple(row) if isinstance(row, list) else row for row in case["rows"]]
@@ -67,6 +68,7 @@ def tokenize(job):
                 "input_ids": [encoding.ids for encoding in encodings],
                 "attention_mask": [encoding.attention_mask for encoding in encodings],
                 "token_type_ids": [encoding.type_ids for encoding in encodings],
+                "saved": tokenizer.to_str() if case.get("save") else None,
                 "decoded": [tokenizer.decode(encoding.ids) for encoding in encodings],
             }
         )
@@ -120,5 +122,19 @@ def images(job):
     return answers
 
 
+def read_files(files):
+    """The RGB levels of each file, or None if Pillow cannot read it."""
+
+    def read(file):
+        try:
+            return list(Image.open(io.BytesIO(base64.b64decode(file))).convert("RGB").tobytes())
+        except OSError:
+            return None
+
+    return {name: read(file) for name, file in files.items()}
+
+
 if __name__ == "__main__":
-    json.dump({"tokenize": tokenize, "images": images}[sys.argv[1]](json.load(sys.stdin)), sys.stdout)
+    json.dump(
+        {"tokenize": tokenize, "images": images, "read": read_files}[sys.argv[1]](json.load(sys.stdin)), sys.stdout
+    )

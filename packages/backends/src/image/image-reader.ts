@@ -57,7 +57,8 @@ export class ImageReader {
     const [format] = Object.entries(SIGNATURES).find(([, signature]) => signature.test(head)) ?? []
     if (!format) unreadable(file.length === 0 ? 'it is empty' : `it starts with the bytes ${head}`)
 
-    const source = () => this.#sharp(file, { autoOrient: true, failOn: 'warning', limitInputPixels: false })
+    // As in Pillow, a decoder's warnings pass: many cameras write files that earn one.
+    const source = () => this.#sharp(file, { autoOrient: true, failOn: 'truncated', limitInputPixels: false })
     const header = await source().metadata().catch(unreadable)
     if (header.format !== format) unreadable(`it is ${header.format}`)
     const { width, height } = header.autoOrient

@@ -48,7 +48,7 @@ export async function readPixels(
   const { kind, channels } = layout
   const { default: sharp } = await import('sharp')
   const fixed = (size: number) => (size === -1 ? undefined : size)
-  const image = sharp(file, { autoOrient: true }).resize(fixed(layout.width), fixed(layout.height))
+  const image = sharp(file, { autoOrient: true, failOn: 'truncated' }).resize(fixed(layout.width), fixed(layout.height))
   const { data: levels, info } = await (channels === 4 ? image.ensureAlpha() : image.removeAlpha())
     .toColourspace(channels === 1 ? 'b-w' : 'srgb')
     .raw()
