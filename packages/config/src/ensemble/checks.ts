@@ -4,6 +4,7 @@ import type { Source } from '../draft.ts'
 import { quoteAll, type Report } from '../report.ts'
 import { didYouMean } from '../suggest.ts'
 import { Graph, type Step } from './graph.ts'
+import { keyHint } from './hints.ts'
 import { checkParameters } from './parameters.ts'
 import { checkWiring } from './wiring.ts'
 
@@ -62,7 +63,8 @@ function checkKind({ message }: Source, report: Report): void {
   }
 }
 
-export function checkSteps({ steps, writers, inputs }: Graph, report: Report): void {
+export function checkSteps(graph: Graph, report: Report): void {
+  const { steps, writers, inputs } = graph
   const mayBranch = steps.some(
     ({ flags, path }) => flags.length > 0 || !report.places.intact([...path, 'when'], [...path, 'unless']),
   )
@@ -89,7 +91,7 @@ export function checkSteps({ steps, writers, inputs }: Graph, report: Report): v
         report.error(path, `${step.label} must give each entry of '${path.at(-2)}' a 'key' and a 'value'`)
       }
     }
-    checkOwnFields(step, report)
+    checkOwnFields(graph, step, report)
     for (const link of step.outputs) {
       const { tensor, path } = link
       // Whether steps with conditions write the same rows is seen once the wiring is known to be sound.
@@ -112,7 +114,7 @@ function mapFix(side: Side): string {
 }
 
 /** `for_each` and `otherwise` refer to the step's maps, and a flag must have a name. */
-function checkOwnFields(step: Step, report: Report): void {
+function checkOwnFields(graph: Graph, step: Step, report: Report): void {
   const { places } = report
   for (const role of ['when', 'unless']) {
     const path = [...step.path, role]
@@ -126,7 +128,7 @@ function checkOwnFields(step: Step, report: Report): void {
   step.sliced.forEach((tensor, index) => {
     if (read.includes(tensor)) return
     const byKey = step.inputs.find(({ port }) => port === tensor)
-    const hint = byKey ? `; did you mean '${byKey.tensor}', the ensemble's name for it?` : didYouMean(tensor, read)
+    const hint = byKey ? keyHint(graph, byKey) : didYouMean(tensor, read)
     const text = `${step.label} has tensor '${tensor}' in 'for_each', but its 'input_map' reads ${quoteAll(read)}`
     report.error([...step.path, 'for_each', index], text + hint, { tensor })
   })

@@ -42,6 +42,8 @@ export class Graph {
   /** The names of the ensemble's inputs and outputs: as declared or, in the short form, as the wiring implies. */
   readonly inputs: readonly string[]
   readonly outputs: readonly string[]
+  /** False if the inputs are inferred, so that a misspelt name is among them too. */
+  readonly declaresInputs: boolean
   /** Neither has an empty list. */
   readonly writers = new Map<string, Link[]>()
   readonly readers = new Map<string, Link[]>()
@@ -63,6 +65,7 @@ export class Graph {
       shortForm && message.output.length === 0
         ? [...writers.keys()].filter((tensor) => !readers.has(tensor))
         : message.output.map(({ name }) => name)
+    this.declaresInputs = message.input.length > 0
     this.live = new Set(reach(this.writersOf(this.outputs), this.needs).keys())
   }
 

@@ -7,6 +7,14 @@ export function swapHint({ step, path, port, tensor }: Link): string {
   return `; are key and value swapped in the '${path.at(-2)}' of step ${step.number}? The key is the model's name for a tensor, as in ${entry}`
 }
 
+/** For a `for_each` that names the key of an entry in the `input_map`: either of the two may be the mistake. */
+export function keyHint({ writers, inputs, declaresInputs }: Graph, link: Link): string {
+  const exists = (name: string) => writers.has(name) || (declaresInputs && inputs.includes(name))
+  const rename = `did you mean '${link.tensor}', the ensemble's name for it?`
+  if (exists(link.tensor)) return `; ${rename}`
+  return exists(link.port) ? swapHint(link) : `${swapHint(link)}. If not, ${rename}`
+}
+
 /** For an input or output of the ensemble that no map has as a value. */
 export function endHint(graph: Graph, side: 'inputs' | 'outputs', tensor: string): string {
   const loose = side === 'inputs' ? unwritten(graph) : unread(graph)
