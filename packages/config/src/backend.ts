@@ -33,6 +33,8 @@ export interface BackendRules {
         readonly source?: string
       }
     | undefined
+  /** Whether it pads a request's rows to the longest of them, in each output that has a free size. */
+  readonly padsRows?: boolean
   /** Ends the error for a step that was split, and whose pieces gave outputs of unequal shapes. */
   readonly splitAdvice?: string
   /** Fills in what its configs may leave out. It is asked again after an amendment. */

@@ -16,6 +16,7 @@ import type { ConfigMessage } from './message.ts'
 import { autoComplete, checkAgainstFile, type FileSignature } from './model-file.ts'
 import type { InstanceGroup, ModelConfig } from './model.ts'
 import { withJsonPadValues } from './padding.ts'
+import { withPaddedOutputs } from './pieces.ts'
 import { Report } from './report.ts'
 import { checkSequence } from './sequence/checks.ts'
 import { withSequenceDefaults } from './sequence/policy.ts'
@@ -64,7 +65,10 @@ export function completeModel(
   const config =
     report.errorCount > 0
       ? undefined
-      : { ...toModelConfig(asReported(message, draft, facts), draft.instanceGroups), rules }
+      : withPaddedOutputs(
+          { ...toModelConfig(asReported(message, draft, facts), draft.instanceGroups), rules },
+          ({ dims }) => rules.padsRows === true && dims.includes(-1),
+        )
   if (config) checkCacheable(config, report)
   const prefix = facts.amended === undefined ? '' : rules.amends!.prefix
   const diagnostics = report.diagnostics.map((found) => ({ ...found, message: prefix + found.message }))

@@ -21,6 +21,8 @@ export interface OutputSpec extends TensorSpec {
   readonly labelFilename: string | undefined
   /** Set if a decoupled ensemble gives it once for each request, with its first response. */
   readonly isOneShot?: boolean
+  /** Set if its length is that of the longest row of the request, so that the answers to two requests cannot be joined. */
+  readonly isPadded?: boolean
   /** Set on an ensemble's inner tensor that was exposed for debugging. It keeps the form in which it was written. */
   readonly inner?: {
     /** Whether it has a batch axis before `dims`, whatever the ensemble has. */
@@ -170,6 +172,8 @@ export interface Signature {
   readonly name: string
   /** 0 for a model that does not batch. */
   readonly maxBatchSize: number
+  /** The most rows that it gets at once as a step, if that is not `maxBatchSize`. Infinity if it is never split. */
+  readonly pieceRows?: number
   readonly inputs: readonly InputSpec[]
   readonly outputs: readonly OutputSpec[]
   /** Whether a request may get any number of responses. */

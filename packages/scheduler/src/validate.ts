@@ -5,17 +5,27 @@ import type { CallFailure } from './call.ts'
 type Inputs = readonly ({ readonly datatype: DataType; readonly shape: Shape } | undefined)[]
 
 /** Why `model` cannot take `inputs`, if it cannot. Nothing is ever cast. The wording keeps Triton's fragments. */
-export function checkInputs(model: Signature, inputs: Inputs): CallFailure | undefined {
+export function checkInputs(model: Signature, inputs: Inputs, mostRows = model.maxBatchSize): CallFailure | undefined {
   let rows: number | undefined
   for (let index = 0; index < model.inputs.length; index++) {
     const spec = model.inputs[index]!
     const input = inputs[index]
     if (!input && spec.optional) continue
-    const message = input ? checkInput(model, spec, input, rows) : describeMissing(model, inputs)
+    const message = input ? checkInput(model, spec, input, rows, mostRows) : describeMissing(model, inputs)
     if (message) return { code: 'INVALID_ARG', message, input: spec.name }
     rows = input!.shape[0]
   }
   return undefined
+}
+
+/** As `checkInputs`, for a call that may be a step's: a model that is never split then takes any number of rows. */
+export function checkCall(model: Signature, inputs: Inputs): CallFailure | undefined {
+  return checkInputs(model, inputs, Math.max(model.maxBatchSize, model.pieceRows ?? 0))
+}
+
+/** With more rows than this, a step is split. */
+export function pieceRowsOf({ pieceRows, maxBatchSize }: Signature): number {
+  return (pieceRows ?? maxBatchSize) || 1
 }
 
 /** A request to a model that does not batch counts as one row. */
@@ -28,6 +38,7 @@ function checkInput(
   spec: InputSpec,
   { datatype, shape }: NonNullable<Inputs[number]>,
   rows: number | undefined,
+  mostRows: number,
 ): string | undefined {
   if (datatype !== spec.datatype) {
     return `inference input '${spec.name}' data-type is '${datatype}', but model '${name}' expects '${spec.datatype}'`
@@ -40,7 +51,7 @@ function checkInput(
   if (rows !== undefined && shape[0] !== rows) {
     return `input '${spec.name}' batch size does not match other inputs of model '${name}': ${shape[0]} and ${rows}`
   }
-  if (shape[0]! > maxBatchSize) {
+  if (shape[0]! > mostRows) {
     return `batch-size must be <= ${maxBatchSize} for model '${name}', but input '${spec.name}' has ${shape[0]} rows`
   }
   return undefined

@@ -1,4 +1,5 @@
 // Steps that Triton would refuse.
+import { infersBatchSize } from '../ensemble/batch-size.ts'
 import { compileEnsemble } from '../ensemble/compile.ts'
 import type { Report } from '../report.ts'
 import { stepLabel } from '../subject.ts'
@@ -13,7 +14,7 @@ export function adviseOnTritonSteps(ensemble: Compiled, latest: Latest, report: 
   for (const { step, model } of stepsOf(ensemble)) {
     const label = stepLabel(step.number, step.modelName)
     const { maxBatchSize: size } = model.config
-    if (!step.forEach && size > 0 && size < config.maxBatchSize) {
+    if (!step.forEach && !infersBatchSize(ensemble.draft.source) && size > 0 && size < config.maxBatchSize) {
       const text = `Triton cannot split the ensemble's batches of ${config.maxBatchSize} for ${label}, which takes ${size}`
       const fix = `lower the ensemble's 'max_batch_size' to ${size}, or raise the model's`
       report.warning('triton-batch-size', stepPath(step, 'model_name'), text, { fix })

@@ -4,12 +4,12 @@ import type { Diagnostic } from '../diagnostic.ts'
 import type { Source } from '../draft.ts'
 import type { TensorMessage } from '../message.ts'
 import { Report } from '../report.ts'
+import { batchSizeOf } from './batch-size.ts'
 import { checkSteps } from './checks.ts'
 import { checkEdges } from './edges.ts'
 import { Ends } from './ends.ts'
 import { checkPorts } from './fit.ts'
 import { Graph, type Step } from './graph.ts'
-import { batchSizeOf } from './infer.ts'
 import { findModels, type StepLookup } from './step-models.ts'
 
 /** Gives only what `readConfig` could not. Conditions and streams follow the wiring, so they wait until that is sound. */

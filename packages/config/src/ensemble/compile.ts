@@ -6,11 +6,12 @@ import type { ConfigDraft } from '../draft.ts'
 import type { ModelConfig } from '../model.ts'
 import type { Plan } from '../plan.ts'
 import { Report } from '../report.ts'
+import { batchSizeOf, withPieceRows } from './batch-size.ts'
 import { checkEdges } from './edges.ts'
 import { Ends } from './ends.ts'
 import { checkPorts, checkUndivided } from './fit.ts'
 import { Graph } from './graph.ts'
-import { batchSizeOf, inferInputs, inferOutputs } from './infer.ts'
+import { inferInputs, inferOutputs } from './infer.ts'
 import { toPlan } from './lower.ts'
 import { mergeStepsIn } from './parameters.ts'
 import { Rows } from './rows.ts'
@@ -56,7 +57,7 @@ export function compileEnsemble(
   const outputs = converted.outputs.map((spec) =>
     decoupled && streams.get(spec.name) === 0 ? { ...spec, isOneShot: true } : spec,
   )
-  const config = { ...converted, outputs, stateful }
+  const config = withPieceRows({ ...converted, outputs, stateful }, source, graph, models)
   checkCacheable(config, report)
   if (report.errorCount > 0) return { config: undefined, plan: undefined, diagnostics: report.diagnostics }
   return { config, plan, diagnostics: report.diagnostics }

@@ -1,19 +1,10 @@
 // What the short form leaves out, taken from the step models. Where ends disagree the first wins, and the edge check objects.
 import { configType } from '../datatype.ts'
-import type { Source } from '../draft.ts'
 import { inputMessage, outputMessage } from '../json.ts'
 import type { InputMessage, OutputMessage, TensorMessage } from '../message.ts'
-import type { Ends, StepModels } from './ends.ts'
+import type { Ends } from './ends.ts'
 import type { Graph, Link } from './graph.ts'
 import { commonDims, type End } from './shapes.ts'
-
-/** A step with `for_each` takes any batch, since its model's rows are slices. */
-export function batchSizeOf({ message, places, shortForm }: Source, graph: Graph, models: StepModels): number {
-  if (!shortForm || places.has(['max_batch_size'])) return message.max_batch_size
-  const whole = [...graph.live].filter((step) => step.sliced.length === 0)
-  const sizes = whole.flatMap((step) => models.get(step)?.maxBatchSize ?? [])
-  return sizes.length > 0 ? sizes.reduce((a, b) => Math.min(a, b)) : 0
-}
 
 /** A tensor whose step models are all missing is left out, here and of the outputs; that error has been reported. */
 export function inferInputs(graph: Graph, ends: Ends): InputMessage[] {

@@ -45,7 +45,7 @@ function submitRows(wired: WiredStep, call: Call, numberOf: NumberOf, context: S
 function splitIfLarge({ model, mostRows }: WiredStep, { inputs }: Call, numberOf: NumberOf): Cut | undefined {
   const rows = rowsOf(model.config, inputs)
   if (rows <= mostRows) return undefined
-  const refusal = checkInputs({ ...model.config, maxBatchSize: Infinity }, inputs)
+  const refusal = checkInputs(model.config, inputs, Infinity)
   if (refusal) throw new ConsortError(refusal.code, refusal.message)
   return splitRows(inputs, rows, numberOf)
 }

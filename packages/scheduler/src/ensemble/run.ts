@@ -10,7 +10,7 @@ import { toInnerForm } from '../reshape.ts'
 import { Rounds } from '../rounds.ts'
 import { Booking, type Guest } from '../sequence/booking.ts'
 import { addTimes, NO_COMPUTE, reasonOf, type ComputeTimes, type Statistics } from '../statistics.ts'
-import { checkInputs, rowsOf } from '../validate.ts'
+import { checkCall, rowsOf } from '../validate.ts'
 import type { Entrance, EntrancePlace } from './entrance.ts'
 import { Frame } from './frame.ts'
 import { parametersOf, takeOutputs } from './outputs.ts'
@@ -103,7 +103,7 @@ export class Run implements Submitted, Guest, Breakable {
   }
 
   arrive(): void {
-    const refusal = checkInputs(this.#host.config, this.call.inputs)
+    const refusal = checkCall(this.#host.config, this.call.inputs)
     if (refusal) return this.#stop(refusal)
     if (!this.call.options.sequence) return this.proceed()
     if (!this.#findSteps()) return

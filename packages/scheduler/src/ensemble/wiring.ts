@@ -4,6 +4,7 @@ import { invalidArgument } from '@consort/tensor'
 import type { Link, Servable } from '../call.ts'
 import { wireFrom, type Form, type Wire } from '../rows/wire.ts'
 import type { Sequences } from '../sequence/sequences.ts'
+import { pieceRowsOf } from '../validate.ts'
 import { withChain } from './chain.ts'
 import type { Entrance } from './entrance.ts'
 import { layOut, type Layout } from './layout.ts'
@@ -110,7 +111,7 @@ export function wire(
       stateful,
       isPlain,
       choosesRows: batches && step.scope !== 0,
-      mostRows: isProducer || stateful.length > 0 ? Infinity : config.maxBatchSize || 1,
+      mostRows: isProducer || stateful.length > 0 ? Infinity : pieceRowsOf(config),
       permits: isProducer || step.stream === 0 ? undefined : permits.get(step.number),
       readsOnlyRequest: step.stream === 0 && readsOnlyRequest(step, plan),
       onward: [],

@@ -13,7 +13,7 @@ import { List } from '../list.ts'
 import { noteSteps } from '../span.ts'
 import { Statistics, type ComputeTimes } from '../statistics.ts'
 import type { RequestGroup, Ticket } from '../ticket.ts'
-import { checkInputs, rowsOf } from '../validate.ts'
+import { checkCall, rowsOf } from '../validate.ts'
 import { decideBatch, type Batcher } from './batch.ts'
 import { Entry, type EntryOwner } from './entry.ts'
 import { Lanes, timeoutOf } from './lanes.ts'
@@ -114,7 +114,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   enqueue(call: Call, arrivalUs = this.#context.clock.nowUs()): Entry {
     const level = this.#lanes.levelOf(call.options.priority)
     const entry = new Entry(this, call, rowsOf(this.config, call.inputs), level, arrivalUs)
-    const refusal = checkInputs(this.config, call.inputs) ?? this.#checkRoom(entry)
+    const refusal = checkCall(this.config, call.inputs) ?? this.#checkRoom(entry)
     if (refusal) {
       entry.drop(refusal, entry.arrivalUs)
     } else {

@@ -10,6 +10,7 @@ import { Copies } from '../offload.ts'
 import { Rounds } from '../rounds.ts'
 import { traced } from '../span.ts'
 import { addTimes, NO_COMPUTE } from '../statistics.ts'
+import { pieceRowsOf } from '../validate.ts'
 import type { Cut } from './cut.ts'
 import { Joiner, PART_COST_BYTES } from './joiner.ts'
 import { Piece, type PieceOwner } from './piece.ts'
@@ -49,7 +50,7 @@ export class Fan implements Submitted, PieceOwner {
     this.#joiner = new Joiner(model.config, cut, context)
     this.#startUs = context.clock.nowUs()
     this.#end = cut.count
-    this.#size = model.config.maxBatchSize || 1
+    this.#size = Math.min(pieceRowsOf(model.config), Number.MAX_SAFE_INTEGER)
   }
 
   get isWaiting(): boolean {
