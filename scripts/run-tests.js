@@ -11,7 +11,7 @@ const SLOW = [
   /^packages\/cli\/test\/(access|bench|check|debug-tensors|discretion|doctor|drain|extensions|grpc|help|infer)\./,
   /^packages\/cli\/test\/(log|platforms|processes|remote|saved-files|serve|tracing)\./,
   /^packages\/console\/test\/console\./,
-  /^packages\/runtime\/test\/(built-in-(image|tokenizer)|cache|control|control-poll|inner-tensors|.*-streams)\./,
+  /^packages\/runtime\/test\/(built-in-(image|rows|tokenizer)|cache|control|control-poll|inner-tensors|.*-streams)\./,
   /^packages\/runtime\/test\/(pytorch|fil|tensorflow|scikit-learn)[.-]/,
   /^packages\/runtime\/test\/(python|scripting|sequence-ensembles|sequences|streams-.*)\./,
   /^packages\/server\/test\/(access|grpc-rollout|grpc-transport|limits|remote-.*)\./,

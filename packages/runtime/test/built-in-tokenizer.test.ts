@@ -49,12 +49,46 @@ const CASES = Object.entries(FILES).flatMap(([file, padding]) =>
 const wordPiece = fileURLToPath(new URL('../../../models/tokenizer/1/tokenizer.json', import.meta.url))
 const { files, answers } = reference('tokenize', { wordPiece, cases: CASES })
 
+const WORDS = 'cat '.repeat(600)
+const SIXTEEN = { rows: [SHORT, LONG], fill: { length: 16 }, cut: { max_length: 16 } }
+const idsOf = (dims) => `output { name: "input_ids" dims: ${dims} } output { name: "attention_mask" }`
+/** With `save`, Consort gets the file that Python saves with these settings. `beside` is its tokenizer_config.json. */
+const SIZED = {
+  by_dims: { ...SIXTEEN, more: idsOf(16) },
+  by_dims_alone: { ...SIXTEEN, rows: [SHORT], more: idsOf(16), beside: { model_max_length: 8 } },
+  cut_below_dims: { ...SIXTEEN, cut: { max_length: 8 }, parameters: { max_length: 8 }, more: idsOf(16) },
+  by_file: { ...SIXTEEN, rows: [SHORT], save: true },
+  by_file_and_limit: { ...SIXTEEN, rows: [SHORT], save: true, parameters: { max_length: 16 } },
+  by_parameter: { ...SIXTEEN, rows: [SHORT], parameters: { padding: 'max_length' }, beside: { model_max_length: 16 } },
+  by_multiple: { rows: [SHORT, ''], fill: { pad_to_multiple_of: 8 }, save: true },
+  longest: { rows: [SHORT, ''], parameters: { padding: 'longest' }, fileOf: 3 },
+  above_file: { rows: [SHORT, ''], parameters: { max_length: 32 }, fileOf: 3 },
+  limited: { rows: [WORDS], cut: { max_length: 512 }, beside: { model_max_length: 512 } },
+  unlimited: { rows: [WORDS], beside: { model_max_length: 1e30 } },
+  lifted: { rows: [WORDS], parameters: { max_length: 0 }, beside: { model_max_length: 512 } },
+  leftwards: {
+    rows: [SHORT, LONG],
+    pad: '<unk>',
+    side: 'left',
+    cut: { max_length: 16, direction: 'left' },
+    beside: { model_max_length: 16, padding_side: 'left', truncation_side: 'left', pad_token: { content: '<unk>' } },
+  },
+}
+const sizedCases = Object.values(SIZED).map((one) => ({ file: 'unigram', ...FILES.unigram, ...one }))
+const { files: sizedFiles, answers: sized } = reference('tokenize', { wordPiece, cases: sizedCases })
+const sizedModel = ({ parameters, more, beside, fileOf }, at) =>
+  builtIn('tokenizer', parameters, more, {
+    '1/tokenizer.json': sized[fileOf ?? at].saved ?? sizedFiles.unigram,
+    ...(beside && { 'tokenizer_config.json': JSON.stringify(beside) }),
+  })
+
 const tokenizer = (file, parameters, more) => builtIn('tokenizer', parameters, more, { 'tokenizer.json': files[file] })
 const { infer, statistics, log } = await serve(
   t,
   {
     ...Object.fromEntries(CASES.map(({ file, parameters }, at) => [`case${at}`, tokenizer(file, parameters)])),
     ...Object.fromEntries(Object.keys(FILES).map((file) => [file, tokenizer(file, { mode: 'decode' })])),
+    ...Object.fromEntries(Object.entries(SIZED).map(([name, one], at) => [name, sizedModel(one, at)])),
     verbatim: tokenizer('byte_fallback', { mode: 'decode', skip_special_tokens: false }),
     narrow: tokenizer(
       'unigram',
@@ -77,6 +111,9 @@ const { infer, statistics, log } = await serve(
     other_json: builtIn('tokenizer', {}, '', { '1/tokenizer.json': '{ "model": 1 }' }),
     too_short: tokenizer('unigram', { max_length: 4 }),
     no_length: tokenizer('unigram', { truncation: 'refuse' }),
+    no_fixed_length: tokenizer('unigram', { padding: 'max_length' }),
+    two_lengths: tokenizer('unigram', {}, `${idsOf(16)} output { name: "token_type_ids" dims: 8 }`),
+    bad_config: builtIn('tokenizer', {}, '', { 'tokenizer.json': files.unigram, 'tokenizer_config.json': '{' }),
     no_pad: tokenizer('unigram', { pad_token: '[PAD]' }),
   },
   { exitOnError: false },
@@ -88,7 +125,7 @@ t.test("ids, masks, types and decoded texts equal Python's", async (t) => {
       ? { text: column(rows.map(([text]) => text)), text_pair: column(rows.map(([, pair]) => pair)) }
       : { text: column(rows) }
     const { outputs } = await infer(`case${at}`, inputs)
-    const { decoded, ...expected } = answers[at]
+    const { decoded, saved: _, ...expected } = answers[at]
     for (const [name, rows] of Object.entries(expected)) {
       const actual = { shape: outputs[name].shape, data: numbers(outputs[name]) }
       t.strictSame(actual, matrix(rows), `${name} of ${file} with ${JSON.stringify(parameters)}`)
@@ -156,11 +193,21 @@ t.test('a file may have a byte-order mark', async (t) => {
   t.strictSame(numbers((await infer('marked', { text: column(['']) })).outputs.input_ids), [0, 2])
 })
 
-t.test('pieces of unequal lengths fail with the way that works', async (t) => {
-  await t.rejects(infer('in_pieces', { text: column([SHORT, SHORT, LONG]) }), {
-    code: 'INVALID_ARG',
-    message: /for row 2 and \[\d+\] for row 0\. A tokenizer pads each piece .* nested ensemble/,
-  })
+t.test('a step is padded as one request, however many rows it has', async (t) => {
+  const rows = [SHORT, SHORT, LONG]
+  const { outputs } = await infer('in_pieces', { text: column(rows) })
+  const long = numbers((await infer('marked', { text: column([LONG]) })).outputs.input_ids)
+  t.strictSame([outputs.input_ids.shape, numbers(outputs.input_ids).slice(-long.length)], [[3, long.length], long])
+  await t.rejects(infer('marked', { text: column(rows) }), { message: /batch-size must be <= 2/ })
+})
+
+t.test("lengths from the dims, the parameters and both files give Python's ids", async (t) => {
+  for (const [at, [name, { rows }]] of Object.entries(SIZED).entries()) {
+    const { outputs } = await infer(name, { text: column(rows) })
+    for (const [output, tensor] of Object.entries(outputs)) {
+      t.strictSame({ shape: tensor.shape, data: numbers(tensor) }, matrix(sized[at][output]), `${output} of ${name}`)
+    }
+  }
 })
 
 t.test('what only the file can show fails the load', async (t) => {
@@ -169,5 +216,8 @@ t.test('what only the file can show fails the load', async (t) => {
   t.match(errorsOf(log, 'other_json'), /tokenizer.json is not a tokenizer in Hugging Face's format/)
   t.match(errorsOf(log, 'too_short'), /'max_length' must be above 4/)
   t.match(errorsOf(log, 'no_length'), /'truncation' needs a 'max_length'/)
+  t.match(errorsOf(log, 'no_fixed_length'), /'padding' is 'max_length', so it needs a 'max_length'/)
+  t.match(errorsOf(log, 'two_lengths'), /'token_type_ids' is declared \[8\], but .* has \[16\]/)
+  t.match(errorsOf(log, 'bad_config'), /tokenizer_config.json cannot be read/)
   t.match(errorsOf(log, 'no_pad'), /'pad_token' must be a token of the vocabulary/)
 })

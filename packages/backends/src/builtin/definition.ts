@@ -6,13 +6,14 @@ import type { PinnedFiles } from '../pinned-files.ts'
 import { portsOf, type Define } from './ports.ts'
 import { checkStep, completeStep } from './signature.ts'
 
-export interface BuiltIn<Settings> extends Pick<BackendDefinition, 'name' | 'splitAdvice'>, Omit<Hosted, 'source'> {
+export interface BuiltIn<Settings>
+  extends Pick<BackendDefinition, 'name' | 'padsRows' | 'splitAdvice'>, Omit<Hosted, 'source'> {
   readonly files?: readonly string[]
   readonly define: Define<Settings>
   /** Looks at its model file, which only its host loads. */
   inspect?(model: ModelSource): Promise<Pick<Inspection, 'problems'>>
   /** Reads its other files. Its host is told `source`, and `check` throws if they do not suit the config. */
-  prepare?(model: ModelSource, settings: Settings): Promise<{ source: object; check(config: Signature): void }>
+  prepare?(model: ModelSource, settings: Settings): Promise<{ source: object; check?(config: Signature): void }>
 }
 
 export function defineBuiltIn<Settings>(step: BuiltIn<Settings>): BackendDefinition {
@@ -32,7 +33,7 @@ export function defineBuiltIn<Settings>(step: BuiltIn<Settings>): BackendDefinit
     check: (message, report) => checkStep(message, read(message), files.length > 0, report),
     async inspect(model) {
       const prepared = await step.prepare?.(model, settingsOf(model.draft))
-      return { ...(await step.inspect?.(model)), check: (config) => prepared?.check(config), runsBatches: false }
+      return { ...(await step.inspect?.(model)), check: (config) => prepared?.check?.(config), runsBatches: false }
     },
     createLoader: ({ workers, budget }) => ({
       async open(model) {
@@ -43,7 +44,10 @@ export function defineBuiltIn<Settings>(step: BuiltIn<Settings>): BackendDefinit
           return { ...prepared?.source, settings, path, budgetBytes: budget.limitBytes }
         }
         const opened = await openOnDevices(model, { ...step, source }, workers)
-        return { ...opened, start: async (config, warmups) => (prepared?.check(config), opened.start(config, warmups)) }
+        return {
+          ...opened,
+          start: async (config, warmups) => (prepared?.check?.(config), opened.start(config, warmups)),
+        }
       },
     }),
   }

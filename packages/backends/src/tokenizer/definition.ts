@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises'
 import { decodeText } from '@consort/protocol'
 import { defineBuiltIn } from '../builtin/definition.ts'
 import { defineTokenizer } from './settings.ts'
+import { readTokenizerConfig } from './tokenizer-config.ts'
 import { notATokenizer } from './tokenizer-file.ts'
 
 export const TOKENIZER = defineBuiltIn({
@@ -10,10 +11,12 @@ export const TOKENIZER = defineBuiltIn({
   // This file lies beside many a model that is no tokenizer, so it does not choose the backend.
   files: ['tokenizer.json'],
   runsOn: 'own thread',
-  splitAdvice:
-    '. A tokenizer pads each piece to its own longest text: put it in a nested ensemble with the steps that read its ' +
-    "tokens, and give that ensemble the rows or the 'for_each'",
+  padsRows: true,
+  splitAdvice: ". A tokenizer that does not batch gets each slice alone: give it a 'max_batch_size' above 0",
   define: defineTokenizer,
+  async prepare(model, { kind }) {
+    return { source: { defaults: kind === 'encode' ? await readTokenizerConfig(model) : {} } }
+  },
   async inspect({ path }) {
     try {
       const { model } = JSON.parse(decodeText(await readFile(path))) as { model?: unknown }

@@ -3,7 +3,9 @@ import { isUtf8 } from 'node:buffer'
 import { decodeStrings, invalidArgument, messageOf, type EncodedTensor } from '@consort/tensor'
 import type { Tokenizer } from 'tokenizers'
 import { checkAligned, numbersOf, setIntegers, type Step } from '../builtin/step.ts'
+import { lengthsOf } from './lengths.ts'
 import type { EncodeSettings } from './settings.ts'
+import type { EncodeDefaults } from './tokenizer-config.ts'
 import { mapRows, readTokenizer } from './tokenizer-file.ts'
 import { keptTokens } from './truncation.ts'
 
@@ -11,13 +13,13 @@ const STRATEGIES = { LongestFirst: 'longest_first', OnlyFirst: 'only_first', Onl
 /** For a file that does not pad. A language model has no token for it, and is padded with its end of text. */
 const PAD_TOKENS = ['[PAD]', '<pad>', '<|pad|>', '<|padding|>', '<|endoftext|>', '<|end_of_text|>', '</s>']
 
-export async function openEncoder(path: string, settings: EncodeSettings): Promise<Step> {
+export async function openEncoder(path: string, settings: EncodeSettings, defaults: EncodeDefaults): Promise<Step> {
   const { tokenizer, truncation, padding } = await readTokenizer(path)
   const { addSpecialTokens, maxTextBytes } = settings
-  const maxLength = settings.maxLength ?? truncation?.max_length ?? 0
-  const padsLeft = (settings.paddingSide ?? padding?.direction.toLowerCase()) === 'left'
+  const { maxLength, paddedLength } = lengthsOf(settings, { truncation, padding }, defaults)
+  const padsLeft = (settings.paddingSide ?? padding?.direction.toLowerCase() ?? defaults.paddingSide) === 'left'
   const pads = {
-    input_ids: padIdOf(tokenizer, settings.padToken, padding?.pad_id),
+    input_ids: padIdOf(tokenizer, settings.padToken, padding?.pad_id, defaults.padToken),
     attention_mask: 0,
     token_type_ids: padding?.pad_type_id ?? 0,
   }
@@ -28,7 +30,8 @@ export async function openEncoder(path: string, settings: EncodeSettings): Promi
     throw new Error(`parameter '${settings.truncation ? 'truncation' : 'truncation_side'}' needs a 'max_length'`)
   }
   const strategy = settings.truncation ?? STRATEGIES[truncation?.strategy ?? 'LongestFirst']
-  const side = settings.truncationSide ?? (truncation?.direction === 'Left' ? 'left' : 'right')
+  const fileSide = truncation?.direction === 'Left' ? 'left' : 'right'
+  const side = settings.truncationSide ?? (truncation ? fileSide : defaults.truncationSide) ?? 'right'
 
   async function encode(row: number, text: Buffer, pair: Buffer | undefined) {
     const texts = [toText('text', row, text, maxTextBytes), pair && toText('text_pair', row, pair, maxTextBytes)]
@@ -52,7 +55,8 @@ export async function openEncoder(path: string, settings: EncodeSettings): Promi
     check({ inputs }) {
       const added = inputs.some(({ name }) => name === 'text_pair') ? specials.pair : specials.single
       if (maxLength === 0 || maxLength > added) return
-      throw new Error(`parameter 'max_length' must be above ${added}, the special tokens' share, but is ${maxLength}`)
+      const limit = maxLength === settings.outputLength ? `the outputs' length` : `parameter 'max_length'`
+      throw new Error(`${limit} must be above ${added}, the special tokens' share, but is ${maxLength}`)
     },
 
     async run(inputs, wanted, allocate) {
@@ -60,14 +64,14 @@ export async function openEncoder(path: string, settings: EncodeSettings): Promi
       if (pair) checkAligned(inputs, 'text_pair', 'text', pair.shape.length)
       const [texts, pairs] = [decodeStrings(text!.bytes), pair && decodeStrings(pair.bytes)]
       const rows = await mapRows(texts.length, (row) => encode(row, texts[row]!, pairs?.[row]))
-      const longest = rows.reduce((longest, row) => Math.max(longest, row.input_ids.length), 0)
+      const length = paddedLength(rows.reduce((longest, row) => Math.max(longest, row.input_ids.length), 0))
 
       const outputs: Record<string, EncodedTensor> = {}
       for (const name of Object.keys(wanted) as (keyof typeof pads)[]) {
-        const data = numbersOf((outputs[name] = allocate(name, wanted[name]!, text!.shape.with(-1, longest))))
+        const data = numbersOf((outputs[name] = allocate(name, wanted[name]!, text!.shape.with(-1, length))))
         rows.forEach(({ [name]: values }, row) => {
-          const filler = new Array<number>(longest - values.length).fill(pads[name])
-          setIntegers(data, padsLeft ? filler.concat(values) : values.concat(filler), row * longest)
+          const filler = new Array<number>(length - values.length).fill(pads[name])
+          setIntegers(data, padsLeft ? filler.concat(values) : values.concat(filler), row * length)
         })
       }
       return outputs
@@ -75,9 +79,15 @@ export async function openEncoder(path: string, settings: EncodeSettings): Promi
   }
 }
 
-function padIdOf(tokenizer: Tokenizer, padToken: string | undefined, fileId: number | undefined): number {
+function padIdOf(
+  tokenizer: Tokenizer,
+  padToken: string | undefined,
+  fileId: number | undefined,
+  defaultToken: string | undefined,
+): number {
   if (padToken === undefined) {
-    return fileId ?? PAD_TOKENS.map((token) => tokenizer.tokenToId(token)).find((id) => id !== null) ?? 0
+    const tokens = defaultToken === undefined ? PAD_TOKENS : [defaultToken, ...PAD_TOKENS]
+    return fileId ?? tokens.map((token) => tokenizer.tokenToId(token)).find((id) => id !== null) ?? 0
   }
   const id = tokenizer.tokenToId(padToken)
   if (id === null) throw new Error(`parameter 'pad_token' must be a token of the vocabulary, not '${padToken}'`)

@@ -1,13 +1,16 @@
 import type { Parameters } from '@consort/config'
-import { ID_TYPES, MASK_TYPES, MOST_INT32, type Define, type Definition } from '../builtin/ports.ts'
+import { ID_TYPES, MASK_TYPES, MOST_INT32, type Define, type Definition, type Listed } from '../builtin/ports.ts'
 
-/** What is undefined is as the tokenizer's file has it. */
+/** What is undefined is as the tokenizer's files have it. */
 export interface EncodeSettings {
   readonly kind: 'encode'
   /** 0 is no limit. */
   readonly maxLength: number | undefined
   readonly truncation: 'longest_first' | 'only_first' | 'only_second' | 'refuse' | undefined
   readonly truncationSide: 'left' | 'right' | undefined
+  /** The last of the outputs' dims, if the config fixes it. */
+  readonly outputLength: number | undefined
+  readonly padding: 'longest' | 'max_length' | undefined
   readonly paddingSide: 'left' | 'right' | undefined
   readonly padToken: string | undefined
   readonly addSpecialTokens: boolean
@@ -19,16 +22,22 @@ export interface DecodeSettings {
   readonly skipSpecialTokens: boolean
 }
 
-export const defineTokenizer: Define<EncodeSettings | DecodeSettings> = (parameters) =>
-  parameters.choice('mode', ['encode', 'decode']) === 'decode' ? decoder(parameters) : encoder(parameters)
+export const defineTokenizer: Define<EncodeSettings | DecodeSettings> = (parameters, listed) =>
+  parameters.choice('mode', ['encode', 'decode']) === 'decode' ? decoder(parameters) : encoder(parameters, listed)
 
-function encoder(parameters: Parameters): Definition<EncodeSettings> {
+function encoder(parameters: Parameters, listed: (name: string) => Listed | undefined): Definition<EncodeSettings> {
+  const outputLength = ['input_ids', 'attention_mask', 'token_type_ids']
+    .map((name) => listed(name)?.dims.at(-1) ?? -1)
+    .find((size) => size > 0)
+  const dims = [outputLength ?? -1]
   return {
     settings: {
       kind: 'encode',
       maxLength: parameters.count('max_length', 0, MOST_INT32),
       truncation: parameters.choice('truncation', ['longest_first', 'only_first', 'only_second', 'refuse']),
       truncationSide: parameters.choice('truncation_side', ['left', 'right']),
+      outputLength,
+      padding: parameters.choice('padding', ['longest', 'max_length']),
       paddingSide: parameters.choice('padding_side', ['left', 'right']),
       padToken: parameters.text('pad_token'),
       addSpecialTokens: parameters.flag('add_special_tokens') ?? true,
@@ -40,9 +49,9 @@ function encoder(parameters: Parameters): Definition<EncodeSettings> {
       { name: 'text_pair', types: ['BYTES'], dims: [1], presence: 'optional' },
     ],
     outputs: [
-      { name: 'input_ids', types: ID_TYPES, dims: [-1] },
-      { name: 'attention_mask', types: MASK_TYPES, dims: [-1] },
-      { name: 'token_type_ids', types: ID_TYPES, dims: [-1] },
+      { name: 'input_ids', types: ID_TYPES, dims },
+      { name: 'attention_mask', types: MASK_TYPES, dims },
+      { name: 'token_type_ids', types: ID_TYPES, dims },
     ],
     absent: { ids: "takes the parameter 'mode' to be 'decode'" },
   }

@@ -11,7 +11,13 @@ export interface FileSettings {
     readonly strategy: 'LongestFirst' | 'OnlyFirst' | 'OnlySecond'
     readonly direction?: string
   } | null
-  readonly padding?: { readonly pad_id: number; readonly pad_type_id: number; readonly direction: string } | null
+  readonly padding?: {
+    readonly strategy: 'BatchLongest' | { readonly Fixed: number }
+    readonly pad_to_multiple_of?: number | null
+    readonly pad_id: number
+    readonly pad_type_id: number
+    readonly direction: string
+  } | null
 }
 
 /** The tokenizer neither pads nor truncates. */
