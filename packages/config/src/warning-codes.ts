@@ -4,6 +4,7 @@ export const WARNING_CODES = [
   'unbounded-stream',
   'stream-overflows-queue',
   'no-batcher',
+  'unequal-shapes',
   'no-effect',
   'no-cache',
   'no-tensors',

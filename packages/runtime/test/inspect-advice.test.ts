@@ -58,6 +58,9 @@ const CASES = {
     'triton-field',
     'when',
   ],
+  free: [py(batcher(), slices), 'unequal-shapes', 'dynamic_batching'],
+  free_onnx: [{ files: { '1/model.onnx': addGraph(1, [-1, -1]) } }, 'unequal-shapes'],
+  ragged: [edited(py(batcher(), slices), 'name: "X"', 'name: "X" allow_ragged_batch: true')],
   padded: [py(batcher('pad { input: "X" }'), slices), 'triton-field', 'pad'],
   repeats: [limited(8, [step('producer', 'X', 'item'), joining('X')]), 'triton-stream-join', '"Z"'],
   pairs: [limited(8, [step('producer', 'X', 'item'), joining('item')])],
@@ -99,3 +102,12 @@ for (const [name, [, codes = '', place]] of Object.entries(CASES)) {
   const { line, column } = findings[0]
   t.equal(text.split('\n')[line - 1].slice(column - 1, column - 1 + place.length), place, `the place in ${name}`)
 }
+
+t.test('the fix for free sizes is a config that gets no such warning', async (t) => {
+  const [config] = /dynamic_batching {.*}/.exec(models.get('free_onnx').findings[0].fix)
+  const fixed = await inspect({ modelRepository: repository(t, { fixed: { ...CASES.free_onnx[0], config } }) })
+  t.strictSame(
+    fixed.models.get('fixed').findings.map(({ code }) => code),
+    ['triton-field'],
+  )
+})

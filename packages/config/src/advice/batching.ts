@@ -1,6 +1,7 @@
 // Batches that will never form. A request is taken to bring one row, since that is what a batcher is for.
+import type { TensorSpec } from '../model.ts'
 import type { Plan, PlanStep } from '../plan.ts'
-import type { Report } from '../report.ts'
+import { quoteAll, type Report } from '../report.ts'
 import { stepsOf, type Compiled } from './compiled.ts'
 
 export function adviseOnBatcher({ config }: Compiled, report: Report): void {
@@ -8,6 +9,24 @@ export function adviseOnBatcher({ config }: Compiled, report: Report): void {
   if (maxBatchSize <= 1 || batching || sequence || decoupled) return
   const text = `it takes batches of ${maxBatchSize}, but has no batcher, so each request runs alone and its queue has no limit`
   report.warning('no-batcher', ['max_batch_size'], text, { fix: 'add dynamic_batching {}, which adds no delay' })
+}
+
+export function adviseOnFreeSizes({ config }: Compiled, report: Report): void {
+  const { maxBatchSize, batching, padding, ragged, inputs, outputs, rules } = config
+  if (maxBatchSize <= 1 || !batching || padding) return
+  const isFree = ({ dims }: TensorSpec) => dims.includes(-1)
+  const names = inputs.filter((input, index) => isFree(input) && !ragged?.inputs[index]).map(({ name }) => name)
+  if (names.length === 0) return
+  const text = `only requests of equal shapes share a batch, and a size of ${quoteAll(names)} is free, so requests of mixed lengths hardly batch`
+  const fields = [
+    ...names.map((name) => `pad { input: "${name}" }`),
+    ...outputs.filter(isFree).map(({ name }) => `trim { output: "${name}" like: "${names[0]}" }`),
+  ]
+  const cure = rules?.joinsBatches
+    ? `if the model ignores padding, as by a mask, write dynamic_batching { ${fields.join(' ')} }`
+    : `if its code takes requests of different shapes in one call, add allow_ragged_batch: true to ${quoteAll(names)}`
+  const fix = `${cure}; if a size never varies, declare it in 'dims'`
+  report.warning('unequal-shapes', ['dynamic_batching'], text, { tensor: names[0], fix })
 }
 
 export function adviseOnQueue({ config: { batching, sequence } }: Compiled, report: Report): void {

@@ -1,7 +1,7 @@
 // Warnings about a model that loads, but will hurt later. A server does not log them; `consort check` does.
 import type { Diagnostic } from '../diagnostic.ts'
 import { Report } from '../report.ts'
-import { adviseOnBatcher, adviseOnInflightLimit, adviseOnQueue } from './batching.ts'
+import { adviseOnBatcher, adviseOnFreeSizes, adviseOnInflightLimit, adviseOnQueue } from './batching.ts'
 import type { Compiled } from './compiled.ts'
 import { adviseOnStreams } from './streams.ts'
 import { adviseOnTritonSteps } from './triton-steps.ts'
@@ -16,7 +16,10 @@ export interface Surroundings extends Folder {
 
 export function adviseOn(model: Compiled, surroundings: Surroundings): Diagnostic[] {
   const report = new Report(model.draft.source)
-  if (surroundings.runsBatches) adviseOnBatcher(model, report)
+  if (surroundings.runsBatches) {
+    adviseOnBatcher(model, report)
+    adviseOnFreeSizes(model, report)
+  }
   adviseOnQueue(model, report)
   adviseOnInflightLimit(model, report)
   adviseOnStreams(model, report)
