@@ -37,6 +37,7 @@ const ACTOR = `
   let calls = 0
   export async function execute({ inputs, parameters: { act } }) {
     if (act === 'sleep') await new Promise((resolve) => setTimeout(resolve, 20))
+    if (act === 'throw') throw new Error('on purpose')
     if (act === 'fail' && ++calls > 2) throw new Error('out of luck')
     return { Y: act === 'vary' ? { shape: [1, 1], data: [Math.random() * 1e3] } : inputs.X }
   }`
@@ -50,6 +51,7 @@ const folder = repository(t, {
   till: plusOne({ sequenceBatching: {} }),
   actor: javascript(ACTOR),
   three: javascript(THREE_ITEMS, { decoupled: true }),
+  lengths: onnx(addGraph(1, [-1, -1]), { inputs: [tensor('X', 'FP32', [-1])], outputs: [tensor('Y', 'FP32', [-1])] }),
   acts: ensemble(pipe('add', 'actor')),
   nests: ensemble(pipe('add', 'acts', 'add')),
   forks: ensemble([step('add', 'X', 'Y'), step('actor', 'X', 'Z')], { outputs: [tensor('Y'), tensor('Z')] }),
@@ -89,7 +91,7 @@ const noteOf = ({ notes }, kind) => notes.find((note) => note.kind === kind)?.me
 
 async function run(name, { inputs = { X: floats(1, 1) }, act = '', through = client, ...schedule } = {}) {
   const model = await readPipeline(client, name)
-  const subject = { client: through, model, inputs, options: { parameters: { act } }, isOwnServer: false }
+  const subject = { client: through, model, variants: [inputs], options: { parameters: { act } }, isOwnServer: false }
   return measure(
     subject,
     { concurrency: [2], seconds: 0.02, warmUp: 0, ...schedule },
@@ -223,6 +225,29 @@ t.test('it says what spoils the figures', async (t) => {
   })
   t.match(noteOf(blind, 'no_steps'), /no such route/)
   t.ok(blind.levels[0].ratio > 0 && blind.levels[0].steps.length === 0)
+})
+
+t.test('the mean batch counts the rows of a request that fails or is cancelled', async (t) => {
+  const infer = async (name, inputs) => {
+    await t.rejects(client.infer('actor', inputs, { parameters: { act: 'throw' } }))
+    return client.infer(name, inputs)
+  }
+  const { levels } = await run('actor', { through: clientWith({ infer }), concurrency: [1] })
+  t.equal(levels[0].steps[0].mean_batch, 1)
+})
+
+t.test('made-up inputs vary', async (t) => {
+  const { status, stdout } = await command(
+    t,
+    'lengths',
+    '--url',
+    url,
+    '--concurrency=1',
+    '--seconds=0.05',
+    '--warm-up=0',
+  )
+  t.equal(status, 0)
+  t.match(stdout, /X FP32 \[1,16\]\n64 requests took turns/)
 })
 
 t.test('progress is drawn on a terminal only', async (t) => {

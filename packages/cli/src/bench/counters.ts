@@ -20,7 +20,8 @@ export class Counters {
     for (const model of statistics) {
       counters.#add(`${model.name}:${model.version}`, {
         ...NONE,
-        rows: model.inference_count,
+        // `inference_count` lacks the rows of requests that failed or were cancelled, whose executions do count.
+        rows: model.batch_stats.reduce((rows, batch) => rows + batch.batch_size * batch.compute_infer.count, 0),
         executions: model.execution_count,
         cacheHits: model.inference_stats.cache_hit.count,
       })

@@ -7,7 +7,7 @@ import type { StepFigures } from './report.ts'
 const CHEAP_MS = 0.1
 
 export function hintFor(step: StepFigures, model: Pipeline, parent: Pipeline | undefined, counters: Counters): string {
-  const { max_batch_size, dynamic_batching, sequence_batching, instance_group } = model.config
+  const { max_batch_size, dynamic_batching, sequence_batching, instance_group, input } = model.config
   const [queueMs, computeMs] = [step.queue_ms ?? 0, step.compute_ms ?? 0]
   const instances = instance_group.reduce((sum, { count, gpus }) => sum + count * (gpus.length || 1), 0)
   const moreInstances = `raise the count in its instance_group (now ${instances}) if a core or GPU is free`
@@ -31,5 +31,12 @@ export function hintFor(step: StepFigures, model: Pipeline, parent: Pipeline | u
   if (dynamic_batching && max_batch_size > 0 && (step.mean_batch ?? 0) >= 0.9 * max_batch_size) {
     return `It mostly waits, and its batches are full: raise its max_batch_size (now ${max_batch_size}), or ${moreInstances}.`
   }
+  if (dynamic_batching && !dynamic_batching.pad?.length && max_batch_size > 1 && input.some(splitsBatches)) {
+    return `It mostly waits, and only requests of equal shapes share a batch: add pad to its dynamic_batching or allow_ragged_batch to its inputs, or ${moreInstances}.`
+  }
   return `It mostly waits for its turn: ${moreInstances}.`
+}
+
+function splitsBatches({ dims, allow_ragged_batch }: Pipeline['config']['input'][number]): boolean {
+  return !allow_ragged_batch && dims.map(Number).includes(-1)
 }

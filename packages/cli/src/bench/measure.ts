@@ -44,7 +44,7 @@ export async function measure(
   progress: Progress,
   stop: AbortSignal,
 ): Promise<Report> {
-  const { client, model, inputs } = subject
+  const { client, model, variants } = subject
   const ways = await findWays(subject, stop)
   const notes: Note[] = [...ways.notes]
   let hasCounters = true
@@ -105,7 +105,8 @@ export async function measure(
     version: model.version,
     ensemble: model.steps !== undefined,
     unit: ways.direct.streams ? 'items' : 'requests',
-    inputs: Object.entries(inputs).map(([name, { datatype, shape }]) => ({ name, datatype, shape })),
+    inputs: Object.entries(variants[0]!).map(([name, { datatype, shape }]) => ({ name, datatype, shape })),
+    different_requests: variants.length,
     same_answer: ways.sameAnswer,
     complete: !stop.aborted,
     levels: observed.map(({ level }) => level),

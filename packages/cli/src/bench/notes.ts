@@ -40,8 +40,7 @@ export function notesOn(model: Pipeline, observed: readonly Observed[], isOwnSer
   note(
     'cache',
     cached,
-    (list) =>
-      `The response cache answered for ${list}, since every request is the same: those figures are the cache's.`,
+    (list) => `The response cache answered for ${list}, since the requests repeat: those figures are the cache's.`,
   )
   note(
     'other_traffic',

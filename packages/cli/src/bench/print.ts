@@ -8,6 +8,11 @@ import type { Figures, Level, Report } from './report.ts'
 export function formatReport(report: Report, paint: Paint): string {
   const inputs = report.inputs.map(({ name, datatype, shape }) => `${name} ${datatype} ${formatShape(shape)}`)
   const title = [`${paint.bold(printable(report.model))}, version ${report.version}: ${printable(inputs.join(', '))}`]
+  if (report.different_requests > 1) {
+    title.push(
+      `${report.different_requests} requests took turns, with random values and, where those are free, lengths.`,
+    )
+  }
   if (report.same_answer) title.push('The ensemble and sequential calls to its steps gave the same answer.')
   const withSteps = report.levels.findLast(({ steps }) => steps.length > 0)
   return [

@@ -72,6 +72,8 @@ export interface Report {
   readonly ensemble: boolean
   readonly unit: 'requests' | 'items'
   readonly inputs: readonly { readonly name: string; readonly datatype?: string; readonly shape: readonly number[] }[]
+  /** How many were sent in turn. `inputs` are those of the first. */
+  readonly different_requests: number
   /** Whether both ways gave the same answer. Null if that could not be checked. */
   readonly same_answer: boolean | null
   /** False if it was stopped early. */

@@ -15,6 +15,7 @@ import { readPipeline } from './pipeline.ts'
 import { formatReport } from './print.ts'
 import { Progress } from './progress.ts'
 import type { Report } from './report.ts'
+import { variantsOf } from './variants.ts'
 import type { Work } from './ways.ts'
 
 /** Beyond the turns themselves: for the first answers, and for those under way at the end of each turn. */
@@ -77,13 +78,14 @@ export async function bench(name: string, serveFlags: readonly string[], flags: 
 async function readWork(client: Client, name: string, flags: BenchFlags, signal: AbortSignal): Promise<Work> {
   const at = { version: flags.modelVersion, signal }
   const [metadata, config] = await Promise.all([client.modelMetadata(name, at), client.modelConfig(name, at)])
-  const { inputs, options } = await readInputs({ ...flags, random: true }, metadata, config, warn)
+  const request = await readInputs({ ...flags, random: true }, metadata, config, warn)
+  const { options } = request
   const { outputs, sequence, classification = {} } = options
   if (sequence || Object.keys(classification).length > 0) {
     warn("the request's sequence and classification are left out")
   }
   const model = await readPipeline(client, name, { ...at, outputs: outputs?.length ? outputs : undefined })
-  return { client, model, inputs, options: parametersOf(flags, options) }
+  return { client, model, variants: await variantsOf(request), options: parametersOf(flags, options) }
 }
 
 function isClean({ complete, same_answer, levels }: Report): boolean {

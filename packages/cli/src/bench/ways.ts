@@ -7,11 +7,13 @@ import { isDecoupled, isStateful, modelsOf, type Pipeline } from './pipeline.ts'
 import type { Note } from './report.ts'
 import { direct, sequential, type Tensors } from './sequential.ts'
 import type { Way } from './turn.ts'
+import { inTurn } from './variants.ts'
 
 export interface Work {
   readonly client: Client
   readonly model: Pipeline
-  readonly inputs: Tensors
+  /** The requests that are sent in turn. The ways are tried with the first. */
+  readonly variants: readonly Tensors[]
   /** What an ensemble hands on to its steps. */
   readonly options: Pick<InferOptions, 'parameters' | 'priority' | 'timeoutUs'>
 }
@@ -28,7 +30,8 @@ export interface Ways {
 
 /** Throws if the model does not answer. */
 export async function findWays(work: Work, signal: AbortSignal): Promise<Ways> {
-  const { client, model, inputs } = work
+  const { client, model } = work
+  const inputs = work.variants[0]!
   const way = directWay(work)
   const notes: Note[] = []
   if (isStateful(model)) {
@@ -61,25 +64,28 @@ export async function findWays(work: Work, signal: AbortSignal): Promise<Ways> {
   return both
 }
 
-function wayOf({ client, model, inputs, options }: Work, make: typeof direct): Way {
+function wayOf({ client, model, variants, options }: Work, make: typeof direct): Way {
+  const nextInputs = inTurn(variants)
   return {
     streams: false,
     until(signal) {
       const call = make(client, model, { ...options, signal })
-      return (onItem) => call(inputs).then(onItem)
+      return (onItem) => call(nextInputs()).then(onItem)
     },
   }
 }
 
 function directWay(work: Work): Way {
-  const { client, model, inputs } = work
+  const { client, model } = work
   const streams = isDecoupled(model)
   const nextSequence = isStateful(model) ? sequencesFor(model) : undefined
   if (!streams && !nextSequence) return wayOf(work, direct)
+  const nextInputs = inTurn(work.variants)
   return {
     streams,
     until: (signal) => async (onItem) => {
       const { name, version, outputs } = model
+      const inputs = nextInputs()
       const options = { ...work.options, version, outputs, signal, sequence: nextSequence?.() }
       if (!streams) return client.infer(name, inputs, options).then(onItem)
       for await (const item of client.inferStream(name, inputs, options)) {

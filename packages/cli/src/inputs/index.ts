@@ -13,6 +13,8 @@ export interface Inputs {
   readonly inputs: Record<string, Tensor>
   /** What a `--request` file says besides its tensors. */
   readonly options: InferOptions
+  /** Gives the same request with other made-up values, whose free sizes are `stretch` times as long. Unset if none is made up. */
+  readonly vary?: (variant: number, stretch: number) => Promise<Record<string, Tensor>>
 }
 
 /** `config` is undefined for a server that has none. `warn` hears of what was rounded or assumed. Throws INVALID_ARG. */
@@ -52,16 +54,23 @@ export async function readInputs(
   const known = new Map<InputSpec, Shape>([...tensors].map(([spec, { shape }]) => [spec, shape]))
   for (const spec of missing) if (shapes.has(spec)) known.set(spec, fitShape(spec, shapes.get(spec)!))
   const rows = flags.batch ?? [...known].find(([spec]) => spec.batches)?.[1][0] ?? 1
-  for (const spec of missing) {
-    // Inputs with the same free sizes, such as ids and their mask, nearly always have to agree.
-    const twin = [...known].find(([other]) => sameShape(other.shape, spec.shape))?.[1]
-    const shape = [...(known.get(spec) ?? twin ?? defaultShape(spec, rows))]
-    if (spec.batches && shape[0] === 1) shape[0] = rows
-    tensors.set(spec, await randomTensor(spec, shape, flags.seed ?? 0))
-  }
+  // A size that is made up may have to agree with one that is given.
+  const isFree = ({ shape, batches }: InputSpec) => shape.includes(-1, Number(batches))
+  const canStretch = ![...known.keys()].some(isFree)
 
-  if (flags.batch !== undefined) setRows(tensors, flags.batch, metadata.name)
-  return { inputs: Object.fromEntries([...tensors].map(([{ name }, tensor]) => [name, tensor])), options }
+  async function complete(variant: number, stretch: number): Promise<Record<string, Tensor>> {
+    const all = new Map(tensors)
+    for (const spec of missing) {
+      // Inputs with the same free sizes, such as ids and their mask, nearly always have to agree.
+      const twin = [...known].find(([other]) => sameShape(other.shape, spec.shape))?.[1]
+      const shape = [...(known.get(spec) ?? twin ?? defaultShape(spec, rows, canStretch ? stretch : 1))]
+      if (spec.batches && shape[0] === 1) shape[0] = rows
+      all.set(spec, await randomTensor(spec, shape, (flags.seed ?? 0) + variant, stretch))
+    }
+    if (flags.batch !== undefined) setRows(all, flags.batch, metadata.name)
+    return Object.fromEntries([...all].map(([{ name }, tensor]) => [name, tensor]))
+  }
+  return { inputs: await complete(0, 1), options, ...(missing.length > 0 && { vary: complete }) }
 }
 
 /** A word before `=` is always taken for a name, or a misspelt one would be sent as text. */

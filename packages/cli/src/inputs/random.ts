@@ -13,21 +13,22 @@ const SENTENCE_WORDS = 8
 
 type Random = () => number
 
-/** Free sizes are 16, or 224 in an image, or 1 for text. */
-export function defaultShape(spec: InputSpec, rows: number): number[] {
+/** Free sizes are 16 times `stretch`, or 224 in an image, or 1 for text. */
+export function defaultShape(spec: InputSpec, rows: number, stretch: number): number[] {
   const layout = imageLayout(spec)
-  const free = spec.datatype === 'BYTES' ? 1 : layout && layout.kind !== 'HW' ? IMAGE_SIZE : FREE_SIZE
+  const free =
+    spec.datatype === 'BYTES' ? 1 : layout && layout.kind !== 'HW' ? IMAGE_SIZE : Math.round(FREE_SIZE * stretch)
   const hasRows = spec.batches || spec.shape.length > 1 || rows > 1
   return spec.shape.map((size, axis) => (size !== -1 ? size : axis === 0 && hasRows ? rows : free))
 }
 
-export async function randomTensor(spec: InputSpec, shape: Shape, seed: number): Promise<Tensor> {
+export async function randomTensor(spec: InputSpec, shape: Shape, seed: number, stretch: number): Promise<Tensor> {
   const { name, datatype } = spec
   const length = elementCount(shape)
   if (length > MOST_ELEMENTS) throw invalidArgument(`${formatShape(shape)} is too large to make up for input '${name}'`)
   const random = generator(`${seed} ${name}`)
   if (datatype === 'BYTES') {
-    const make = /image|img|photo|picture|jpe?g|png|^file$/i.test(name) ? picture : sentence
+    const make = /image|img|photo|picture|jpe?g|png|^file$/i.test(name) ? picture : () => sentence(random, stretch)
     const data: Buffer[] = []
     while (data.length < length) data.push(await make(random))
     return { datatype, shape: [...shape], data }
@@ -57,8 +58,12 @@ function generator(key: string): Random {
   }
 }
 
-function sentence(random: Random): Buffer {
-  return Buffer.from(Array.from({ length: SENTENCE_WORDS }, () => WORDS[Math.floor(random() * WORDS.length)]).join(' '))
+function sentence(random: Random, stretch: number): Buffer {
+  return Buffer.from(
+    Array.from({ length: Math.round(SENTENCE_WORDS * stretch) }, () => WORDS[Math.floor(random() * WORDS.length)]).join(
+      ' ',
+    ),
+  )
 }
 
 /** Smooth, as a photograph is, since noise is far slower to decode. */

@@ -4,13 +4,13 @@ import { existsSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { buffer } from 'node:stream/consumers'
 import { decodeText, parseJson, undecodedAt } from '@consort/protocol'
-import { invalidArgument, messageOf } from '@consort/tensor'
-import { fromNested, type Values, type Warn } from './elements.ts'
+import { elementCount, invalidArgument, messageOf } from '@consort/tensor'
+import { fromNested, isFloat, type Values, type Warn } from './elements.ts'
 import type { InputFlags } from './flags.ts'
 import { isImage, readPixels } from './image.ts'
 import { decodeNpy, isNpy } from './npy.ts'
 import type { InputSpec } from './spec.ts'
-import { readTable } from './table.ts'
+import { readTable, type TableUse } from './table.ts'
 
 const STDIN = '-'
 
@@ -50,7 +50,7 @@ export async function readSource(spec: InputSpec, value: string, flags: InputFla
     if (/\.[a-z]\w*$/i.test(value) && existsSync(value)) {
       warn(`${subject} gets the text '${value}'; write @${value} for the file`)
     }
-    if (!isText) return readNumbers(subject, value)
+    if (!isText) return readNumbers(subject, value, tableUse(spec, false, warn))
     const text = value.replace(/^@/, '')
     return fromNested(subject, stringsIn(Buffer.from(text), Array.isArray) ?? text)
   }
@@ -61,7 +61,7 @@ export async function readSource(spec: InputSpec, value: string, flags: InputFla
   if (isText) return readStrings(name, path, file, warn)
   if (isImage(file)) return readPixels(name, file, spec, flags.pixels, warn)
   const text = decodeText(file)
-  if (undecodedAt(text, file) === -1) return readNumbers(`${subject} from ${name}`, text)
+  if (undecodedAt(text, file) === -1) return readNumbers(`${subject} from ${name}`, text, tableUse(spec, true, warn))
   throw invalidArgument(`${subject} is ${spec.datatype}, but ${name} is not .npy, an image, JSON or text`)
 }
 
@@ -89,6 +89,18 @@ function stringsIn(bytes: Buffer, isWanted: (json: unknown) => boolean): unknown
   }
 }
 
-function readNumbers(subject: string, text: string): Values {
-  return /^\s*[[{]/.test(text) ? fromNested(subject, readJson(subject, Buffer.from(text))) : readTable(subject, text)
+function tableUse({ shape, datatype }: InputSpec, isFile: boolean, warn: Warn): TableUse {
+  const isFixed = !shape.includes(-1)
+  return {
+    expects: (columns, rows) => shape.at(-1) === columns || (isFixed && elementCount(shape) === columns * rows),
+    hasDecimals: isFloat(datatype),
+    isColumn: isFile && (shape.length === 1 || shape.at(-1) === 1),
+    warn,
+  }
+}
+
+function readNumbers(subject: string, text: string, use: TableUse): Values {
+  return /^\s*[[{]/.test(text)
+    ? fromNested(subject, readJson(subject, Buffer.from(text)))
+    : readTable(subject, text, use)
 }
