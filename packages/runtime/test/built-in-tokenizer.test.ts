@@ -63,6 +63,7 @@ const SIZED = {
   by_multiple: { rows: [SHORT, ''], fill: { pad_to_multiple_of: 8 }, save: true },
   longest: { rows: [SHORT, ''], parameters: { padding: 'longest' }, fileOf: 3 },
   above_file: { rows: [SHORT, ''], parameters: { max_length: 32 }, fileOf: 3 },
+  below_file: { rows: [SHORT, ''], parameters: { max_length: 15 }, fileOf: 3 },
   limited: { rows: [WORDS], cut: { max_length: 512 }, beside: { model_max_length: 512 } },
   unlimited: { rows: [WORDS], beside: { model_max_length: 1e30 } },
   lifted: { rows: [WORDS], parameters: { max_length: 0 }, beside: { model_max_length: 512 } },

@@ -25,8 +25,8 @@ export function lengthsOf(settings: EncodeSettings, file: FileSettings, defaults
 
   const strategy = file.padding?.strategy
   const fixed = typeof strategy === 'object' ? strategy.Fixed : 0
-  // A config that lets rows be longer than the file's fixed length is for a model that takes any length.
-  const least = settings.maxLength === 0 || (settings.maxLength ?? 0) > fixed ? 0 : fixed
+  // A config with another limit than the file's fixed length is not for a model of that length.
+  const least = (settings.maxLength ?? fixed) === fixed ? fixed : 0
   const multiple = file.padding?.pad_to_multiple_of || 1
   return { maxLength, paddedLength: (longest) => Math.ceil(Math.max(longest, least) / multiple) * multiple }
 }
