@@ -211,29 +211,36 @@ t.test('a plan', async (t) => {
   t.strictSame([echo.inputSlots, echo.outputSlots], [[0], [1, 0]], 'an output named like an input is that input')
 })
 
+const ANY = 2 ** 31 - 1
+
 t.test('the short form infers what it does not declare', async (t) => {
   const show = ({ name, dims, optional }) => `${name}${optional ? '?' : ''}[${dims}]`
   for (const [text, expected] of [
-    [short([f('x', 'a'), f('a', 'y', 'small')]), '2: x[4] -> y[4]'],
+    [short([f('x', 'a'), f('a', 'y', 'small')]), `${ANY}: x[4] -> y[4]`],
     [short([f('x', 'a'), f('a', 'y', 'rows')]), '0: x[-1,4] -> y[-1,4]'],
     [short([f('x', 'a', 'bare'), f('a', 'y')]), '0: x[4] -> y[-1,4]'],
     [short([f('x', 'a'), f('x', 'b', 'bare')]), '0: x[4] -> a[-1,4] b[4]'],
-    [short([f('x', 'a', 'tall'), f('x', 'b', 'flat')]), '8: x[3,2] -> a[4] b[4]'],
-    [short([step('maybe', 'i=x extra=z', 'o=y')]), '8: x[4] z?[4] -> y[4]'],
-    [short([step('maybe', 'i=x extra=z', 'o=a'), f('z', 'b')]), '8: x[4] z[4] -> a[4] b[4]'],
+    [short([f('x', 'a', 'tall'), f('x', 'b', 'flat')]), `${ANY}: x[3,2] -> a[4] b[4]`],
+    [short([step('maybe', 'i=x extra=z', 'o=y')]), `${ANY}: x[4] z?[4] -> y[4]`],
+    [short([step('maybe', 'i=x extra=z', 'o=a'), f('z', 'b')]), `${ANY}: x[4] z[4] -> a[4] b[4]`],
+    [short([f('x', 'a'), f('a', 'y', 'smallStream')]), '2: x[4] -> y[4]'],
     [short(ONE, 'max_batch_size: 0'), '0: x[-1,4] -> y[-1,4]'],
     [short([f('x', 'y', 'rows')], 'max_batch_size: 3'), '3: x[4] -> y[4]'],
-    [short([f('x', 'y', 'any')], tensor('input', 'x', '7')), '8: x[7] -> y[-1]'],
-    [short([f('x', 'a'), f('a', 'y', 'small')], tensor('output', 'a')), '8: x[4] -> a[4]'],
+    [short([f('x', 'y', 'any')], tensor('input', 'x', '7')), `${ANY}: x[7] -> y[-1]`],
+    [short([f('x', 'a'), f('a', 'y', 'small')], tensor('output', 'a')), `${ANY}: x[4] -> a[4]`],
   ]) {
     const { maxBatchSize, inputs, outputs } = compile(text, MODELS).config
     t.equal(`${maxBatchSize}: ${inputs.map(show).join(' ')} -> ${outputs.map(show).join(' ')}`, expected)
   }
 
   const listed = `ensemble { // As tutorials have it.\n step [ ${f('x', 'y').slice(4)}, ] max_inflight_requests: 2 }`
-  const spelledOut = long([f('x', 'y', 'f', 'model_version: -1'), 'max_inflight_requests: 2'], HEAD.replace('4', '8'))
+  const spelledOut = long(
+    [f('x', 'y', 'f', 'model_version: -1'), 'max_inflight_requests: 2'],
+    HEAD.replace('4', `${ANY}`),
+  )
   const compiled = compile(listed, MODELS)
-  t.strictSame(compiled, compile(spelledOut, MODELS), 'it is reported as the long form')
+  const { config, ...rest } = compile(spelledOut, MODELS)
+  t.strictSame(compiled, { ...rest, config: { ...config, pieceRows: 8 } }, 'it is reported as the long form')
   const { platform, instance_group, optimization, model_transaction_policy, ensemble_scheduling } = compiled.config.json
   t.strictSame(
     [platform, instance_group, optimization, model_transaction_policy],

@@ -202,17 +202,19 @@ t.test('a step or merge is in the latest stream that it reads', async (t) => {
   )
 })
 
+const ANY = 2 ** 31 - 1
+
 t.test('the short form infers through slices, flags and merges', async (t) => {
   const showSpec = ({ name, dims, datatype }) => `${name}${datatype === 'FP32' ? '' : `:${datatype}`}[${dims}]`
   for (const [steps, expected, head] of [
     [[step('join', 'a=x b=q', 'o=y', each('x'))], '0: x[-1,4] q[4] -> y[-1,4]'],
     [[step('join', 'a=x b=q', 'o=y', each('x'))], '64: x[-1,4] q[4] -> y[-1,4]', 'max_batch_size: 64'],
-    [[by('three', 'x', 't'), by('bare', 't', 'y', each('t'))], '8: x[4] -> y[-1,4]'],
+    [[by('three', 'x', 't'), by('bare', 't', 'y', each('t'))], `${ANY}: x[4] -> y[-1,4]`],
     [[by('one', 'x', 'y', each('x'))], '0: x[-1,1] -> y[-1,1]'],
-    [[by('one', 'x', 'y', each('x')), f('x', 'z')], '8: x[4] -> y[-1,1] z[4]'],
-    [[f('x', 'y', when('a') + otherwise('d'))], '8: x[4] a:BOOL[1] d[4] -> y[4]'],
+    [[by('one', 'x', 'y', each('x')), f('x', 'z')], `${ANY}: x[4] -> y[-1,1] z[4]`],
+    [[f('x', 'y', when('a') + otherwise('d'))], `${ANY}: x[4] a:BOOL[1] d[4] -> y[4]`],
     [[f('x', 'y', when('a') + each('x') + otherwise('d'))], '0: x[-1,4] a:BOOL[1] d[-1,4] -> y[-1,4]'],
-    [[f('x', 'y', when('a')), by('any', 'x', 'y', unless('a'))], '8: x[4] a:BOOL[1] -> y[-1]'],
+    [[f('x', 'y', when('a')), by('any', 'x', 'y', unless('a'))], `${ANY}: x[4] a:BOOL[1] -> y[-1]`],
     [[f('x', 'y', when('a')), by('bare', 'x', 'y', unless('a'))], '0: x[4] a:BOOL[1] -> y[4]'],
   ]) {
     const { maxBatchSize, inputs, outputs } = compiled(steps, head).config
