@@ -126,7 +126,7 @@ t.test("ids, masks, types and decoded texts equal Python's", async (t) => {
       ? { text: column(rows.map(([text]) => text)), text_pair: column(rows.map(([, pair]) => pair)) }
       : { text: column(rows) }
     const { outputs } = await infer(`case${at}`, inputs)
-    const { decoded, saved: _, ...expected } = answers[at]
+    const { decoded, ...expected } = answers[at]
     for (const [name, rows] of Object.entries(expected)) {
       const actual = { shape: outputs[name].shape, data: numbers(outputs[name]) }
       t.strictSame(actual, matrix(rows), `${name} of ${file} with ${JSON.stringify(parameters)}`)

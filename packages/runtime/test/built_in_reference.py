@@ -68,7 +68,7 @@ def tokenize(job):
                 "input_ids": [encoding.ids for encoding in encodings],
                 "attention_mask": [encoding.attention_mask for encoding in encodings],
                 "token_type_ids": [encoding.type_ids for encoding in encodings],
-                "saved": tokenizer.to_str() if case.get("save") else None,
+                **({"saved": tokenizer.to_str()} if case.get("save") else {}),
                 "decoded": [tokenizer.decode(encoding.ids) for encoding in encodings],
             }
         )
