@@ -96,6 +96,8 @@ t.test('tables as people save them', async (t) => {
     [[-1, 1], 'price\n1,5\n', /line 2: .*if "1,5" is one number/],
     [[-1, 1], '"1,5"\n', /line 1: "1,5" has a comma/],
     [[-1], '1,000,000\n', /the comma in "1,000,000" makes it 3 numbers/],
+    [[-1, 2], 'sep=;\n1;2\n', '[1,2] 1|2'],
+    [[-1, 2], 'Sales\n\na,b\n1,2\n', /line 3: a table may have one row of names, and no title/],
     [[-1], '1,2,3\n', '[3] 1|2|3'],
   ]
   for (const [shape, text, expected] of cases) {

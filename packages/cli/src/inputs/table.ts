@@ -19,6 +19,8 @@ interface Line {
 
 const WORDS = new Map(Object.entries({ true: true, false: false, nan: NaN, inf: Infinity, '-inf': -Infinity }))
 const BLANK = /^[\s,;]*$/
+/** A first line that tells Excel the separator. */
+const SEPARATOR_LINE = /^sep=[,;\t]$/i
 /** What a spreadsheet writes for a formula that failed, in any language: `#N/A`, `#DIV/0!`, `#WERT!`. */
 const CELL_ERROR = /^#(N\/[A-Z]|NV|[\p{Lu}¡¿/0_]+[!?])(?=$|[\s,;])/u
 /** What other programs write for a missing number, and so no column's name. */
@@ -31,7 +33,7 @@ const SHOWN_CHARACTERS = 40
 /** A row on each line, perhaps below a header. A single row or column is a flat list. */
 export function readTable(subject: string, text: string, use: TableUse): Values {
   const all = text.split(/\r\n?|\n/).map((text, index) => ({ number: index + 1, text }))
-  const lines = all.filter(({ text }) => !BLANK.test(text) && !isComment(text.trim()))
+  const lines = all.filter(({ text }) => !BLANK.test(text) && !SEPARATOR_LINE.test(text) && !isComment(text.trim()))
   if (lines.length === 0) throw invalidArgument(`${subject} is empty; write [] for a tensor with no elements`)
   const about = ({ number }: Line, problem: string) =>
     `${subject}${all.length > 1 ? `, line ${number}` : ''}: ${problem}`
@@ -55,7 +57,10 @@ export function readTable(subject: string, text: string, use: TableUse): Values 
     refuse(header, 'the first column has no name, so it may number the rows; remove it, as with index=False in pandas')
   }
   const rows = lines.map((line) => {
-    const row = cellsOf(line).map((cell) => readCell(cell) ?? refuse(line, describeCell(cell)))
+    const cells = cellsOf(line)
+    if (header && cells.length > 1 && isHeader(cells))
+      refuse(line, 'a table may have one row of names, and no title above it')
+    const row = cells.map((cell) => readCell(cell) ?? refuse(line, describeCell(cell)))
     if (row.length === first.length) return row
     const comma = [line, lines[0]!].find(mayBeOneNumber)
     const lengths = `the row has a length of ${row.length}, but the ${header && !isSpaced ? 'header' : 'first'} has ${first.length}`
