@@ -50,9 +50,11 @@ export async function callConfigs(t, consort) {
   t.same([await add(2, { start: true }), await add(3, { end: true })], [2, 5])
 
   t.same((await outputs('truncating', { text: column(['cat '.repeat(300)]) })).input_ids.shape, [1, 256])
+  // This tokenizer's file pads to 128.
+  const padded = Int32Array.of(101, 4937, 102, ...Array(125).fill(0))
   t.strictSame(
     { ...(await outputs('ids_only', { text: column(['cat']) })) },
-    { input_ids: { datatype: 'INT32', shape: [1, 3], data: Int32Array.of(101, 4937, 102) } },
+    { input_ids: { datatype: 'INT32', shape: [1, 128], data: padded } },
   )
   const white = sharp({ create: { width: 40, height: 30, channels: 3, background: 'white' } })
   const { pixels } = await outputs('pixels', { file: column([await white.png().toBuffer()]) })
