@@ -110,11 +110,12 @@ t.test('a thread that starts on a full GPU fails its request, and ends nothing e
   t.match(hostOf('a'), { restarts: 0 })
 })
 
-t.test('a budget that the driver will not share between processes is freed again', NEEDS_STAND_IN, async (t) => {
-  const { infer, standIn } = await serveOnGpus(t, { a: add(1), e: wide(pipe('a', 'a')) }, { gpuMemoryBudget: 64 * MIB })
-  standIn.failExports()
-  t.match(await outcome(infer('e', { X: rows(0) })), /^UNAVAILABLE: .*GPU 0 \(--gpu-memory-budget\)/)
-  t.ok(standIn.counters(0).allocatedBytes < 64 * MIB)
+t.test('ONNX steps keep tensors on a GPU that has no CUDA IPC', NEEDS_STAND_IN, async (t) => {
+  const server = await serveOnGpus(t, { a: add(1), e: wide(pipe('a', 'a')) })
+  server.standIn.failExports()
+  t.equal(await outcome(server.infer('e', { X: rows(0) })), 2)
+  t.equal(gpuOf(server).downloadedBytes, gpuOf(server).uploadedBytes)
+  t.equal(gpuOf(server).downloadedBytes, rows(0).data.length * 4)
 })
 
 t.test("the death of a GPU's host fails only the requests whose tensors it held", needsGpus(), async (t) => {

@@ -403,6 +403,18 @@ t.test("a model outlives the GPU's host, and only the request that it held fails
   t.match(hostOf('m'), { restarts: 0 })
 })
 
+t.test("a request fails if a tensor that its script was answered with is lost", needsGpus(), async (t) => {
+  const body = 'y = y_of(ask("a", x).exec())\n| wait()\n| return np.ones((1, 4), np.float32) if case else y'
+  const { run, hostOf, waits, open } = await serve(t, { a: add(1), m: model(body) })
+  const lost = run('m', rows(0), 'untouched')
+  await waits('m')
+  process.kill(hostOf('a').id, 'SIGKILL')
+  await until(() => hostOf('a')?.restarts === 1)
+  open('m')
+  t.match(await lost, /^UNAVAILABLE: .*lost when the host of GPU 0 died/)
+  t.same(await run('m', rows(0)), rows(1).data)
+})
+
 t.test("a model that has kept a tensor is replaced when the GPU's host dies", needsGpus(), async (t) => {
   const body = 'if not self.kept: self.kept.append(view(x))\n| return self.kept[0]'
   const forgets = 'cycle = [view(x)]\n| cycle.append(cycle)\n| return x'
@@ -422,6 +434,12 @@ t.test("a model that has kept a tensor is replaced when the GPU's host dies", ne
     [1, 1, 0],
   )
   await runtime.close()
+})
+
+t.test('without CUDA IPC, a model that asks for GPU tensors is told what to do', NEEDS_STAND_IN, async (t) => {
+  const { run, standIn } = await serve(t, { a: add(1), m: model('return x'), e: wide(pipe('a', 'm')) })
+  standIn.failExports()
+  t.match(await run('e', rows(0)), /GPU 0 has no CUDA IPC.*--gpu-memory-budget 0/)
 })
 
 t.test('the death of a Python process frees what it held', needsGpus(), async (t) => {

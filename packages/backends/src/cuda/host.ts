@@ -26,13 +26,12 @@ export function operations(thread: ThreadContext): Handlers<CopyOperations> {
         const most = maxFreeShare === undefined ? wanted : Math.min(wanted, cuda.freeBytes() * maxFreeShare)
         const byteLength = Math.max(Math.floor(most / PAGE_BYTES), 1) * PAGE_BYTES
         const address = cuda.allocate(byteLength)
+        memories.set(memory, new GpuBytes(address, byteLength))
         try {
-          const handle = cuda.exportMemory(address).toString('base64')
-          memories.set(memory, new GpuBytes(address, byteLength))
-          return { handle, address, byteLength }
-        } catch (error) {
-          cuda.free(address)
-          throw error
+          return { handle: cuda.exportMemory(address).toString('base64'), address, byteLength }
+        } catch {
+          // Not every platform has CUDA IPC, and ONNX steps do not need it.
+          return { address, byteLength }
         }
       }),
     openMemory: ({ memory, gpu, handle }) =>

@@ -160,7 +160,7 @@ export class Connection implements WorkerLink, JobContext {
       case CALL: {
         const { call, job: id, inputs, detail } = decodeCall(frame)
         const job = this.#find(id)
-        return this.#calls.make(call, job.work, detail, inputs, job.adopt(inputs))
+        return this.#calls.make(call, job, detail, inputs, job.adopt(inputs))
       }
       case READ:
         return this.#calls.read(frame.words[0]!)

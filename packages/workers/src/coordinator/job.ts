@@ -59,6 +59,8 @@ export class RemoteJob implements JobHandle {
   #streams: (ItemStream | undefined)[] | undefined
   /** The memory of each input that the worker reads on a GPU. */
   #gpuInputs: { readonly call: number; readonly memory: GpuMemory }[] | undefined
+  /** The memory of each tensor that its script has been answered with on a GPU. Any call's response may come from it. */
+  #gpuAnswers: Set<GpuMemory> | undefined
   #lent: Block[] | undefined
 
   constructor(id: number, work: Work, steps: readonly JobStep[], context: JobContext, onResult: RemoteJob['onResult']) {
@@ -110,6 +112,10 @@ export class RemoteJob implements JobHandle {
 
   cancel(call: number): void {
     if (this.#steps[0]!.runsCode) this.#context.send({ kind: CANCEL, words: [this.id, call] })
+  }
+
+  noteGpuAnswer(memory: GpuMemory): void {
+    ;(this.#gpuAnswers ??= new Set()).add(memory)
   }
 
   /** Swaps the lease for one of at least `byteLength`. Throws if there is no room. */
@@ -246,9 +252,8 @@ export class RemoteJob implements JobHandle {
     // A thread that allocates by itself sees only the arena, and the budget counts more than that.
     const overflow = usesLeases || tensors.length === 0 ? undefined : environment.budget.overflow(0)
     const excess = detail?.parameters && checkResponseParameters(step.config.name, detail.parameters)
-    // What another process reads of a GPU's memory after the death of its owner is undefined.
-    const lost = this.#gpuInputs?.find((input) => input.call === call && input.memory.isLost)
-    const failure = (lost && lossOf(lost.memory)) ?? detail?.error ?? excess ?? overflow
+    const lost = this.#lostMemoryOf(call)
+    const failure = (lost && lossOf(lost)) ?? detail?.error ?? excess ?? overflow
     if (failure) {
       releaseAll(tensors)
       if (!lost && detail?.error?.isOfBatch && this.work.mixesClients) {
@@ -259,6 +264,12 @@ export class RemoteJob implements JobHandle {
     }
     const { outputs } = stepIndex === 0 ? this.work.calls[call]! : this.work.onward[stepIndex - 1]!
     return orderOutputs(step, outputs, wires, tensors, environment.log)
+  }
+
+  /** What another process reads of a GPU's memory after the death of its owner is undefined. */
+  #lostMemoryOf(call: number): GpuMemory | undefined {
+    const input = this.#gpuInputs?.find((input) => input.call === call && input.memory.isLost)
+    return input?.memory ?? (this.#gpuAnswers && [...this.#gpuAnswers].find(({ isLost }) => isLost))
   }
 
   #endLease(): void {

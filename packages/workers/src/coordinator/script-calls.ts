@@ -6,6 +6,7 @@ import type { Frame } from '../protocol/frames.ts'
 import { encodeAnswer, toWireTensor, type CallDetail, type WireTensor } from '../protocol/messages.ts'
 import type { Work } from './contracts.ts'
 import type { Environment, ScriptRequest, ScriptResponse } from './environment.ts'
+import type { RemoteJob } from './job.ts'
 
 const DURING_WARMUP: Failure = { code: 'UNAVAILABLE', message: 'a model cannot call others during its warm-up' }
 
@@ -15,6 +16,7 @@ interface Unread {
 }
 
 interface ScriptCall {
+  readonly job: RemoteJob
   /** Set until its last answer has been sent. */
   running: { cancel(): void } | undefined
   isAnswered: boolean
@@ -39,21 +41,21 @@ export class ScriptCalls {
   }
 
   /** Takes over the tensors. */
-  make(id: number, work: Work, detail: CallDetail, wires: readonly WireTensor[], tensors: readonly TensorRef[]): void {
+  make(id: number, job: RemoteJob, detail: CallDetail, wires: readonly WireTensor[], tensors: readonly TensorRef[]): void {
     if (this.#calls.get(id)) {
       releaseAll(tensors)
       throw new Error(`call ${id} is made twice`)
     }
     const keepsOnGpu = detail.keepsOnGpu === true && this.#gpuAccess !== undefined
-    const call: ScriptCall = { running: undefined, isAnswered: false, keepsOnGpu, unread: [] }
+    const call: ScriptCall = { job, running: undefined, isAnswered: false, keepsOnGpu, unread: [] }
     const answer = (outcome: ScriptResponse | Failure, credit?: () => void) => this.#answer(id, call, outcome, credit)
     this.#calls.set(id, call)
-    if (!work.call) {
+    if (!job.work.call) {
       releaseAll(tensors)
       return answer(DURING_WARMUP)
     }
     call.running = this.#environment.infer(
-      work as Required<Work>,
+      job.work as Required<Work>,
       toRequest(detail, wires, tensors, keepsOnGpu),
       answer,
     )
@@ -92,6 +94,7 @@ export class ScriptCalls {
     let lent: number[] | undefined
     const tensors = outputs.map((output, index) => {
       const staysOnGpu = call.keepsOnGpu && output.block.gpuMemory?.isLost === false
+      if (staysOnGpu) call.job.noteGpuAnswer(output.block.gpuMemory!)
       if (staysOnGpu && this.#gpuAccess!.lendIfUnshared(output.block)) (lent ??= []).push(index)
       return toWireTensor(index, output, staysOnGpu)
     })

@@ -37,14 +37,15 @@ export class GpuAccess implements Importer {
     describeMemory: ({ memory }) => {
       const arena = this.#arenas.find(memory)
       if (!arena) throw new Error('a tensor of the request was lost when the host of its GPU died')
+      const { gpu, handle, capacityBytes } = arena
       this.#import(arena)
-      return { gpu: arena.gpu, handle: arena.allocation.handle, byteLength: arena.capacityBytes }
+      return { gpu, handle, byteLength: capacityBytes }
     },
     borrow: async ({ gpu, byteLengths }) => {
       if (!byteLengths.every((size) => Number.isSafeInteger(size) && size > 0)) throw new Error('a loan needs a size')
       if (!this.#arenas.hasArenaOn(gpu)) return null
       const arena = await this.#arenas.open(gpu)
-      if (this.#hasEnded) return null
+      if (this.#hasEnded || arena.allocation.handle === undefined) return null
       this.#import(arena)
       if (!byteLengths.every((size) => fitsGpuArena(size, arena.capacityBytes))) return null
       return { memory: arena.id, offsets: this.#lendNew(arena, byteLengths) }

@@ -7,7 +7,8 @@ import type { CopyOperations } from './operations.ts'
 export interface GpuAllocation {
   readonly id: number
   readonly gpu: number
-  readonly handle: string
+  /** Unset where the driver has no CUDA IPC. */
+  readonly handle: string | undefined
   /** In that host's own address space. */
   readonly address: number
   /** The host's thread for copies. */
@@ -33,6 +34,14 @@ export class GpuArena extends Arena implements GpuMemory {
     this.id = allocation.id
     this.gpu = allocation.gpu
     this.allocation = allocation
+  }
+
+  /** What another process opens this arena by. Throws if none can. */
+  get handle(): string {
+    const { handle } = this.allocation
+    if (handle !== undefined) return handle
+    const fix = 'start the server with --gpu-memory-budget 0 to pass tensors through host memory'
+    throw new Error(`GPU ${this.gpu} has no CUDA IPC, so other processes cannot read its tensors: ${fix}`)
   }
 
   override get liveBytes(): number {

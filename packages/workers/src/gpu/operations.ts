@@ -11,7 +11,7 @@ export type WireCopy = readonly [toMemory: number, toOffset: number, memory: num
 export interface CopyOperations {
   /** Takes `byteLength`, or less if that is over `maxFreeShare` of what the GPU has free. It lasts as long as the process. */
   createMemory(args: { memory: number; gpu: number; byteLength: number; maxFreeShare: number | undefined }): {
-    handle: string
+    handle?: string
     address: number
     byteLength: number
   }

@@ -112,9 +112,10 @@ export class RegionProcess implements Importer {
 
   async openArena(arena: GpuArena): Promise<void> {
     if (this.hasEnded) return
+    const { id, handle } = arena
     this.#arenas.add(arena)
     arena.addImporter(this)
-    await this.open(arena.id, arena.allocation.handle)
+    await this.open(id, handle)
   }
 
   copy(copy: WireCopy): Promise<void> {
