@@ -128,6 +128,8 @@ export interface SequencePolicy {
   readonly strategy:
     | { readonly kind: 'direct'; readonly maxQueueDelayUs: number; readonly minimumSlotUtilization: number }
     | { readonly kind: 'oldest'; readonly batching: BatchPolicy }
+  /** Whether each request is a sequence of its own, which runs again for as long as the model reschedules it. */
+  readonly isIterative: boolean
   readonly idleUs: number
   readonly controls: readonly SequenceControl[]
   readonly states: readonly SequenceState[]

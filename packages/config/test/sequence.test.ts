@@ -18,6 +18,7 @@ t.test('the defaults', async (t) => {
   t.strictSame(config.sequence, {
     slots: 4,
     strategy: { kind: 'direct', maxQueueDelayUs: 0, minimumSlotUtilization: 0 },
+    isIterative: false,
     idleUs: 1_000_000,
     controls: [],
     states: [],
@@ -29,6 +30,7 @@ t.test('the defaults', async (t) => {
     iterative_sequence: false,
   })
   t.equal(complete(sequence('', IO)).config.sequence.slots, 1)
+  t.equal(complete(sequence('iterative_sequence: true')).config.sequence.isIterative, true)
 
   const oldest = complete(sequence('oldest { }')).config
   t.has(oldest.sequence, { slots: 4, strategy: { kind: 'oldest', batching: { preferredSizes: [4] } } })
@@ -73,7 +75,6 @@ t.test('strategies, controls and states', async (t) => {
 t.test('one mistake gives one error, on its line', async (t) => {
   const start = control('s', 'START')
   for (const [inner, says] of [
-    ['\niterative_sequence: true', 'a model cannot hand a request back'],
     ['direct { }\noldest { }', 'direct'],
     ['direct {\nminimum_slot_utilization: 1.5 }', 'must be from 0 to 1, but is 1.5'],
     ['direct {\nminimum_slot_utilization: nan }', 'must be from 0 to 1'],

@@ -63,6 +63,11 @@ export interface Execution {
   /** For a call that is answered by sends. At most once for each call, and before `finish`. */
   open(call: number, producer: Producer): Outlet
   /**
+   * Asks, before `finish`, for a call with an outlet to come again in a later execution. There it `isResumed`, and keeps
+   * that outlet. If the call ends in any other way than through the outlet, its producer is cancelled.
+   */
+  reschedule(call: number): void
+  /**
    * `outcomes` has an entry for each call, whose tensors pass to the scheduler; `steps`, one for each step that ran.
    * For a call with an outlet, undefined lets its stream go on without the instance, and a failure ends it.
    */

@@ -76,6 +76,11 @@ export function isDeferred({ ticket, isFromScript }: Call): boolean {
   return ticket.isDeferred && !isFromScript
 }
 
+/** Whether it is a later iteration of a rescheduled request. Its responses go to the stream that the first one opened. */
+export function isResumed({ sequence }: ModelConfig, { options }: Pick<Call, 'options'>): boolean {
+  return sequence?.isIterative === true && options.sequence?.start === false
+}
+
 /** A step that reads all that the step before it gives, and nothing else. */
 export interface Link {
   readonly model: Servable
@@ -101,6 +106,8 @@ export interface Caller {
   dropped?(): void
   /** The model's execution is over, though the call's stream may go on. */
   leftInstance?(): void
+  /** Comes in place of `leftInstance` if the model wants the call again. Only the sequence batcher listens. */
+  rescheduled?(): void
   /** Nothing of the call is queued or running any more. */
   end(): void
 }

@@ -30,6 +30,10 @@ export class Credits implements Breakable {
     return this.#owed > 0
   }
 
+  get owed(): number {
+    return this.#owed
+  }
+
   /** Counts a response, and gives the credit that goes with it. `settle` is to follow its delivery. */
   issue(): () => void {
     this.#owed++

@@ -9,7 +9,7 @@ from struct import Struct
 from typing import Any
 
 REQUEST, REPLY, RUN, CANCEL, CREDIT, ANSWER, RESULT, ITEM, CALL, READ, ABORT = range(1, 12)
-FINAL, EMPTY = 1, 2
+FINAL, EMPTY, RESCHEDULED = 1, 2, 4
 
 Words = tuple[int, ...]
 Wire = dict[str, Any]

@@ -94,6 +94,7 @@ class Host:
         spec, services = request["spec"], self._services
         args = {"model_config": json.dumps(spec["json"], separators=(",", ":"), ensure_ascii=False), **self._args}
         services.is_decoupled = spec["decoupled"]
+        services.is_iterative = spec.get("isIterative", False)
         services.input_names = [tensor["name"] for tensor in spec["inputs"] + spec.get("batchInputs", [])]
         services.output_names = [tensor["name"] for tensor in spec["outputs"]]
         if self._is_async:

@@ -2,15 +2,16 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from time import perf_counter_ns
 
 from triton_python_backend_utils import InferenceRequest, InferenceResponse, ResponseSender, TritonError
 from triton_python_backend_utils._cuda import GPUS
+from triton_python_backend_utils._model import refuse_rescheduling
 
 from . import gpu_inputs, protocol
 from .calls import Calls, Recipient
-from .frames import CALL, EMPTY, FINAL, RESULT, Wire, Words, encode, to_json
+from .frames import CALL, EMPTY, FINAL, RESCHEDULED, RESULT, Wire, Words, encode, to_json
 from .gpu_outputs import Export, place
 from .lease import Lease, size_of
 from .loans import Loan
@@ -20,6 +21,7 @@ from .services import Services
 # Settles whether a job has an outbox, when one thread asks for it while another finishes the job.
 _opening = threading.RLock()
 _NO_EXPORTS: dict[int, Export] = {}
+_NOT_RESUMED: Mapping[int, Outbox | None] = {}
 
 
 class Job:
@@ -33,6 +35,9 @@ class Job:
     _has_returned = False
     _given: Sequence[InferenceRequest] = ()
     _refusals: Sequence[TritonError | None] = ()
+    _resumed = _NOT_RESUMED
+    """For each request that an earlier job has rescheduled, the outbox that has its stream."""
+    _rescheduled: tuple[int, ...] = ()
     _started_ns = _read_ns = 0
 
     def __init__(self, services: Services, words: Words, options: list[Wire | None] | None) -> None:
@@ -82,9 +87,16 @@ class Job:
                 protocol.read_options(options, request)
             requests.append(request)
         self._given = requests
+        if services.is_iterative:
+            self._resumed = {each._index: self._resume(each) for each in requests if protocol.is_resumed(each)}
         given = requests.copy() if lent is None else self._receive_gpu_inputs(lent)
         self._read_ns = perf_counter_ns()
         return given
+
+    def _resume(self, request: InferenceRequest) -> Outbox | None:
+        services = self._services
+        outbox, request._sender = services.rescheduled.resume(request._correlation_id, services.is_decoupled)
+        return outbox
 
     def accept_loans(self) -> list[Loan]:
         """All at once and before any input is read, so that a failure leaks none."""
@@ -121,6 +133,8 @@ class Job:
                 return True
             if (owner := request._trace._sender) and owner._destination is outbox:
                 extras["member"] = owner._index
+            elif owner and self._resumed:
+                extras.update({"member": each._index for each in self._given if each._sender is owner})
             detail = protocol.call_detail(request, extras)
             words[0] = calls.expect(recipient)
             self._services.channel.send(encode(CALL, words, detail))
@@ -132,6 +146,8 @@ class Job:
         if self._refusals:
             rest = iter(responses)
             responses = [InferenceResponse(error=refusal) if refusal else next(rest) for refusal in self._refusals]
+        if self._resumed:
+            responses = [self._end_iteration(*each) for each in enumerate(responses)]
         with _opening:
             self._has_returned = self._outbox is None and None not in responses
         if self._has_returned:
@@ -141,10 +157,35 @@ class Job:
             with self.outbox.writing:
                 self._report([self._hand_over(*each) for each in enumerate(responses)], executed_ns)
                 self.outbox.end_execution()
-        self._given = ()
+        self._given, self._resumed = (), _NOT_RESUMED
+
+    def _end_iteration(self, index: int, response: InferenceResponse | None) -> InferenceResponse | None:
+        """Leaves a resumed request only its error, which the server must know to be this batch's, and not the first's."""
+        if index not in self._resumed:
+            return response
+        outbox, sender = self._resumed[index], self._given[index].get_response_sender()
+        if sender._is_rescheduled:
+            self._rescheduled += (index,)
+            return refuse_rescheduling(response, is_iterative=True)
+        if outbox is None or (response and response._error):
+            return response if outbox else None
+        if response:
+            outbox.send(sender._index, response, True)
+        with outbox.writing:
+            outbox.stop_rescheduling(sender._index)
+        return None
 
     def _hand_over(self, index: int, response: InferenceResponse | None) -> InferenceResponse | None:
         """Gives what is left for the result to carry."""
+        if index in self._resumed:
+            return response
+        # A job that failed to start has no requests.
+        if self._given and (sender := self._given[index].get_response_sender())._is_rescheduled:
+            response = refuse_rescheduling(response, self._services.is_iterative)
+            if response is None:
+                self._rescheduled += (index,)
+                self.outbox.reschedule(sender, index, self._given[index]._correlation_id)
+                return None
         if response is None:
             self.outbox.leave_to(self._given[index].get_response_sender(), index)
         elif index not in self.outbox.streams:
@@ -164,7 +205,7 @@ class Job:
         has_details = False
         for index, response in enumerate(responses):
             if response is None or response._error:
-                words += (FINAL | EMPTY if response is None else FINAL, 0)
+                words += (FINAL if response else FINAL | EMPTY | RESCHEDULED * (index in self._rescheduled), 0)
             else:
                 words.append(FINAL)
                 lease.put(response._tensors, self._wanted[index][0], words)

@@ -46,6 +46,9 @@ class Outbox:
         self._cancelled.add(index)
         if stream := self.streams.get(index):
             stream.cancel()
+            if stream.rescheduled_id is not None:
+                # The model may never see the request again. This thread must not wait for `writing`.
+                self._services.reaper.run_soon(partial(self._on_drop, index))
 
     def send(self, index: int, response: InferenceResponse | None, is_final: bool) -> None:
         self._channel.refuse_fork("A response sender")
@@ -87,9 +90,27 @@ class Outbox:
     def leave_to(self, sender: ResponseSender, index: int) -> None:
         """`execute` has not answered this request. Takes `writing`, as do `give_up` and `end_execution`."""
         stream = self.streams.get(index) or self._open(index)
-        if stream.is_open:
+        if stream.is_open and not stream.on_drop:
             stream.on_drop = partial(self._on_drop, index)
             self._services.reaper.watch(sender, stream.on_drop)
+
+    def reschedule(self, sender: ResponseSender, index: int, correlation_id: int | str) -> None:
+        """Keeps the sender for the request's next iteration. Takes `writing`, as does `stop_rescheduling`."""
+        self.leave_to(sender, index)
+        stream = self.streams[index]
+        if not stream.is_open:
+            return
+        stream.rescheduled_id = correlation_id
+        self._services.rescheduled.keep(correlation_id, self, sender)
+        # A filler and a warm-up have no id, and do not come again.
+        if not stream.is_wanted or not correlation_id:
+            self.cancel(index)
+
+    def stop_rescheduling(self, index: int) -> None:
+        stream = self.streams[index]
+        if stream.rescheduled_id is not None:
+            self._services.rescheduled.forget(stream.rescheduled_id, self, index)
+            stream.rescheduled_id = None
 
     def give_up(self, index: int, error: TritonError) -> None:
         """To whoever goes on sending, it looks like a cancellation."""
@@ -107,7 +128,8 @@ class Outbox:
     def _open(self, index: int) -> Stream:
         if not self._is_executing:
             raise closed()
-        stream = self.streams[index] = Stream(*self._wanted[index][1])
+        items, byte_length = self._wanted[index][1]
+        stream = self.streams[index] = Stream(items, byte_length, self._services.is_iterative)
         if index in self._cancelled:
             stream.cancel()
         return stream
@@ -123,7 +145,7 @@ class Outbox:
         stream.debit(size_of(response, indices))
         self._channel.send(encode(ITEM, words, to_json(detail) if detail else b""))
         if is_final:
-            self._close(stream)
+            self._close(index)
 
     def _on_drop(self, index: int) -> None:
         with self.writing:
@@ -133,12 +155,14 @@ class Outbox:
     def _end(self, index: int, error: TritonError | None) -> None:
         detail = to_json({"error": protocol.wire_failure(error)}) if error else b""
         self._channel.send(encode(ITEM, (self._job, index, FINAL if error else FINAL | EMPTY, 0), detail))
-        self._close(self.streams[index])
+        self._close(index)
         if error:
             self._services.upkeep.note_failure()
 
-    def _close(self, stream: Stream) -> None:
+    def _close(self, index: int) -> None:
+        stream = self.streams[index]
         stream.is_open = False
+        self.stop_rescheduling(index)
         stream.waiters.wake()
         if stream.paused_threads:
             self._channel.rouse()

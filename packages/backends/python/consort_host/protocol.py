@@ -44,6 +44,11 @@ def read_options(wire: Wire, request: InferenceRequest) -> None:
         request._flags = _SEQUENCE_START * sequence["start"] | _SEQUENCE_END * sequence["end"]
 
 
+def is_resumed(request: InferenceRequest) -> bool:
+    """For an iterative model: whether this is a later iteration. A filler and a warm-up have no id."""
+    return bool(request._correlation_id) and not request._flags & _SEQUENCE_START
+
+
 def call_detail(request: InferenceRequest, extras: Wire) -> bytes:
     is_sequence = request._correlation_id or request._flags
     if is_sequence or request._id or request._parameters or request._timeout:

@@ -10,6 +10,7 @@ from .channel import Channel
 from .frames import Words
 from .loans import Loans
 from .reaper import Reaper
+from .rescheduled import Rescheduled
 from .upkeep import Upkeep
 
 if TYPE_CHECKING:
@@ -34,7 +35,8 @@ class Services:
         self.is_loading = True
         self.input_names: list[str] = []
         self.output_names: list[str] = []
-        self.is_decoupled = False
+        self.is_decoupled = self.is_iterative = False
+        self.rescheduled = Rescheduled()
         self.model = ("", 0)
         """Its name and version."""
         self._has_warned = False

@@ -83,7 +83,6 @@ def test_a_mistyped_argument_is_a_type_error(attempt):
         (lambda: call().exec(), "only supported during the 'execute' function"),
         (pb.get_model_dir, "no model is loaded"),
         (lambda: call().get_response_sender(), "has no response sender"),
-        (lambda: call().set_release_flags(pb.TRITONSERVER_REQUEST_RELEASE_RESCHEDULE), "not supported"),
         (lambda: pb.load_model("m", files={"1/model.py": b""}), "file:1/model.onnx"),
         (lambda: pb.unload_model("m"), "no model is loaded"),
         (lambda: pb.is_model_ready("m", "x"), "whole number"),

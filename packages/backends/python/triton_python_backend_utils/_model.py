@@ -94,6 +94,19 @@ def dropped(is_decoupled: bool) -> TritonError:
     )
 
 
+def refuse_rescheduling(response: InferenceResponse | None, is_iterative: bool) -> InferenceResponse | None:
+    """The failure, if any, of a rescheduled request for which `execute` gave `response`. It keeps Triton's fragments."""
+    if response is not None:
+        message = "Expected a None object in the execute function return list for a rescheduled request"
+        return response if response._error else failure(message)
+    if is_iterative:
+        return None
+    return failure(
+        "Request is released with TRITONSERVER_REQUEST_RELEASE_RESCHEDULE, but the model's config lacks "
+        "'sequence_batching { iterative_sequence: true }'"
+    )
+
+
 def responses_from(returned: object, count: int, is_decoupled: bool) -> Sequence[InferenceResponse | None]:
     """For each of `count` requests, whatever `execute` returned: a response, or None if its sender is to answer."""
     if returned is None:

@@ -8,11 +8,10 @@ from ._arguments import INT64, NO_PARAMETERS, UINT32, UINT64, Parameters
 from ._errors import TritonModelException
 from ._iterator import ResponseIterator
 from ._lazy import asyncio
-from ._options import TRITONSERVER_REQUEST_RELEASE_ALL, InferenceTrace, PreferredMemory
+from ._options import TRITONSERVER_REQUEST_RELEASE_RESCHEDULE, InferenceTrace, PreferredMemory
 from ._response import InferenceResponse
 from ._sender import Origin, ResponseSender
 from ._tensor import Tensor, find
-from ._unsupported import unsupported
 
 # Triton's order of arguments puts two required ones after optional ones.
 _REQUIRED: Any = None
@@ -128,8 +127,10 @@ class InferenceRequest:
         return self._sender
 
     def set_release_flags(self, flags: int) -> None:
-        if _arguments.integer("flags", flags, UINT32) != TRITONSERVER_REQUEST_RELEASE_ALL:
-            raise unsupported("Rescheduled requests")
+        """With RESCHEDULE, an iterative model gets this request again. It counts only until `execute` returns."""
+        number = _arguments.integer("flags", flags, UINT32)
+        if sender := self._sender:
+            sender._is_rescheduled = bool(number & TRITONSERVER_REQUEST_RELEASE_RESCHEDULE)
 
     @overload
     def exec(self, decoupled: Literal[False] = False) -> InferenceResponse: ...

@@ -41,12 +41,12 @@ def closed() -> TritonModelException:
 class ResponseSender:
     """Answers one request, from any thread, during `execute` or after it has returned."""
 
-    __slots__ = ("__weakref__", "_destination", "_has_responded", "_index", "_is_closed")
+    __slots__ = ("__weakref__", "_destination", "_has_responded", "_index", "_is_closed", "_is_rescheduled")
 
     def __init__(self, destination: Destination, index: int) -> None:
         self._destination = destination
         self._index = index
-        self._has_responded = self._is_closed = False
+        self._has_responded = self._is_closed = self._is_rescheduled = False
 
     def send(self, response: InferenceResponse | None = None, flags: int = 0) -> None:
         """Sends, and then waits while the reader is too far behind. After a cancellation it drops the response."""

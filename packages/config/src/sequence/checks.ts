@@ -12,10 +12,6 @@ const at = (...path: Path): Path => ['sequence_batching', ...path]
 /** The rules of `sequence_batching` that need no other field. */
 export function checkSequence({ sequence_batching: sequence }: ConfigMessage, report: Report): void {
   if (sequence === undefined) return
-  if (sequence.iterative_sequence) {
-    const reason = 'a model cannot hand a request back to its queue. A decoupled model can stream its answers instead'
-    report.error(at('iterative_sequence'), `'iterative_sequence' is not supported, since ${reason}`)
-  }
   checkStrategy(sequence, report)
   checkControls(sequence, report)
   checkStates(sequence, report)

@@ -37,6 +37,7 @@ export function toSequencePolicy(sequence: SequenceMessage, maxBatchSize: number
           maxQueueDelayUs: Number(direct?.max_queue_delay_microseconds ?? 0),
           minimumSlotUtilization: direct?.minimum_slot_utilization ?? 0,
         },
+    isIterative: sequence.iterative_sequence,
     idleUs: Number(sequence.max_sequence_idle_microseconds),
     controls: sequence.control_input.map(({ name, control }) => toControl(name, control[0]!)),
     states: sequence.state.map(toState),

@@ -1,7 +1,7 @@
 import type { Parameters } from '@consort/protocol'
 import { releaseAll, type Failure, type TensorList } from '@consort/tensor'
 import { isFailure, type Outcome } from '../backend.ts'
-import { isDeferred, type Call, type CallFailure, type Response, type Submitted } from '../call.ts'
+import { CANCELLED, isDeferred, type Call, type CallFailure, type Response, type Submitted } from '../call.ts'
 import type { Timer } from '../clock.ts'
 import { NO_WAIT, type Wait } from '../deadlock.ts'
 import { addTimes, NO_COMPUTE, reasonOf, totalUs, type ComputeTimes, type Statistics } from '../statistics.ts'
@@ -14,12 +14,14 @@ export interface EntryOwner {
   readonly statistics: Statistics
   cancel(entry: Entry): void
   evict(entry: Entry, failure: Failure): void
+  requeue(entry: Entry): void
   waitInQueue(entry: Entry): Wait
 }
 
 /** A call inside a model's queue, from its arrival to its end. It tells the caller and keeps the statistics. */
 export class Entry implements Submitted, Candidate, Waiter<Entry> {
-  readonly call: Call
+  /** Each iteration of a rescheduled request has its own. */
+  call: Call
   readonly rows: number
   readonly level: number
   readonly arrivalUs: number
@@ -31,6 +33,8 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
   /** Set if the model answers it by sends. */
   stream: CallStream | undefined
   isCancelled = false
+  /** Whether the execution that has it has asked to get it again. */
+  isRescheduled = false
   hasEnded = false
   /** Comes if a backend turns out not to have started it. */
   onGivenBack: (() => void) | undefined
@@ -100,6 +104,9 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
     releaseAll(this.inputs)
     this.call.caller.dropped?.()
     this.fail(failure, nowUs)
+    // A rescheduled call waits with its stream open.
+    this.stream?.cancel()
+    this.stream?.fail(failure)
     this.#end()
   }
 
@@ -120,15 +127,24 @@ export class Entry implements Submitted, Candidate, Waiter<Entry> {
   /** The execution of a streamed call is over. The call ends with that or with its stream, whichever is later. */
   leaveInstance(outcome: Outcome | undefined): void {
     releaseAll(this.inputs)
-    if (outcome && isFailure(outcome)) this.stream!.fail(outcome)
+    if (outcome && isFailure(outcome)) this.stream!.abort(outcome)
     else if (outcome) this.stream!.send(outcome, true)
     this.#hasRun = true
-    if (this.stream!.isOpen) this.call.caller.leftInstance?.()
-    else this.#end()
+    if (!this.stream!.isOpen) this.#end()
+    else if (this.isRescheduled && !this.#answered) this.call.caller.rescheduled?.()
+    else this.call.caller.leftInstance?.()
+  }
+
+  /** Makes it wait for its next iteration. */
+  resume(call: Call): void {
+    this.call = call
+    this.#hasRun = this.isRescheduled = false
+    this.#owner.requeue(this)
   }
 
   streamEnded(): void {
-    if (this.#hasRun) this.#end()
+    if (this.place) this.#owner.evict(this, CANCELLED)
+    else if (this.#hasRun) this.#end()
   }
 
   /** Gives a stream's last response. Its compute time runs from `startUs` until that was sent. */

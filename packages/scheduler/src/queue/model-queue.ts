@@ -128,6 +128,13 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     return entry
   }
 
+  /** A rescheduled call has been admitted once, so nothing refuses it or times it out. Its span goes on computing. */
+  requeue(entry: Entry): void {
+    this.#lanes.add(entry)
+    if (!entry.isLaterPiece) this.statistics.pending++
+    this.#wake()
+  }
+
   cancel(entry: Entry): void {
     entry.isCancelled = true
     if (entry.place) return this.evict(entry, CANCELLED)
@@ -167,6 +174,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
   }
 
   take(gpus: readonly number[] = []): Execution | undefined {
+    if (this.#awaitsRescheduled) return undefined
     const members = this.#choose(gpus)
     if (!members) return undefined
     const padded = this.config.padding ? this.#chargePadding(members) : 0
@@ -179,7 +187,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
       if (entry.place) this.#leave(entry)
       entry.batch = batch
       if (entry.call.isFirstStep) entry.call.ticket.reserve(entry.call.ticket.group.expectedBytes)
-      entry.call.span?.taken(batch.rows)
+      if (!entry.stream) entry.call.span?.taken(batch.rows)
     }
     return batch
   }
@@ -202,7 +210,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
         else entry.settle(outcomes[index]!, parameters?.[index], steps, batch.turnUs, nowUs)
       })
       if (deferred) this.#deferred = undefined
-      if (deferred?.wake) this.#wake()
+      if (deferred?.wake || this.config.sequence?.isIterative) this.#wake()
       this.#context.budget.recheck()
     })
   }
@@ -212,7 +220,7 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     for (const { onGivenBack } of members) onGivenBack?.()
     const cancelled = members.filter(({ answered }) => answered)
     for (const entry of members.filter(({ answered }) => !answered)) {
-      entry.call.span?.wait('queue')
+      if (!entry.stream) entry.call.span?.wait('queue')
       this.#lanes.putBack(entry)
       if (!entry.isLaterPiece) this.statistics.pending++
       this.#watchTimeout(entry)
@@ -225,6 +233,12 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
 
   failWaiting(failure: Failure): void {
     this.#dropAll([...this.#lanes.inOrder()], failure)
+  }
+
+  /** A backend asks for more before it reports a batch. Newcomers would then run in turn with that batch, and never in it. */
+  get #awaitsRescheduled(): boolean {
+    if (!this.config.sequence?.isIterative) return false
+    return this.#deferred !== undefined || this.#running.size >= this.#backend.capacity
   }
 
   /** All leave the queue first, or the end of one would let the next start. */

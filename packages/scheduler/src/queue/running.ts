@@ -12,7 +12,7 @@ import { List, type ListNode } from '../list.ts'
 import type { Span } from '../span.ts'
 import { NO_COMPUTE, type ComputeTimes, type Statistics } from '../statistics.ts'
 import type { Entry } from './entry.ts'
-import { CallStream, windowOf } from './stream.ts'
+import { CallStream, windowOf, withRoomForIteration } from './stream.ts'
 import { Subcall } from './subcall.ts'
 
 /** After this long without a response, a stream may be stuck behind another one that is paused on the same thread. */
@@ -92,7 +92,8 @@ export class RunningBatch implements Execution, Dependent {
   }
 
   windowOf(call: number): Window {
-    return windowOf(this.calls[call]!, this.#context.budget)
+    const window = windowOf(this.calls[call]!, this.#context.budget)
+    return this.owner.config.sequence?.isIterative ? withRoomForIteration(window) : window
   }
 
   open(call: number, producer: Producer): Outlet {
@@ -100,6 +101,10 @@ export class RunningBatch implements Execution, Dependent {
     const stream = (entry.stream = new CallStream(entry, this, producer, this.#context))
     if (entry.answered) stream.cancel()
     return stream
+  }
+
+  reschedule(call: number): void {
+    this.members[call]!.isRescheduled = true
   }
 
   finish(

@@ -23,8 +23,10 @@ export class SequenceCall implements Submitted, Guest {
   #sequence: Sequence | undefined
   #flags!: SequenceFlags
   #entry: Entry | undefined
+  /** For the next iteration. This second reference also keeps a block on a GPU from being lent to the model in place. */
+  #keptInputs: TensorList = []
   #timer: Timer | undefined
-  #state: 'waiting' | 'with its instance' | 'streaming' | 'ended' = 'waiting'
+  #state: 'waiting' | 'with its instance' | 'paused' | 'streaming' | 'ended' = 'waiting'
 
   constructor(model: SequenceQueue, call: Call) {
     this.#model = model
@@ -63,25 +65,26 @@ export class SequenceCall implements Submitted, Guest {
   }
 
   run({ instance, row }: Slot): void {
-    const { config, context, initialStates, stateOutputs, instances, sequences } = this.#model
+    const { config, stateOutputs, instances, sequences } = this.#model
     const call = this.#call
     const sequence = this.#sequence!
     if (sequence.needsStart && !this.#flags.start) return this.fail(sequences.mustStart(sequence.id))
     sequence.needsStart = false
     if (this.#flags.start) releaseAll(sequence.state.splice(0))
-    let added: TensorList
+    let inputs: TensorList
     try {
-      const state = initialStates.map((initial, at) => sequence.state[at] ?? initial)
-      added = storeAll([...controlsFor(config, this.#flags), ...state], context.arena)
+      inputs = this.#storeInputs()
     } catch (error) {
       this.#dropped()
       return this.fail(toFailure(error))
     }
+    if (config.sequence!.isIterative) this.#keptInputs = call.inputs
+    else releaseAll(call.inputs)
     const seated: SeatedCall = {
       ...call,
       row,
       options: { ...call.options, sequence: this.#flags },
-      inputs: [...config.inputs.map((_, index) => call.inputs[index]), ...added],
+      inputs,
       outputs: [...new Set([...call.outputs, ...stateOutputs])],
       gpuOutputs: instances[instance]!.takesOnGpu() ? [...(call.gpuOutputs ?? []), ...stateOutputs] : call.gpuOutputs,
       // Its sequence holds a slot, so to pause it would hold up others.
@@ -93,6 +96,7 @@ export class SequenceCall implements Submitted, Guest {
         fail: (failure) => call.caller.fail(failure),
         dropped: () => this.#dropped(),
         leftInstance: () => this.#leftInstance(),
+        rescheduled: () => this.#rescheduled(),
         end: () => this.#end('succeeded'),
       },
     }
@@ -124,7 +128,7 @@ export class SequenceCall implements Submitted, Guest {
       entry.onGivenBack = () => this.#sequence!.abort(CANCELLED)
       entry.cancel()
       // The model may mean to close its stream at END, which will never come.
-      if (this.#state === 'streaming') entry.stream!.fail(CANCELLED)
+      if (this.#state === 'streaming' || this.#state === 'paused') entry.stream!.fail(CANCELLED)
       return
     }
     ;(this.#sequence ?? this.#booking?.turnAt(this.#model.sequences)?.sequence)?.abort(CANCELLED)
@@ -132,6 +136,7 @@ export class SequenceCall implements Submitted, Guest {
   }
 
   waitsFor(): Wait {
+    if (this.#state === 'paused') return { need: 'all', on: [this.#entry!.stream!.credits] }
     const on: Dependent[] = this.#entry ? [this.#entry] : (this.#sequence?.callAhead() ?? [this.#booking!])
     if (this.#isWaitingForMore) on.push(...this.#sequence!.nextGuest())
     return { need: 'all', on: this.#state === 'ended' ? [] : on }
@@ -152,6 +157,38 @@ export class SequenceCall implements Submitted, Guest {
     sequence.advance()
   }
 
+  /** A new reference to each of the call's inputs, and the controls and the state behind them. Throws if there is no room. */
+  #storeInputs(): TensorList {
+    const { config, context, initialStates } = this.#model
+    const own = config.inputs.map((_, index) => this.#call.inputs[index])
+    const state = initialStates.map((initial, at) => this.#sequence!.state[at] ?? initial)
+    return storeAll([...own, ...controlsFor(config, this.#flags), ...state], context.arena)
+  }
+
+  /** While its reader is behind, it keeps its slot and sits out its instance's batches. */
+  #rescheduled(): void {
+    this.#state = 'paused'
+    this.#flags = { id: this.#flags.id, start: false, end: false }
+    this.#entry!.stream!.whenRoom(() => this.#resume())
+  }
+
+  #resume(): void {
+    const entry = this.#entry!
+    let inputs: TensorList
+    try {
+      inputs = this.#storeInputs()
+    } catch (error) {
+      return entry.stream!.abort(toFailure(error))
+    }
+    this.#state = 'with its instance'
+    entry.resume({ ...entry.call, options: { ...entry.call.options, sequence: this.#flags }, inputs })
+  }
+
+  #releaseKeptInputs(): void {
+    releaseAll(this.#keptInputs)
+    this.#keptInputs = []
+  }
+
   /** A model that has not seen START may still hold the state of the slot's previous sequence. */
   #dropped(): void {
     if (this.#flags.start) this.#sequence!.needsStart = true
@@ -159,6 +196,7 @@ export class SequenceCall implements Submitted, Guest {
 
   /** A stream may stay open for the whole sequence. Only state that it has yet to write is worth waiting for. */
   #leftInstance(): void {
+    this.#releaseKeptInputs()
     if (this.#model.stateOutputs.length > 0) return
     this.#state = 'streaming'
     this.#sequence!.callEnded(this)
@@ -196,6 +234,7 @@ export class SequenceCall implements Submitted, Guest {
 
   #end(outcome: 'succeeded' | 'failed'): void {
     this.#state = 'ended'
+    this.#releaseKeptInputs()
     this.#timer?.cancel()
     this.#sequence?.callEnded(this)
     this.#booking?.end(outcome)

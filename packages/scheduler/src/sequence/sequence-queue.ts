@@ -58,8 +58,9 @@ export class SequenceQueue implements Servable {
     return Promise.all(answers.map(async (answer) => answer)).then((all) => all.includes(true))
   }
 
+  /** An iterative model remembers nothing from one request to the next, so an ensemble reserves no slot at it. */
   statefulFor(): readonly Sequences[] {
-    return [this.sequences]
+    return this.config.sequence!.isIterative ? [] : [this.sequences]
   }
 
   takesOnGpu(): boolean {
@@ -67,6 +68,10 @@ export class SequenceQueue implements Servable {
   }
 
   submit(call: Call): Submitted {
+    if (this.config.sequence!.isIterative && !call.options.sequence?.id) {
+      const sequence = { id: this.sequences.inventId(), start: true, end: false }
+      call = { ...call, options: { ...call.options, sequence } }
+    }
     const submitted = new SequenceCall(this, call)
     call.span?.wait('queue')
     submitted.arrive()

@@ -29,7 +29,7 @@ export interface Turn {
 export class Sequence implements Dependent {
   readonly id: SequenceFlags['id']
   /** Whether further requests may join it. */
-  isOpen = true
+  isOpen: boolean
   /** Whether a call has reached it. */
   isStarted = false
   /** Whether its latest START failed before the model ran it. Calls are then refused until the next START. */
@@ -57,6 +57,7 @@ export class Sequence implements Dependent {
 
   constructor(owner: Sequences, id: SequenceFlags['id'], previous: Sequence | undefined) {
     this.id = id
+    this.isOpen = !owner.config.sequence!.isIterative
     this.#owner = owner
     this.#previous = previous
     if (previous) previous.#following = this

@@ -9,6 +9,9 @@ import { List } from '../list.ts'
 import { checkCorrelationId } from './controls.ts'
 import { Sequence } from './sequence.ts'
 
+/** Every integer type of CORRID can hold this. */
+const MAX_INVENTED_ID = 2 ** 31 - 1
+
 export interface Slot {
   readonly instance: number
   /** Under the direct strategy, its row in every batch. */
@@ -25,6 +28,7 @@ export class Sequences implements Dependent {
   /** For each instance, by row. */
   readonly #seated: Map<number, Sequence>[]
   readonly #backlog = new List<Sequence>()
+  #lastInvented = 0
 
   constructor(config: ModelConfig, instances: readonly Backend[], context: SchedulerContext) {
     this.config = config
@@ -51,6 +55,16 @@ export class Sequences implements Dependent {
     return [...this.#byId.values()].filter(({ isOpen }) => isOpen)
   }
 
+  /** For a request to an iterative model that brings no id. It is of the CORRID control's type, and not in use. */
+  inventId(): SequenceFlags['id'] {
+    const isText = this.config.sequence!.controls.some(({ datatype }) => datatype === 'BYTES')
+    for (;;) {
+      this.#lastInvented = (this.#lastInvented % MAX_INVENTED_ID) + 1
+      const id = isText ? String(this.#lastInvented) : this.#lastInvented
+      if (!this.#byId.has(id)) return id
+    }
+  }
+
   /** Why a request with these flags cannot come in now, if it cannot. The wording keeps Triton's fragments. */
   refusal(flags: SequenceFlags | undefined): Failure | undefined {
     if (!flags?.id) {
@@ -63,9 +77,12 @@ export class Sequences implements Dependent {
 
   mustStart(id: SequenceFlags['id']): Failure {
     const { name, sequence } = this.config
+    const reason = sequence!.isIterative
+      ? 'an iterative sequence has only one request'
+      : `one is forgotten after END, a cancellation, an unload, its instance's death or ${sequence!.idleUs} idle microseconds`
     const message =
       `inference request for sequence ${id} to model '${name}' must specify the START flag on the first request of ` +
-      `the sequence; one is forgotten after END, a cancellation, an unload, its instance's death or ${sequence!.idleUs} idle microseconds`
+      `the sequence; ${reason}`
     return { code: 'INVALID_ARG', message }
   }
 

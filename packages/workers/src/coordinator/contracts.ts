@@ -28,7 +28,8 @@ export interface Services {
 }
 
 /** An execution, or what the pool runs for itself: a warm-up, or a call again after a crash. Those cannot call models. */
-export interface Work extends Omit<Execution, 'deadlineUs' | 'call'>, Partial<Pick<Execution, 'call'>> {
+export interface Work
+  extends Omit<Execution, 'deadlineUs' | 'call' | 'reschedule'>, Partial<Pick<Execution, 'call' | 'reschedule'>> {
   /** The execution that it runs a call of. */
   readonly origin?: Work | undefined
 }

@@ -3,6 +3,7 @@ import {
   BATCH_ERROR,
   checkResponseParameters,
   isFailure,
+  isResumed,
   limitError,
   lossOf,
   toInnerForm,
@@ -164,7 +165,13 @@ export class RemoteJob implements JobHandle {
     try {
       responses.forEach((response, call) => {
         this.#trace?.started(call, steps[0]!.wasRetried)
-        if (response.isEmpty) this.#streamOf(call)
+        const { config } = this.#steps[0]!
+        if (response.isRescheduled && !(response.isEmpty && config.sequence?.isIterative))
+          throw new Error(`call ${call} of job ${this.id} cannot be rescheduled`)
+        if (this.#isResumed(call)) {
+          if (!response.isEmpty && !response.detail?.error)
+            throw new Error(`call ${call} of job ${this.id} has a stream`)
+        } else if (response.isEmpty) this.#streamOf(call)
         else if (this.#streams?.[call]) throw new Error(`call ${call} of job ${this.id} is answered twice`)
         this.#trace?.chained(response)
         outcomes.push(response.isEmpty ? undefined : this.#outcomeOf(steps.length - 1, call, response))
@@ -176,6 +183,7 @@ export class RemoteJob implements JobHandle {
     this.#largestBytes = Math.max(this.#largestBytes, this.#sentBytes - sentBytes)
     if (steps.length === 0) this.#takeBackInputs()
     this.#state = 'reported'
+    responses.forEach(({ isRescheduled }, call) => isRescheduled && this.work.reschedule?.(call))
     const hasDetail = responses.some(({ detail }) => detail)
     return { steps, outcomes, parameters: hasDetail ? responses.map(({ detail }) => detail?.parameters) : undefined }
   }
@@ -236,10 +244,15 @@ export class RemoteJob implements JobHandle {
     for (const block of this.#lent?.splice(0) ?? []) this.#context.gpuAccess!.takeBack(block)
   }
 
+  #isResumed(call: number): boolean {
+    return isResumed(this.#steps[0]!.config, this.work.calls[call]!)
+  }
+
   #streamOf(call: number): ItemStream {
     const open = this.#streams?.[call]
     if (open) return open
-    if (this.#state !== 'sent' || !this.work.calls[call]) throw new Error(`job ${this.id} has no stream ${call}`)
+    if (this.#state !== 'sent' || !this.work.calls[call] || this.#isResumed(call))
+      throw new Error(`job ${this.id} has no stream ${call}`)
     return ((this.#streams ??= [])[call] = new ItemStream(this.id, call, this.work, this.#context.sendSoon))
   }
 

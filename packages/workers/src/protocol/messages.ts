@@ -30,6 +30,10 @@
  * A worker starts its jobs in order, and sends each RESULT before it starts the next job. A job that was recalled has a
  * result with no steps. A call that is answered by ITEMs has an EMPTY response in the result, and its items may come
  * before the result or after it. Every ANSWER gets a READ, which frees its tensors and gives its credit.
+ *
+ * For an iterative model, an EMPTY response in a result may be RESCHEDULED too. The call then comes again in a later job,
+ * with its sequence's id and without START. There its response is EMPTY or an error, and its ITEMs, CREDITs and CANCEL
+ * still name the first job. A worker that gets a CANCEL for a rescheduled call ends the stream by itself.
  */
 import { isParameterValue, isRecord, type Parameters, type Sequence } from '@consort/protocol'
 import type { ComputeTimes, Window } from '@consort/scheduler'
@@ -39,7 +43,7 @@ import type { Frame } from './frames.ts'
 
 export const [REQUEST, REPLY, RUN, CANCEL, CREDIT, ANSWER] = [1, 2, 3, 4, 5, 6] as const
 export const [RESULT, ITEM, CALL, READ, ABORT] = [7, 8, 9, 10, 11] as const
-const [FINAL, EMPTY] = [1, 2]
+const [FINAL, EMPTY, RESCHEDULED] = [1, 2, 4]
 
 export interface WireTensor {
   readonly index: number
@@ -115,6 +119,7 @@ export interface WireResponse {
   readonly isFinal: boolean
   /** It is the final flag alone, or in a result stands for a stream. */
   readonly isEmpty: boolean
+  readonly isRescheduled?: boolean
   readonly tensors: readonly WireTensor[]
   readonly detail?: ResponseDetail | undefined
 }
@@ -252,8 +257,8 @@ export function decodeAnswer({ words, detail }: Frame): { call: number; version:
   return { call, version, response: reader.response(flags, detail) }
 }
 
-function flagsOf({ isFinal, isEmpty }: WireResponse): number {
-  return (isFinal ? FINAL : 0) | (isEmpty ? EMPTY : 0)
+function flagsOf({ isFinal, isEmpty, isRescheduled }: WireResponse): number {
+  return (isFinal ? FINAL : 0) | (isEmpty ? EMPTY : 0) | (isRescheduled ? RESCHEDULED : 0)
 }
 
 function putNumbers(words: number[], numbers: readonly number[]): void {
@@ -319,7 +324,8 @@ class WordReader {
     const hasSoundError = error === undefined || (isErrorCode(error.code) && isText(error.message))
     check(detail === undefined || (hasSoundError && areSound({ parameters })), 'response')
     check(downloads === undefined || (Array.isArray(downloads) && downloads.every(isPairOfIndices)), 'response')
-    return { isFinal: (flags & FINAL) !== 0, isEmpty: (flags & EMPTY) !== 0, tensors: this.tensors(), detail }
+    const response = { isFinal: (flags & FINAL) !== 0, isEmpty: (flags & EMPTY) !== 0, tensors: this.tensors(), detail }
+    return flags & RESCHEDULED ? { ...response, isRescheduled: true } : response
   }
 }
 

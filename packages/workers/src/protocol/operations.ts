@@ -22,6 +22,7 @@ export interface ModelSpec extends Signature {
   /** For each output, how a batch is taken apart. With neither field it is parted by rows. */
   readonly splits: readonly { readonly scatteredBy?: number | undefined; readonly trims: readonly Trim[] }[]
   readonly batchInputs: readonly BatchInput[]
+  readonly isIterative: boolean
   readonly json: ConfigJson
 }
 
@@ -32,7 +33,9 @@ export function specOf(config: ModelConfig): ModelSpec {
     return { isRagged: ragged?.inputs[index] ?? false, padding: element && [...element] }
   })
   const splits = outputs.map((_, at) => ({ scatteredBy: ragged?.scatteredBy[at], trims: padding?.trims[at] ?? [] }))
-  return { name, maxBatchSize, inputs, outputs, decoupled, joins, splits, batchInputs: ragged?.batchInputs ?? [], json }
+  const batchInputs = ragged?.batchInputs ?? []
+  const isIterative = config.sequence?.isIterative ?? false
+  return { name, maxBatchSize, inputs, outputs, decoupled, joins, splits, batchInputs, isIterative, json }
 }
 
 /** To a worker. It does them in order with its jobs, but for `ready`. The coordinator numbers the models. */
