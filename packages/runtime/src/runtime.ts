@@ -191,9 +191,10 @@ export class Runtime implements InferenceService {
     this.#admission.refuseStarts()
   }
 
-  /** Those that hold a slot or wait for one, counted at each stateful model. */
+  /** Those that hold a slot or wait for one, counted at each stateful model. An iterative one waits for no client. */
   countSequences(): number {
-    return this.#sequenceQueues().reduce((sum, { sequences }) => sum + sequences.seated + sequences.backlog, 0)
+    const queues = this.#sequenceQueues().filter(({ config }) => !config.sequence!.isIterative)
+    return queues.reduce((sum, { sequences }) => sum + sequences.seated + sequences.backlog, 0)
   }
 
   allModelsReady(): Promise<boolean> {

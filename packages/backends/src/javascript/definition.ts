@@ -7,6 +7,12 @@ export const JAVASCRIPT: BackendDefinition = {
   ...SCRIPT,
   name: 'javascript',
   files: ['model.js', 'model.mjs', 'model.ts'],
+  check(message, report) {
+    SCRIPT.check(message, report)
+    if (!message.sequence_batching?.iterative_sequence) return
+    const text = `a JavaScript model cannot reschedule a request, so it cannot have 'iterative_sequence'`
+    report.error(['sequence_batching', 'iterative_sequence'], text, { fix: 'stream from a decoupled model instead' })
+  },
   inspect: async ({ path }) => ({ runsBatches: (await readCode(path)).includes('executeBatch') }),
   createLoader: ({ workers }) => ({
     async open(model) {

@@ -29,9 +29,10 @@ export function describe(server: unknown, metadata: unknown, config: unknown): D
     outputs: tensorsOf('output', metadata.outputs),
     maxBatchSize: countOf(size),
     isDecoupled: fieldsOf(policy).decoupled === true,
-    sequenceIdleUs: isRecord(sequence)
-      ? countOf(sequence.max_sequence_idle_microseconds) || DEFAULT_IDLE_US
-      : undefined,
+    sequenceIdleUs:
+      isRecord(sequence) && sequence.iterative_sequence !== true
+        ? countOf(sequence.max_sequence_idle_microseconds) || DEFAULT_IDLE_US
+        : undefined,
     takesBinary: listOf(fieldsOf(server).extensions).includes('binary_tensor_data'),
   }
 }

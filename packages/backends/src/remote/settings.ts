@@ -85,6 +85,10 @@ export function checkRemote(message: ConfigMessage, report: Report): void {
     const text = `${LABEL} leaves 'direct', 'control_input' and 'state' to the far side`
     report.error(['sequence_batching'], text, { fix: 'remove them' })
   }
+  if (sequence?.iterative_sequence) {
+    const text = `${LABEL} leaves 'iterative_sequence' to the far side`
+    report.error(['sequence_batching', 'iterative_sequence'], text, { fix: `remove 'sequence_batching'` })
+  }
   for (const field of ['instance_group', 'model_warmup'] as const) {
     if (message[field].length === 0) continue
     report.warning('no-effect', [field, 0], `'${field}' has no effect on ${LABEL}`, { fix: 'set it on the far side' })
