@@ -3,6 +3,7 @@ import type { DataType, Shape } from '../onnx/tensor.ts'
 import { quote, typeAndDims, typeField } from './text.ts'
 
 export interface SequenceSpec {
+  readonly isIterative?: boolean
   /** Chooses the oldest strategy. */
   readonly oldest?: {
     readonly maxCandidateSequences: number
@@ -33,9 +34,17 @@ export interface StateSpec {
   readonly initial?: { readonly dims: Shape; readonly file?: string }
 }
 
-export function sequenceLines({ oldest, direct, idleUs, controls = [], states = [] }: SequenceSpec): string[] {
+export function sequenceLines({
+  oldest,
+  direct,
+  idleUs,
+  isIterative,
+  controls = [],
+  states = [],
+}: SequenceSpec): string[] {
   const inner = [
     field('max_sequence_idle_microseconds', idleUs),
+    isIterative ? 'iterative_sequence: true' : undefined,
     direct &&
       block(
         'direct',

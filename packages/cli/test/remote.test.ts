@@ -126,6 +126,10 @@ t.test('a config that disagrees with the far side does not load', async (t) => {
     name: [add('"X"', '"Z"'), /it has no input 'Z', only 'X'; input 'X' is required there/],
     size: [add('8', '9'), /'max_batch_size' is 9 here, and only 8 there/],
     total: [remote(far.url, {}, DECLARED), /it keeps sequences, so the config here needs 'sequence_batching {}'/],
+    iterative: [
+      remote(far.url, { model: 'add' }, `${DECLARED} sequence_batching { iterative_sequence: true }`),
+      /leaves 'iterative_sequence' to the far side/,
+    ],
     stream: [remote(far.url), /it is decoupled/],
     echo: [remote(far.url, { encoding: 'json' }), /'FP16' is FP16, which cannot travel as JSON/],
     absent: [remote(far.url), /no address is ready .*absent\/ready gave 40/],

@@ -117,6 +117,21 @@ t.test(
   },
 )
 
+t.test('a rescheduled request finds its input unchanged, since it is never lent', needsGpus(), async (t) => {
+  const body = `a = view(x)
+    | self.kept.append(place(x))
+    | if len(self.kept) == 3: return note(" ".join(self.kept)) or x
+    | a[0:1].write(view(pb.Tensor.from_dlpack("Z", y_of(ask("a", x, GPU).exec()))))
+    | request.set_release_flags(pb.TRITONSERVER_REQUEST_RELEASE_RESCHEDULE)`
+  const { run, notes } = await serve(t, {
+    a: add(1),
+    again: model(body, { extra: `${TAKES_GPU} sequence_batching { iterative_sequence: true }` }),
+    e: wide(pipe('a', 'again', 'a')),
+  })
+  t.same(await run('e', rows(0)), rows(2).data)
+  await until(() => notes('again').includes('gpu:0 gpu:0 gpu:0'))
+})
+
 t.test('inputs are on the host unless asked for, and then the driver is never loaded', needsGpus(), async (t) => {
   const { run, notes, hostOf } = await serve(t, {
     a: add(1),

@@ -262,6 +262,12 @@ t.test('a request ends on the version that began it, and is no sequence to drain
   t.strictSame(await old.ended(), counted(100))
 })
 
+t.test('a JavaScript model cannot be iterative', async (t) => {
+  const m = javascript('export const execute = () => ({})', { extra: 'sequence_batching { iterative_sequence: true }' })
+  const { runtime } = await serve(t, { m }, { exitOnError: false })
+  t.match(await runtime.control.index(), [{ reason: /cannot reschedule a request/ }])
+})
+
 t.test('closing the server ends a request that never would', async (t) => {
   const { runtime } = await serve(t, { m: iterative(COUNT) })
   const endless = listen(runtime, 'm', 0)

@@ -18,6 +18,7 @@ const EVENTS = [
     'one-shot outputs with no item',
     'stateful steps that no output needs',
   ],
+  ...['iterations', 'requests that join a batch', 'iterations with unread items', 'cancelled iterations'],
   ...['calls on their own GPU', 'calls that leave a busy GPU', 'tensors that stay on the only GPU', 'states on a GPU'],
   ...['downloads', 'downloaded flags', 'ignored hints', 'answers kept on a GPU', 'instances that lose their GPU'],
   ...['joins on a GPU', 'joins across GPUs', 'joins too large for a GPU', 'cache hits', 'cached calls from a GPU'],

@@ -133,8 +133,9 @@ class Job:
                 return True
             if (owner := request._trace._sender) and owner._destination is outbox:
                 extras["member"] = owner._index
-            elif owner and self._resumed:
-                extras.update({"member": each._index for each in self._given if each._sender is owner})
+            for index in self._resumed:
+                if self._given[index]._sender is owner:
+                    extras["member"] = index
             detail = protocol.call_detail(request, extras)
             words[0] = calls.expect(recipient)
             self._services.channel.send(encode(CALL, words, detail))
@@ -157,7 +158,8 @@ class Job:
             with self.outbox.writing:
                 self._report([self._hand_over(*each) for each in enumerate(responses)], executed_ns)
                 self.outbox.end_execution()
-        self._given, self._resumed = (), _NOT_RESUMED
+                self._resumed = _NOT_RESUMED
+        self._given = ()
 
     def _end_iteration(self, index: int, response: InferenceResponse | None) -> InferenceResponse | None:
         """Leaves a resumed request only its error, which the server must know to be this batch's, and not the first's."""

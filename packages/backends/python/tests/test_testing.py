@@ -176,3 +176,24 @@ def test_a_fake_may_stream(write):
             model.infer({"X": np.array([count])})
         assert model.instance.seen == seen
     assert inner.instance.was_cancelled
+
+
+@pytest.mark.parametrize("kind", ["", "async "])
+def test_a_rescheduled_request_runs_again(write, kind):
+    path = write(f"""
+        seen = []
+        {kind}def execute(self, requests):
+            [request] = requests
+            self.seen.append((request.flags(), pb.get_input_tensor_by_name(request, "S").as_numpy().item()))
+            if len(self.seen) == 3:
+                return [pb.InferenceResponse(request.inputs()[:1])]
+            request.set_release_flags(pb.TRITONSERVER_REQUEST_RELEASE_RESCHEDULE)
+            return [None]
+    """)
+    start = {"name": "S", "control": [{"kind": "CONTROL_SEQUENCE_START", "int32_false_true": [5, 6]}]}
+    model = testing.Model(path, {"sequence_batching": {"iterative_sequence": True, "control_input": [start]}})
+    inputs = {**ONE, "S": np.array([6], np.int32)}
+    assert model.infer(inputs, flags=1) == ONE
+    assert model.instance.seen == [(1, 6), (0, 5), (0, 5)]
+    with pytest.raises(pb.TritonModelException, match="iterative_sequence: true"):
+        testing.Model(path).infer(inputs)

@@ -96,7 +96,7 @@ class Model:
         """One batch, on the test's own event loop."""
         batch = self._batch(requests)
         with self._server.executing():
-            await _settle(batch, self.instance.execute(list(batch.requests)))
+            await self._settle(batch, self.instance.execute(list(batch.requests)))
         return _answers(batch)
 
     def stream(self, inputs: Arrays, **options: Any) -> Generator[Arrays, None, None]:
@@ -140,22 +140,28 @@ class Model:
         is_decoupled = using_decoupled_model_transaction_policy(self.config)
         if is_decoupled and not may_stream:
             raise TritonModelException("the model is decoupled: use `stream` or `responses`")
-        return Batch(requests, [output["name"] for output in self.config["output"]], is_decoupled)
+        names = [output["name"] for output in self.config["output"]]
+        return Batch(requests, names, is_decoupled, self.config.get("sequence_batching", {}))
 
     def _run(self, batch: Batch) -> None:
         with self._server.executing():
             returned = self.instance.execute(list(batch.requests))
             if inspect.iscoroutine(returned):
-                asyncio.run(_settle(batch, returned))
+                asyncio.run(self._settle(batch, returned))
             else:
                 batch.settle(returned)
+                while batch.requests:
+                    batch.settle(self.instance.execute(list(batch.requests)))
                 batch.wait_for_end()
 
-
-async def _settle(batch: Batch, returned: object) -> None:
-    """The loop goes on until the end, for the tasks that `execute` has left behind."""
-    batch.settle(await returned if isinstance(returned, Awaitable) else returned)
-    await asyncio.to_thread(batch.wait_for_end)
+    async def _settle(self, batch: Batch, returned: object) -> None:
+        """The loop goes on until the end, for the tasks that `execute` has left behind."""
+        while True:
+            batch.settle(await returned if isinstance(returned, Awaitable) else returned)
+            if not batch.requests:
+                break
+            returned = self.instance.execute(list(batch.requests))
+        await asyncio.to_thread(batch.wait_for_end)
 
 
 def _answers(batch: Batch) -> list[InferenceResponse]:

@@ -5,6 +5,7 @@ import { releaseAll } from '@consort/tensor'
 import { Signal } from './actors.ts'
 import { times } from './chance.ts'
 import { originOf } from './gpus.ts'
+import { checkIteration, ITEMS_PER_ITERATION } from './iterative.ts'
 import { answerOf, calleeInputs, callsOf, digest, digestAfter } from './leaf.ts'
 import { NUMBER, read, TOKENS } from './tensors.ts'
 
@@ -33,6 +34,8 @@ function hasOutgrownPause({ isFirstStep, ticket }) {
 export class SimulatedBackend {
   /** Set in a world with GPUs. */
   placement
+  /** An iterative model's requests that are to come again, by id. */
+  rescheduled = new Map()
   #world
   #model
   #source
@@ -135,6 +138,7 @@ export class SimulatedBackend {
     }
     this.#world.hasLostState ||= losesState && this.#model.isStateful
     this.#memory.clear()
+    this.rescheduled.clear()
     return () => {
       if (losesState) this.#source?.instanceLost()
       for (const { outlet } of streams) outlet.fail(failure)
@@ -180,6 +184,7 @@ export class SimulatedBackend {
     job.hasStarted = true
     this.#checkBatch(execution.calls)
     const losses = execution.calls.map(({ inputs }) => lossAmong(inputs))
+    if (model.isIterative) return yield* this.#iterate(job, losses)
     const readings = execution.calls.map((call, place) => !losses[place] && this.#read(job, call, place))
     yield* actors.dawdle(model.slowness)
     if (model.lingers && chance.oneIn(6)) yield* this.#world.sleep(chance.below(15_000))
@@ -215,6 +220,80 @@ export class SimulatedBackend {
         TIMES,
       ),
     )
+  }
+
+  /** A request's first iteration works out its answer, and each sends a little of that. */
+  *#iterate(job, losses) {
+    const { execution, reads } = job
+    const [world, model] = [this.#world, this.#model]
+    const earlier = execution.calls.map(({ options }) => this.rescheduled.get(options.sequence?.id))
+    const readings = execution.calls.map((call, row) => {
+      const { sequence } = call.options
+      // A stream that has been cancelled may have ended while this iteration was on its way.
+      if (!sequence || losses[row] || (!sequence.start && !earlier[row])) return undefined
+      const values = call.inputs.map((input) => readOn(reads, input, true)[0])
+      const own = values.slice(0, model.inputs.length)
+      const reading = { row: own, hashes: [digest(model, own, 0)], start: values[own.length].data[0] === 1 }
+      if (sequence.start) earlier[row] = undefined
+      checkIteration(model, call, reading, earlier[row])
+      if (sequence.start) world.runs.get(call.options.id)?.push(...reading.hashes)
+      return reading
+    })
+    if (new Set(readings.flatMap((reading) => reading?.start ?? [])).size > 1) world.count('requests that join a batch')
+    yield* world.actors.dawdle(model.slowness)
+
+    const outcomes = []
+    for (const [row, reading] of readings.entries()) {
+      const call = execution.calls[row]
+      outcomes[row] = reading ? undefined : (losses[row] ?? FAILED)
+      if (!reading) continue
+      const request = earlier[row] ?? { ...reading, ...(yield* this.#think(job, call, reading)) }
+      request.stream ??= this.#openIterative(job, row, request)
+      outcomes[row] = yield* this.#sendSome(request)
+      if (!outcomes[row] && this.#streams.has(request.stream)) execution.reschedule(row)
+    }
+    this.#free(job, () => execution.finish(outcomes, TIMES))
+  }
+
+  /** As a Python process does, it ends the stream of a cancelled request, which it may never see again. */
+  #openIterative(job, row, request) {
+    const { id } = job.execution.calls[row].options.sequence
+    const stream = this.#open(job, row)
+    const backend = this
+    this.rescheduled.set(id, request)
+    request.forget = () => {
+      this.#streams.delete(stream)
+      if (this.rescheduled.get(id) === request) this.rescheduled.delete(id)
+      stream.changed.fire()
+    }
+    function* endOnceCancelled() {
+      yield* stream.changed.until(() => stream.isCancelled || !backend.#streams.has(stream))
+      if (!backend.#streams.has(stream)) return
+      backend.#world.count('cancelled iterations')
+      request.forget()
+      stream.outlet.close()
+    }
+    this.#spawn(job.instance, endOnceCancelled())
+    return stream
+  }
+
+  /** Gives the failure that ends the request, if one does. */
+  *#sendSome({ stream, items, fails, forget }) {
+    const { instance, call, outlet, uncredited } = stream
+    this.#world.count('iterations')
+    for (let left = this.#world.chance.below(ITEMS_PER_ITERATION + 1); left > 0; left--) {
+      yield
+      if (!this.#streams.has(stream)) return undefined
+      if (items.length === 0 && fails) return fails.code ? fails : FAILED
+      if (items.length === 0) return void (forget(), outlet.close())
+      const outputs = this.#store(instance, items.shift(), call)
+      const isFinal = Boolean(outputs.code) || !this.#model.decoupled
+      uncredited.push(outputs.code ? 0 : outputs.reduce((sum, { block }) => sum + block.byteLength, 0))
+      if (isFinal) forget()
+      outlet.send(outputs, isFinal)
+    }
+    if (uncredited.length > 0) this.#world.count('iterations with unread items')
+    return undefined
   }
 
   #giveBack(execution) {
@@ -351,6 +430,7 @@ export class SimulatedBackend {
   }
 
   #open({ execution, instance }, row) {
+    const { isIterative } = this.#model
     const stream = {
       instance,
       call: execution.calls[row],
@@ -365,7 +445,10 @@ export class SimulatedBackend {
         assert(stream.uncredited.shift() !== undefined, 'a credit came for nothing')
         stream.changed.fire()
       },
-      cancel: () => (stream.isCancelled = true),
+      cancel() {
+        stream.isCancelled = true
+        if (isIterative) stream.changed.fire()
+      },
     })
     return stream
   }

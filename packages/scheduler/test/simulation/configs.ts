@@ -22,10 +22,15 @@ function signatureOf(model) {
 }
 
 export function leafText(model, idleUs) {
-  const { decoupled, isStateful, memory, strategy, maxBatchSize, delayUs, queueSize, maxPadding } = model
+  const { decoupled, isStateful, isIterative, memory, strategy, maxBatchSize, delayUs, queueSize, maxPadding } = model
   const sequenceBatching = {
-    [strategy]: { maxQueueDelayUs: delayUs, maxCandidateSequences: maxBatchSize, minimumSlotUtilization: 1 },
+    [strategy]: {
+      maxQueueDelayUs: delayUs,
+      maxCandidateSequences: model.slots ?? maxBatchSize,
+      minimumSlotUtilization: 1,
+    },
     idleUs,
+    isIterative,
     controls: CONTROLS,
     states: memory === 'implicit' ? [STATE] : [],
   }
@@ -42,7 +47,9 @@ export function leafText(model, idleUs) {
     ...signature,
     backend: 'fake',
     decoupled,
-    ...(isStateful ? { sequenceBatching } : { extra: `${model.batches ? extra : ''} ${model.isCached ? CACHE : ''}` }),
+    ...(isStateful || isIterative
+      ? { sequenceBatching }
+      : { extra: `${model.batches ? extra : ''} ${model.isCached ? CACHE : ''}` }),
   })
 }
 

@@ -26,6 +26,12 @@ export class PlacementWatch {
       world.gpus.noteReader(call.inputs, backend)
       return (record.entry = enqueue(call, arrivalUs))
     }
+    const requeue = queue.requeue.bind(queue)
+    queue.requeue = (entry) => {
+      for (const [call, record] of this.#calls) if (record.entry === entry) this.#calls.delete(call)
+      this.#calls.set(entry.call, { entry, arrivalUs: entry.arrivalUs, sinceUs: world.clock.nowUs() })
+      requeue(entry)
+    }
   }
 
   checkTaken({ calls }, { reads }) {

@@ -100,7 +100,7 @@ const BUGS = [
   [
     'a queue does not wake its backend',
     'queue/model-queue.ts',
-    'if (deferred?.wake) this.#wake()',
+    'if (deferred?.wake || this.config.sequence?.isIterative) this.#wake()',
     'this.#deferred = deferred',
     /free instance|hang/,
     0,
@@ -259,6 +259,30 @@ const BUGS = [
     '(ticket.number > youngest || group.gpuFullerThan(0.5)))',
     /hang/,
     19,
+  ],
+  [
+    'a rescheduled request does not wait for its reader',
+    'queue/stream.ts',
+    'if (this.credits.owed >= items || this.#owedBytes > bytes) return',
+    '',
+    /hold up its batch/,
+    423,
+  ],
+  [
+    'a model is not told that a rescheduled request has left its queue',
+    'queue/entry.ts',
+    'this.stream?.cancel()',
+    '',
+    /rescheduled":[1-9]/,
+    423,
+  ],
+  [
+    'a paused iteration hides what it waits for',
+    'sequence/sequence-call.ts',
+    '[this.#entry!.stream!.credits]',
+    '[]',
+    /hang/,
+    2,
   ],
 ]
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { Chance, times } from './chance.ts'
 import { Client } from './client.ts'
+import { addIterative } from './iterative.ts'
 import { addGpus } from './places.ts'
 import { randomRepository } from './repository.ts'
 import { World } from './world.ts'
@@ -10,13 +11,14 @@ const HANG_US = 5e6
 
 /**
  * Runs one random server to its end, and tallies what happened. Throws, naming the seed, if a promise is broken. The
- * server of an odd seed has GPUs.
+ * server of an odd seed has GPUs, and one in five may have iterative models.
  */
 export function simulate(scheduler, seed, tally = {}) {
   try {
     const chance = new Chance(seed)
     const repository = randomRepository(chance)
     if (seed % 2 === 1) addGpus(repository, chance)
+    if (seed % 5 === 3) addIterative(repository, chance)
     const world = new World(scheduler, repository, chance, tally)
     const clients = times(chance.between(5, world.repository.has.rows ? 20 : 50), (at) => new Client(world, at + 1))
     run(world, clients)
@@ -73,7 +75,7 @@ function checkMoving({ chance, backends, meters, repository }, clients) {
 }
 
 /** Promise 3, once sequences that were left open have idled out. */
-function checkIdle({ clock, budget, arena, actors, gpus }) {
+function checkIdle({ clock, budget, arena, actors, gpus, backends }) {
   clock.advance(HANG_US)
   assert(!actors.step(), 'a model is still at work')
   const left = {
@@ -82,6 +84,7 @@ function checkIdle({ clock, budget, arena, actors, gpus }) {
     gpuBlocks: gpus?.liveBlocks,
     requests: budget.openRequests,
     timers: clock.timers.length,
+    rescheduled: backends.reduce((sum, { rescheduled }) => sum + rescheduled.size, 0),
   }
   assert(!Object.values(left).some(Boolean), `an idle server holds ${JSON.stringify(left)}`)
 }

@@ -123,18 +123,18 @@ export class World {
   }
 
   #leaf(model) {
-    const { name, isStateful, memory, count, places = times(count, () => ({ reads: [] })) } = model
+    const { name, memory, count, places = times(count, () => ({ reads: [] })) } = model
     const { draft } = checked(
       readConfig({ model: name, file: name, text: leafText(model, this.repository.idleUs) }, [
         { name: 'fake', files: [] },
       ]),
     )
     const { config } = checked(completeModel(draft, { modelFilename: '', placedGroups: [] }))
-    const shares = isStateful ? places.map((place) => [place]) : [places]
+    const shares = config.sequence ? places.map((place) => [place]) : [places]
     const backends = shares.map((share) => new SimulatedBackend(this, model, share))
     this.backends.push(...backends)
     const { ModelQueue, SequenceQueue } = this.#scheduler
-    const queue = isStateful
+    const queue = config.sequence
       ? new SequenceQueue(config, backends, memory === 'implicit' ? [ZERO] : [], this)
       : new ModelQueue(config, backends[0], this)
     if (!this.gpus) return queue
