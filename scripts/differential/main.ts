@@ -7,6 +7,7 @@ import { badRequests } from './sections/bad-requests.ts'
 import { descriptions, unknownModels } from './sections/descriptions.ts'
 import { randomGraphs, randomSubsets } from './sections/ensembles.ts'
 import { generate, inference } from './sections/inference.ts'
+import { iterative } from './sections/iterative.ts'
 import { cache, headers, settings } from './sections/operations.ts'
 import { perfAnalyzer } from './sections/perf-analyzer.ts'
 import { remote } from './sections/remote.ts'
@@ -51,6 +52,7 @@ const SECTIONS = {
   'shared memory': sharedMemory,
   'trace and log settings': settings,
   'model control': modelControl,
+  'iterative sequences': iterative,
   'the comparison itself': itself,
   perf_analyzer: perfAnalyzer,
   'remote models': remote,
