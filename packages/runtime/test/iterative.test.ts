@@ -1,4 +1,5 @@
 // Iterative sequences and rescheduled requests, through real Python processes.
+import { toInferRequest, toInferResult } from '@consort/protocol'
 import t from 'tap'
 import { controlled, EXPLICIT } from './control-support.ts'
 import { controls, COUNT, iterative } from './iterative-support.ts'
@@ -17,7 +18,7 @@ for (const strategy of ['oldest', 'direct']) {
       | if case == "large":
       |     sender.send(item(at, 2**16), FINAL if at + 1 == x else 0)
       |     return again()
-      | if case == "fast":
+      | if case == "silent":
       |     self.kept[key] = sender
       |     return again()
       | ${COUNT}`
@@ -61,7 +62,7 @@ for (const strategy of ['oldest', 'direct']) {
 
     await t.test('cancellations free their slots, though the model keeps the senders', async (t) => {
       for (const round of upTo(10)) {
-        const all = upTo(5).map(() => listen(runtime, 'm', 0, { id: 'fast' }))
+        const all = upTo(5).map(() => listen(runtime, 'm', 0, { id: 'silent' }))
         const before = statistics('m').execution_count
         await until(() => statistics('m').execution_count >= before + round)
         for (const stream of all) stream.cancel()
@@ -71,6 +72,63 @@ for (const strategy of ['oldest', 'direct']) {
     })
   })
 }
+
+t.test("the shape of NVIDIA's tutorial, whose code completes the config", async (t) => {
+  const config = `backend: "python"
+    instance_group [{ count: 1 kind: KIND_GPU }]
+    sequence_batching {
+      iterative_sequence: true
+      oldest {}
+      control_input: [
+        { name: "id" control [{ kind: CONTROL_SEQUENCE_CORRID data_type: TYPE_UINT64 }] },
+        { name: "first" control [{ kind: CONTROL_SEQUENCE_START fp32_false_true: [0, 1] }] }
+      ]
+    }`
+  const source = `
+import json, numpy as np, triton_python_backend_utils as pb
+
+class TritonPythonModel:
+    words = {}
+
+    @staticmethod
+    def auto_complete_config(config):
+        config.add_input({"name": "text", "data_type": "TYPE_STRING", "dims": [1]})
+        config.add_output({"name": "word", "data_type": "TYPE_STRING", "dims": [1]})
+        config.set_model_transaction_policy({"decoupled": True})
+        config.set_max_batch_size(8)
+        return config
+
+    def execute(self, requests):
+        for request in requests:
+            text, key, first = (pb.get_input_tensor_by_name(request, name).as_numpy().item() for name in ("text", "id", "first"))
+            if first:
+                self.words[key] = str(text, encoding="utf-8").split()[: json.loads(request.parameters())["most"]]
+            word = np.array([f"{self.words[key].pop(0)}/{len(requests)}"], np.object_)
+            more = bool(self.words[key])
+            request.set_release_flags(pb.TRITONSERVER_REQUEST_RELEASE_RESCHEDULE if more else pb.TRITONSERVER_REQUEST_RELEASE_ALL)
+            flags = 0 if more else pb.TRITONSERVER_RESPONSE_COMPLETE_FINAL
+            request.get_response_sender().send(pb.InferenceResponse([pb.Tensor("word", word)]), flags=flags)
+`
+  const { runtime } = await serve(t, { m: { config, files: { '1/model.py': source } } })
+  const generate = (text) =>
+    new Promise((resolve, reject) => {
+      const words = []
+      const inputs = { text: { shape: [1, 1], data: [text] } }
+      runtime.model('m').infer(
+        toInferRequest(inputs, { parameters: { most: 3 } }, () => 'BYTES'),
+        {
+          onResponse(response, final) {
+            words.push(Buffer.from(toInferResult(response).outputs.word.data[0]).toString())
+            response.release()
+            if (final) resolve(words.join(' '))
+          },
+          onFailure: reject,
+        },
+      )
+    })
+  const texts = await Promise.all(['a b c d', 'e f', 'g h i'].map(generate))
+  t.strictSame(texts, ['a/1 b/3 c/3', 'e/3 f/3', 'g/3 h/3 i/1'], 'each word, and the size of its batch')
+})
 
 t.test('ids and flags', async (t) => {
   const body = `note(f"{request.correlation_id()!r} {key!r} {request.flags()} {read(request, 'START'):g}{read(request, 'END'):g}")
@@ -220,7 +278,7 @@ t.test('in ensembles and scripts', async (t) => {
     | again()`
   const reader = gate(t)
   const { runtime } = await serve(t, {
-    m: iterative(`if case: note(f"{case} {at}")\n| ${COUNT}`),
+    m: iterative(COUNT),
     lone: iterative(COUNT, { maxBatchSize: 1 }),
     calling: iterative(calling),
     double: javascript('export const execute = ({ inputs: { X } }) => ({ Y: { ...X, data: [2 * X.data[0] + 2] } })'),
@@ -241,11 +299,10 @@ t.test('in ensembles and scripts', async (t) => {
   t.strictSame(await items('script', 3), upTo(3))
   t.strictSame(await items('twice', 4), [2, 4, 6, 8].flatMap(upTo), 'its reader needs its only slot')
 
-  const executions = () => runtime.statistics('m')[0].response_stats
   const paced = listen(runtime, 'paced', 100)
   await reader.holds(1)
   t.strictSame(await items('m', 50), upTo(50), 'a step that is full holds up no other request')
-  t.ok(executions()[10].success.count === 1, 'and its own producer is paused')
+  t.equal(runtime.statistics('m')[0].response_stats[10].success.count, 1, 'and its own producer is paused')
   reader.open()
   t.strictSame((await paced.ended()).slice(0, -1), upTo(100))
 })

@@ -255,26 +255,26 @@ export class SimulatedBackend {
     this.#free(job, () => execution.finish(outcomes, TIMES))
   }
 
-  /** As a Python process does, it ends the stream of a cancelled request, which it may never see again. */
   #openIterative(job, row, request) {
     const { id } = job.execution.calls[row].options.sequence
     const stream = this.#open(job, row)
-    const backend = this
     this.rescheduled.set(id, request)
     request.forget = () => {
       this.#streams.delete(stream)
       if (this.rescheduled.get(id) === request) this.rescheduled.delete(id)
       stream.changed.fire()
     }
-    function* endOnceCancelled() {
-      yield* stream.changed.until(() => stream.isCancelled || !backend.#streams.has(stream))
-      if (!backend.#streams.has(stream)) return
-      backend.#world.count('cancelled iterations')
-      request.forget()
-      stream.outlet.close()
-    }
-    this.#spawn(job.instance, endOnceCancelled())
+    this.#spawn(job.instance, this.#endOnceCancelled(stream, request.forget))
     return stream
+  }
+
+  /** As a Python process does, since it may never see the request again. */
+  *#endOnceCancelled(stream, forget) {
+    yield* stream.changed.until(() => stream.isCancelled || !this.#streams.has(stream))
+    if (!this.#streams.has(stream)) return
+    this.#world.count('cancelled iterations')
+    forget()
+    stream.outlet.close()
   }
 
   /** Gives the failure that ends the request, if one does. */

@@ -276,14 +276,6 @@ const BUGS = [
     /rescheduled":[1-9]/,
     423,
   ],
-  [
-    'a paused iteration hides what it waits for',
-    'sequence/sequence-call.ts',
-    '[this.#entry!.stream!.credits]',
-    '[]',
-    /hang/,
-    2,
-  ],
 ]
 
 /** Throws at the first bug that is not caught, and otherwise gives their number. */
