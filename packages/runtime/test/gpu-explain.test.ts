@@ -1,6 +1,7 @@
 // What `explain` and the metrics say of tensors on GPUs. The copies that they list are held against the driver's counts.
 import t from 'tap'
 import { Graph } from '../../../scripts/onnx/graph.ts'
+import { takeFrom } from '../../../scripts/test/docs-snippets/blocks.ts'
 import { add, graphOf, ints, ROW_BYTES, rows, WHEN_FULL, WIDE, wide } from './gpu-models.ts'
 import { NEEDS_STAND_IN, needsGpus, ON_CPU, onGpu, serveOnGpus } from './gpu-support.ts'
 import { scrape } from './metrics-support.ts'
@@ -61,7 +62,9 @@ const THROUGH_HOST = ['in X cpu 16', UP, DOWN, 'out Y cpu 16']
 
 t.test('a pipe, and a model alone', ON_GPU, async (t) => {
   const { explain } = await serveExplained(t, PIPE, { mergeSteps: false })
-  t.same((await explain('e')).calls.map(linesOf), ON_ONE_GPU)
+  const { calls } = await explain('e')
+  t.same(calls.map(linesOf), ON_ONE_GPU)
+  t.has(calls[0], JSON.parse(takeFrom('debugging')('json', '"copies"')), 'as the manual shows it')
   t.same(linesOf(await explain('a')), THROUGH_HOST)
 })
 

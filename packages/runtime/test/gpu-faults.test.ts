@@ -111,11 +111,10 @@ t.test('a thread that starts on a full GPU fails its request, and ends nothing e
 })
 
 t.test('ONNX steps keep tensors on a GPU that has no CUDA IPC', NEEDS_STAND_IN, async (t) => {
-  const server = await serveOnGpus(t, { a: add(1), e: wide(pipe('a', 'a')) })
-  server.standIn.failExports()
-  t.equal(await outcome(server.infer('e', { X: rows(0) })), 2)
-  t.equal(gpuOf(server).downloadedBytes, gpuOf(server).uploadedBytes)
-  t.equal(gpuOf(server).downloadedBytes, rows(0).data.length * 4)
+  const { infer, crossed, standIn } = await serveOnGpus(t, { a: add(1), e: wide(pipe('a', 'a')) })
+  standIn.failExports()
+  const copied = await crossed(async () => t.equal(await outcome(infer('e', { X: rows(0) })), 2))
+  t.same(copied, { up: 16, down: 16 })
 })
 
 t.test("the death of a GPU's host fails only the requests whose tensors it held", needsGpus(), async (t) => {

@@ -418,7 +418,7 @@ t.test("a model outlives the GPU's host, and only the request that it held fails
   t.match(hostOf('m'), { restarts: 0 })
 })
 
-t.test("a request fails if a tensor that its script was answered with is lost", needsGpus(), async (t) => {
+t.test('a request fails if a tensor that its script was answered with is lost', needsGpus(), async (t) => {
   const body = 'y = y_of(ask("a", x).exec())\n| wait()\n| return np.ones((1, 4), np.float32) if case else y'
   const { run, hostOf, waits, open } = await serve(t, { a: add(1), m: model(body) })
   const lost = run('m', rows(0), 'untouched')

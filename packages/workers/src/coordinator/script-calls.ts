@@ -41,7 +41,13 @@ export class ScriptCalls {
   }
 
   /** Takes over the tensors. */
-  make(id: number, job: RemoteJob, detail: CallDetail, wires: readonly WireTensor[], tensors: readonly TensorRef[]): void {
+  make(
+    id: number,
+    job: RemoteJob,
+    detail: CallDetail,
+    wires: readonly WireTensor[],
+    tensors: readonly TensorRef[],
+  ): void {
     if (this.#calls.get(id)) {
       releaseAll(tensors)
       throw new Error(`call ${id} is made twice`)
