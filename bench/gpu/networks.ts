@@ -1,5 +1,5 @@
 // ResNet-50 and an encoder of MiniLM's size, with seeded random weights. They are FP16 inside and FP32 between steps.
-import { toHalf } from '../../packages/cli/dist/inputs/halves.js'
+import { toHalf } from '../../packages/tensor/dist/index.js'
 import { seeded } from '../../scripts/chance.ts'
 import { Transformer } from '../../scripts/examples/transformer.ts'
 import { ELEMENT_TYPES, Graph, type Shape, type Tensor, type Value } from '../../scripts/onnx/graph.ts'

@@ -2,10 +2,10 @@
 import { execFileSync } from 'node:child_process'
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { fromHalf, toHalf } from '@consort/tensor'
 import t from 'tap'
 import { PYTHON } from '../../../scripts/python.ts'
 import { repository } from '../../runtime/test/support.ts'
-import { fromHalf, toHalf } from '../dist/inputs/halves.js'
 import { decodeNpy, encodeNpy } from '../dist/inputs/npy.js'
 
 const folder = repository(t)

@@ -1,7 +1,6 @@
 // Plain values to a tensor's data and back, with nothing lost in silence.
-import { ARRAY_TYPES, formatShape, invalidArgument } from '@consort/tensor'
+import { ARRAY_TYPES, formatShape, fromHalf, invalidArgument, isHalf, toHalf } from '@consort/tensor'
 import type { DataType, NumericArray, NumericType, Shape, Tensor } from '@consort/tensor'
-import { fromHalf, isHalf, toHalf } from './halves.ts'
 
 /** What a source gave. Without a data type, the elements are whatever was written. */
 export interface Values {
