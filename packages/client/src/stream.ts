@@ -4,7 +4,7 @@ import { decodeInferResponse, toInferResult } from '@consort/protocol'
 import type { GenerateRequest, GenerateResult, InferRequest, InferResult } from '@consort/protocol'
 import type { ModelMetadata, ParameterValue, RequestInput } from '@consort/protocol'
 import { ConsortError, decodeTensor, elementCount, encodeTensor, formatShape, sameShape } from '@consort/tensor'
-import type { Shape, Tensor } from '@consort/tensor'
+import { fromHalf, isHalf, toHalf, type Shape, type Tensor } from '@consort/tensor'
 import { errorOfStatus, malformedResponse } from './errors.ts'
 
 const ERROR_EVENT = /^\s*\{\s*"error"/
@@ -35,10 +35,11 @@ function toElements(
 ): ArrayLike<ParameterValue> {
   const dims = metadata.inputs.find((input) => input.name === name)?.shape
   if (!dims) throw cannotCarry(`'${name}', which is no input of the model`)
-  if (datatype === 'FP16' || datatype === 'BF16' || !sameShape(shape, inputShape(dims, elementCount(shape)))) {
+  if (!sameShape(shape, inputShape(dims, elementCount(shape)))) {
     throw cannotCarry(`input '${name}' as ${datatype} ${formatShape(shape)}`)
   }
   const tensor = decodeTensor({ datatype, shape, bytes: Buffer.concat(parts) })
+  if (isHalf(datatype)) return Array.from(tensor.data as Uint16Array, (bits) => fromHalf(datatype, bits))
   if (tensor.datatype !== 'BYTES') return datatype === 'BOOL' ? Array.from(parts[0]!, Boolean) : tensor.data
   if (!tensor.data.every((element) => isUtf8(element))) throw cannotCarry(`input '${name}', which is not UTF-8`)
   return tensor.data.map((element) => Buffer.from(element).toString())
@@ -62,7 +63,8 @@ export function fromGenerateResult(
     if (!Object.hasOwn(fields, name)) continue
     const elements = [fields[name]!].flat()
     if (request.outputs.length > 0 && !request.outputs.some((output) => output.name === name)) continue
-    const data = datatype.startsWith('FP') ? elements.map(Number) : elements
+    const numbers = datatype.startsWith('FP') ? elements.map(Number) : elements
+    const data = isHalf(datatype) ? Uint16Array.from(elements, (each) => toHalf(datatype, Number(each))) : numbers
     const rows = batches && hasSeveralFreeAxes({ shape }) ? request.inputs[0]?.shape[0] : undefined
     const known = outputShape(name, rows === undefined ? shape : shape.with(0, rows), data.length)
     outputs[name] = decodeTensor(encodeTensor(`output '${name}'`, { datatype, shape: known, data }))

@@ -3,11 +3,16 @@ import {
   ARRAY_TYPES,
   elementBytes,
   invalidArgument,
+  isHalf,
+  toHalf,
   type DataType,
+  type HalfType,
   type NumericArray,
   type NumericType,
 } from '@consort/tensor'
 import { describe } from './values.ts'
+
+const SIGN_BIT = 0x8000
 
 /** Throws INVALID_ARG for an element that the data type cannot hold. */
 export function packElements(subject: string, datatype: NumericType, elements: readonly unknown[]): Buffer {
@@ -30,6 +35,7 @@ type Filler = (array: NumericArray, elements: readonly unknown[]) => number | un
 
 function fillerOf(datatype: NumericType): Filler {
   if (datatype === 'FP32' || datatype === 'FP64') return fillFloats
+  if (isHalf(datatype)) return (array, elements) => fillHalves(datatype, array, elements)
   if (datatype === 'INT64' || datatype === 'UINT64') return fillBigIntegers
   return datatype === 'BOOL' ? fillBooleans : fillIntegers
 }
@@ -39,6 +45,18 @@ const fillFloats: Filler = (array, elements) => {
     const element = elements[index]
     if (typeof element !== 'number' && typeof element !== 'bigint') return index
     array[index] = Number(element)
+  }
+}
+
+/** FP16 ends at 65,504, so a number that would become infinite is a likely mistake, and is refused. */
+function fillHalves(datatype: HalfType, array: NumericArray, elements: readonly unknown[]): number | undefined {
+  const infinity = toHalf(datatype, Infinity)
+  for (let index = 0; index < elements.length; index++) {
+    const element = elements[index]
+    if (typeof element !== 'number' && typeof element !== 'bigint') return index
+    const value = Number(element)
+    const bits = (array[index] = toHalf(datatype, value))
+    if ((bits & ~SIGN_BIT) === infinity && Number.isFinite(value)) return index
   }
 }
 

@@ -83,7 +83,7 @@ t.test('a bad request names its key', async (t) => {
     t.throws(() => decode(json, modelOf('INT8', [-1, 2])), { code: 'INVALID_ARG', message }, json)
   }
   t.throws(() => decode('{"x":[1,2]}', modelOf('INT8', [1])), /input 'x' has 2 elements/)
-  t.throws(() => decode('{"x":1}', modelOf('FP16', [1])), /input 'x' is FP16/)
+  t.equal(decode('{"x":1}', modelOf('FP16', [1])).inputs[0].parts[0].readUInt16LE(), 0x3c00)
 })
 
 t.test('a response is flat, and an output of one element is a scalar', async (t) => {

@@ -115,8 +115,8 @@ t.test('a bad request names its field', async (t) => {
     [withData('BOOL', [1], '[1]'), /cannot hold element 0/],
     [withData('BYTES', [1], '[1]'), /cannot hold element 0/],
     [withData('BYTES', [1], '["\\ud800"]'), /cannot hold element 0/],
-    [withData('FP16', [1], '[1]'), /input 'x' is FP16, which cannot travel as JSON/],
-    [withData('BF16', [1], '[1]'), /input 'x' is BF16, which cannot travel as JSON/],
+    [withData('FP16', [2], '[1,65520]'), /input 'x' is FP16, which cannot hold element 1/],
+    [withData('BF16', [1], '["1"]'), /input 'x' is BF16, which cannot hold element 0/],
     [withSize(-4), /binary_data_size of input 'x' must be/],
     [withSize(4), /binary_data_size of 4, but only 3 bytes/, Buffer.alloc(3)],
     [withSize(4), /ends with 1 bytes that no binary_data_size accounts for/, Buffer.alloc(5)],
@@ -184,7 +184,6 @@ t.test('responses', async (t) => {
   })
   const refused = [
     [output('y', 'BYTES', ['a', Uint8Array.of(255)]), /element 1 of output 'y' is not UTF-8.*use binary/],
-    [output('y', 'FP16', new Uint16Array(1)), /output 'y' is FP16.*use binary/],
     [output('y', 'UINT8', new Uint8Array(2 ** 24 + 1)), /too many for JSON/],
   ]
   for (const [tensor, message] of refused) t.throws(() => encode([tensor], false), { code: 'INVALID_ARG', message })
@@ -275,3 +274,16 @@ for (const binary of [true, false]) {
     t.doesNotThrow(() => fc.assert(roundTrip, { seed: 1, numRuns: 500 }))
   })
 }
+
+t.test('FP16 and BF16 travel as numbers', async (t) => {
+  const read = (datatype, count, data) => [...tensorOf(decode(withData(datatype, [count], data)).inputs[0]).data]
+  t.same(read('FP16', 6, '[1, 0.1, -65504, 2049, -Infinity, NaN]'), [0x3c00, 0x2e66, 0xfbff, 0x6800, 0xfc00, 0x7e00])
+  t.same(read('BF16', 2, '[1, -2.5]'), [0x3f80, 0xc020])
+  const textOf = (datatype, data) =>
+    encodeInferRequest(toInferRequest({ x: { datatype, shape: [data.length], data } }, {}), false).json
+  t.match(textOf('FP16', Uint16Array.of(0x3c00, 0x2e66, 0xfc00)), '"data":[1,0.0999755859375,-Infinity]')
+  for (const [datatype, infinity] of Object.entries({ FP16: 0x7c00, BF16: 0x7f80 })) {
+    const numbers = Uint16Array.from(new Array(2 ** 16).keys()).filter((bits) => (bits & 0x7fff) <= infinity)
+    t.ok(Buffer.from(numbers.buffer).equals(decode(textOf(datatype, numbers)).inputs[0].parts[0]), `every ${datatype}`)
+  }
+})

@@ -88,9 +88,13 @@ t.test('what is wrong with one is said as for a small one', async (t) => {
     'latin1',
   )
   t.match(await errorOf(asStrings, headers), /expected 1000000 string elements.*runs past the end/)
-  const { UINT8, FP16 } = { UINT8: input('UINT8', numbers), FP16: { ...input('FP16', []), data: undefined } }
-  const halves = JSON.stringify({ inputs: [UINT8, { ...FP16, parameters: { binary_data_size: 0 } }] })
-  t.match(await errorOf(halves, { 'inference-header-content-length': halves.length }), /FP16.*cannot travel as JSON/)
+  const { UINT8, BYTES } = { UINT8: input('UINT8', numbers), BYTES: { ...input('BYTES', ['']), data: undefined } }
+  const head = JSON.stringify({ inputs: [UINT8, { ...BYTES, parameters: { binary_data_size: 5 } }] })
+  const notText = Buffer.concat([Buffer.from(head), Buffer.of(1, 0, 0, 0, 255)])
+  t.match(
+    await errorOf(notText, { 'inference-header-content-length': head.length }),
+    /not UTF-8.*cannot travel as JSON/,
+  )
   await until(() => memory().used_bytes === 0 && memory().arena_blocks === 0)
 })
 

@@ -134,7 +134,6 @@ t.test('a bad request gets its status and its cause, and the connection lives on
     [400, /unexpected inference input/, ECHO, good.replace('INT8', 'other')],
     [400, /unexpected inference output/, ECHO, good.replace('{', '{"outputs":[{"name":"other"}],')],
     [400, /input byte size mismatch/, ECHO, ...asJson('INT32', [1, 2, 3])],
-    [400, /output 'FP16_OUT' is FP16.*use binary/, ECHO, ...asJson('FP16', [0, 0])],
     [400, /output 'BYTES_OUT' is not UTF-8.*use binary/, ECHO, ...asJson('BYTES', [1, 0, 0, 0, 255])],
     [400, /Inference-Header-Content-Length must be/, ECHO, good, { [JSON_LENGTH]: '-1' }],
     [400, /Inference-Header-Content-Length is 999/, ECHO, good, { [JSON_LENGTH]: 999 }],

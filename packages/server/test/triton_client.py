@@ -42,7 +42,7 @@ class EitherFront:
 
     def test_every_data_type(self):
         for datatype in ["BOOL", *INTEGERS, "FP16", "BF16", "FP32", "FP64", "BYTES"]:
-            for binary in [True] if datatype in ("FP16", "BF16") else [True, False]:
+            for binary in [True] if datatype == "BF16" else [True, False]:
                 for array in sample(datatype), sample(datatype)[:0]:
                     with self.subTest(datatype=datatype, binary=binary, size=array.size):
                         inputs = [self.tensor(datatype, datatype, array, binary)]

@@ -39,7 +39,7 @@ function parseAroundArrays(bytes: Buffer, reserve: Reserve | undefined): unknown
   for (const tensor of tensors) {
     const { name, datatype, shape } = tensor as Record<string, unknown>
     const text = arrays.get(tensor.data)!
-    if (!isDataType(datatype) || datatype === 'BYTES' || datatype === 'FP16' || datatype === 'BF16') return undefined
+    if (!isDataType(datatype) || datatype === 'BYTES') return undefined
     // A number and its comma take two bytes at least.
     if (typeof name !== 'string' || !isShape(shape) || !(2 * elementCount(shape) < text.length)) return undefined
     reserve?.(`input '${name}'`, elementCount(shape) * elementBytes(datatype))

@@ -16,18 +16,11 @@ export type Reserve = (subject: string, byteLength: number) => void
 
 const LENGTH_PREFIX_BYTES = 4
 
-/** FP16 and BF16 have no agreed spelling in JSON. */
-export function checkJsonType(subject: string, datatype: DataType): void {
-  if (datatype !== 'FP16' && datatype !== 'BF16') return
-  throw invalidArgument(`${subject} is ${datatype}, which cannot travel as JSON; use binary data`)
-}
-
 /**
  * Only the count of nested data has to fit the shape, and nothing is allocated for a shape that it does not fit.
  * A Buffer is from `parseBodyJson`, which has checked it and reserved its bytes.
  */
 export function readData(subject: string, datatype: DataType, shape: Shape, data: unknown, reserve?: Reserve): Buffer {
-  checkJsonType(subject, datatype)
   if (Buffer.isBuffer(data)) return data
   if (!Array.isArray(data)) throw mistyped(`data of ${subject}`, 'an array', data)
   const elements = data.some(Array.isArray) ? flatten(data, []) : data

@@ -1,9 +1,8 @@
 // A tensor's binary form to its `data` array.
 import { isUtf8 } from 'node:buffer'
-import { decodeStrings, elementBytes, elementCount, invalidArgument, privateCopy, viewAs } from '@consort/tensor'
-import type { EncodedTensor, NumericType } from '@consort/tensor'
+import { decodeStrings, elementBytes, elementCount, fromHalf, invalidArgument, isHalf } from '@consort/tensor'
+import { privateCopy, viewAs, type EncodedTensor, type NumericType } from '@consort/tensor'
 import { stringifyNumber } from '../json/stringify.ts'
-import { checkJsonType } from './read-data.ts'
 
 /** The text of so many takes hundreds of megabytes. */
 export const MAX_ELEMENTS = 2 ** 24
@@ -18,9 +17,8 @@ export function toText(writeAll: (write: Write) => void): string {
   return text
 }
 
-/** Flat, and with no brackets. FP32 is widened to a double first, so that any reader gets the exact value. */
+/** Flat, and with no brackets. A float is widened to a double first, so that any reader gets the exact value. */
 export function writeElements(subject: string, { datatype, shape, bytes }: EncodedTensor, write: Write): void {
-  checkJsonType(subject, datatype)
   if (elementCount(shape) > MAX_ELEMENTS) {
     throw invalidArgument(`${subject} has more than ${MAX_ELEMENTS} elements, too many for JSON; use binary data`)
   }
@@ -37,7 +35,8 @@ export function writeElements(subject: string, { datatype, shape, bytes }: Encod
 
 function joinNumbers(datatype: NumericType, bytes: Uint8Array): string {
   if (datatype === 'BOOL') return Array.from(bytes, Boolean).join()
-  const array = viewAs(datatype, bytes.byteOffset % elementBytes(datatype) === 0 ? bytes : privateCopy([bytes]))
+  const held = viewAs(datatype, bytes.byteOffset % elementBytes(datatype) === 0 ? bytes : privateCopy([bytes]))
+  const array = isHalf(datatype) ? Float32Array.from(held as Uint16Array, (bits) => fromHalf(datatype, bits)) : held
   if (!(array instanceof Float32Array || array instanceof Float64Array)) return array.join()
   const values = new Array<number>(array.length)
   let standard = true
