@@ -4,7 +4,7 @@ import { compileHeaderFilter } from '@consort/server'
 import t from 'tap'
 import { PYTHON } from '../../../scripts/python.ts'
 import { javascript, tensor } from '../../runtime/test/support.ts'
-import { openGrpc } from './grpc-support.ts'
+import { keepsPaddedMetadata, openGrpc } from './grpc-support.ts'
 import { serveHttp } from './support.ts'
 
 const tell = javascript(
@@ -61,4 +61,15 @@ t.test('matching headers become parameters', async (t) => {
     lines.map((line) => JSON.parse(line)),
     [user, { ...user, 'x-key-bin': '/w==' }, user],
   )
+})
+
+t.test('a value that ends in a space', async (t) => {
+  const forwardsHeader = compileHeaderFilter('^x-')
+  const { port, runtime } = await serveHttp(t, { tell }, { forwardsHeader })
+  const grpc = await openGrpc(t, runtime, { forwardsHeader })
+  const client = CLIENT.replace('"ann"', '"ann "')
+  const { stdout } = await promisify(execFile)(PYTHON, ['-c', client, `127.0.0.1:${port}`, grpc.address])
+  const [byHttp, byGrpc] = stdout.split('\n', 2).map((line) => JSON.parse(line)['x-user'])
+  t.equal(byHttp, 'ann', 'HTTP says that the space is no part of the value')
+  t.equal(byGrpc, keepsPaddedMetadata ? 'ann ' : undefined)
 })

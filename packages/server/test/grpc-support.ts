@@ -115,3 +115,7 @@ export async function connectGrpc(t, address) {
   const stream = (headers?, options?) => open('ModelStreamInfer', headers, options)
   return { session, open, call, stream }
 }
+
+const [major, minor] = process.versions.node.split('.').map(Number)
+/** Whether this Node can keep a gRPC header whose value starts or ends in a space. */
+export const keepsPaddedMetadata = major > 24 || (major === 24 && minor >= 2) || (major === 22 && minor >= 17)

@@ -10,6 +10,8 @@ import type { GrpcOptions } from './options.ts'
 import { limitResets, RESET_OPTIONS } from './resets.ts'
 import { CONTENT_TYPE, toTrailers } from './status.ts'
 
+/** gRPC allows a space at either end of a value, and HTTP/2 drops such a header. Node knows this option from 22.17 on. */
+const KEEP_PADDED_METADATA = { strictFieldWhitespaceValidation: false }
 /** With HTTP/2's default of 64 KiB, a large tensor would wait for many round trips. */
 const STREAM_WINDOW_BYTES = 2 ** 20
 const CONNECTION_WINDOW_BYTES = 4 * STREAM_WINDOW_BYTES
@@ -44,6 +46,7 @@ export function createGrpcServer(
   // Past its own limit on memory Node refuses a connection's calls. Here the memory budget decides.
   const server = createServer({
     ...RESET_OPTIONS,
+    ...KEEP_PADDED_METADATA,
     maxSessionMemory: Number.MAX_SAFE_INTEGER,
     maxHeaderListPairs: METADATA.fields,
     settings: {
