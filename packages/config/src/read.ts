@@ -4,7 +4,7 @@ import { checkPriorities } from './checks/batching.ts'
 import { checkGeneral } from './checks/general.ts'
 import { checkSettled } from './checks/settled.ts'
 import { checkBackend, checkIgnored, checkRefused } from './checks/support.ts'
-import { checkBlanks, checkTensors } from './checks/tensors.ts'
+import { checkBlanks, checkTensors, dropRepeatedOutputs } from './checks/tensors.ts'
 import type { Diagnostic } from './diagnostic.ts'
 import { toDraft, type ConfigDraft, type Source } from './draft.ts'
 import { checkEnsemble } from './ensemble/checks.ts'
@@ -54,6 +54,7 @@ export function readConfig(
     if (warning) report.warning(warning, path, said, { tensor, position })
     else report.error(path, said, { tensor, position })
   }
+  dropRepeatedOutputs(message, report)
   checkRefused(message, report)
   checkIgnored(message, report)
   checksumsOf(message, report)

@@ -28,6 +28,11 @@ export function didYouMean(written: string, names: Iterable<string>): string {
   return name === undefined ? '' : `; did you mean '${name}'?`
 }
 
+/** Characters that look alike count as the same, since a short name is allowed no edit at all. */
 function fold(name: string): string {
-  return name.toLowerCase().replace(/[\s_.-]/g, '')
+  return name
+    .toLowerCase()
+    .replace(/[\s_.-]/g, '')
+    .replace(/0/g, 'o')
+    .replace(/[1i]/g, 'l')
 }

@@ -44,7 +44,6 @@ t.test('load rules', async (t) => {
     [long(ONE, `${HEAD} optimization {}`), top("'optimization' should not be specified for ensemble")],
     [long(ONE, `${HEAD} model_warmup {}`), top("'model_warmup' can not be specified for ensemble")],
     [long(ONE, `${HEAD} dynamic_batching {}`), top("cannot be set beside 'dynamic_batching'")],
-    [long(ONE, `platform: "ensemble" ${tensor('output', 'y')}`), top("must specify 'input'")],
     [long(ONE).replace('ensemble_scheduling', 'ensemble_schedule'), top("unknown field 'ensemble_schedule'")],
     [long([]), top("must specify 'step'")],
     [long([f('x', 'y', '')]), at(1, undefined, "must specify 'model_name'")],
@@ -278,4 +277,42 @@ t.test('load order', async (t) => {
     { model: 'c', ...at(2, undefined, 'c -> b -> a -> c') },
     { model: 'me', ...at(1, undefined, 'me -> me') },
   ])
+})
+
+t.test('the long form infers the tensors that it does not list', async (t) => {
+  const configOf = (text) => compile(text, MODELS).config
+  t.same(configOf(long(ONE, 'platform: "ensemble"')).json, configOf(short(ONE)).json)
+  const { maxBatchSize, inputs } = configOf(
+    long(ONE, `platform: "ensemble" output { name: "y" data_type: TYPE_FP32 dims: [-1, 4] }`),
+  )
+  t.same([maxBatchSize, inputs[0].dims], [0, [-1, 4]], 'declared dims keep the meaning that they have on Triton')
+})
+
+t.test('an output that is declared twice', async (t) => {
+  const steps = [step('fork', 'i=x', 'o=y p=z')]
+  const declaring = (...lines) => compile(long(steps, [HEAD, ...lines].join('\n')), MODELS)
+  const same = declaring(tensor('output', 'y'), tensor('output', 'z'))
+  t.same(
+    same.config.outputs.map(({ name }) => name),
+    ['y', 'z'],
+  )
+  t.match(same.diagnostics, [{ severity: 'warning', line: 2, message: "output 'y' is declared more than once" }])
+  const later = declaring(tensor('output', 'y'), tensor('output', 'z').replace('FP32', 'INT8'))
+  t.match(
+    later.diagnostics.find(({ severity }) => severity === 'error'),
+    { tensor: 'z', line: 3 },
+  )
+  const other = declaring(tensor('output', 'y').replace('FP32', 'INT8'))
+  t.match(other.diagnostics[0], { severity: 'error', line: 2, message: 'is declared more than once' })
+})
+
+t.test('a short name with a character that looks like another', async (t) => {
+  for (const [written, read] of [
+    ['t0', 'tO'],
+    ['x1', 'xl'],
+    ['I', 'l'],
+  ]) {
+    const { diagnostics } = compile(long([f('x', written), f(read, 'y')]), MODELS)
+    t.match(diagnostics.map(({ message }) => message).join(), `did you mean '${written}'?`)
+  }
 })

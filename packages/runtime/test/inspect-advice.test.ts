@@ -46,6 +46,13 @@ const CASES = {
   no_limit: [limited(0, pipe('producer', 'queue_of_4')), 'stream-overflows-queue', 'model_name: "queue_of_4"'],
 
   short_form: [kept({ config: short }), 'triton-short-form', 'ensemble {'],
+  inferred: [
+    kept({
+      config: `platform: "ensemble" ${short.replace('ensemble {', 'ensemble_scheduling {').replace('model_name', 'model_version: -1 model_name')}`,
+    }),
+    'triton-short-form',
+    'ensemble_scheduling {',
+  ],
   no_folder: [ensemble(pipe('fours')), 'triton-layout', 'platform'],
   other_name: [
     { files: { 'ensemble_config.pbtxt': ensemble(pipe('fours')).config, '1/.gitkeep': '' } },

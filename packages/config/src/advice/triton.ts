@@ -1,6 +1,6 @@
 // What loads here and not on Triton, by docs/compatibility.md. triton-steps.ts has the rules for an ensemble's steps.
 import { formatShape } from '@consort/tensor'
-import { innerDims } from '../checks/tensors.ts'
+import { innerDims, SIDES } from '../checks/tensors.ts'
 import type { ConfigMessage } from '../message.ts'
 import { quoteAll, type Report } from '../report.ts'
 import type { Path } from '../text/places.ts'
@@ -31,6 +31,10 @@ export function adviseOnTriton(model: Compiled, { text = '', hasVersionFolder }:
   if (source.shortForm) {
     const fix = `write 'ensemble_scheduling', with the platform, the inputs, the outputs and each step's 'model_version'`
     report.warning('triton-short-form', ['ensemble_scheduling'], `Triton does not read the short form`, { fix })
+  } else if (source.message.ensemble_scheduling) {
+    const missing = SIDES.filter((side) => source.message[side].length === 0)
+    const text = `Triton does not infer an ensemble's ${quoteAll(missing)}`
+    if (missing.length > 0) report.warning('triton-short-form', ['ensemble_scheduling'], text, { fix: 'list them' })
   }
   if (!hasVersionFolder) {
     const fix = 'add a folder 1/, with a file such as .gitkeep so that Git keeps it'

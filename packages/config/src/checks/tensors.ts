@@ -1,6 +1,7 @@
 // Each declared input and output, by itself.
+import { isDeepStrictEqual } from 'node:util'
 import { formatShape, sameShape, type Shape } from '@consort/tensor'
-import type { ConfigMessage, Int64, TensorMessage } from '../message.ts'
+import type { ConfigMessage, Int64, OutputMessage, TensorMessage } from '../message.ts'
 import type { Report } from '../report.ts'
 import { staysInside } from './paths.ts'
 
@@ -8,6 +9,22 @@ export const SIDES = ['input', 'output'] as const
 export type Side = (typeof SIDES)[number]
 
 type Fail = (field: string, text: string, fix?: string) => void
+
+/** Triton loads a config that has the same output twice. Takes each repeat out of the message and its places. */
+export function dropRepeatedOutputs({ output: outputs }: ConfigMessage, report: Report): void {
+  const byName = new Map<string, TensorMessage>()
+  for (let index = 0; index < outputs.length; index++) {
+    const output = outputs[index]!
+    const { name } = output
+    if (!byName.has(name)) byName.set(name, output)
+    else if (name !== '' && isDeepStrictEqual(byName.get(name), output) && report.places.intact(['output', index])) {
+      const detail = { tensor: name, fix: 'remove it' }
+      report.warning('repeated-key', ['output', index, 'name'], `output '${name}' is declared more than once`, detail)
+      report.places.removeEntry('output', index)
+      ;(outputs as OutputMessage[]).splice(index--, 1)
+    }
+  }
+}
 
 export function checkTensors(message: ConfigMessage, report: Report): void {
   for (const side of SIDES) {

@@ -8,8 +8,10 @@ import type { Graph } from './graph.ts'
 /** The largest `max_batch_size` that a config can hold. */
 const ANY_NUMBER = 2 ** 31 - 1
 
-export function infersBatchSize({ places, shortForm }: Source): boolean {
-  return shortForm && !places.has(['max_batch_size'])
+export function infersBatchSize({ message, places, shortForm }: Source): boolean {
+  // In the long form, declared dims are written for Triton's default of 0.
+  const listsNoTensors = message.input.length === 0 && message.output.length === 0
+  return (shortForm || listsNoTensors) && !places.has(['max_batch_size'])
 }
 
 /** Only a step that cannot be split limits an inferred size. */

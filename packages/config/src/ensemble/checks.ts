@@ -9,7 +9,7 @@ import { checkParameters } from './parameters.ts'
 import { checkWiring } from './wiring.ts'
 
 export function checkEnsemble(source: Source, report: Report): void {
-  const { message, shortForm } = source
+  const { message } = source
   const { places } = report
   if (places.intact(['platform']) && (message.ensemble_scheduling || places.intact(['ensemble_scheduling']))) {
     checkKind(source, report)
@@ -20,11 +20,6 @@ export function checkEnsemble(source: Source, report: Report): void {
   const graph = new Graph(source)
   const errorsBefore = report.errorCount
   checkSteps(graph, report)
-  for (const side of SIDES) {
-    if (!shortForm && message[side].length === 0 && places.intact([side])) {
-      report.error(['ensemble_scheduling'], `an ensemble must specify '${side}'; only the short form infers it`)
-    }
-  }
   // Where a name is lost or a step is malformed, the gap in the wiring is that same mistake.
   const namesIntact = SIDES.every((side) =>
     message[side].length > 0

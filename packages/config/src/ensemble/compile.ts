@@ -28,12 +28,11 @@ export function compileEnsemble(
   const models = findModels(graph.steps, lookup, report)
   const maxBatchSize = batchSizeOf(source, graph, models)
   const ends = new Ends(graph, models, maxBatchSize > 0)
-  // Only the short form can lack either list.
   const { input: ownInputs, output: ownOutputs } = source.message
   const input = ownInputs.length > 0 ? ownInputs : inferInputs(graph, ends)
   ends.trace(input, ownInputs.length > 0 ? 'the ensemble input' : 'the input inferred from its other readers')
   const output = ownOutputs.length > 0 ? ownOutputs : inferOutputs(graph, ends)
-  const message = source.shortForm ? { ...source.message, max_batch_size: maxBatchSize, input, output } : source.message
+  const message = { ...source.message, max_batch_size: maxBatchSize, input, output }
 
   // A missing model leaves an inferred batch size in doubt.
   if (models.size === graph.steps.length) checkSettled(message, undefined, report)

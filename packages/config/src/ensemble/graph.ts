@@ -39,7 +39,7 @@ export interface Link {
 
 export class Graph {
   readonly steps: readonly Step[]
-  /** The names of the ensemble's inputs and outputs: as declared or, in the short form, as the wiring implies. */
+  /** The names of the ensemble's inputs and outputs: as declared or, if none are, as the wiring implies. */
   readonly inputs: readonly string[]
   readonly outputs: readonly string[]
   /** False if the inputs are inferred, so that a misspelt name is among them too. */
@@ -50,7 +50,7 @@ export class Graph {
   /** The steps that some output needs. */
   readonly live: ReadonlySet<Step>
 
-  constructor({ message, shortForm }: Source) {
+  constructor({ message }: Source) {
     const { writers, readers } = this
     this.steps = message.ensemble_scheduling!.step.map(toStep)
     for (const { reads, outputs } of this.steps) {
@@ -58,11 +58,11 @@ export class Graph {
       for (const link of reads) file(link, readers)
     }
     this.inputs =
-      shortForm && message.input.length === 0
+      message.input.length === 0
         ? [...readers.keys()].filter((tensor) => !writers.has(tensor))
         : message.input.map(({ name }) => name)
     this.outputs =
-      shortForm && message.output.length === 0
+      message.output.length === 0
         ? [...writers.keys()].filter((tensor) => !readers.has(tensor))
         : message.output.map(({ name }) => name)
     this.declaresInputs = message.input.length > 0

@@ -1,4 +1,4 @@
-// What the short form leaves out, taken from the step models. Where ends disagree the first wins, and the edge check objects.
+// What an ensemble leaves out, taken from the step models. Where ends disagree the first wins, and the edge check objects.
 import { configType } from '../datatype.ts'
 import { inputMessage, outputMessage } from '../json.ts'
 import type { InputMessage, OutputMessage, TensorMessage } from '../message.ts'

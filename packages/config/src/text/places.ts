@@ -22,6 +22,23 @@ export class Places {
     if (!this.has(path)) this.#positions.set(keyOf(path), { line, column })
   }
 
+  /** For an entry that has been taken out of a list at the top of the file. Those after it move up. */
+  removeEntry(list: string, index: number): void {
+    const moved = (key: string): string[] => {
+      const [field, at, ...rest] = key.split('\0')
+      if (field !== list || !(Number(at) >= index)) return [key]
+      return Number(at) === index ? [] : [keyOf([list, Number(at) - 1, ...rest])]
+    }
+    const positions = [...this.#positions]
+    this.#positions.clear()
+    for (const [key, position] of positions) for (const to of moved(key)) this.#positions.set(to, position)
+    for (const set of [this.#lost, this.#aboveLost]) {
+      const keys = [...set].flatMap(moved)
+      set.clear()
+      for (const key of keys) set.add(key)
+    }
+  }
+
   has(path: Path): boolean {
     return this.#positions.has(keyOf(path))
   }
