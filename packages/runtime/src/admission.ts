@@ -3,7 +3,7 @@ import { REQUEST_COST_BYTES, type Budget, type RequestGroup, type Timer } from '
 import type { Failure } from '@consort/tensor'
 import { systemClock } from './clock.ts'
 
-const CLOSING: Failure = { code: 'UNAVAILABLE', message: 'the server is shutting down' }
+export const CLOSING: Failure = { code: 'UNAVAILABLE', message: 'the server is shutting down' }
 const NO_STARTS: Failure = { code: 'UNAVAILABLE', message: 'the server is shutting down, and starts no new sequence' }
 
 /** Lets requests in while there is memory and the server is not closing. */

@@ -154,7 +154,7 @@ export class Runtime implements InferenceService {
       budget,
       clock: systemClock,
       log,
-      infer: scriptCaller(this.#catalog, metadata, redact),
+      infer: scriptCaller(this.#catalog, gateway),
       control,
     }
     const sharedThreads = cpuWorkers ?? Math.max(cores, FEWEST_CPU_WORKERS)

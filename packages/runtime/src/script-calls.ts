@@ -1,18 +1,25 @@
 // Business logic scripting: a call that a Python or JavaScript model makes to another model.
 import type { Signature } from '@consort/config'
-import { checkRequestOptions, limitError, metadataBytes } from '@consort/scheduler'
+import { callDetached, checkRequestOptions, limitError, metadataBytes, refuseCall } from '@consort/scheduler'
+import type { Execution } from '@consort/scheduler'
 import { ConsortError, releaseAll, toFailure, type TensorList } from '@consort/tensor'
 import type { Environment, NamedRef } from '@consort/workers'
+import { CLOSING } from './admission.ts'
 import type { Catalog } from './catalog.ts'
+import type { Gateway } from './exchange.ts'
 import { orderInputs, wantedOutputs } from './intake.ts'
-import type { MetadataMemory } from './metadata-memory.ts'
-import type { Redact } from './redact.ts'
 
 /** A dead worker's output may be about anybody's request, and a script may pass it on in a form that is not redacted. */
 const LAST_OUTPUT = 'The last of its output:'
 
-export function scriptCaller(catalog: Catalog, metadata: MetadataMemory, redact: Redact): Environment['infer'] {
-  return (execution, request, answer) => {
+export function scriptCaller(catalog: Catalog, gateway: Gateway): Environment['infer'] {
+  const { admission, metadata, redact } = gateway
+  // Shutdown waits for every request, so a background thread must not keep adding its own.
+  const detached: Pick<Execution, 'call'> = {
+    call: (model, call, listener) =>
+      admission.closing ? refuseCall(call, listener, CLOSING) : callDetached(model, call, listener, gateway),
+  }
+  return (execution = detached, request, answer) => {
     try {
       const { config, version, loaded } = catalog.route(
         catalog.get(request.model, request.version),

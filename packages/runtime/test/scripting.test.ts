@@ -124,9 +124,9 @@ t.test("a call gets its target's own error code, and what is left of its parent'
   await running
 })
 
-t.test('JavaScript cannot call a model outside an execution', async (t) => {
+t.test('JavaScript cannot call a model in initialize', async (t) => {
   const source = `export const initialize = ({ infer }) => infer('m', {})\nexport function execute() {}`
-  await t.rejects(serve(t, { m: javascript(source) }), /infer works only while execute/)
+  await t.rejects(serve(t, { m: javascript(source) }), /infer works only after initialize/)
 })
 
 t.test("a call from one of Python's threads is not cancelled with somebody else's request", async (t) => {

@@ -80,8 +80,8 @@ export interface Execution {
   giveBack(): void
   /**
    * Calls another model through its queue, for a script that is running this execution. The call takes over the inputs,
-   * inherits the cancellation, the priority and what is left of the timeout, and may end before this returns. It works
-   * after `finish` too, while one of the execution's streams is open.
+   * inherits the priority, what is left of the timeout and any later cancellation, and may end before this returns. It
+   * works after `finish` too, and inherits nothing once all the execution's streams have ended.
    */
   call(model: Servable, call: ScriptCall, listener: ScriptListener): Pick<Submitted, 'cancel'>
 }

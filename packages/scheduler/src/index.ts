@@ -21,6 +21,7 @@ export {
 } from './metadata.ts'
 export { Overload, type OverloadState } from './overload.ts'
 export { Copies, type CopyContext, type Offload } from './offload.ts'
+export { callDetached, refuseCall } from './queue/detached-call.ts'
 export { ModelQueue } from './queue/model-queue.ts'
 export * from './reshape.ts'
 export { controlsFor } from './sequence/controls.ts'

@@ -91,10 +91,11 @@ t.test('a call inherits priority, what is left of the timeout, and cancellation'
   calls.push(callFrom(world, script.running[0], 'target'))
   t.match(
     calls.map(({ outcome }) => outcome),
-    [/^CANCELLED/, /^CANCELLED/, /^CANCELLED/],
+    [/^CANCELLED/, /^CANCELLED/, undefined],
   )
-  finish(t, world, script, target)
-  t.equal(target.batches.length, 1)
+  finish(t, world, target, script)
+  t.equal(calls[2].outcome, 'answered', 'a call that is made after the cancellation runs')
+  t.equal(target.batches.length, 2)
 })
 
 t.test('in a batch, calls go on until every request is cancelled', async (t) => {
@@ -121,4 +122,19 @@ t.test('a call that its script did not wait for still runs, and keeps the reques
   t.equal(world.budget.openRequests, 1)
   finish(t, world, target)
   t.equal(call.outcome, 'answered')
+})
+
+t.test('a call that serves no request counts as one, and shutdown can cancel it', async (t) => {
+  const world = new World()
+  const [script, target] = ['script', 'target'].map((name) => world.model(name))
+  world.call('script', 1, { priority: 3 })
+  const [execution] = script.running
+  script.finish()
+  const calls = [1, 2].map(() => callFrom(world, execution, 'target'))
+  t.equal(world.budget.openRequests, 2)
+  t.equal(target.running[0].calls[0].options.priority, 0)
+  target.finish()
+  world.budget.cancelAll()
+  t.match(calls, [{ outcome: 'answered' }, { outcome: /^CANCELLED/ }])
+  finish(t, world, target)
 })

@@ -115,7 +115,7 @@ class Host:
             Readiness(self._channel, self._loop, model.is_ready).start()
 
     def _finalize(self, _request: Wire) -> None:
-        self._is_finalized = True
+        self._is_finalized = self._services.is_finalizing = True
         # The server takes back the loans of a process that has ended.
         self._services.upkeep.is_paused = True
         if hasattr(self._model, "finalize"):

@@ -11,7 +11,7 @@ from triton_python_backend_utils._model import refuse_rescheduling
 
 from . import gpu_inputs, protocol
 from .calls import Calls, Recipient
-from .frames import CALL, EMPTY, FINAL, RESCHEDULED, RESULT, Wire, Words, encode, to_json
+from .frames import EMPTY, FINAL, RESCHEDULED, RESULT, Wire, Words, encode, to_json
 from .gpu_outputs import Export, place
 from .lease import Lease, size_of
 from .loans import Loan
@@ -122,23 +122,12 @@ class Job:
         with outbox.writing:
             if outbox.has_ended:
                 return False
-            indices = {tensor._name: at for at, tensor in enumerate(request._inputs)}
-            loans, lease, head = self._services.loans, self._lease, [0, self.number]
-            if loans.unused:
-                loans.release_unused()
-            export = Export.of(loans, request._inputs, indices, indices.values()) if GPUS else None
-            words = lease.write_export(export, indices, head) if export else lease.write(request._inputs, indices, head)
-            if isinstance(words, TritonError):
-                recipient.receive(protocol.Answer((0, FINAL), {"error": protocol.wire_failure(words)}))
-                return True
             if (owner := request._trace._sender) and owner._destination is outbox:
                 extras["member"] = owner._index
             for index in self._resumed:
                 if self._given[index]._sender is owner:
                     extras["member"] = index
-            detail = protocol.call_detail(request, extras)
-            words[0] = calls.expect(recipient)
-            self._services.channel.send(encode(CALL, words, detail))
+            calls.send(self.number, self._lease, request, recipient, extras)
             return True
 
     def finish(self, responses: Sequence[InferenceResponse | None]) -> None:

@@ -79,7 +79,7 @@ class Jobs:
         job.finish(responses)
 
     def call(self, request: InferenceRequest, recipient: Recipient, extras: Wire) -> None:
-        """Calls a model on behalf of the job that this code is part of."""
+        """Calls a model on behalf of the job that this code is part of, if there is one."""
         own = _current.get()
         if own and own.call(self._calls, request, recipient, extras):
             return
@@ -88,7 +88,9 @@ class Jobs:
         for job in reversed(started):
             if job.call(self._calls, request, recipient, {**extras, "isUnowned": len(started) > 1}):
                 return
-        raise outside_execute()
+        if self._services.is_loading or self._services.is_finalizing:
+            raise outside_execute()
+        self._calls.send_without_job(request, recipient, extras)
 
     def would_block_others(self) -> bool:
         """Whether this is the thread of a loop on which executions overlap. Triton lets a decoupled model block it."""

@@ -33,6 +33,7 @@ class Services:
         self.loans = Loans(channel, self.reaper, self.upkeep, self.open_jobs)
         self.takes_gpu_tensors = False
         self.is_loading = True
+        self.is_finalizing = False
         self.input_names: list[str] = []
         self.output_names: list[str] = []
         self.is_decoupled = self.is_iterative = False

@@ -18,7 +18,7 @@ export async function open({ path, ...facts }: JavaScriptSource, thread: ThreadC
   const log = { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') }
   redirectConsole(log)
   const model = await explained('could not be imported', log, () => importModel(path))
-  return new JavaScriptInstance(model, { ...facts, directory: dirname(path), ...callsThrough(thread.calls), log })
+  return new JavaScriptInstance(model, { ...facts, directory: dirname(path), log }, thread.calls)
 }
 
 class JavaScriptInstance implements Instance {
@@ -26,11 +26,15 @@ class JavaScriptInstance implements Instance {
   #context: ModelContext
   #config!: ModelSpec
   #answers!: Answers
-  #initialized = false
+  #isServing = false
 
-  constructor(model: AnyModel, context: Omit<ModelContext, 'config'>) {
+  constructor(
+    model: AnyModel,
+    context: Omit<ModelContext, 'config' | 'infer' | 'stream'>,
+    calls: ThreadContext['calls'],
+  ) {
     this.#model = model
-    this.#context = { ...context, config: {} }
+    this.#context = { ...context, ...callsThrough(calls, () => this.#isServing), config: {} }
   }
 
   async start(config: ModelSpec): Promise<void> {
@@ -39,7 +43,7 @@ class JavaScriptInstance implements Instance {
     this.#answers = new Answers(config, this.#context.log)
     const context = (this.#context = { ...this.#context, config: config.json })
     await explained('threw in initialize', context.log, async () => this.#model.initialize?.(context))
-    this.#initialized = true
+    this.#isServing = true
   }
 
   async run(calls: readonly InstanceCall[], step: StepRun): Promise<Results> {
@@ -65,7 +69,9 @@ class JavaScriptInstance implements Instance {
   }
 
   async close(): Promise<void> {
-    if (this.#initialized) await this.#model.finalize?.()
+    if (!this.#isServing) return
+    this.#isServing = false
+    await this.#model.finalize?.()
   }
 
   async #singly(requests: ModelRequest[], calls: readonly InstanceCall[]): Promise<Results> {

@@ -36,22 +36,26 @@ export function turnTo(member: number): void {
   current.getStore()!.member = member
 }
 
-export function callsThrough(calls: ModelCalls): Pick<ModelContext, 'infer' | 'stream'> {
+export function callsThrough(calls: ModelCalls, isServing: () => boolean): Pick<ModelContext, 'infer' | 'stream'> {
   function start(method: 'infer' | 'stream', ...[model, inputs, options = {}]: Parameters<ModelContext['infer']>) {
-    const execution = current.getStore()
-    if (execution?.job === undefined)
-      throw new ConsortError('UNAVAILABLE', `${method} works only while execute is answering a request`)
+    const store = current.getStore()
+    const execution = store?.job === undefined ? undefined : store
+    if (!execution && !isServing())
+      throw new ConsortError('UNAVAILABLE', `${method} works only after initialize has ended, and before finalize`)
     const { version = -1, signal } = options
     if (typeof model !== 'string' || !Number.isInteger(version))
       throw invalidArgument('a model is a name, and a version a whole number')
     if (signal !== undefined && !(signal instanceof AbortSignal)) throw invalidArgument('signal must be an AbortSignal')
     if ('classification' in options) throw new ConsortError('UNSUPPORTED', 'a model cannot ask for classification')
 
-    const signals = [signal, execution.owner?.signal].filter((signal) => signal !== undefined)
-    const openStreams = method === 'stream' ? (execution.streams ??= new Set()) : undefined
+    // A call that is made after its request was cancelled does not inherit that.
+    const inherited = execution?.owner?.isCancelled ? undefined : execution?.owner?.signal
+    const signals = [signal, inherited].filter((signal) => signal !== undefined)
+    const openStreams =
+      method !== 'stream' ? undefined : execution ? (execution.streams ??= new Set()) : new Set<Responses>()
     return calls.start(
-      execution.job,
-      { model, version, member: execution.member, signals, openStreams },
+      execution?.job,
+      { model, version, member: execution?.member, signals, openStreams },
       toInferRequest(inputs, options),
     )
   }

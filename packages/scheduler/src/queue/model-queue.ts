@@ -141,8 +141,9 @@ export class ModelQueue implements Servable, WorkSource, EntryOwner, BatchOwner 
     const { batch } = entry
     entry.fail(CANCELLED, this.#context.clock.nowUs())
     entry.stream?.cancel()
-    if (batch?.abandoned) batch.cancelCalls()
     if (batch?.node) this.#backend.interrupt(batch, batch.members.indexOf(entry))
+    // A script hears of the cancellation before its calls fail, so that it knows its next call comes after it.
+    if (batch?.abandoned) batch.cancelCalls()
   }
 
   evict(entry: Entry, failure: Failure): void {

@@ -1,9 +1,8 @@
 import type { ModelConfig } from '@consort/config'
 import type { Parameters, RequestOptions } from '@consort/protocol'
-import { releaseAll } from '@consort/tensor'
 import type { Execution, Outcome, Outlet, Producer, ScriptCall, ScriptListener, Window } from '../backend.ts'
 import { REQUEST_COST_BYTES } from '../budget.ts'
-import { CANCELLED, type Call, type Link, type Servable, type Submitted } from '../call.ts'
+import type { Call, Link, Servable, Submitted } from '../call.ts'
 import type { SchedulerContext } from '../context.ts'
 import type { Credits } from '../credits.ts'
 import type { Dependent, Wait } from '../deadlock.ts'
@@ -11,6 +10,7 @@ import { checkCallDepth, NOT_NESTED, type Nesting } from '../limits.ts'
 import { List, type ListNode } from '../list.ts'
 import type { Span } from '../span.ts'
 import { NO_COMPUTE, type ComputeTimes, type Statistics } from '../statistics.ts'
+import { callDetached, refuseCall } from './detached-call.ts'
 import type { Entry } from './entry.ts'
 import { CallStream, windowOf, withRoomForIteration } from './stream.ts'
 import { Subcall } from './subcall.ts'
@@ -122,19 +122,15 @@ export class RunningBatch implements Execution, Dependent {
   call(model: Servable, call: ScriptCall, listener: ScriptListener): Pick<Submitted, 'cancel'> {
     this.#context.cache?.noteScript(this.owner)
     // A script does not say which request of its batch a call is for, so the call serves them all.
-    const parents = this.members.filter(({ hasEnded, isCancelled }) => !hasEnded && (call.isUnowned || !isCancelled))
+    const open = this.members.filter(({ hasEnded }) => !hasEnded)
+    if (open.length === 0) return callDetached(model, call, listener, this.#context)
+    // A script may have to go on after a cancellation, to end a sequence for instance, so only earlier calls inherit it.
+    const wanted = open.filter(({ isCancelled }) => !isCancelled)
+    const parents = wanted.length > 0 ? wanted : open
     const { budget, limits } = this.#context
     const nesting = nestingBelow(call.isUnowned ? [] : parents)
-    const refusal =
-      parents.length === 0
-        ? CANCELLED
-        : (checkCallDepth(nesting, model.config.name, limits) ?? budget.overflow(REQUEST_COST_BYTES))
-    if (refusal) {
-      releaseAll(call.inputs)
-      listener.fail(refusal)
-      listener.end?.()
-      return { cancel() {} }
-    }
+    const refusal = checkCallDepth(nesting, model.config.name, limits) ?? budget.overflow(REQUEST_COST_BYTES)
+    if (refusal) return refuseCall(call, listener, refusal)
     const { ticket, options: inherited } = parents[0]!.call
     const options = call.isUnowned ? call.options : this.#inherit(call.options, inherited.priority, parents)
     const subcall = new Subcall(ticket, listener, this, (this.#subcalls ??= new List()), this.#context)

@@ -6,9 +6,10 @@ import { claimsOffset } from '../mapping.ts'
 import { Channel, dispatch } from '../protocol/channel.ts'
 import type { Frame } from '../protocol/frames.ts'
 import { ABORT, CALL, decodeCall, decodeItem, decodeResult, encodeRun } from '../protocol/messages.ts'
-import { ITEM, READ, RESULT } from '../protocol/messages.ts'
+import { ITEM, NO_JOB, READ, RESULT } from '../protocol/messages.ts'
 import type { CoordinatorOperations, WorkerOperations } from '../protocol/operations.ts'
 import type { JobHandle, JobResult, JobStep, Work, WorkerLink } from './contracts.ts'
+import { DetachedInputs } from './detached-inputs.ts'
 import type { Environment } from './environment.ts'
 import { RemoteJob, type JobContext } from './job.ts'
 import { LineRate } from './lines.ts'
@@ -44,12 +45,13 @@ export class Connection implements WorkerLink, JobContext {
   readonly #jobs = new IdMap<RemoteJob>()
   readonly #wholeBatches = new Set<WholeBatchJob>()
   readonly #calls: ScriptCalls
+  readonly #detached = new DetachedInputs(this)
   readonly #soon: (() => Frame)[] = []
   #lastJob = 0
 
   constructor(fd: number, modules: readonly string[], environment: Environment, process: ConnectionOwner) {
     const { arena } = environment.file
-    const lease: CoordinatorOperations['lease'] = ({ job, byteLength }) => this.#find(job).growLease(byteLength)
+    const lease: CoordinatorOperations['lease'] = ({ job, byteLength }) => (job === NO_JOB ? this.#detached : this.#find(job)).growLease(byteLength)
     const rate = new LineRate()
     const log: CoordinatorOperations['log'] = (entry) => {
       dispatch(process.handlers, 'log', entry as never)
@@ -124,6 +126,7 @@ export class Connection implements WorkerLink, JobContext {
     for (const job of this.#jobs.values()) this.#remove(job, cause)
     for (const job of this.#wholeBatches) job.end()
     this.#calls.end()
+    this.#detached.endLease()
     this.gpuAccess?.end()
     this.environment.budget.recheck()
   }
@@ -159,8 +162,8 @@ export class Connection implements WorkerLink, JobContext {
       }
       case CALL: {
         const { call, job: id, inputs, detail } = decodeCall(frame)
-        const job = this.#find(id)
-        return this.#calls.make(call, job, detail, inputs, job.adopt(inputs))
+        const job = id === NO_JOB ? undefined : this.#find(id)
+        return this.#calls.make(call, job, detail, inputs, (job ?? this.#detached).adopt(inputs))
       }
       case READ:
         return this.#calls.read(frame.words[0]!)

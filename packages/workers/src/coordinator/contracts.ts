@@ -27,7 +27,7 @@ export interface Services {
   end(): void
 }
 
-/** An execution, or what the pool runs for itself: a warm-up, or a call again after a crash. Those cannot call models. */
+/** An execution, or what the pool runs for itself: a warm-up, or a call again after a crash. Those have no `call`. */
 export interface Work
   extends Omit<Execution, 'deadlineUs' | 'call' | 'reschedule'>, Partial<Pick<Execution, 'call' | 'reschedule'>> {
   /** The execution that it runs a call of. */

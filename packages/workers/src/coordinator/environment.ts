@@ -14,11 +14,11 @@ export interface Environment {
   readonly clock: Clock
   readonly log: Logger
   /**
-   * Calls a model for the script that runs `execution`, and takes over the inputs. `answer` hears responses up to a
-   * final one, or else one failure. A `credit` is to be called once, when the script has taken that response.
+   * Calls a model for the script that runs `execution`, if any, and takes over the inputs. `answer` hears responses up to
+   * a final one, or else one failure. A `credit` is to be called once, when the script has taken that response.
    */
   infer(
-    execution: Pick<Execution, 'call'>,
+    execution: Pick<Execution, 'call'> | undefined,
     request: ScriptRequest,
     answer: (outcome: ScriptResponse | Failure, credit?: () => void) => void,
   ): { cancel(): void }

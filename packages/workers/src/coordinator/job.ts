@@ -12,12 +12,11 @@ import {
   type Window,
 } from '@consort/scheduler'
 import { aligned, releaseAll, type Block, type GpuMemory, type TensorRef } from '@consort/tensor'
-import type { GpuAccess } from '../gpu/access.ts'
 import type { Frame } from '../protocol/frames.ts'
 import { CANCEL, toWireTensor, type CallOptions, type Result, type Run } from '../protocol/messages.ts'
 import type { WireCall, WireResponse, WireTensor } from '../protocol/messages.ts'
+import { adoptAll, type TensorWriter } from './adopt.ts'
 import { deathOf, type JobHandle, type JobResult, type JobStep, type Work } from './contracts.ts'
-import type { Environment } from './environment.ts'
 import { isTraced, JobTrace } from './job-trace.ts'
 import { Lease } from './lease.ts'
 import { orderOutputs } from './outputs.ts'
@@ -31,11 +30,8 @@ const WITH_HANDOVERS: CallOptions = { wantsHandovers: true }
 const STRETCH_BYTES = 64 * 1024
 
 /** What a job needs of its worker's connection. */
-export interface JobContext {
-  readonly environment: Environment
-  readonly owner: number
+export interface JobContext extends TensorWriter {
   readonly usesLeases: boolean
-  readonly gpuAccess: GpuAccess | undefined
   /** A guess of what the next job will send. */
   expectedBytes: number
   send(frame: Frame): void
@@ -131,15 +127,10 @@ export class RemoteJob implements JobHandle {
 
   /** Takes over all the tensors that the worker wrote, or throws and takes none. */
   adopt(wires: readonly WireTensor[]): TensorRef[] {
-    const tensors: TensorRef[] = []
     if (this.#state === 'recalled') throw new Error(`job ${this.id} was recalled`)
-    try {
-      for (const wire of wires) tensors.push({ datatype: wire.datatype, shape: wire.shape, block: this.#adopt(wire) })
-      return tensors
-    } catch (error) {
-      releaseAll(tensors)
-      throw error
-    }
+    const tensors = adoptAll(this.#context, this.#lease, wires)
+    for (const { memory, byteLength } of wires) if (memory === 0) this.#sentBytes += aligned(byteLength)
+    return tensors
   }
 
   receiveItem(call: number, response: WireResponse): void {
@@ -225,18 +216,6 @@ export class RemoteJob implements JobHandle {
   /** A Python model may make a tensor on any GPU, whatever it reads. */
   #gpuOutputsOf({ gpus }: JobStep, { gpuOutputs = NONE }: Pick<CallContent, 'gpuOutputs'>): readonly number[] {
     return gpus.length > 0 || this.#context.usesLeases ? gpuOutputs : NONE
-  }
-
-  #adopt(wire: WireTensor): Block {
-    const { environment, owner, gpuAccess } = this.#context
-    const { memory, offset, byteLength } = wire
-    if (memory !== 0) {
-      if (!gpuAccess) throw new Error(`there is no memory ${memory}`)
-      return gpuAccess.adopt(wire)
-    }
-    const block = this.#lease?.adopt(offset, byteLength) ?? environment.file.arena.adopt(owner, offset, byteLength)
-    this.#sentBytes += aligned(byteLength)
-    return block
   }
 
   /** For a job that will never start. */

@@ -8,15 +8,13 @@ import type { Work } from './contracts.ts'
 import type { Environment, ScriptRequest, ScriptResponse } from './environment.ts'
 import type { RemoteJob } from './job.ts'
 
-const DURING_WARMUP: Failure = { code: 'UNAVAILABLE', message: 'a model cannot call others during its warm-up' }
-
 interface Unread {
   readonly tensors: TensorList
   readonly credit: (() => void) | undefined
 }
 
 interface ScriptCall {
-  readonly job: RemoteJob
+  readonly job: RemoteJob | undefined
   /** Set until its last answer has been sent. */
   running: { cancel(): void } | undefined
   isAnswered: boolean
@@ -43,7 +41,7 @@ export class ScriptCalls {
   /** Takes over the tensors. */
   make(
     id: number,
-    job: RemoteJob,
+    job: RemoteJob | undefined,
     detail: CallDetail,
     wires: readonly WireTensor[],
     tensors: readonly TensorRef[],
@@ -56,15 +54,8 @@ export class ScriptCalls {
     const call: ScriptCall = { job, running: undefined, isAnswered: false, keepsOnGpu, unread: [] }
     const answer = (outcome: ScriptResponse | Failure, credit?: () => void) => this.#answer(id, call, outcome, credit)
     this.#calls.set(id, call)
-    if (!job.work.call) {
-      releaseAll(tensors)
-      return answer(DURING_WARMUP)
-    }
-    call.running = this.#environment.infer(
-      job.work as Required<Work>,
-      toRequest(detail, wires, tensors, keepsOnGpu),
-      answer,
-    )
+    const execution = job?.work.call && (job.work as Required<Work>)
+    call.running = this.#environment.infer(execution, toRequest(detail, wires, tensors, keepsOnGpu), answer)
   }
 
   /** The script has taken the oldest unread answer to a call. */
@@ -100,7 +91,7 @@ export class ScriptCalls {
     let lent: number[] | undefined
     const tensors = outputs.map((output, index) => {
       const staysOnGpu = call.keepsOnGpu && output.block.gpuMemory?.isLost === false
-      if (staysOnGpu) call.job.noteGpuAnswer(output.block.gpuMemory!)
+      if (staysOnGpu) call.job?.noteGpuAnswer(output.block.gpuMemory!)
       if (staysOnGpu && this.#gpuAccess!.lendIfUnshared(output.block)) (lent ??= []).push(index)
       return toWireTensor(index, output, staysOnGpu)
     })

@@ -4,7 +4,7 @@ import { CANCELLED } from '@consort/scheduler'
 import { ConsortError, totalLength, type Allocator } from '@consort/tensor'
 import { IdMap } from '../id-map.ts'
 import type { Frame } from '../protocol/frames.ts'
-import { ABORT, encodeCall, READ, type WireTensor } from '../protocol/messages.ts'
+import { ABORT, encodeCall, NO_JOB, READ, type WireTensor } from '../protocol/messages.ts'
 import { Responses, type Answer, type ResponseSource } from './responses.ts'
 
 export interface CallSettings {
@@ -29,8 +29,8 @@ export class ModelCalls {
     this.#allocator = allocator
   }
 
-  /** `job` is the one that is running. */
-  start(job: number, settings: CallSettings, request: InferRequest): Responses {
+  /** `job` is the one that the call is for, if there is one. */
+  start(job: number | undefined, settings: CallSettings, request: InferRequest): Responses {
     const { model, version, member, signals, openStreams } = settings
     if (signals.some(({ aborted }) => aborted)) throw new ConsortError(CANCELLED.code, CANCELLED.message)
     const { inputs, outputs: asked, ...options } = request
@@ -43,7 +43,15 @@ export class ModelCalls {
         stored.push({ index, datatype, shape, memory: 0, offset, byteLength: totalLength(parts) })
       })
       this.#send(
-        encodeCall(call, job, stored, { model, version, names, outputs, options, member, streams: !!openStreams }),
+        encodeCall(call, job ?? NO_JOB, stored, {
+          model,
+          version,
+          names,
+          outputs,
+          options,
+          member,
+          streams: !!openStreams,
+        }),
       )
     } catch (error) {
       for (const { offset, byteLength } of stored) this.#allocator.free(offset, byteLength)

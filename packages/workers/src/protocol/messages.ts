@@ -131,6 +131,9 @@ export interface Result {
   readonly responses: readonly WireResponse[]
 }
 
+/** In place of the job, in a call that a script makes while it has none, and in the request for its lease. */
+export const NO_JOB = 0
+
 export interface CallDetail {
   readonly model: string
   /** -1 is the highest. */
