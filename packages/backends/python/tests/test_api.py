@@ -1,5 +1,6 @@
 import json
 import logging
+import struct
 
 import numpy as np
 import pytest
@@ -41,7 +42,6 @@ def test_a_response():
         lambda: pb.Tensor(None, np.zeros(1)),
         lambda: pb.Tensor("X", None),
         lambda: pb.Tensor("X", [1.0]),
-        lambda: pb.Tensor.from_dlpack("X", None),
         lambda: pb.Tensor.from_dlpack(None, X),
         lambda: pb.TritonError(None),
         lambda: pb.TritonError("no", "INTERNAL"),
@@ -49,14 +49,12 @@ def test_a_response():
         lambda: pb.InferenceResponse(X),
         lambda: pb.InferenceResponse([np.zeros(1)]),
         lambda: pb.InferenceResponse(error="no"),
-        lambda: pb.InferenceResponse(parameters="{}"),
         lambda: pb.InferenceRequest(inputs=[X]),
         lambda: pb.InferenceRequest(model_name="m"),
         lambda: pb.PreferredMemory(None),
         lambda: pb.Logger.log("text", "INFO"),
         lambda: call(request_id=None),
         lambda: call(correlation_id=None),
-        lambda: call(correlation_id=-1),
         lambda: call(requested_output_names=None),
         lambda: call(requested_output_names="Y"),
         lambda: call(requested_output_names=[None]),
@@ -65,6 +63,8 @@ def test_a_response():
         lambda: call(timeout=2**64),
         lambda: call(preferred_memory=None),
         lambda: call(trace=None),
+        lambda: pb.Logger.log("m", 1),
+        lambda: pb.unload_model(None),
     ],
 )
 def test_a_mistyped_argument_is_a_type_error(attempt):
@@ -81,6 +81,9 @@ def test_a_mistyped_argument_is_a_type_error(attempt):
         (lambda: call(parameters={1: 1}), "names must be str"),
         (lambda: pb.InferenceResponse(parameters={"a": 2**64}), "64 bits"),
         (lambda: call().exec(), "only supported during the 'execute' function"),
+        (lambda: pb.Tensor.from_dlpack("x", None), "must be a capsule"),
+        (lambda: call(correlation_id=1.0), "an int or a str"),
+        (lambda: pb.InferenceResponse(parameters="{}"), "must be a dict"),
         (pb.get_model_dir, "no model is loaded"),
         (lambda: call().get_response_sender(), "has no response sender"),
         (lambda: pb.load_model("m", files={"1/model.py": b""}), "file:1/model.onnx"),
@@ -91,6 +94,38 @@ def test_a_mistyped_argument_is_a_type_error(attempt):
 def test_other_misuse_is_a_model_exception(attempt, message):
     with pytest.raises(pb.TritonModelException, match=message):
         attempt()
+
+
+@pytest.mark.parametrize("name", [b"m\xc3\xa9", bytearray(b"m\xc3\xa9"), np.bytes_(b"m\xc3\xa9"), np.str_("mé")])
+def test_bytes_stand_for_a_str(name, caplog):
+    request = call(model_name=name, request_id=name, requested_output_names=[name])
+    pb.Logger.log_error(name)
+    texts = [request._model_name, request.request_id(), *request.requested_output_names(), *caplog.messages]
+    texts += [pb.Tensor(name, np.ones(1)).name(), pb.TritonError(name).message()]
+    texts += [pb.Tensor.from_dlpack(name, np.ones(1).__dlpack__()).name()]
+    assert [(type(each), each) for each in texts] == [(str, "mé")] * 7
+
+
+@pytest.mark.parametrize("one", [np.True_, np.uint8(1), np.float32(1), np.array(1), np.array([1])])
+def test_numpy_values_stand_for_a_number(one):
+    assert (type(call(flags=one).flags()), call(timeout=one).timeout()) == (int, 1)
+    metric = pb.MetricFamily(b"numbers", b"", pb.MetricFamily.GAUGE).Metric()
+    metric.set(one)
+    assert metric.value() == 1
+
+
+def test_odd_results_that_triton_gives():
+    with pytest.raises(RuntimeError, match="must be from 0"):
+        call(correlation_id=-1)
+    with pytest.raises(struct.error):
+        pb.deserialize_bytes_tensor(b"\0\0")
+    assert pb.serialize_byte_tensor(np.zeros(1)) is None
+
+
+def test_a_capsule_gives_a_writable_view():
+    source = np.zeros((2, 2), np.float32)
+    pb.Tensor.from_dlpack("x", source.__dlpack__()).as_numpy()[1, 0] = 5
+    assert source.tolist() == [[0, 0], [5, 0]]
 
 
 def test_with_no_server_the_logger_uses_logging(caplog):

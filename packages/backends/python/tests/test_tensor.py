@@ -66,7 +66,6 @@ def test_bytes(array, elements):
         (lambda: pb.Tensor("", np.zeros(1)), "must not be empty"),
         (lambda: pb.Tensor("X", np.array([b"a"])).to_dlpack(), "does not support BYTES"),
         (lambda: pb.Tensor.from_dlpack("X", np.array([1j]).__dlpack__()), "complex128"),
-        (lambda: pb.serialize_byte_tensor(np.zeros(1)), "cannot serialize"),
         (lambda: pb.deserialize_bytes_tensor(b"\5\0\0\0abc"), "middle of an element"),
         (lambda: pb.deserialize_bytes_tensor(b"\0\0"), "middle of an element"),
     ],

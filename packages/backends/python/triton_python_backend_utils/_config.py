@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._datatypes import BY_NAME
@@ -22,22 +22,23 @@ def _find(tensors: list[Config], name: str) -> Config | None:
 
 
 def get_input_config_by_name(model_config: Mapping[str, Any], name: str) -> Config | None:
-    return _find(model_config.get("input", []), name)
+    return _find(model_config["input"], name) if "input" in model_config else None
 
 
 def get_output_config_by_name(model_config: Mapping[str, Any], name: str) -> Config | None:
-    return _find(model_config.get("output", []), name)
+    return _find(model_config["output"], name) if "output" in model_config else None
 
 
 def using_decoupled_model_transaction_policy(model_config: Mapping[str, Any]) -> bool:
-    return bool(model_config.get("model_transaction_policy", {}).get("decoupled"))
+    policy = "model_transaction_policy"
+    return policy in model_config and bool(model_config[policy].get("decoupled"))
 
 
 class ModelConfig:
     """What `auto_complete_config` is given and returns. A change that contradicts the file raises ValueError."""
 
-    def __init__(self, model_config_json: str) -> None:
-        self._config: Config = {"max_batch_size": 0, "input": [], "output": [], **json.loads(model_config_json)}
+    def __init__(self, model_config: str) -> None:
+        self._config: Config = {"max_batch_size": 0, "input": [], "output": [], **json.loads(model_config)}
 
     def __str__(self) -> str:
         return json.dumps(self._config)
@@ -58,10 +59,10 @@ class ModelConfig:
         self._config.setdefault("dynamic_batching", {})
 
     def set_model_transaction_policy(self, transaction_policy_dict: Mapping[str, bool]) -> None:
-        _refuse_other_keys("the transaction policy", transaction_policy_dict, ("decoupled",))
+        _refuse_other_keys("the transaction policy", transaction_policy_dict.keys(), ("decoupled",))
+        policy = self._config.setdefault("model_transaction_policy", {})
         if "decoupled" in transaction_policy_dict:
             decoupled = bool(transaction_policy_dict["decoupled"])
-            policy = self._config.setdefault("model_transaction_policy", {})
             if policy.setdefault("decoupled", decoupled) != decoupled:
                 raise self._conflict("decoupled", policy["decoupled"], decoupled)
 
@@ -97,7 +98,7 @@ class ModelConfig:
         return ValueError(f"{what} is {known} in the config, and auto_complete_config cannot make it {wanted}")
 
 
-def _refuse_other_keys(what: str, given: Mapping[str, Any], allowed: tuple[str, ...]) -> None:
+def _refuse_other_keys(what: str, given: Iterable[str], allowed: tuple[str, ...]) -> None:
     for key in given:
         if key not in allowed:
             raise ValueError(f"{what} cannot have '{key}' here, only {', '.join(allowed)}")

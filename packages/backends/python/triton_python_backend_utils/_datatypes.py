@@ -44,7 +44,6 @@ NUMERIC = {dtype: datatype for dtype, datatype in _BY_DTYPE.items() if datatype 
 TRITON_STRING_TO_NUMPY: dict[str, type[Any]] = {
     datatype.config_name: bool if datatype is BOOL else datatype.dtype.type for datatype in _IN_NUMPY
 }
-_NUMBER_TO_NUMPY = {datatype.number: TRITON_STRING_TO_NUMPY[datatype.config_name] for datatype in _IN_NUMPY}
 
 
 def datatype_of(dtype: np.dtype[Any]) -> DataType | None:
@@ -61,9 +60,12 @@ def triton_string_to_numpy(triton_type_string: str) -> type[Any]:
 
 
 def triton_to_numpy_type(data_type: int) -> type[Any] | None:
-    return _NUMBER_TO_NUMPY.get(data_type)
+    return next((datatype.dtype.type for datatype in _IN_NUMPY if datatype.number == data_type), None)
 
 
-def numpy_to_triton_type(data_type: type[Any] | np.dtype[Any]) -> int | None:
-    datatype = datatype_of(np.dtype(data_type))
+def numpy_to_triton_type(data_type: type[Any] | np.dtype[Any] | None) -> int | None:
+    try:
+        datatype = None if data_type is None else datatype_of(np.dtype(data_type))
+    except TypeError:
+        return None
     return datatype.number if datatype else None

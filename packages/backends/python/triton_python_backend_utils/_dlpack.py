@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ._cuda import Gpu
 from ._datatypes import BF16, BOOL, BYTES, DataType, datatype_of
-from ._errors import TritonModelException, mistyped
+from ._errors import TritonModelException
 from ._gpu_array import GpuArray
 
 CPU = (1, 0)
@@ -61,7 +61,8 @@ def _header(capsule: object) -> _Header:
             return _Header.from_address(_capsule_pointer(capsule, name) + offset)
     if type(capsule).__name__ == "PyCapsule":
         raise TritonModelException("the capsule holds no DLPack tensor, or has been used already")
-    raise mistyped("a DLPack tensor", "a capsule or an object with __dlpack__", capsule)
+    given = type(capsule).__name__
+    raise TritonModelException(f"a DLPack tensor must be a capsule or an object with __dlpack__, not {given}")
 
 
 class _Producer:
@@ -75,6 +76,14 @@ class _Producer:
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return CPU
+
+
+class _Writable:
+    """NumPy makes a read-only array of a capsule that cannot say whether it is. Triton lets a model write to it."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._array = array
+        self.__array_interface__ = {**array.__array_interface__, "data": (array.ctypes.data, False)}
 
 
 class _GpuInterface:
@@ -122,6 +131,7 @@ def to_array(source: Any) -> tuple[NDArray[Any] | GpuArray, DataType]:
     capsule = _capsule_of(source)
     header = _header(capsule)
     device_type, number, code = header.device_type, header.device_id, header.code
+    is_unversioned = _is_capsule(capsule, b"dltensor")
     gpu = Gpu.numbered(number) if device_type in _CUDA_DEVICE_TYPES else None
     disguised = _DISGUISED.get((code, header.bits))
     header.device_type = CPU[0] if gpu else device_type
@@ -135,6 +145,8 @@ def to_array(source: Any) -> tuple[NDArray[Any] | GpuArray, DataType]:
     dtype, shape, is_contiguous = array.dtype, array.shape, array.flags.c_contiguous
     datatype = disguised or datatype_of(dtype)
     if gpu is None and datatype:
+        if is_unversioned and array.size:
+            array = np.asarray(_Writable(array))
         return array.view(datatype.dtype), datatype
 
     # The deleter may look at the device. The array must not outlive this call, since printing it would read the GPU.

@@ -1,6 +1,9 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from typing import Union
+
+Text = Union[str, bytes, bytearray]
 
 
 class TritonModelException(Exception):
@@ -22,6 +25,15 @@ def mistyped(argument: str, expected: str, value: object) -> TypeError:
     return TypeError(f"{argument} must be {expected}, not {type(value).__name__}")
 
 
+def text(argument: str, value: object) -> str:
+    """Triton takes bytes wherever it takes a str, and models rely on that, since BYTES tensors hold them."""
+    if isinstance(value, (bytes, bytearray)):
+        return value.decode(errors="replace")
+    if not isinstance(value, str):
+        raise mistyped(argument, "a str or bytes", value)
+    return str.__str__(value)
+
+
 class TritonError:
     """Why one request failed. It goes in a response, and cannot be raised."""
 
@@ -34,12 +46,10 @@ class TritonError:
     ALREADY_EXISTS = ErrorCode.ALREADY_EXISTS
     CANCELLED = ErrorCode.CANCELLED
 
-    def __init__(self, message: str, code: ErrorCode = ErrorCode.INTERNAL) -> None:
-        if not isinstance(message, str):
-            raise mistyped("message", "a str", message)
+    def __init__(self, message: Text, code: ErrorCode = ErrorCode.INTERNAL) -> None:
         if not isinstance(code, ErrorCode):
             raise mistyped("code", "a code such as TritonError.INVALID_ARG", code)
-        self._message = message
+        self._message = text("message", message)
         self._code = code
 
     def message(self) -> str:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
-from typing import Any
 
-from . import _arguments, _server
-from ._errors import TritonModelException, mistyped
+from . import _server
+from ._arguments import number
+from ._errors import Text, TritonModelException, mistyped, text
 from ._registry import LabelPairs, Registry, Series
 
 _NAME = re.compile(r"(?!__)[a-zA-Z_:][a-zA-Z0-9_:]*")
@@ -36,7 +36,7 @@ class Metric:
         self._kind = kind
 
     def increment(self, value: float) -> None:
-        amount = _number("value", value)
+        amount = number("value", value)
         if self._kind is MetricKind.HISTOGRAM:
             raise self._refusal("increment", "does not support Increment")
         if self._kind is MetricKind.COUNTER and not amount >= 0:
@@ -46,12 +46,12 @@ class Metric:
     def set(self, value: float) -> None:
         if self._kind is not MetricKind.GAUGE:
             raise self._refusal("set", "does not support Set")
-        self._registry.set(self._series, _number("value", value))
+        self._registry.set(self._series, number("value", value))
 
     def observe(self, value: float) -> None:
         if self._kind is not MetricKind.HISTOGRAM:
             raise self._refusal("observe", "does not support Observe")
-        self._registry.observe(self._series, _number("value", value))
+        self._registry.observe(self._series, number("value", value))
 
     def value(self) -> float:
         """Over all that share the series. Unlike an update, it takes a round trip to the server."""
@@ -68,14 +68,15 @@ class MetricFamily:
     GAUGE = MetricKind.GAUGE
     HISTOGRAM = MetricKind.HISTOGRAM
 
-    def __init__(self, name: str, description: str, kind: MetricKind) -> None:
+    def __init__(self, name: Text, description: Text, kind: MetricKind) -> None:
+        name, description = text("name", name), text("description", description)
         if not isinstance(kind, MetricKind):
             raise mistyped("kind", "MetricFamily.COUNTER, GAUGE or HISTOGRAM", kind)
-        if not _NAME.fullmatch(_arguments.instance("name", name, str)):
+        if not _NAME.fullmatch(name):
             raise _cannot_create("MetricFamily", f"Invalid metric name {name!r}")
         if _SERVERS_OWN.match(name):
             raise _cannot_create("MetricFamily", f"{name!r} starts like the server's own series")
-        if len(name) + len(_arguments.instance("description", description, str)) > _MOST_CHARACTERS:
+        if len(name) + len(description) > _MOST_CHARACTERS:
             raise _cannot_create("MetricFamily", f"name and description have over {_MOST_CHARACTERS} characters")
         self._kind = kind
         self._registry = _server.current().metrics
@@ -106,8 +107,10 @@ def _label_pairs(labels: object, is_histogram: bool) -> LabelPairs:
     return tuple(sorted((name, value) for name, value in labels.items() if value))
 
 
-def _bounds(buckets: Sequence[float]) -> list[float]:
-    bounds = [_number("each of buckets", bound) for bound in buckets]
+def _bounds(buckets: object) -> list[float]:
+    if not isinstance(buckets, Iterable):
+        raise _cannot_create("Metric", "buckets must be a list")
+    bounds = [number("each of buckets", bound) for bound in buckets]
     # Every histogram ends with this one.
     if bounds[-1:] == [math.inf]:
         bounds.pop()
@@ -116,12 +119,6 @@ def _bounds(buckets: Sequence[float]) -> list[float]:
     if len(bounds) > _MOST_BUCKETS:
         raise _cannot_create("Metric", f"there are over {_MOST_BUCKETS} buckets")
     return bounds
-
-
-def _number(argument: str, value: Any) -> float:
-    if not hasattr(value, "__float__"):
-        raise mistyped(argument, "a number", value)
-    return float(value)
 
 
 def _cannot_create(what: str, why: str) -> TritonModelException:

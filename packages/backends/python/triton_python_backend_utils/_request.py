@@ -5,7 +5,7 @@ from typing import Any, Literal, overload
 
 from . import _arguments, _server, _waking
 from ._arguments import INT64, NO_PARAMETERS, UINT32, UINT64, Parameters
-from ._errors import TritonModelException
+from ._errors import Text, TritonModelException, text
 from ._iterator import ResponseIterator
 from ._lazy import asyncio
 from ._options import TRITONSERVER_REQUEST_RELEASE_RESCHEDULE, InferenceTrace, PreferredMemory
@@ -37,11 +37,11 @@ class InferenceRequest:
 
     def __init__(
         self,
-        request_id: str = "",
+        request_id: Text = "",
         correlation_id: int | str = _ZERO,
         inputs: Sequence[Tensor] = _REQUIRED,
-        requested_output_names: Collection[str] = (),
-        model_name: str = _REQUIRED,
+        requested_output_names: Collection[Text] = (),
+        model_name: Text = _REQUIRED,
         model_version: int = _LATEST,
         flags: int = _ZERO,
         timeout: int = _ZERO,
@@ -52,13 +52,11 @@ class InferenceRequest:
         """No `requested_output_names` asks for all. `timeout` is in microseconds, and version -1 is the highest."""
         # A script makes one of these for each call, so arguments that are left at their defaults are not checked.
         if correlation_id is not _ZERO:
-            if not isinstance(correlation_id, str):
-                correlation_id = _arguments.integer("correlation_id", correlation_id, UINT64)
-            self._correlation_id = correlation_id
-        self._id = request_id if type(request_id) is str else _arguments.instance("request_id", request_id, str)
+            self._correlation_id = _arguments.correlation_id(correlation_id)
+        self._id = request_id if type(request_id) is str else text("request_id", request_id)
         self._inputs = _arguments.list_of("inputs", inputs, Tensor)
-        self._outputs = _arguments.list_of("requested_output_names", requested_output_names, str)
-        self._model_name = model_name if type(model_name) is str else _arguments.instance("model_name", model_name, str)
+        self._outputs = _arguments.texts("requested_output_names", requested_output_names)
+        self._model_name = model_name if type(model_name) is str else text("model_name", model_name)
         self._model_version = (
             -1 if model_version is _LATEST else _arguments.integer("model_version", model_version, INT64)
         )

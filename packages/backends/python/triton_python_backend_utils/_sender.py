@@ -67,7 +67,7 @@ class ResponseSender:
         """Says whether more responses may follow."""
         if response is not None and type(response) is not InferenceResponse:
             _arguments.instance("response", response, InferenceResponse)
-        is_final = (flags != 0 or type(flags) is not int) and _is_final(flags)
+        is_final = (type(flags) is not int or flags != 0) and _is_final(flags)
         if self._is_closed:
             raise closed()
         if response is None and not is_final:
@@ -90,7 +90,9 @@ class ResponseSender:
 
 
 def _is_final(flags: int) -> bool:
-    number = flags if type(flags) is int else _arguments.integer("flags", flags, _arguments.UINT32)
+    if type(flags) is int and flags == TRITONSERVER_RESPONSE_COMPLETE_FINAL:
+        return True
+    number = _arguments.integer("flags", flags, _arguments.UINT32)
     if number not in (0, TRITONSERVER_RESPONSE_COMPLETE_FINAL):
         raise TritonModelException(f"Unable to send response. Unsupported flag provided: {number}.")
     return number != 0

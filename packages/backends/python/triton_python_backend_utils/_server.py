@@ -39,7 +39,7 @@ class Server:
         logging.getLogger(__package__).log(_LOGGING_LEVELS[level], message)
 
     def call(self, request: InferenceRequest) -> InferenceResponse:
-        """Raises only if no request is being executed."""
+        """Raises only while the model is not serving: in `initialize` or `finalize`, or with no server."""
         raise outside_execute()
 
     def start_call(self, request: InferenceRequest, deliver: Callable[[InferenceResponse], None]) -> None:

@@ -13,12 +13,19 @@ from ._errors import TritonModelException
 _LENGTH = struct.Struct("<I")
 
 
-def serialize_byte_tensor(input_tensor: NDArray[Any]) -> bytes:
+class _CutShort(TritonModelException, struct.error):
+    """Triton lets the error of `struct` through, so a model may catch that."""
+
+
+def serialize_byte_tensor(input_tensor: NDArray[Any]) -> bytes | None:
+    """None unless the array holds objects or bytes."""
+    return serialize(input_tensor) if input_tensor.size == 0 or input_tensor.dtype.kind in "OS" else None
+
+
+def serialize(array: NDArray[Any]) -> bytes:
     """An element that is not bytes is written as its text, in UTF-8."""
-    if input_tensor.dtype.kind not in "OS":
-        raise TritonModelException(f"cannot serialize an array of {input_tensor.dtype} as BYTES")
     parts: list[bytes] = []
-    for element in input_tensor.ravel().tolist():
+    for element in array.ravel().tolist():
         data = element if isinstance(element, bytes) else str(element).encode()
         parts += (_LENGTH.pack(len(data)), data)
     return b"".join(parts)
@@ -26,7 +33,7 @@ def serialize_byte_tensor(input_tensor: NDArray[Any]) -> bytes:
 
 def deserialize_bytes_tensor(encoded_tensor: bytes | bytearray | memoryview | NDArray[Any]) -> NDArray[np.object_]:
     """Gives a flat array of bytes objects."""
-    data = bytes(encoded_tensor)
+    data = bytes(encoded_tensor) if len(encoded_tensor) else b""
     elements = []
     end = 0
     while end + _LENGTH.size <= len(data):
@@ -34,5 +41,5 @@ def deserialize_bytes_tensor(encoded_tensor: bytes | bytearray | memoryview | ND
         end = start + _LENGTH.unpack_from(data, end)[0]
         elements.append(data[start:end])
     if end != len(data):
-        raise TritonModelException("the BYTES data ends in the middle of an element")
+        raise _CutShort("the BYTES data ends in the middle of an element")
     return np.array(elements, dtype=np.object_)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from . import _dlpack
 from ._datatypes import BF16, BYTES, NUMERIC, DataType, datatype_of
-from ._errors import TritonModelException, mistyped
+from ._errors import Text, TritonModelException, mistyped, text
 from ._gpu_array import GpuArray
-from ._strings import serialize_byte_tensor
+from ._strings import serialize
 
 
 class Tensor:
@@ -25,8 +25,8 @@ class Tensor:
     # Contiguous, and as the protocols carry it. For numbers it is `_array` itself.
     _binary: Any
 
-    def __init__(self, name: str, numpy_array: NDArray[Any]) -> None:
-        self._name = name if type(name) is str and name else _checked_name(name)
+    def __init__(self, name: Text, numpy_array: NDArray[Any]) -> None:
+        name = self._name = name if type(name) is str and name else _checked_name(name)
         if (
             type(numpy_array) is ndarray
             and (usual := NUMERIC.get(numpy_array.dtype))
@@ -44,7 +44,7 @@ class Tensor:
         self._datatype = datatype
         if datatype is BYTES:
             self._array = numpy_array
-            self._binary = np.frombuffer(serialize_byte_tensor(np.asarray(numpy_array)), np.uint8)
+            self._binary = np.frombuffer(serialize(np.asarray(numpy_array)), np.uint8)
         else:
             self._array = self._binary = np.asarray(numpy_array, datatype.dtype, "C")
 
@@ -59,7 +59,7 @@ class Tensor:
         return tensor
 
     @staticmethod
-    def from_dlpack(name: str, dlpack: Any) -> Tensor:
+    def from_dlpack(name: Text, dlpack: Any) -> Tensor:
         """Takes a capsule, or an object with `__dlpack__`. A tensor on a CUDA device stays there."""
         if isinstance(dlpack, ndarray):
             return Tensor(name, dlpack)
@@ -116,11 +116,9 @@ class Tensor:
 
 
 def _checked_name(name: object) -> str:
-    if not isinstance(name, str):
-        raise mistyped("a tensor's name", "a str", name)
-    if not name:
-        raise TritonModelException("a tensor's name must not be empty")
-    return name
+    if checked := text("a tensor's name", name):
+        return checked
+    raise TritonModelException("a tensor's name must not be empty")
 
 
 def find(tensors: list[Tensor], name: str) -> Tensor | None:
