@@ -10,6 +10,7 @@ import { generate, inference } from './sections/inference.ts'
 import { iterative } from './sections/iterative.ts'
 import { cache, headers, settings } from './sections/operations.ts'
 import { perfAnalyzer } from './sections/perf-analyzer.ts'
+import { pythonApi } from './sections/python-api.ts'
 import { remote } from './sections/remote.ts'
 import { sharedMemory } from './sections/shared-memory.ts'
 import { metrics } from './sections/metrics.ts'
@@ -53,6 +54,7 @@ const SECTIONS = {
   'trace and log settings': settings,
   'model control': modelControl,
   'iterative sequences': iterative,
+  triton_python_backend_utils: pythonApi,
   'the comparison itself': itself,
   perf_analyzer: perfAnalyzer,
   'remote models': remote,

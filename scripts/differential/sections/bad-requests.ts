@@ -8,6 +8,7 @@ const mix = (inputs, more = {}) => ({ model: 'mix', inputs, ...more })
 const probe = (parameters, model = 'probe') => ({ model, inputs: { A }, parameters })
 const copy = (input, more = {}) => ({ model: 'copy', inputs: { [input.datatype]: input }, ...more })
 const classes = (name, classification) => ({ outputs: [{ name, parameters: { classification } }] })
+const HALVES = { fails: false, differs: statuses('FP16 and BF16 as JSON numbers', 400, 200) }
 const CODES = [
   'UNKNOWN',
   'INTERNAL',
@@ -149,8 +150,8 @@ const ON_ONE_WIRE = [
   ['a number for a string', json(copy(vector('BYTES', 1))), MALFORMED],
   ['a negative unsigned integer', json(copy(vector('UINT32', -1))), MALFORMED],
   ['an integer that does not fit', json(copy(vector('INT8', 200))), differs(WRAPS, 200, 400)],
-  ['FP16 in JSON', json(copy(vector('FP16', 1)))],
-  ['FP16 out as JSON', json({ model: 'spread', inputs: { A }, outputs: ['FP16'] })],
+  ['FP16 in JSON', json(copy(vector('FP16', 1))), HALVES],
+  ['FP16 out as JSON', json({ model: 'spread', inputs: { A }, outputs: ['FP16'] }), HALVES],
   ['a parameter that is an object', json(probe({ nested: { a: 1 } }))],
   ['binary data cut short', post(BINARY.body.subarray(0, -1), BINARY.headers)],
   ['binary data left over', post(Buffer.concat([BINARY.body, Buffer.of(0)]), BINARY.headers)],

@@ -1,4 +1,5 @@
 // What operators use: forwarded headers, settings and the cache.
+import { keepsPaddedMetadata } from '../../../packages/server/test/grpc-support.ts'
 import { WIRES } from '../support/client.ts'
 import { difference, statuses } from '../support/compare.ts'
 import { rows } from '../support/tensors.ts'
@@ -9,6 +10,9 @@ const badSetting = (status) => ({ fails, differs: statuses('A bad value for a tr
 export async function headers(t, { same }) {
   const request = { model: 'probed', inputs: { A: rows() }, headers: { 'x-team-name': 'ants', 'x-other': 'no' } }
   for (const wire of WIRES) await same(t, `by ${wire}`, (server) => server[wire](request))
+  const padded = { ...request, headers: { 'x-team-name': 'ants ' } }
+  const differs = keepsPaddedMetadata ? [] : difference('gRPC metadata that starts or ends in a space', /SEEN\.bytes$/)
+  await same(t, 'a value that ends in a space', (server) => server.grpc(padded), { differs })
 }
 
 /** Both leave tracing off, so that neither looks for a collector. */

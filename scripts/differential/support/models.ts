@@ -1,4 +1,5 @@
 // The models that every section shares. Each Python one costs both servers a process, while an ensemble costs nothing.
+import { readFileSync } from 'node:fs'
 import { optional, port, step } from './configs.ts'
 import { DATATYPES } from './tensors.ts'
 
@@ -55,6 +56,13 @@ export const MODELS = {
   },
   probe: { ...PROBE, does: 'probe' },
   call: { ...A_TO_X, does: 'call' },
+  api: {
+    does: 'api',
+    maxBatch: 0,
+    inputs: [port('CASE', 'BYTES', [1])],
+    outputs: [port('RESULT', 'BYTES', [1])],
+    files: { '1/model.py': readFileSync(new URL('api_probe.py', import.meta.url), 'utf8') },
+  },
   count: { ...COUNT, does: 'count', extra: 'model_transaction_policy { decoupled: true }' },
   direct: total('control_input { name: "ID" control { kind: CONTROL_SEQUENCE_CORRID data_type: TYPE_UINT64 } }'),
   oldest: total('oldest { max_candidate_sequences: 8 }'),
