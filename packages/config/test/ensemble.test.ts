@@ -297,7 +297,7 @@ t.test('an output that is declared twice', async (t) => {
     ['y', 'z'],
   )
   t.match(same.diagnostics, [{ severity: 'warning', line: 2, message: "output 'y' is declared more than once" }])
-  const later = declaring(tensor('output', 'y'), tensor('output', 'z').replace('FP32', 'INT8'))
+  const later = declaring(tensor('output', 'y'), tensor('output', 'z', '0'))
   t.match(
     later.diagnostics.find(({ severity }) => severity === 'error'),
     { tensor: 'z', line: 3 },
