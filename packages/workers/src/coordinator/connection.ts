@@ -51,7 +51,8 @@ export class Connection implements WorkerLink, JobContext {
 
   constructor(fd: number, modules: readonly string[], environment: Environment, process: ConnectionOwner) {
     const { arena } = environment.file
-    const lease: CoordinatorOperations['lease'] = ({ job, byteLength }) => (job === NO_JOB ? this.#detached : this.#find(job)).growLease(byteLength)
+    const lease: CoordinatorOperations['lease'] = ({ job, byteLength }) =>
+      (job === NO_JOB ? this.#detached : this.#find(job)).growLease(byteLength)
     const rate = new LineRate()
     const log: CoordinatorOperations['log'] = (entry) => {
       dispatch(process.handlers, 'log', entry as never)
