@@ -94,17 +94,36 @@ t.test('a bad input fails only its own request, and a bad output is an error', a
   const server = await serve(t, {
     lookup: model('{"Y": np.float32([10, 20, 30])[X.astype(int)]}'),
     cast: model('{"Y": X.astype(np.float64)}', { extra: '' }),
-    misshapen: model('{"Y": X[:, None]}', { extra: '' }),
+    misshapen: model('{"Y": X[0]}', { extra: '' }),
     first: model('{"Y": X[:1]}'),
   })
   t.match(await sendAll(server, 'lookup', row(0), row(7), row(2)), [[10], /IndexError/, [30]])
   t.match(await sendAll(server, 'cast', row(0)), ["output 'Y' is FP64, but its config says FP32"])
-  t.match(await sendAll(server, 'misshapen', row(0)), ["gave output 'Y' the shape [1,1,1]"])
+  t.match(await sendAll(server, 'misshapen', row(0, 1)), ["gave output 'Y' the shape [2]"])
   t.same(await sendAll(server, 'first', row(1), row(2), row(3)), [[1], [2], [3]])
   t.match(
     server.log.filter(({ level }) => level === 'warn'),
     [{ message: "a batch of model 'first' failed" }],
   )
+})
+
+t.test('an output that has its rows is passed on with one warning, whatever its dims say', async (t) => {
+  const { infer, log, statistics } = await serve(t, {
+    best: model('{"Y": X.max(axis=1)}', { outputs: [tensor('Y')] }),
+    unbatched: model('{"Y": X[None]}', { maxBatchSize: 0, extra: '' }),
+    reshaped: model('{"Y": X}', { outputs: [tensor('Y', 'FP32', [1], { reshape: [] })], extra: '' }),
+  })
+  const answers = await Promise.all([row(1, 2), { shape: [2, 2], data: [4, 3, 5, 6] }].map((X) => infer('best', { X })))
+  t.same(
+    answers.flatMap((answer) => [answer.outputs.Y.shape, values(answer)]),
+    [[1], [2], [2], [4, 6]],
+  )
+  t.equal(statistics('best').execution_count, 1)
+  t.same((await infer('unbatched', { X: { shape: [2], data: [1, 2] } })).outputs.Y.shape, [1, 2])
+  await t.rejects(infer('reshaped', { X: row(1, 2) }), /gave output 'Y' the shape \[1,2]/)
+  const warnings = log.filter(({ level }) => level === 'warn').map(({ message }) => message)
+  t.equal(warnings.length, 2)
+  t.match(warnings[0], "'best' gave output 'Y' as FP32 [1], but its config says FP32 [-1,1]")
 })
 
 t.test("a sequence's state comes back to it", async (t) => {

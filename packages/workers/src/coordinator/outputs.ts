@@ -19,7 +19,7 @@ export function orderOutputs(
   for (let at = tensors.length - 1; at >= 0; at--) {
     const { index } = wires[at]!
     try {
-      if (wanted.includes(index) && !ordered[index]) ordered[index] = checked(step, index, tensors[at]!, log)
+      if (wanted.includes(index) && !ordered[index]) ordered[index] = checkedOutput(step, index, tensors[at]!, log)
       else tensors[at]!.block.release()
     } catch (error) {
       releaseAll([...ordered, ...tensors.slice(0, at + 1)])
@@ -29,7 +29,8 @@ export function orderOutputs(
   return ordered
 }
 
-function checked(
+/** Gives an output as callers see it. One that disagrees with its config throws, or else is passed on with one warning. */
+export function checkedOutput(
   { config, isLenient, isUnchecked }: JobStep,
   index: number,
   tensor: TensorRef,

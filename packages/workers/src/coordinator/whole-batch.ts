@@ -2,7 +2,7 @@
 import type { ModelConfig } from '@consort/config'
 import { NO_OPTIONS } from '@consort/protocol'
 import { addTimes, BATCH_ERROR, CANCELLED, Copies, isFailure, lossOf, NO_COMPUTE } from '@consort/scheduler'
-import { toInnerForm, toOuterForm, type Outcome } from '@consort/scheduler'
+import { rowsOf, toInnerForm, toOuterForm, type Outcome } from '@consort/scheduler'
 import { ConsortError, releaseAll, toFailure, type Failure, type TensorList, type TensorRef } from '@consort/tensor'
 import type { Member } from '../batch/assembler.ts'
 import { BlockAssembler } from '../batch/block-assembler.ts'
@@ -12,6 +12,7 @@ import { splitOutputs, wantedBy } from '../batch/split.ts'
 import { specOf, type ModelSpec } from '../protocol/operations.ts'
 import type { JobHandle, JobResult, JobStep, Work, WorkerLink } from './contracts.ts'
 import type { Environment } from './environment.ts'
+import { checkedOutput } from './outputs.ts'
 
 /** What it needs of its worker's connection. `add` is for a job that is sent as it is. */
 export interface BatchLink extends Pick<WorkerLink, 'add' | 'flush'> {
@@ -100,8 +101,8 @@ export class WholeBatchJob implements JobHandle {
       const outcome = await this.#send(inputs, calls)
       if (isFailure(outcome)) return outcome
       this.#check((outputs = outcome))
-      const results = splitOutputs(this.#spec, members, inputs, outputs, assembler).map((tensors) =>
-        tensors.map((tensor, at) => tensor && toOuterForm(config, config.outputs[at]!, tensor)),
+      const results = splitOutputs(this.#spec, members, inputs, outputs, assembler).map((tensors, call) =>
+        tensors.map((tensor, at) => tensor && this.#toOuterForm(at, tensor, rowsOf(config, calls[call]!.inputs))),
       )
       await assembler.filled()
       for (const tensor of results.flat()) tensor?.block.retain()
@@ -138,6 +139,17 @@ export class WholeBatchJob implements JobHandle {
       this.#sent = { job, giveUp: () => resolve(CANCELLED) }
       this.#link.flush()
     })
+  }
+
+  /** Triton does not hold a PyTorch model to its outputs' `dims`, so many configs have wrong ones. */
+  #toOuterForm(index: number, output: TensorRef, rows: number): TensorRef {
+    const { config } = this.#step
+    const spec = config.outputs[index]!
+    // An output without its rows could not be split, and a request must not fail only when it has company.
+    const hasRows = config.maxBatchSize > 0 ? output.shape[0] === rows : output.shape.length > 0
+    const isState = config.sequence?.states.some(({ outputName }) => outputName === spec.name)
+    if (!hasRows || isState || spec.reshape) return toOuterForm(config, spec, output)
+    return checkedOutput(this.#step, index, output, this.#link.environment.log)
   }
 
   /** Nothing is cast, and a string too many would move into the next request's row. */
