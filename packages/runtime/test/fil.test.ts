@@ -39,6 +39,12 @@ function forest(file, width, parameters = {}, { filename = '', ...spec } = {}) {
   return { config: config({ model_type, ...parameters }, spec, width), files }
 }
 
+/** A LightGBM file, with its text changed. */
+function rewritten(file, change) {
+  const { config, files } = forest(file, 1)
+  return { config, files: { '1/model.txt': change(files['1/model.txt'].toString()) } }
+}
+
 const open = (t, models, options = {}) => serve(t, models, { python: FRAMEWORKS_PYTHON, ...options })
 const above = (threshold, file) => answers[file].map(([probability]) => Number(probability > threshold))
 const best = (file) => answers[file].map((scores) => scores.indexOf(Math.max(...scores)))
@@ -51,6 +57,8 @@ t.test("each kind of forest gives its library's answers, in FIL's shapes", NEEDS
   const cases = {
     regression: [forest('value.json', 1, { output_class: false }, onGpu), answers['value.json'].flat()],
     targets: [forest('targets.json', 2), answers['targets.json']],
+    linear: [forest('linear.json', 1), answers['linear.json'].flat()],
+    windows: [rewritten('binary.txt', (text) => text.replaceAll('\n', '\r\n')), answers['binary.txt'].flat()],
     threshold: [
       forest(
         'binary.ubj',
@@ -91,6 +99,17 @@ t.test("each kind of forest gives its library's answers, in FIL's shapes", NEEDS
     log.filter(({ level }) => level === 'warn' || level === 'error'),
     [],
   )
+})
+
+t.test('a forest that was stopped early uses all its trees, and says how to drop some', NEEDS_FRAMEWORKS, async (t) => {
+  const { infer, log } = await open(t, { stopped: forest('stopped.json', 1), best: forest('best.json', 1) })
+  for (const name of ['stopped', 'best']) {
+    const { outputs } = await infer(name, { input__0: matrix(rows) })
+    near(t, numbers(outputs.output__0), answers[`${name}.json`].flat(), 1e-5, name)
+  }
+  const warnings = log.filter(({ level }) => level === 'warn')
+  t.equal(warnings.length, 1)
+  t.match(warnings[0], { model: 'stopped', message: /all 4 rounds .* save `model.get_booster\(\)\[:1]`/ })
 })
 
 t.test('in an ensemble under load, with Shapley values', NEEDS_FRAMEWORKS, async (t) => {
@@ -156,6 +175,7 @@ t.test('a config or a file that does not fit is an error at load', NEEDS_FRAMEWO
       /old binary format, install/,
     ],
     cut: [file('xgboost_json', 'xgboost.json', '{"learner": {'), /XGBoost cannot read .*xgboost.json/],
+    short: [rewritten('binary.txt', (text) => text.split('Tree=7')[0]), /model.txt ends before its last tree/],
     text: [file('lightgbm', 'model.txt', 'hello'), /LightGBMError/],
   }
   const models = Object.fromEntries(Object.entries(cases).map(([name, [model]]) => [name, model]))

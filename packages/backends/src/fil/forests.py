@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from triton_python_backend_utils import TritonModelException
+from triton_python_backend_utils import Logger, TritonModelException
 
 Matrix = NDArray[Any]
 
@@ -46,10 +47,20 @@ class XgboostForest:
         if learner["objective"]["name"] == "multi:softmax":
             # The trees are the same, and this objective gives the probabilities in place of the best class.
             self._booster.set_param({"objective": "multi:softprob"})
+        self._is_linear = learner["gradient_booster"]["name"] == "gblinear"
+        rounds, best = self._booster.num_boosted_rounds(), self._booster.attr("best_iteration")
+        if best is not None and int(best) + 1 < rounds and not self._is_linear:
+            Logger.log_warn(
+                f"all {rounds} rounds of {path} are used, as on Triton, but XGBoost's scikit-learn classes stop at the "
+                f"best one, and so answer otherwise: to match them, save `model.get_booster()[:{int(best) + 1}]`"
+            )
         self.features: int = self._booster.num_features()
         self.targets = int(learner["learner_model_param"].get("num_target", 1))
 
     def scores(self, rows: Matrix) -> Matrix:
+        if self._is_linear:
+            # Only trees can predict in place.
+            return np.asarray(self._booster.predict(self._matrix(rows), validate_features=False))
         return np.asarray(self._booster.inplace_predict(rows, validate_features=False))
 
     def contributions(self, rows: Matrix) -> Matrix:
@@ -60,7 +71,12 @@ class LightgbmForest:
     def __init__(self, path: Path) -> None:
         import lightgbm
 
-        self._booster = lightgbm.Booster(model_file=str(path))
+        # LightGBM finds its trees by their sizes in bytes, and aborts if they are cut short or have Windows' line ends.
+        text = path.read_text("utf-8", "replace")
+        sizes = re.search(r"^tree_sizes=([\d ]+)$", text, re.MULTILINE)
+        if sizes and sum(map(int, sizes[1].split())) > len(text) - sizes.end():
+            raise TritonModelException(f"{path} ends before its last tree: copy or save it again")
+        self._booster = lightgbm.Booster(model_str=text)
         self.features: int = self._booster.num_feature()
         self.targets = 1
 
