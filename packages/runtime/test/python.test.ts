@@ -124,6 +124,15 @@ const MORTAL = [
   { setup: 'assert not os.path.exists(args["model_repository"] + "/broken"), "it is broken"' },
 ]
 
+t.test("the reason for a crash is not pushed out by Python's list of extension modules", async (t) => {
+  const m = script(`import os, sys
+    | sys.modules.update({f"large.framework.part{at}": np.linalg._umath_linalg for at in range(120)})
+    | os.write(2, b"the library gave up\\n")
+    | os.abort()`)
+  const { infer } = await serve(t, { m }, { debugErrors: true })
+  await t.rejects(infer('m', { X: row(1) }), { message: /SIGABRT.*the library gave up.*model\.py/s })
+})
+
 t.test('a dead process fails only what it was running, says why, and is replaced', async (t) => {
   const { runtime, infer } = await serve(t, { m: script(...MORTAL) })
   const causes = [

@@ -24,8 +24,9 @@ const LEVELS: readonly LogLevel[] = ['debug', 'info', 'warn', 'error']
 const MAX_OUTPUT_LINE_CHARACTERS = 16 * 2 ** 10
 const KEPT_OUTPUT_LINES = 10
 const KEPT_OUTPUT_CHARACTERS = 2000
-/** Node prints these after the reason for an abort, and they would push it out. */
-const NATIVE_FRAME = /^ ?\d+: 0x[\da-f]+ /
+/** These follow the reason for a crash, and would push it out: Node's native frames, Python's modules, and the host's own frames. */
+const CRASH_DETAIL =
+  /^ ?\d+: 0x[\da-f]+ |^Extension modules: |^Thread 0x|^ {2}File ".*(\/consort_host\/.*|\/threading\.py|<frozen runpy>)", line \d+ in /
 /** A child of the model may keep its pipes open for ever, so their end is awaited only while lines come, and not long. */
 const DRAIN_MS = { quiet: 250, longest: 2000 }
 /** What a dead process has left in its pipes is read at full speed, since its requests wait for the last lines. */
@@ -172,7 +173,7 @@ export class WorkerProcess implements ProcessLink, ConnectionOwner {
       for await (const text of linesOf(output.unref(), MAX_OUTPUT_LINE_CHARACTERS)) {
         const line = text.trimEnd()
         if (line !== '') {
-          if (!NATIVE_FRAME.test(line) && this.#lastOutput.push(line) > KEPT_OUTPUT_LINES) this.#lastOutput.shift()
+          if (!CRASH_DETAIL.test(line) && this.#lastOutput.push(line) > KEPT_OUTPUT_LINES) this.#lastOutput.shift()
           log(line)
         }
         const pauseMs = this.#drain ? 0 : rate.pauseMsAfter(text)
