@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import t from 'tap'
 import { PYTHON } from '../../../scripts/python.ts'
+import { COUNT, iterative } from '../../runtime/test/iterative-support.ts'
 import { script } from '../../runtime/test/python-support.ts'
 import { addGraph, ensemble, javascript, onnx, pipe, repository, until } from '../../runtime/test/support.ts'
 import { outline, startCollector } from './collector.ts'
@@ -58,6 +59,8 @@ t.test('a server that traces', async (t) => {
       'model_transaction_policy { decoupled: true }',
     ),
     stream: ensemble(pipe('many', 'add')),
+    iterative: iterative(`time.sleep(0.02)\n| ${COUNT}`),
+    silent: iterative('time.sleep(0.02)\n| return again() if at + 1 < x else item(at)', { decoupled: false }),
     stateful: extended(onnx(addGraph()), 'sequence_batching { }'),
     sequenced: ensemble(pipe('stateful', 'add')),
     talk: javascript(`export function execute({ inputs, id }, { log }) {
@@ -162,6 +165,19 @@ t.test('a server that traces', async (t) => {
       [outline(cancelled), cancelled.children[0].attributes['error.type']],
       [`InferRequest(held${LEAF})`, 'CANCELLED'],
     )
+  })
+
+  await t.test('shows one compute span across the iterations of a rescheduled request', async (t) => {
+    for (const [model, responses] of Object.entries({ iterative: 5, silent: 1 })) {
+      const options = { headers: { traceparent: parent() } }
+      await (await post(server, `/v2/models/${model}/generate_stream`, { id: model, X: 5 }, options)).text()
+      const root = await collector.tree(model)
+      t.equal(outline(root), `InferRequest${LEAF}`)
+      t.equal(root.attributes['consort.responses'], responses)
+      const [queue, compute] = root.children
+      t.ok(queue.end === compute.start && compute.end - compute.start >= 100e6, 'it holds five iterations of 20 ms')
+      assertNested(t, root)
+    }
   })
 
   await t.test('bounds the spans of a stream, which generate can trace too', async (t) => {
