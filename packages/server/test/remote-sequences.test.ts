@@ -1,7 +1,8 @@
 // Sequences of remote models, with real servers on the far side.
 import t from 'tap'
+import { COUNT, iterative } from '../../runtime/test/iterative-support.ts'
 import { ensemble, javascript, pipe, row, serve, until, values } from '../../runtime/test/support.ts'
-import { DECLARED, remote } from './remote-support.ts'
+import { DECLARED, loadError, remote } from './remote-support.ts'
 import { serveHttp } from './support.ts'
 
 const TOTAL = `const totals = new Map()
@@ -61,4 +62,28 @@ t.test('a sequence starts at an address that is not draining, and a live one sta
   await all([3, 4, 5], { start: true })
   t.equal(a.runtime.countSequences(), live)
   t.same(await all([1, 2, 3, 4, 5], { end: true }), new Array(10).fill(2))
+})
+
+t.test('an iterative far model is called as a stateless one', async (t) => {
+  const counting = iterative('return again() if at < x else item(at)', { decoupled: false, maxBatchSize: 8 })
+  const far = await serveHttp(t, { m: counting, streaming: iterative(COUNT) })
+  const [url, model] = [urlOf(far), 'm']
+  const models = {
+    m: remote(url),
+    declared: remote(url, { model }, DECLARED),
+    batched: remote(url, { model }, `${DECLARED} dynamic_batching {}`),
+    above: ensemble(pipe('m', 'declared')),
+    streaming: remote(url),
+    copied: remote(url, { model }, `${DECLARED} sequence_batching { iterative_sequence: true }`),
+  }
+  const near = await serve(t, models, { exitOnError: false })
+  const counts = [8, 0, 3, 5, 1, 7, 2]
+  for (const name of ['m', 'declared', 'above']) {
+    t.same(await Promise.all(counts.map((x) => add(near, name, x, undefined))), counts, name)
+  }
+  t.equal(await add(near, 'm', 4, { id: 7, start: true }), 4)
+  await t.rejects(add(near, 'm', 4, { id: 7 }), /must specify the START flag/, 'an id needs START, as it does there')
+  t.match(loadError(near.log, 'streaming'), /it is decoupled/)
+  t.match(loadError(near.log, 'batched'), /one row at a time.*cannot have 'dynamic_batching'/)
+  t.match(loadError(near.log, 'copied'), /leaves 'iterative_sequence' to the far side/)
 })

@@ -33,6 +33,7 @@ export function describe(server: unknown, metadata: unknown, config: unknown): D
       isRecord(sequence) && sequence.iterative_sequence !== true
         ? countOf(sequence.max_sequence_idle_microseconds) || DEFAULT_IDLE_US
         : undefined,
+    isIterative: fieldsOf(sequence).iterative_sequence === true,
     takesBinary: listOf(fieldsOf(server).extensions).includes('binary_tensor_data'),
   }
 }

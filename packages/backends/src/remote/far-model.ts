@@ -12,6 +12,7 @@ export interface FarModel {
   readonly isDecoupled: boolean
   /** Set if it keeps sequences. */
   readonly sequenceIdleUs: number | undefined
+  readonly isIterative: boolean
 }
 
 /** The fields that the config leaves to the far side. */
@@ -60,6 +61,9 @@ export function disagreements(config: ModelConfig, far: FarModel): string[] {
     found.push(`'max_batch_size' is ${config.maxBatchSize} here, and only ${far.maxBatchSize} there`)
   }
   if (far.isDecoupled) found.push('it is decoupled, and a remote model gives one response')
+  if (far.isIterative && config.batching) {
+    found.push(`it is iterative and takes one row at a time, so the config here cannot have 'dynamic_batching'`)
+  }
   if (far.sequenceIdleUs !== undefined && !config.sequence) {
     found.push(`it keeps sequences, so the config here needs 'sequence_batching {}'`)
   }
