@@ -4,8 +4,10 @@ import { once } from 'node:events'
 import { readdirSync } from 'node:fs'
 import { text } from 'node:stream/consumers'
 import t from 'tap'
+import { PYTHON } from '../../../scripts/python.ts'
 import { mock } from '../../client/test/support.ts'
 import { counter, ENDLESS } from '../../runtime/test/counter.ts'
+import { script } from '../../runtime/test/python-support.ts'
 import { addGraph, ensemble, javascript, onnx, pipe, repository } from '../../runtime/test/support.ts'
 import { echo } from '../../server/test/support.ts'
 import { COMMAND, startServer } from './support.ts'
@@ -64,6 +66,16 @@ t.test('a repository loads what a script calls, and nothing else', async (t) => 
     /^Y {2}FP32 \[1,1\]\n {2}13\n\nstep .*\ncaller +cpu +1 .*\n {2}twice .*\n {4}1 add .*\n {4}2 add .*\n {2}other /,
   )
   t.match(err, /^warning: a script called 'other'[^\n]*\n$/)
+})
+
+t.test('a repository may use a Python-based backend', async (t) => {
+  const { config, files } = script('return x * 3')
+  const backends = repository(t, { triple: { files: { 'model.py': files['1/model.py'] } } })
+  const folder = repository(t, { m: { config: config.replace('"python"', '"triple"'), files: { '1/unread': '' } } })
+  const args = `m -i 2 --python ${PYTHON} --backend-directory ${backends}`
+  t.match(await infer(`--model-repository=${folder}`, args), { status: 0, out: /\n {2}6\n$/ })
+  const refused = await infer(`--url=${url}`, `m --backend-directory ${backends}`)
+  t.match(refused, { status: 1, err: '--backend-directory needs --model-repository' })
 })
 
 t.test('a failure is said plainly', async (t) => {

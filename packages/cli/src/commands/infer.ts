@@ -11,6 +11,7 @@ export interface InferFlags extends InputFlags, DeviceFlags, ConnectionFlags {
   readonly modelRepository?: string[]
   readonly loadModel?: string[]
   readonly python?: string
+  readonly backendDirectory?: string
   readonly modelVersion?: number
   readonly parameter?: Pairs
   readonly sequenceId?: string
@@ -32,7 +33,7 @@ Examples:
   consort infer classifier --random --top-k 3 --model-repository ./models`
 
 /** The manual has them. */
-const RARE_FLAGS = ['--strict-devices', '--cpu-workers', '--merge-steps']
+const RARE_FLAGS = ['--strict-devices', '--cpu-workers', '--merge-steps', '--backend-directory']
 
 export function addInfer(program: Command): void {
   const infer = addInputFlags(program.command('infer <model>'))
@@ -44,6 +45,7 @@ export function addInfer(program: Command): void {
     .option('--model-repository <dir>', 'run the model here, with no server', repositories)
     .option('--load-model <name>', 'load this model too', repeated)
     .option('--python <path>', 'interpreter for Python models', nonEmpty)
+    .option('--backend-directory <dir>', 'folder in which each NAME/model.py is a backend', nonEmpty)
   addTlsFlags(infer)
   deviceFlags.declare(infer)
   for (const option of infer.options) if (RARE_FLAGS.includes(option.long!)) option.hideHelp()

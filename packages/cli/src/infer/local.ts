@@ -32,6 +32,7 @@ export async function openLocal(model: string, modelRepository: string[], flags:
     // A name in a script may be there by chance.
     exitOnError: false,
     python: flags.python,
+    backendDirectory: flags.backendDirectory,
     debugTensors: true,
     stallTimeoutMs: STALL_TIMEOUT_MS,
     log,

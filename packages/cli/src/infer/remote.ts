@@ -5,8 +5,10 @@ import type { InferFlags } from '../commands/infer.ts'
 import { connect } from '../connect.ts'
 import { isDecoupled, type Target } from './target.ts'
 
+const LOCAL_FLAGS = ['loadModel', 'python', 'backendDirectory', 'gpus', 'strictDevices', 'cpuWorkers'] as const
+
 export async function openRemote(model: string, flags: InferFlags, signal: AbortSignal | undefined): Promise<Target> {
-  const local = (['loadModel', 'python', 'gpus', 'strictDevices', 'cpuWorkers'] as const).find((key) => key in flags)
+  const local = LOCAL_FLAGS.find((key) => key in flags)
   if (local) throw new Error(`--${local.replace(/[A-Z]/, '-$&').toLowerCase()} needs --model-repository`)
   const client = connect(flags.url, flags)
   const asking: ModelOptions = { version: flags.modelVersion, signal }
