@@ -14,9 +14,10 @@ const GOOD = md5(addGraph())
 t.test('a model loads only with the files that its config has checksums for', async (t) => {
   const models = { m: onnx(addGraph(), agent('md5:1/model.onnx', GOOD.toUpperCase())) }
   const options = { modelControlMode: 'explicit', loadModels: ['m'] }
-  const { runtime, infer, modelRepository } = await serve(t, models, options)
+  const { runtime, infer, log, modelRepository } = await serve(t, models, options)
   writeFileSync(join(modelRepository, 'm/1/model.onnx'), addGraph(5))
   await t.rejects(runtime.control.load('m'), { message: `the config says ${GOOD}, and it is ${md5(addGraph(5))}` })
+  t.match(log.at(-1), { level: 'error', message: /; fix: copy the file again/ })
   t.same(values(await infer('m', { X: row(1) })), [2])
 })
 

@@ -85,9 +85,11 @@ export class Ledger {
   report(diagnostics: readonly Diagnostic[]): void {
     if (this.collected) return void this.collected.push(...diagnostics)
     for (const diagnostic of distinct(diagnostics)) {
-      const { severity, model, file, line, column, step, tensor } = diagnostic
+      const { severity, model, file, line, column, step, tensor, message, fix } = diagnostic
       const level = severity === 'error' ? 'error' : 'warn'
-      this.#log[level]({ model, file, line, column, step, tensor }, formatDiagnostic(diagnostic))
+      // A message that ends in a question has made its own suggestion.
+      const advice = level === 'error' && fix && !message.endsWith('?') && !message.includes(fix) ? `; fix: ${fix}` : ''
+      this.#log[level]({ model, file, line, column, step, tensor }, formatDiagnostic(diagnostic) + advice)
     }
   }
 
