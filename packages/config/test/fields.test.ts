@@ -29,7 +29,7 @@ const warmup = (data) => `model_warmup { inputs { key: "x" value { ${ROW} ${data
 /** Between them, these have every block whose fields are honoured. */
 const SAMPLES = [
   `${MODEL} version_policy { latest { num_versions: 1 } } instance_group { }
-    optimization { graph { } execution_accelerators { gpu_execution_accelerator { } cpu_execution_accelerator { } } }
+    optimization { graph { } cuda { graphs: true graph_spec { batch_size: 1 } } execution_accelerators { gpu_execution_accelerator { } cpu_execution_accelerator { } } }
     parameters { key: "a" value { } } model_transaction_policy { }
     ${warmup('zero_data: true')} ${warmup('input_data_file: "a"')}
     dynamic_batching { priority_levels: 1 default_priority_level: 1 default_queue_policy { ${QUEUE} }
@@ -104,8 +104,9 @@ function usedFields() {
 }
 
 const LEAVES = leavesOf(modelConfigSchema())
-const told = ({ text }, severity, pattern) =>
-  read(`max_batch_size: 2 ${text}`).diagnostics.some(
+// A runtime is judged by its backend.
+const told = ({ path, text }, severity, pattern) =>
+  read(`max_batch_size: 2 ${text} ${path === 'runtime' ? 'backend: "python"' : ''}`).diagnostics.some(
     (found) => found.severity === severity && pattern.test(found.message),
   )
 const refused = LEAVES.filter((leaf) => told(leaf, 'error', /is not supported/)).map(({ path }) => path)

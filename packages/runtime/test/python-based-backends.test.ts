@@ -120,7 +120,7 @@ t.test('a missing framework gets the command that installs it, from a load and f
     )
     t.match(
       inspected.models.get(name).findings.find(({ code }) => code === 'framework'),
-      { message: command },
+      { fix: command },
     )
   }
 })

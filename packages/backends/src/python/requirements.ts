@@ -42,7 +42,10 @@ export async function findMissing(
   const missing = await missingFrom(interpreter, wanted)
   if (missing.length === 0) return undefined
   const modules = missing.map(({ module }) => `'${module}'`).join(' and ')
-  const lack = `backend '${draft.backend}' needs ${modules}, which ${interpreter.command} lacks`
-  const message = `${lack}: run \`${installCommand(interpreter, missing)}\``
-  return new LoadProblem(message, draft.backendField, 'run that command, or name another environment with --python')
+  const fix = `run \`${installCommand(interpreter, missing)}\`, or name another environment with --python`
+  return new LoadProblem(
+    `backend '${draft.backend}' needs ${modules}, which ${interpreter.command} lacks`,
+    draft.backendField,
+    fix,
+  )
 }

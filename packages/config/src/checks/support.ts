@@ -27,6 +27,8 @@ const IGNORED = [
   'optimization.priority',
   'optimization.cuda.busy_wait_events',
   'optimization.cuda.output_copy_stream',
+  'optimization.cuda.graph_spec.*.graph_lower_bound',
+  'optimization.cuda.graph_spec.*.input',
   'optimization.input_pinned_memory',
   'optimization.output_pinned_memory',
   'optimization.gather_kernel_buffer_threshold',
