@@ -35,8 +35,9 @@ t.test("where names ignore case, a model has only its folder's", async (t) => {
   const { Repositories } = await t.mockImport('../../runtime/dist/repository/scan.js', {
     'node:fs/promises': { ...fs, readdir: (path) => fs.readdir(path.replace('ResNet', 'resnet')) },
   })
-  t.same(await new Repositories([models]).locate('resnet'), [join(models, 'resnet')])
-  t.same(await new Repositories([models]).locate('ResNet'), [])
+  const repositories = new Repositories([models], {})
+  t.same(await repositories.locate('resnet'), [join(models, 'resnet')])
+  t.same(await repositories.locate('ResNet'), [])
 })
 
 t.test('an ONNX Runtime that does not load says what to do', async (t) => {

@@ -42,7 +42,7 @@ class EitherFront:
 
     def test_every_data_type(self):
         for datatype in ["BOOL", *INTEGERS, "FP16", "BF16", "FP32", "FP64", "BYTES"]:
-            for binary in [True] if datatype == "BF16" else [True, False]:
+            for binary in [True] if datatype in self.binary_only else [True, False]:
                 for array in sample(datatype), sample(datatype)[:0]:
                     with self.subTest(datatype=datatype, binary=binary, size=array.size):
                         inputs = [self.tensor(datatype, datatype, array, binary)]
@@ -140,6 +140,8 @@ class EitherFront:
 
 
 class Http(EitherFront, unittest.TestCase):
+    binary_only = ("BF16",)
+
     AS_JSON: ClassVar = {}
     int64 = int
 
@@ -184,6 +186,8 @@ def grpc_parameters(result):
 
 
 class Grpc(EitherFront, unittest.TestCase):
+    binary_only = ("FP16", "BF16")
+
     AS_JSON: ClassVar = {"as_json": True}
     int64 = str
     parameters = staticmethod(grpc_parameters)

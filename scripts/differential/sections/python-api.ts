@@ -17,7 +17,7 @@ const KNOWN = [
   [/^call\(correlation_id=x\).* with np\.(u?int\d+|array)\(1\)$/, ACCEPTS_MORE],
   [/(exec\(x\)|dependents=x\))\)? with (None|''|'no'|\[\])$/, ACCEPTS_MORE],
   [/^family\('HISTOGRAM'\)\.Metric\(\{'of'.* with (\(|np|range|\{)/, ACCEPTS_MORE],
-  [/^pb\.is_model_ready\('mix'.* with (1|'-1')$/, ACCEPTS_MORE],
+  [/^pb\.is_model_ready\('mix'.* with 1$/, ACCEPTS_MORE],
   [/add_input.* with \{\*\*PORT, 'optional': True\}$/, ACCEPTS_MORE],
   [
     /^pb\.numpy_to_triton_type.* with (np\.u?longlong|[a-z]+|np\.dtype\('(S3|>f4)'\)|'float32')$/,
@@ -50,7 +50,10 @@ const FATAL_TO_TRITON = [
   [/^pb\.Tensor\.from_dlpack\('t', x\) with A/, /^Tensor.*\[\[0\.0, 1\.0, 2\.0, 3\.0\]\]/],
   [/ with 'a b'$|labels=x\) with \{('a': 1|1: |'a b')| with \[2, 1\]$/, /^raises TritonModelException$/],
   [/^updated\(('COUNTER', 'increment', x\) with -1$|\*x)/, /^raises TritonModelException$/],
+  // A refused call of model control may corrupt a lock in Triton's shared memory, and then Triton aborts.
   [/model_version=x\) with 'a'$|files=x\) with \{'a'/, /^raises TritonModelException$/],
+  [/^pb\.load_model.* with '(nothing|\{)'$/, /^raises TritonModelException$/],
+  [/model_version=x\) with '-1'$/, /^True$/],
 ]
 
 async function ask(server, name) {
