@@ -3,7 +3,9 @@ import type { Tensor } from 'consort/client'
 import { execFile, spawnSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { finished } from 'node:stream/promises'
 import { promisify } from 'node:util'
+import { request } from 'undici'
 import { bytesOf, encodeStrings } from '../packages/tensor/dist/index.js'
 import { checkAnswer, type Tensors } from './answers.ts'
 import { closedLoop, type Contender, type Load, type Sample } from './measure.ts'
@@ -60,11 +62,15 @@ export class WrkRequest {
   /** In place of `run`, for a request that takes much of a second: wrk would leave the last one half done. */
   async runToTheEnd(url: string, load: Load): Promise<CountedSample> {
     let requests = 0
-    const request = async () => {
-      const response = await this.#send(url, this.#posts[requests++ % this.#posts.length]!)
-      await response.body!.pipeTo(new WritableStream())
+    // `fetch` copies a body several times, which takes cores from the server.
+    const send = async () => {
+      const { path, body, jsonLength } = this.#posts[requests++ % this.#posts.length]!
+      const headers = { [JSON_LENGTH]: String(jsonLength) }
+      const { statusCode, body: answer } = await request(url + path, { method: 'POST', headers, body })
+      if (statusCode !== 200) throw new Error(`${this.#name} answered ${statusCode}: ${await answer.text()}`)
+      await finished(answer.resume())
     }
-    return { ...(await closedLoop(request, load)), requests }
+    return { ...(await closedLoop(send, load)), requests }
   }
 
   /** Runs with the answer checked before and after. */
