@@ -14,9 +14,9 @@ import { TARGET_COLUMN } from '../targets.ts'
 import { requireWrk, WrkRequest, type Exchange } from '../wrk.ts'
 
 const FEATURES = 32
-const REQUEST_ROWS = 512
-const REQUESTS_IN_BATCH = 8
-const BATCH_ROWS = REQUEST_ROWS * REQUESTS_IN_BATCH
+const BATCH_ROWS = 4096
+/** A client sends a whole batch, or a part that the batcher joins with others. */
+const REQUEST_ROWS = [BATCH_ROWS, BATCH_ROWS / 8]
 const THREADS = availableParallelism()
 const TARGET = 0.9
 
@@ -29,21 +29,30 @@ export async function benchForest(schedule: Schedule): Promise<void> {
   await runPython('train', folder, BATCH_ROWS, FEATURES)
   const loop: Contender = async ({ seconds }) => {
     const latenciesMs: number[] = JSON.parse(await runPython('loop', folder, seconds))
-    const perSecond = (1000 * REQUESTS_IN_BATCH * latenciesMs.length) / latenciesMs.reduce((sum, ms) => sum + ms)
+    const perSecond = (1000 * latenciesMs.length) / latenciesMs.reduce((sum, ms) => sum + ms)
     return { perSecond, p50Ms: quantile(latenciesMs, 0.5), p99Ms: quantile(latenciesMs, 0.99) }
   }
-  const printRow = startTable(`A forest in requests of ${REQUEST_ROWS} rows under wrk, against a bare XGBoost loop`, [
+  const printRow = startTable(`A forest's batches of ${BATCH_ROWS} rows under wrk, against a bare XGBoost loop`, [
     ['workload', -10],
-    ['run by', -20],
+    ['run by', -25],
     ...SAMPLE_COLUMNS,
     ['share of floor', 14],
     TARGET_COLUMN,
   ])
   await withServer(startConsort(repositoryFor(folder), ['--python', FRAMEWORKS_PYTHON]), async ({ url }) => {
-    const served = new WrkRequest({ name: 'forest', exchanges: exchangesIn(folder) }).checkedOn(url)
-    const [ours, floor] = (await compare([served, loop], schedule, [CONNECTIONS[1]]))[0]!.samples
-    printRow('forest', 'consort', ...sampleCells(ours!), ratioCell(ours!, floor), TARGET.toFixed(2))
-    printRow('forest', `loop, by ${BATCH_ROWS} rows`, ...sampleCells(floor!))
+    const served = REQUEST_ROWS.map((rows): Contender => {
+      const run = new WrkRequest({ name: 'forest', exchanges: exchangesIn(folder, rows) }).checkedOn(url)
+      return async (load) => {
+        const sample = await run(load)
+        return { ...sample, perSecond: (sample.perSecond * rows) / BATCH_ROWS }
+      }
+    })
+    const [floor, ...ours] = (await compare([loop, ...served], schedule, [CONNECTIONS[1]]))[0]!.samples
+    ours.forEach((sample, at) => {
+      const name = `consort, requests of ${REQUEST_ROWS[at]}`
+      printRow('forest', name, ...sampleCells(sample), ratioCell(sample, floor), TARGET.toFixed(2))
+    })
+    printRow('forest', 'bare loop', ...sampleCells(floor!))
   })
 }
 
@@ -70,14 +79,15 @@ function repositoryFor(folder: string): string {
 }
 
 /** The requests that together make the loop's batch. */
-function exchangesIn(folder: string): Exchange[] {
+function exchangesIn(folder: string, rows: number): Exchange[] {
+  const requests = BATCH_ROWS / rows
   const part = (file: string, at: number, ...dims: number[]) => {
     const all = new Float32Array(Uint8Array.from(readFileSync(join(folder, file))).buffer)
-    const length = all.length / REQUESTS_IN_BATCH
+    const length = all.length / requests
     const data = all.slice(at * length, (at + 1) * length)
-    return { datatype: 'FP32' as const, shape: [REQUEST_ROWS, ...dims], data }
+    return { datatype: 'FP32' as const, shape: [rows, ...dims], data }
   }
-  return Array.from({ length: REQUESTS_IN_BATCH }, (_, at) => ({
+  return Array.from({ length: requests }, (_, at) => ({
     inputs: { input__0: part('rows', at, FEATURES) },
     expected: { output__0: part('answers', at) },
   }))
