@@ -1,4 +1,5 @@
 // Deaths of clients and of processes, and what happens while a copy to or from a CUDA region is under way.
+import { readdirSync, readFileSync } from 'node:fs'
 import t from 'tap'
 import { writeModel } from '../../../scripts/generate.ts'
 import { add, ANY, times, WIDE, wide } from '../../runtime/test/gpu-models.ts'
@@ -27,9 +28,12 @@ const grpcPlace = (size, offset = 0) => ({
 })
 
 /** Keeps every copy waiting until the function that it gives is called. */
-function pauseCopies(server) {
+async function pauseCopies(server) {
   const [pid] = server.regionPids()
   process.kill(pid, 'SIGSTOP')
+  // One thread takes the signal, and the others go on until that one has been scheduled.
+  const tasks = `/proc/${pid}/task`
+  await until(() => readdirSync(tasks).every((id) => /\) T /.test(readFileSync(`${tasks}/${id}/stat`, 'utf8'))))
   return (signal = 'SIGCONT') => process.kill(pid, signal)
 }
 
@@ -40,7 +44,7 @@ t.test('a client that is killed fails only its own region', NEEDS_STAND_IN, asyn
   await guilty.through('e', 'dead')
   const pid = server.hostOf('a').id
   await guilty.kill()
-  const resume = pauseCopies(server)
+  const resume = await pauseCopies(server)
   const answers = times(12, (at) => through(server, 'e', at % 2 ? 'dead' : 'r'))
   await hasOpen(server, 12)
   resume()
@@ -72,8 +76,9 @@ t.test("regions outlast the death of the GPU's host", needsGpus(), async (t) => 
   await client.region('r', HALF_FULL)
   await client.through('e', 'r')
   const pid = server.hostOf('a').id
+  await until(() => server.runtime.memoryStatus().gpus[0].blocks === 0)
   // Where copies can be paused, one is on its way into the arena that is lost.
-  const resume = server.standIn && pauseCopies(server)
+  const resume = server.standIn && (await pauseCopies(server))
   const pending = resume && through(server, 'e', 'r')
   if (resume) await until(() => server.runtime.memoryStatus().gpus[0].blocks === 1)
   process.kill(pid, 'SIGKILL')
@@ -89,7 +94,7 @@ t.test('copies are made again if their process dies', NEEDS_STAND_IN, async (t) 
   const server = await serveRegions(t, CHAIN)
   const client = server.startClient()
   await client.region('r', HALF_FULL)
-  const resume = pauseCopies(server)
+  const resume = await pauseCopies(server)
   const answers = times(4, () => through(server, 'e', 'r'))
   await hasOpen(server, 4)
   resume('SIGKILL')
@@ -115,7 +120,7 @@ t.test(
         outputs: [{ name: 'Y', parameters: at('r', bytes, bytes) }],
       })
     t.match(await infer(), /^200/)
-    const resume = pauseCopies(server)
+    const resume = await pauseCopies(server)
     const answers = times(16, infer)
     await hasOpen(server, 16)
     t.match(server.runtime.memoryStatus(), { arena_bytes: 14 * bytes, gpus: [{ used_bytes: 2 * bytes }] })
@@ -132,7 +137,7 @@ t.test('no request overtakes one of its sequence or stream that is being copied'
   held.open()
   const server = await serveRegions(t, { digits: digits(), held: javascript(held.source) })
   await server.startClient().region('r', [1, 2])
-  const resume = pauseCopies(server)
+  const resume = await pauseCopies(server)
   const X = { name: 'X', datatype: 'FP32', shape: [1, 1] }
   const step = (input, flags = {}) =>
     server.post('/v2/models/digits/infer', { parameters: { sequence_id: 7, ...flags }, inputs: [{ ...X, ...input }] })
@@ -164,7 +169,7 @@ t.test('a sequence stays on its version if that is replaced while its START is c
       parameters: { sequence_id: model, ...flags },
       inputs: [{ name: 'X', datatype: 'FP32', shape: [1, 1], ...input }],
     })
-  const resume = pauseCopies(server)
+  const resume = await pauseCopies(server)
   const started = ['digits', 'e'].map((model) => step(model, { parameters: at('r', 4) }, { sequence_start: true }))
   await hasOpen(server, 2)
   writeModel(server.modelRepository, 'digits', config, { '2/model.onnx': files['1/model.onnx'] })
@@ -192,7 +197,7 @@ t.test('a cancelled request keeps its memory until its copy has ended', NEEDS_ST
   }
   const writing = start('tail')
   await held.holds(1)
-  const resume = pauseCopies(server)
+  const resume = await pauseCopies(server)
   held.release()
   await until(() => server.statistics('tail').inference_stats.success.count === 1)
   const reading = start('e')
@@ -216,7 +221,7 @@ t.test('a shutdown waits for an output to reach its region', NEEDS_STAND_IN, asy
   await client.region('r', HALF_FULL)
   const answer = through(server, 'held', 'r')
   await held.holds(1)
-  const resume = pauseCopies(server)
+  const resume = await pauseCopies(server)
   const closed = server.runtime.close()
   held.release()
   await until(() => server.statistics('held').inference_count === 1)
