@@ -22,7 +22,7 @@ const LAYERS = [
 /** These decide and do no I/O, so that they can be tested and simulated alone. */
 const PURE = new Map([
   ['scheduler', ['node:assert', 'node:crypto']],
-  ['config', ['node:assert', 'node:path']],
+  ['config', ['node:assert', 'node:path', 'node:util']],
 ])
 
 export function checkImports(packages: string): string[] {
