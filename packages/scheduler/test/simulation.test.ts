@@ -33,3 +33,9 @@ t.test('random servers keep the promises', async (t) => {
   for (const seed of [...Array(SEEDS).keys(), 415, 489, 602, 10342]) simulate(scheduler, seed, tally)
   for (const event of EVENTS) t.ok(tally[event] >= 10, `they meet ${event}: ${tally[event]} times`)
 })
+
+t.test('a call whose turn comes while it is failing ends once', async (t) => {
+  const tally = { requests: 0 }
+  simulate(scheduler, 501323, tally)
+  t.ok(tally.requests > 0)
+})

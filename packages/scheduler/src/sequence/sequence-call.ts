@@ -58,7 +58,8 @@ export class SequenceCall implements Submitted, Guest {
   }
 
   proceed(): void {
-    if (this.#sequence) return
+    // A call that is failing still has its booking while its caller is told, and its turn may come meanwhile.
+    if (this.#sequence || this.#state === 'ended') return
     const { sequences } = this.#model
     this.#join(this.#booking!.turnAt(sequences)!.sequence)
     this.#booking!.pass([sequences])
