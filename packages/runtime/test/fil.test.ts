@@ -1,12 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { inspect } from '@consort/runtime'
 import t from 'tap'
 import { modelConfig } from '../../../scripts/generate.ts'
-import { FRAMEWORKS_PYTHON, PYTHON } from '../../../scripts/python.ts'
+import { FRAMEWORKS_PYTHON } from '../../../scripts/python.ts'
 import { takeFrom } from '../../../scripts/test/docs-snippets/blocks.ts'
 import { errorsOf, matrix, near, numbers } from './built-in-support.ts'
-import { NEEDS_FRAMEWORKS, runWithFrameworks } from './frameworks-support.ts'
+import { checkFindings, NEEDS_FRAMEWORKS, runWithFrameworks } from './frameworks-support.ts'
 import { runRecipe } from './recipes-support.ts'
 import { ensemble, javascript, repository, serve, step, tensor } from './support.ts'
 
@@ -204,16 +203,7 @@ t.test('what check finds without the libraries', async (t) => {
     datatype: [model({}, { inputs: [tensor('input__0', 'FP64')] }), 'error', /must be TYPE_FP32/],
     no_tensors: [{ files: { '1/model.txt': '' } }, 'error', /must specify 'input' and 'output'/],
   }
-  const modelRepository = repository(t, Object.fromEntries(Object.entries(cases).map(([name, [one]]) => [name, one])))
-  const { models } = await inspect({ modelRepository, python: PYTHON })
-  for (const [name, [, severity, says]] of Object.entries(cases)) {
-    const { findings } = models.get(name)
-    t.ok(
-      findings.some((found) => found.severity === severity && says.test(found.message)),
-      name,
-      { findings },
-    )
-  }
+  await checkFindings(t, cases)
 })
 
 t.test("the manual's recipe", NEEDS_FRAMEWORKS, async (t) => {

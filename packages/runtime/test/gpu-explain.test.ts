@@ -1,8 +1,7 @@
 // What `explain` and the metrics say of tensors on GPUs. The copies that they list are held against the driver's counts.
 import t from 'tap'
-import { Graph } from '../../../scripts/onnx/graph.ts'
 import { takeFrom } from '../../../scripts/test/docs-snippets/blocks.ts'
-import { add, graphOf, ints, ROW_BYTES, rows, WHEN_FULL, WIDE, wide } from './gpu-models.ts'
+import { add, flagModels, graphOf, ints, ROW_BYTES, rows, WHEN_FULL, WIDE, wide } from './gpu-models.ts'
 import { NEEDS_STAND_IN, needsGpus, ON_CPU, onGpu, serveOnGpus } from './gpu-support.ts'
 import { scrape } from './metrics-support.ts'
 import { parameters } from './python-support.ts'
@@ -102,11 +101,6 @@ t.test('readers on the CPU share one download, and a request that uses no GPU li
 })
 
 t.test('a condition downloads its flag, and its rows are picked and merged on the GPU', ON_GPU, async (t) => {
-  const graph = new Graph()
-  const first = graph.node('Gather', [graph.input('X', 'FP32', [-1, 4]), ints(graph, 0)], { axis: 1 })
-  graph.output('Y', 'BOOL', [-1, 1], graph.node('Greater', [first, graph.constant('FP32', [], [50])]))
-  const cast = new Graph()
-  cast.output('Y', 'FP32', [-1, 1], cast.node('Cast', [cast.input('X', 'BOOL', [-1, 1])], { to: 1 }))
   const steps = [
     step('a', 'X', 'x'),
     step('is_large', 'x', 'large'),
@@ -116,8 +110,7 @@ t.test('a condition downloads its flag, and its rows are picked and merged on th
   ]
   const { explain } = await serveExplained(t, {
     a: add(1),
-    is_large: onnx(graph.serialize(), { inputs: WIDE.inputs, outputs: [tensor('Y', 'BOOL')], extra: onGpu() }),
-    number: onnx(cast.serialize(), { inputs: [tensor('X', 'BOOL')], extra: onGpu() }),
+    ...flagModels(),
     e: wide(steps),
     shared: wide([...steps, step('number', 'large', 'N')], { outputs: [...WIDE.outputs, tensor('N')] }),
   })

@@ -34,3 +34,16 @@ export const convolution = () =>
     const operands = [graph.node('Unsqueeze', [x, ints(graph, 1, 2)]), graph.constant('FP32', [1, 1, 1, 1], [2])]
     return graph.node('Squeeze', [graph.node('Conv', operands), ints(graph, 1, 2)])
   })
+
+/** `is_large` flags the rows that start above 50, and `number` gives a flag as FP32. */
+export function flagModels() {
+  const graph = new Graph()
+  const first = graph.node('Gather', [graph.input('X', 'FP32', [-1, 4]), ints(graph, 0)], { axis: 1 })
+  graph.output('Y', 'BOOL', [-1, 1], graph.node('Greater', [first, graph.constant('FP32', [], [50])]))
+  const cast = new Graph()
+  cast.output('Y', 'FP32', [-1, 1], cast.node('Cast', [cast.input('X', 'BOOL', [-1, 1])], { to: 1 }))
+  return {
+    is_large: onnx(graph.serialize(), { inputs: WIDE.inputs, outputs: [tensor('Y', 'BOOL')], extra: onGpu() }),
+    number: onnx(cast.serialize(), { inputs: [tensor('X', 'BOOL')], extra: onGpu() }),
+  }
+}

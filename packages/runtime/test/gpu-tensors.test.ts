@@ -1,7 +1,7 @@
 // Tensors that stay on a GPU between ONNX steps. Each test counts the bytes that cross to the host and back.
 import t from 'tap'
 import { Graph } from '../../../scripts/onnx/graph.ts'
-import { add, ANY, graphOf, ints, ROW_BYTES, rows, times, WHEN_FULL, WIDE, wide } from './gpu-models.ts'
+import { add, ANY, flagModels, graphOf, ints, ROW_BYTES, rows, times, WHEN_FULL, WIDE, wide } from './gpu-models.ts'
 import { needsGpus, ON_CPU, onGpu, serveOnGpus } from './gpu-support.ts'
 import { digits, END, sequenceOf, START, ys } from './sequence-support.ts'
 import { addGraph, ensemble, javascript, onnx, pipe, python, row, step, tensor, values } from './support.ts'
@@ -134,11 +134,6 @@ t.test('through for_each, with an input that is repeated for each slice', ON_GPU
 })
 
 t.test('through conditions and merges, where only the flag comes to the host', ON_GPU, async (t) => {
-  const graph = new Graph()
-  const first = graph.node('Gather', [graph.input('X', 'FP32', [-1, 4]), ints(graph, 0)], { axis: 1 })
-  graph.output('Y', 'BOOL', [-1, 1], graph.node('Greater', [first, graph.constant('FP32', [], [50])]))
-  const cast = new Graph()
-  cast.output('Y', 'FP32', [-1, 1], cast.node('Cast', [cast.input('X', 'BOOL', [-1, 1])], { to: 1 }))
   const steps = [
     step('a', 'X', 'x'),
     step('is_large', 'x', 'large'),
@@ -149,8 +144,7 @@ t.test('through conditions and merges, where only the flag comes to the host', O
   const server = await serveOnGpus(t, {
     a: add(1),
     b: add(1000),
-    is_large: onnx(graph.serialize(), { inputs: WIDE.inputs, outputs: [tensor('Y', 'BOOL')], extra: onGpu() }),
-    number: onnx(cast.serialize(), { inputs: [tensor('X', 'BOOL')], extra: onGpu() }),
+    ...flagModels(),
     e: wide(steps),
     // Here a step on the GPU reads the flag as well.
     shared: wide([...steps, step('number', 'large', 'N')], { outputs: [...WIDE.outputs, tensor('N')] }),

@@ -1,12 +1,11 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { inspect } from '@consort/runtime'
 import t from 'tap'
 import { modelConfig } from '../../../scripts/generate.ts'
-import { FRAMEWORKS_PYTHON, PYTHON } from '../../../scripts/python.ts'
+import { FRAMEWORKS_PYTHON } from '../../../scripts/python.ts'
 import { takeFrom } from '../../../scripts/test/docs-snippets/blocks.ts'
 import { column, errorsOf, matrix, near, numbers, texts } from './built-in-support.ts'
-import { NEEDS_FRAMEWORKS, runWithFrameworks } from './frameworks-support.ts'
+import { checkFindings, NEEDS_FRAMEWORKS, runWithFrameworks } from './frameworks-support.ts'
 import { runRecipe } from './recipes-support.ts'
 import { control, END, sequenceOf, START, state, stateful, ys } from './sequence-support.ts'
 import { ensemble, repository, serve, step, tensor } from './support.ts'
@@ -164,16 +163,7 @@ t.test('what check finds without TensorFlow', async (t) => {
     platform: [model('platform: "tensorflow_graphdef"'), 'error', /holds no model.graphdef/],
     graph: [{ files: { '1/model.graphdef': '' } }, 'error', /must specify 'input' and 'output'/],
   }
-  const modelRepository = repository(t, Object.fromEntries(Object.entries(cases).map(([name, [one]]) => [name, one])))
-  const { models } = await inspect({ modelRepository, python: PYTHON })
-  for (const [name, [, severity, says]] of Object.entries(cases)) {
-    const { findings } = models.get(name)
-    t.ok(
-      findings.some((found) => found.severity === severity && says.test(found.message)),
-      name,
-      { findings },
-    )
-  }
+  await checkFindings(t, cases)
 })
 
 t.test("the manual's recipe", NEEDS_FRAMEWORKS, async (t) => {

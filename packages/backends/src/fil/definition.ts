@@ -2,7 +2,7 @@
 import { extname } from 'node:path'
 import { Parameters, type ConfigDraft, type ConfigMessage, type Report } from '@consort/config'
 import type { ModelSource } from '../definition.ts'
-import { defineAdapter } from '../python/based.ts'
+import { defineAdapter, PROCESS_PARAMETERS } from '../python/based.ts'
 
 const MODEL_TYPES = {
   xgboost_ubj: { file: 'xgboost.ubj', library: 'xgboost' },
@@ -17,9 +17,9 @@ const FILES = Object.values(MODEL_TYPES).map(({ file }) => file)
 const PACKAGES = ['xgboost', 'lightgbm', 'treelite'].map((name) => ({ module: name, package: name }))
 const TENSORS = { input: ['input__0'], output: ['output__0', 'treeshap_output'] }
 const MAX_THREADS = 1024
-/** The first two are read for every Python process. The others tune FIL, and NVIDIA's examples put them in most configs. */
+/** Those listed here tune FIL, and NVIDIA's examples put them in most configs. */
 const ACCEPTED = [
-  ...['EXECUTION_ENV_PATH', 'execution_timeout_ms'],
+  ...PROCESS_PARAMETERS,
   ...['algo', 'layout', 'storage_type', 'blocks_per_sm', 'threads_per_tree', 'chunk_size'],
   ...['use_experimental_optimizations', 'xgboost_allow_unknown_field'],
 ]

@@ -10,6 +10,9 @@ import { activate, findInterpreter } from './interpreter.ts'
 import type { PythonBackend } from './loader.ts'
 import { findMissing, type Requirement } from './requirements.ts'
 
+/** Those of every model that runs in a Python process, which an adapter's own check only has to accept. */
+export const PROCESS_PARAMETERS = ['EXECUTION_ENV_PATH', 'execution_timeout_ms']
+
 export function pythonBased(name: string, script: string): PythonBackend {
   const inspect = (model: ModelSource) => inspectScript(model, script)
   return { ...PYTHON, name, script, files: [], runtimes: ['model.py'], isGuessed: false, inspect }

@@ -1,5 +1,6 @@
 // What can be said of a PyTorch model's config without its file. `settings.py` reads the same parameters.
 import { innerDims, Parameters, SIDES, type ConfigMessage, type Report } from '@consort/config'
+import { PROCESS_PARAMETERS } from '../python/based.ts'
 
 export const PYTHON_RUNTIME = 'model.py'
 
@@ -8,8 +9,6 @@ const THREAD_COUNTS = ['INTRA_OP_THREAD_COUNT', 'INTER_OP_THREAD_COUNT', 'NUM_TH
 const FLAGS = ['INFERENCE_MODE', 'DISABLE_CUDNN', 'ENABLE_CACHE_CLEANING', 'CACHE_CLEANING_ENABLED']
 const JIT_FLAGS = ['DISABLE_OPTIMIZED_EXECUTION', 'ENABLE_JIT_EXECUTOR', 'ENABLE_JIT_PROFILING', 'ENABLE_TENSOR_FUSER']
 const COMPILE_OPTIONS = 'TORCH_COMPILE_OPTIONAL_PARAMETERS'
-/** Those of every model that runs in a Python process, which are checked elsewhere. */
-const PROCESS_PARAMETERS = ['EXECUTION_ENV_PATH', 'execution_timeout_ms']
 const WIDE_UNSIGNED = /^TYPE_UINT(16|32|64)$/
 
 export function checkConfig(message: ConfigMessage, report: Report): void {

@@ -3,7 +3,7 @@ import { basename, extname } from 'node:path'
 import { Parameters } from '@consort/config'
 import type { ModelSource } from '../definition.ts'
 import { findSharedFile } from '../files.ts'
-import { defineAdapter } from '../python/based.ts'
+import { defineAdapter, PROCESS_PARAMETERS } from '../python/based.ts'
 
 const [SAVED_MODEL, GRAPH_DEF] = ['tensorflow_savedmodel', 'tensorflow_graphdef']
 const FILES = new Map([
@@ -12,8 +12,8 @@ const FILES = new Map([
 ])
 const ANY_FILES = [...FILES.values()].flat()
 const MAX_THREADS = 1024
-/** The first two are read for every Python process. Each instance has one, and so its session has its own threads. */
-const ACCEPTED = ['EXECUTION_ENV_PATH', 'execution_timeout_ms', 'TF_USE_PER_SESSION_THREADS']
+/** Each instance has a process, and so its session has its own threads. */
+const ACCEPTED = [...PROCESS_PARAMETERS, 'TF_USE_PER_SESSION_THREADS']
 
 export const TENSORFLOW = defineAdapter({
   name: 'tensorflow',

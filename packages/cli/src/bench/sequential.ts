@@ -1,5 +1,5 @@
 // What a client must do without ensembles: call each model itself, and carry the tensors between them.
-import { BACKENDS } from '@consort/backends'
+import { findBackend } from '@consort/backends'
 import type { Client, InferOptions } from '@consort/client'
 import type { TensorMessage } from '@consort/config'
 import { convertShape, fitsDims, type Shape, type TensorLike } from '@consort/tensor'
@@ -99,7 +99,7 @@ function prepare(client: Caller, ensemble: Pipeline, step: Step, options: InferO
 /** Puts back the axes of size 1 that some backends leave out for a client. */
 function asInEnsemble({ config }: Pipeline, port: string, tensor: TensorLike): TensorLike {
   const { dims, reshape } = config.output.find(({ name }) => name === port)!
-  if (reshape || !BACKENDS.find(({ name }) => name === config.backend)?.squeezesOutputs) return tensor
+  if (reshape || !findBackend(config.backend)?.squeezesOutputs) return tensor
   const [rows, ...sizes] = tensor.shape
   const row = dims.slice(config.max_batch_size > 0 ? 0 : 1).map((size) => (Number(size) === 1 ? 1 : sizes.shift()!))
   return { ...tensor, shape: [rows!, ...row] }
