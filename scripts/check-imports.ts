@@ -9,6 +9,7 @@ import ts from 'typescript'
 const LAYERS = [
   'cli',
   'console',
+  'hub',
   'server',
   'runtime',
   'backends',
