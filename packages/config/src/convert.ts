@@ -3,6 +3,7 @@ import { toBatchPolicy } from './batch-policy.ts'
 import { toDataType } from './datatype.ts'
 import type { ConfigMessage, TensorMessage, WarmupMessage } from './message.ts'
 import type { InstanceGroup, ModelConfig, TensorSpec, VersionPolicy, WarmupSample } from './model.ts'
+import { toOpenAiConfig } from './openai.ts'
 import { toPadding } from './padding.ts'
 import { toRaggedness } from './ragged.ts'
 import { toSequencePolicy } from './sequence/policy.ts'
@@ -26,6 +27,7 @@ export function toModelConfig(message: ConfigMessage, instanceGroups: readonly I
     ragged: toRaggedness(message),
     padding: toPadding(message),
     cached: message.response_cache?.enable ?? false,
+    openai: message.openai && toOpenAiConfig(message, message.openai),
     json: message,
   }
 }

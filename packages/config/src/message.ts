@@ -123,6 +123,14 @@ export interface AcceleratorMessage {
   readonly parameters: Readonly<Record<string, string>>
 }
 
+export type OpenAiMessage = {
+  readonly routes: readonly string[]
+  readonly aliases: readonly string[]
+  readonly input_map: Readonly<Record<string, string>>
+  readonly output_map: Readonly<Record<string, string>>
+  readonly probabilities: boolean
+}
+
 export type ConfigMessage = {
   readonly name: string
   readonly platform: string
@@ -156,6 +164,7 @@ export type ConfigMessage = {
   readonly model_warmup: readonly WarmupMessage[]
   readonly model_transaction_policy?: { readonly decoupled: boolean }
   readonly metric_tags: Readonly<Record<string, string>>
+  readonly openai?: OpenAiMessage
   readonly model_metrics?: {
     readonly metric_control: readonly {
       readonly metric_identifier?: { readonly family: string }

@@ -1,5 +1,5 @@
 // A checked model config: what the rest of the server reads in place of the protobuf message.
-import type { ConfigJson } from '@consort/protocol'
+import type { ConfigJson, OpenAiRoute, RouteInputName, RouteOutputName } from '@consort/protocol'
 import type { DataType, Shape } from '@consort/tensor'
 import type { BackendRules } from './backend.ts'
 
@@ -169,6 +169,18 @@ export type VersionPolicy =
   | { readonly kind: 'all' }
   | { readonly kind: 'specific'; readonly versions: readonly number[] }
 
+/** How a model serves the OpenAI routes. */
+export interface OpenAiConfig {
+  readonly routes: readonly OpenAiRoute[]
+  /** Other values of a request's `model`. */
+  readonly aliases: readonly string[]
+  /** For each tensor of the routes that the model has, its index among the model's. */
+  readonly inputs: Readonly<Partial<Record<RouteInputName, number>>>
+  readonly outputs: Readonly<Partial<Record<RouteOutputName, number>>>
+  /** Whether a reranker's scores are from 0 to 1 already. */
+  readonly probabilities: boolean
+}
+
 /** What a model takes and gives. */
 export interface Signature {
   readonly name: string
@@ -200,6 +212,8 @@ export interface ModelConfig extends Signature {
   readonly padding: Padding | undefined
   /** Whether it asks for the response cache. */
   readonly cached: boolean
+  /** Undefined without `openai`. */
+  readonly openai: OpenAiConfig | undefined
   readonly json: ConfigJson
   /** Those of its backend. An ensemble has none. */
   readonly rules?: BackendRules

@@ -2,6 +2,7 @@ import { backendOf, isAmendedByCode, type BackendRules } from './backend.ts'
 import { checksumsOf } from './checks/agents.ts'
 import { checkPriorities } from './checks/batching.ts'
 import { checkGeneral } from './checks/general.ts'
+import { checkOpenAi } from './checks/openai.ts'
 import { checkSettled } from './checks/settled.ts'
 import { checkBackend, checkIgnored, checkRefused } from './checks/support.ts'
 import { checkBlanks, checkTensors, dropRepeatedOutputs } from './checks/tensors.ts'
@@ -62,6 +63,7 @@ export function readConfig(
   checkTensors(message, report)
   checkBackend(source, report)
   checkMetrics(message, report)
+  checkOpenAi(message, report)
   checkPriorities(message, report)
   checkSequence(message, report)
   checkEnsemble(source, report)

@@ -44,6 +44,9 @@ const SAMPLES = [
       histogram_options { buckets: 1 } } }`,
   `backend: "onnxruntime" max_batch_size: 2 ${tensor('input', 'x', '-1')} ${tensor('output', 'y', '-1')}
     dynamic_batching { pad { input: "x" value: 1 } trim { output: "y" like: "x" } max_padding: 0.5 }`,
+  `backend: "javascript" ${tensor('output', 'y', '1')} input { name: "q" data_type: TYPE_STRING dims: 1 }
+    input { name: "document" data_type: TYPE_STRING dims: 1 } openai { routes: "rerank" aliases: "a" probabilities: true
+    input_map { key: "q" value: "query" } output_map { key: "y" value: "score" } }`,
   `${MODEL} sequence_batching { oldest { max_candidate_sequences: 1 } }`,
 ]
 const ENSEMBLE = `platform: "ensemble" max_batch_size: 2 ${tensor('input', 'x')} ${tensor('output', 'y')}

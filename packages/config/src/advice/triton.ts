@@ -60,6 +60,7 @@ function adviseOnFields({ ensemble_scheduling: scheduling }: ConfigMessage, repo
   const inBatcher = BATCHER_FIELDS.map((field) => ['dynamic_batching', field])
   warn(inSteps, 'loop or choose in a Python model that calls the others')
   warn(inBatcher, 'pad to a fixed length in the client, or in the step before')
+  warn([['openai']], 'remove it from the copy that Triton serves')
 }
 
 function adviseOnSyntax(text: string, report: Report): void {

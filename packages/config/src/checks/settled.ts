@@ -3,6 +3,7 @@ import type { ConfigMessage } from '../message.ts'
 import type { Report } from '../report.ts'
 import { checkSequenceTensors } from '../sequence/checks.ts'
 import { checkPreferredSizes } from './batching.ts'
+import { checkRouteTensors } from './openai.ts'
 import { checkPadding } from './padding.ts'
 import { checkRagged } from './ragged.ts'
 import { SIDES } from './tensors.ts'
@@ -14,6 +15,7 @@ export function checkSettled(message: ConfigMessage, rules: BackendRules | undef
   checkPreferredSizes(message, report)
   checkRagged(message, rules?.joinsBatches ?? false, report)
   checkPadding(message, rules?.joinsBatches ?? false, report)
+  checkRouteTensors(message, report)
   if (report.places.intact(['sequence_batching'])) {
     checkSequenceTensors(message, report)
     if (report.places.intact(['input']) && !message.ensemble_scheduling) checkWarmup(message, report)
