@@ -34,23 +34,31 @@ export function preparePythonForTests() {
   install('tests', 'scripts/requirements-test.txt', [])
 }
 
-/** PyPI's PyTorch brings gigabytes of CUDA, and conda-forge has a build for the CPU alone. */
+/** PyPI's PyTorch brings gigabytes of CUDA, and conda-forge has a build for the CPU alone. It has llama.cpp's server too. */
 export function prepareFrameworks() {
-  step("Making the frameworks' environment", [], [`${FRAMEWORKS}/bin/torchrun`], () => {
-    const where = ['--prefix', join(ROOT, FRAMEWORKS), '--channel', 'conda-forge']
-    const failure = failureOf(
-      'micromamba',
-      'create',
-      '--yes',
-      '--quiet',
-      ...where,
-      'python=3.11',
-      'pip',
-      'pytorch=*=cpu*',
-    )
-    if (failure)
-      throw new Error(`micromamba could not install PyTorch (${failure}). Install it, or set CONSORT_FRAMEWORKS_PYTHON`)
-  })
+  step(
+    "Making the frameworks' environment",
+    [],
+    [`${FRAMEWORKS}/bin/torchrun`, `${FRAMEWORKS}/bin/llama-server`],
+    () => {
+      const where = ['--prefix', join(ROOT, FRAMEWORKS), '--channel', 'conda-forge']
+      const failure = failureOf(
+        'micromamba',
+        'create',
+        '--yes',
+        '--quiet',
+        ...where,
+        'python=3.11',
+        'pip',
+        'pytorch=*=cpu*',
+        'llama.cpp=*=cpu*',
+      )
+      if (failure)
+        throw new Error(
+          `micromamba could not install PyTorch (${failure}). Install it, or set CONSORT_FRAMEWORKS_PYTHON`,
+        )
+    },
+  )
   install('frameworks', 'scripts/requirements-frameworks.txt', [], FRAMEWORKS)
 }
 
