@@ -44,8 +44,25 @@ export class Parameters {
   }
 
   choice<const Choice extends string>(name: string, choices: readonly Choice[]): Choice | undefined {
-    const find = (text: string) => choices.find((choice) => choice.toLowerCase() === text.toLowerCase())
-    return this.#read(name, `one of ${quoteAll(choices)}`, find)
+    return this.#read(name, `one of ${quoteAll(choices)}`, (text) => findChoice(choices, text))
+  }
+
+  choices<const Choice extends string>(name: string, choices: readonly Choice[]): Choice[] | undefined {
+    return this.#read(name, `one of ${quoteAll(choices)}, or several between commas`, (text) => {
+      const found = text.split(',').map((part) => findChoice(choices, part.trim()))
+      return found.every((choice) => choice !== undefined) ? found : undefined
+    })
+  }
+
+  textMap(name: string): Record<string, string> | undefined {
+    return this.#read(name, 'a JSON object of strings', (text) => {
+      try {
+        const map = JSON.parse(text) as Record<string, string>
+        return text.startsWith('{') && Object.values(map).every((value) => typeof value === 'string') ? map : undefined
+      } catch {
+        return undefined
+      }
+    })
   }
 
   count(name: string, least: number, most: number): number | undefined {
@@ -83,6 +100,10 @@ export class Parameters {
     if (value === undefined) this.refuse(name, `must be ${allowed}, not '${text}'`)
     return value
   }
+}
+
+function findChoice<Choice extends string>(choices: readonly Choice[], text: string): Choice | undefined {
+  return choices.find((choice) => choice.toLowerCase() === text.toLowerCase())
 }
 
 /** A decimal, or a fraction such as 1/255. */

@@ -13,7 +13,13 @@ const { runtime, infer, statistics, log } = await serve(
     unit: builtIn('pool', {}, 'instance_group { kind: KIND_GPU }'),
     first: builtIn('pool', { mode: 'first', normalize: false }),
     last: builtIn('pool', { mode: 'last', normalize: false }),
+    several: builtIn(
+      'pool',
+      { mode: 'max, mean_sqrt_len, weighted_mean', normalize: false },
+      'input { name: "token_vectors" dims: [-1, 1] } input { name: "attention_mask" } input { name: "text_mask" }',
+    ),
     top: builtIn('top_k', { k: 3 }),
+    tags: builtIn('top_k', { sigmoid: true }),
     classes: builtIn('top_k', { k: 2, softmax: true, labels: 'labels.txt' }, '', LABELS),
     hits: builtIn('top_k', { k: 2 }, 'input { name: "scores" dims: [-1, 1] } input { name: "candidates" }'),
     boxes: builtIn(
@@ -51,6 +57,23 @@ t.test('pool counts only the tokens that the mask keeps', async (t) => {
     code: 'INVALID_ARG',
     message: /'attention_mask' must be \[3,3\] to go with 'token_vectors' of \[3,3,2\], but is \[3,1\]/,
   })
+})
+
+t.test('pool concatenates its modes, and a prompt counts only for the positions', async (t) => {
+  const { embedding } = (
+    await infer('several', {
+      token_vectors: { shape: [1, 5, 1], data: [99, 50, -2, -9, 99] },
+      attention_mask: matrix([[0, 1, 1, 1, 0]]),
+      text_mask: matrix([[0, 0, 1, 1, 0]]),
+    })
+  ).outputs
+  t.strictSame(embedding.shape, [1, 3])
+  near(t, numbers(embedding), [-2, -11 / Math.SQRT2, (2 * -2 + 3 * -9) / 5], 1e-6, 'the three modes')
+})
+
+t.test('sigmoid scores each class by itself', async (t) => {
+  const { top_scores } = (await infer('tags', { scores: matrix([[0, Math.log(3), -Infinity]]) })).outputs
+  near(t, numbers(top_scores), [0.75, 0.5, 0], 1e-6, 'probabilities')
 })
 
 t.test('top_k equals a stable sort with NaN last', async () => {

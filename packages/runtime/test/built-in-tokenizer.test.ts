@@ -107,6 +107,15 @@ const { infer, statistics, log } = await serve(
       config: `max_batch_size: 4 ensemble { step { model_name: "marked"
         input_map { key: "text" value: "text" } output_map { key: "input_ids" value: "input_ids" } } }`,
     },
+    prompted: tokenizer(
+      'word_piece',
+      { prompts: String.raw`{\"query\": \"the cat \", \"plain\": \"\"}`, default_prompt: 'query', padding: 'longest' },
+      `input { name: "prompt_name" optional: true }
+       output { name: "input_ids" } output { name: "text_mask" } output { name: "num_tokens" }`,
+    ),
+    cased: tokenizer('byte_level'),
+    lowercased: tokenizer('byte_level', { lowercase: true }),
+    bad_prompts: tokenizer('word_piece', { prompts: '[]', default_prompt: 'query' }),
     no_file: builtIn('tokenizer'),
     not_json: builtIn('tokenizer', {}, '', { '1/tokenizer.json': '<html>' }),
     other_json: builtIn('tokenizer', {}, '', { '1/tokenizer.json': '{ "model": 1 }' }),
@@ -119,6 +128,27 @@ const { infer, statistics, log } = await serve(
   },
   { exitOnError: false },
 )
+
+t.test('a prompt goes before its text, and is counted but left out of text_mask', async (t) => {
+  const encode = async (text, names) => {
+    const { outputs } = await infer('prompted', { text: column(text), ...(names && { prompt_name: column(names) }) })
+    return Object.fromEntries(Object.entries(outputs).map(([name, tensor]) => [name, numbers(tensor)]))
+  }
+  const joined = await encode(['the cat sits'], ['plain'])
+  t.strictSame(await encode(['sits']), { ...joined, text_mask: [0, 0, 0, 1, 1] })
+  t.match(await encode(['sits', 'sits'], ['plain', '']), {
+    num_tokens: [3, 5],
+    text_mask: [1, 1, 1, 0, 0, 0, 0, 0, 1, 1],
+  })
+  await t.rejects(encode(['sits'], ['document']), { code: 'INVALID_ARG', message: /prompts are 'query'.* 'plain'/ })
+  t.match(errorsOf(log, 'bad_prompts'), /must be a JSON object of strings[^]*must be a name in 'prompts'/)
+})
+
+t.test('lowercase changes the text but not its special tokens', async (t) => {
+  const ids = async (model, text) => numbers((await infer(model, { text: column([text]) })).outputs.input_ids)
+  t.strictSame(await ids('lowercased', 'A CAT <|endoftext|>'), await ids('cased', 'a cat <|endoftext|>'))
+  t.notSame(await ids('cased', 'A CAT'), await ids('cased', 'a cat'))
+})
 
 t.test("ids, masks, types and decoded texts equal Python's", async (t) => {
   for (const [at, { file, rows, parameters }] of CASES.entries()) {

@@ -8,8 +8,10 @@ export interface Port {
   readonly types: readonly [DataType, ...DataType[]]
   /** For one row: without the batch axis, or any axes that the config puts before these. */
   readonly dims: Shape
-  /** Of an input that is not required: whether it is there by default, or only if the config lists it. */
-  readonly presence?: 'optional' | 'listed'
+  /** Whether a request may leave this input out. */
+  readonly isOptional?: boolean
+  /** Whether the model has this tensor only if the config lists it. */
+  readonly mustBeListed?: boolean
 }
 
 /** What the config says of a tensor that it lists. */

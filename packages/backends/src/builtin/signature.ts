@@ -12,19 +12,19 @@ interface Step extends Definition<unknown> {
 /** A list that the config gives is kept, with its blanks filled and any required input added at its end. */
 export function completeStep(message: ConfigMessage, step: Step, places: Places): ConfigMessage {
   const { input, output } = message
-  const isAdded = ({ name, presence }: Port): boolean =>
-    input.length === 0 ? presence !== 'listed' : !presence && !input.some((tensor) => tensor.name === name)
+  const isAdded = ({ name, isOptional, mustBeListed }: Port): boolean =>
+    !mustBeListed && (input.length === 0 || (!isOptional && !input.some((tensor) => tensor.name === name)))
   return {
     ...message,
     max_batch_size: places.has(['max_batch_size']) ? message.max_batch_size : step.maxBatchSize,
     input: [
       ...input.map((tensor) => filled(tensor, step.inputs)),
-      ...step.inputs.filter(isAdded).map((port) => inputMessage(describe(port), port.presence === 'optional')),
+      ...step.inputs.filter(isAdded).map((port) => inputMessage(describe(port), port.isOptional ?? false)),
     ],
     output:
       output.length > 0
         ? output.map((tensor) => filled(tensor, step.outputs))
-        : step.outputs.map((port) => outputMessage(describe(port))),
+        : step.outputs.filter((port) => !port.mustBeListed).map((port) => outputMessage(describe(port))),
   }
 }
 
@@ -86,7 +86,7 @@ function checkSide(message: ConfigMessage, side: Side, step: Step, label: string
       const text = `is declared ${formatShape(dims)}, but ${label} has ${formatShape(port.dims)}`
       fail(tensor.reshape ? 'reshape' : 'dims', text)
     }
-    if ('optional' in tensor && tensor.optional && port.presence !== 'optional') fail('optional', 'cannot be optional')
+    if ('optional' in tensor && tensor.optional && !port.isOptional) fail('optional', 'cannot be optional')
   })
 }
 

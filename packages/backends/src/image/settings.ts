@@ -57,7 +57,7 @@ export const defineImage: Define<ImageSettings> = (parameters, listed) => {
     maxBatchSize: 8,
     inputs: [
       { name: 'file', types: ['BYTES'], dims: [1] },
-      { name: 'boxes', types: [...FLOAT_TYPES, 'INT32', 'INT64'], dims: [-1, 4], presence: 'listed' },
+      { name: 'boxes', types: [...FLOAT_TYPES, 'INT32', 'INT64'], dims: [-1, 4], mustBeListed: true },
     ],
     outputs: [{ name: 'pixels', types: [...FLOAT_TYPES, 'UINT8'], dims: listed('boxes') ? [-1, ...dims] : dims }],
   }

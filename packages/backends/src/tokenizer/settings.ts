@@ -1,5 +1,6 @@
 import type { Parameters } from '@consort/config'
 import { ID_TYPES, MASK_TYPES, MOST_INT32, type Define, type Definition, type Listed } from '../builtin/ports.ts'
+import { readPrompts, type PromptSettings } from './prompts.ts'
 
 /** What is undefined is as the tokenizer's files have it. */
 export interface EncodeSettings {
@@ -14,6 +15,8 @@ export interface EncodeSettings {
   readonly paddingSide: 'left' | 'right' | undefined
   readonly padToken: string | undefined
   readonly addSpecialTokens: boolean
+  readonly lowercase: boolean
+  readonly prompts: PromptSettings
   readonly maxTextBytes: number
 }
 
@@ -26,7 +29,7 @@ export const defineTokenizer: Define<EncodeSettings | DecodeSettings> = (paramet
   parameters.choice('mode', ['encode', 'decode']) === 'decode' ? decoder(parameters) : encoder(parameters, listed)
 
 function encoder(parameters: Parameters, listed: (name: string) => Listed | undefined): Definition<EncodeSettings> {
-  const outputLength = ['input_ids', 'attention_mask', 'token_type_ids']
+  const outputLength = ['input_ids', 'attention_mask', 'token_type_ids', 'text_mask']
     .map((name) => listed(name)?.dims.at(-1) ?? -1)
     .find((size) => size > 0)
   const dims = [outputLength ?? -1]
@@ -41,17 +44,22 @@ function encoder(parameters: Parameters, listed: (name: string) => Listed | unde
       paddingSide: parameters.choice('padding_side', ['left', 'right']),
       padToken: parameters.text('pad_token'),
       addSpecialTokens: parameters.flag('add_special_tokens') ?? true,
+      lowercase: parameters.flag('lowercase') ?? false,
+      prompts: readPrompts(parameters),
       maxTextBytes: parameters.count('max_text_bytes', 1, 2 ** 28) ?? 2 ** 18,
     },
     maxBatchSize: 32,
     inputs: [
       { name: 'text', types: ['BYTES'], dims: [1] },
-      { name: 'text_pair', types: ['BYTES'], dims: [1], presence: 'optional' },
+      { name: 'text_pair', types: ['BYTES'], dims: [1], isOptional: true },
+      { name: 'prompt_name', types: ['BYTES'], dims: [1], isOptional: true, mustBeListed: true },
     ],
     outputs: [
       { name: 'input_ids', types: ID_TYPES, dims },
       { name: 'attention_mask', types: MASK_TYPES, dims },
       { name: 'token_type_ids', types: ID_TYPES, dims },
+      { name: 'text_mask', types: MASK_TYPES, dims, mustBeListed: true },
+      { name: 'num_tokens', types: ['UINT32', 'INT32', 'INT64', 'UINT64'], dims: [1], mustBeListed: true },
     ],
     absent: { ids: "takes the parameter 'mode' to be 'decode'" },
   }
@@ -64,7 +72,7 @@ function decoder(parameters: Parameters): Definition<DecodeSettings> {
     maxBatchSize: 32,
     inputs: [
       { name: 'ids', types: ID_TYPES, dims: [-1] },
-      { name: 'previous_ids', types: ID_TYPES, dims: [-1], presence: 'optional' },
+      { name: 'previous_ids', types: ID_TYPES, dims: [-1], isOptional: true },
     ],
     outputs: [{ name: 'text', types: ['BYTES'], dims: [1] }],
   }

@@ -21,12 +21,18 @@ export interface FileSettings {
 }
 
 /** The tokenizer neither pads nor truncates. */
-export async function readTokenizer(path: string): Promise<FileSettings & { tokenizer: Tokenizer }> {
-  const { Tokenizer } = await loadLibrary('tokenizers', () => import('tokenizers'))
+export async function readTokenizer(path: string, lowercase = false): Promise<FileSettings & { tokenizer: Tokenizer }> {
+  const {
+    Tokenizer,
+    lowercase: toLowercase,
+    sequenceNormalizer,
+  } = await loadLibrary('tokenizers', () => import('tokenizers'))
   try {
     const text = decodeText(readFileSync(path))
     const { truncation = null, padding = null } = JSON.parse(text) as FileSettings
     const tokenizer = Tokenizer.fromString(text)
+    // A normalizer, unlike a change to the text, leaves special tokens such as [SEP] as they are.
+    if (lowercase) tokenizer.setNormalizer(sequenceNormalizer([toLowercase(), tokenizer.getNormalizer() ?? []].flat()))
     tokenizer.disablePadding()
     tokenizer.disableTruncation()
     return { tokenizer, truncation, padding }

@@ -11,7 +11,8 @@ export function open({ settings, labels, budgetBytes }: BuiltInSource<TopKSettin
 }
 
 function topKStep(settings: TopKSettings, labels: readonly string[]): Step {
-  const { k, softmax } = settings
+  const { k, softmax, sigmoid } = settings
+  const scoreOf = sigmoid ? (score: number) => 1 / (1 + Math.exp(-score)) : (score: number) => score
   return {
     run(inputs, wanted, allocate) {
       const axis = classAxis(settings, inputs.scores!.shape)
@@ -27,7 +28,7 @@ function topKStep(settings: TopKSettings, labels: readonly string[]): Step {
       for (let start = 0; start < all.length; start += count) {
         const scores = all.subarray(start, start + count)
         const best = highest(scores, k)
-        const shown = softmax ? softmaxOf(scores, scores[best[0]!]!) : (score: number) => score
+        const shown = softmax ? softmaxOf(scores, scores[best[0]!]!) : scoreOf
         for (const index of best) kept[places.push(start + index) - 1] = shown(scores[index]!)
       }
 

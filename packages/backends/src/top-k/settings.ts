@@ -4,6 +4,7 @@ import { FLOAT_TYPES, ID_TYPES, MOST_INT32, type Define, type Port } from '../bu
 export interface TopKSettings {
   readonly k: number
   readonly softmax: boolean
+  readonly sigmoid: boolean
   readonly labelsFile: string | undefined
   /** Whether each score has an axis of its own, as in [N, 1]. */
   readonly isColumn: boolean
@@ -22,6 +23,8 @@ export function checkLabels(settings: TopKSettings, labels: readonly string[], s
 export const defineTopK: Define<TopKSettings> = (parameters, listed) => {
   const k = parameters.count('k', 1, MOST_INT32) ?? 5
   const softmax = parameters.flag('softmax') ?? false
+  const sigmoid = parameters.flag('sigmoid') ?? false
+  if (softmax && sigmoid) parameters.refuse('sigmoid', "cannot be true together with 'softmax'")
   const labelsFile = parameters.filename('labels')
 
   const scoreDims = listed('scores')?.dims ?? []
@@ -42,11 +45,11 @@ export const defineTopK: Define<TopKSettings> = (parameters, listed) => {
   }
   const numericTypes = DATA_TYPES.filter((type) => type !== 'BYTES')
   return {
-    settings: { k, softmax, labelsFile, isColumn },
+    settings: { k, softmax, sigmoid, labelsFile, isColumn },
     maxBatchSize: 32,
     inputs: [
       { name: 'scores', types: FLOAT_TYPES, dims: isColumn ? [-1, 1] : [-1] },
-      { name: 'candidates', types: ['BYTES', ...numericTypes], dims: [-1, ...candidateDims], presence: 'listed' },
+      { name: 'candidates', types: ['BYTES', ...numericTypes], dims: [-1, ...candidateDims], mustBeListed: true },
     ],
     outputs,
     absent: { top_labels: "takes the parameter 'labels'", top_candidates: "takes the input 'candidates'" },
