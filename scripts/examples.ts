@@ -7,11 +7,10 @@ import { fileURLToPath } from 'node:url'
 import { linkAvailable } from './examples/available.ts'
 import { EXAMPLES } from './examples/catalog.ts'
 import { writeAtomically } from './examples/files.ts'
-import { Hub } from './examples/hub.ts'
+import { CACHE, defaultHub } from './examples/hub.ts'
 import { LARGE_SOURCES, largeExamples } from './examples/large.ts'
 import { readPassages } from './examples/passages.ts'
 import { prepare, type Example } from './examples/prepare.ts'
-import { showProgress } from './examples/progress.ts'
 
 const SCRIPTS = fileURLToPath(new URL('.', import.meta.url))
 const GET_LARGE = 'npm run setup -- --large'
@@ -22,18 +21,11 @@ const options = new Command('examples')
   .option('--require-all', 'fail if an example cannot be downloaded')
   .option('--without-python <reason>', 'leave out the examples that need Python')
   .option('--models <folder>', 'where the files go', join(SCRIPTS, '../models'))
-  .option('--cache <folder>', 'where downloads are kept', join(SCRIPTS, '../.cache'))
+  .option('--cache <folder>', 'where downloads are kept', CACHE)
   .parse()
   .opts<{ large?: boolean; requireAll?: boolean; withoutPython?: string; models: string; cache: string }>()
 
-// Both variables mean what they do to Hugging Face's own clients.
-const { HF_ENDPOINT, HF_HUB_DOWNLOAD_TIMEOUT } = process.env
-const hub = new Hub({
-  endpoint: HF_ENDPOINT || 'https://huggingface.co',
-  cacheDirectory: join(options.cache, 'downloads'),
-  stallMs: Number(HF_HUB_DOWNLOAD_TIMEOUT) > 0 ? Math.ceil(Number(HF_HUB_DOWNLOAD_TIMEOUT) * 1000) : 20_000,
-  progress: (source) => showProgress(process.stderr, source),
-})
+const hub = defaultHub(options.cache)
 const workspace = { repository: options.models, stampDirectory: join(options.cache, 'examples'), hub, recipe: recipe() }
 
 const missing: string[] = []

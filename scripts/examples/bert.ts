@@ -1,6 +1,6 @@
 // ms-marco-MiniLM-L6-v2 as an ONNX graph: a BERT that reads a query and a passage together, and gives one score.
 import type { Value } from '../onnx/graph.ts'
-import type { Weights } from './safetensors.ts'
+import type { Weights } from './weights.ts'
 import { Transformer } from './transformer.ts'
 
 const LAYERS = 6

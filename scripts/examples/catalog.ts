@@ -5,7 +5,7 @@ import { Graph } from '../onnx/graph.ts'
 import type { Source } from './hub.ts'
 import type { Example } from './prepare.ts'
 import { classifier, featureExtractor, wholeResnet } from './resnet.ts'
-import { readSafetensors } from './safetensors.ts'
+import { readWeights } from './weights.ts'
 
 export const SOURCES = {
   resnet: {
@@ -57,7 +57,7 @@ export const EXAMPLES: readonly Example[] = [
     steps: ['image_decoder', 'feature_extractor', 'classifier', 'top_labels', 'top_classes', 'label_lines'],
     async build(hub) {
       const labels = labelLines(await hub.read(SOURCES.imagenetLabels))
-      const weights = readSafetensors(await hub.read(SOURCES.resnet))
+      const weights = readWeights(await hub.locate(SOURCES.resnet))
       return {
         'feature_extractor/1/model.onnx': featureExtractor(weights),
         'classifier/1/model.onnx': classifier(weights),
@@ -72,7 +72,7 @@ export const EXAMPLES: readonly Example[] = [
     needs: ['image_classifier_ensemble'],
     build: async (hub) => ({
       'likeliest/labels.txt': labelLines(await hub.read(SOURCES.imagenetLabels)),
-      'small_resnet/1/model.onnx': wholeResnet(readSafetensors(await hub.read(SOURCES.resnet)), 128),
+      'small_resnet/1/model.onnx': wholeResnet(readWeights(await hub.locate(SOURCES.resnet)), 128),
     }),
   },
   {

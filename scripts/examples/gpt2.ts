@@ -1,6 +1,6 @@
 // distilgpt2 as an ONNX graph, which continues one text.
 import type { Value } from '../onnx/graph.ts'
-import type { Weights } from './safetensors.ts'
+import type { Weights } from './weights.ts'
 import { Transformer } from './transformer.ts'
 
 const LAYERS = 6

@@ -1,7 +1,9 @@
 import { createHash } from 'node:crypto'
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { writeAtomically } from './files.ts'
+import { showProgress, type Progress } from './progress.ts'
 
 /** A file on the Hugging Face Hub. The checksum pins it, since mirrors may serve only the main branch. */
 export interface Source {
@@ -9,11 +11,6 @@ export interface Source {
   readonly path: string
   readonly byteLength: number
   readonly sha256: string
-}
-
-export interface Progress {
-  update(receivedBytes: number): void
-  end(): void
 }
 
 export interface HubOptions {
@@ -26,6 +23,7 @@ export interface HubOptions {
 
 export class DownloadError extends Error {}
 
+export const CACHE = fileURLToPath(new URL('../../.cache', import.meta.url))
 const CONNECT_MS = 5000
 
 export class Hub {
@@ -37,9 +35,19 @@ export class Hub {
     this.#options = options
   }
 
+  get cacheDirectory(): string {
+    return this.#options.cacheDirectory
+  }
+
+  /** The path of the checked file in the cache. */
+  async locate(source: Source): Promise<string> {
+    await this.read(source)
+    return join(this.cacheDirectory, source.sha256)
+  }
+
   /** The checked content of `source`, from the cache if it is there. */
   async read(source: Source): Promise<Buffer> {
-    const path = join(this.#options.cacheDirectory, source.sha256)
+    const path = join(this.cacheDirectory, source.sha256)
     const cached = existsSync(path) ? readFileSync(path) : undefined
     if (cached && sha256(cached) === source.sha256) return cached
     if (this.#unreachable) throw this.#unreachable
@@ -71,6 +79,17 @@ export class Hub {
       await dispatcher.destroy()
     }
   }
+}
+
+/** Both variables mean what they do to Hugging Face's own clients. */
+export function defaultHub(cache = CACHE): Hub {
+  const { HF_ENDPOINT, HF_HUB_DOWNLOAD_TIMEOUT } = process.env
+  return new Hub({
+    endpoint: HF_ENDPOINT || 'https://huggingface.co',
+    cacheDirectory: join(cache, 'downloads'),
+    stallMs: Number(HF_HUB_DOWNLOAD_TIMEOUT) > 0 ? Math.ceil(Number(HF_HUB_DOWNLOAD_TIMEOUT) * 1000) : 20_000,
+    progress: ({ repository, path, byteLength }) => showProgress(process.stderr, `${repository}/${path}`, byteLength),
+  })
 }
 
 async function receive(url: string, body: AsyncIterable<Uint8Array>, byteLength: number, progress: Progress) {

@@ -4,7 +4,7 @@ import { languageModel } from './gpt2.ts'
 import type { Source } from './hub.ts'
 import { indexPassages, type Passage } from './passages.ts'
 import type { Example } from './prepare.ts'
-import { readSafetensors } from './safetensors.ts'
+import { readWeights } from './weights.ts'
 
 export const LARGE_SOURCES = {
   crossEncoder: {
@@ -41,7 +41,7 @@ export function largeExamples(passages: readonly Passage[], repository: string):
       steps: ['pair_tokenizer', 'cross_encoder'],
       build: async (hub) => ({
         'pair_tokenizer/1/tokenizer.json': await hub.read(LARGE_SOURCES.crossEncoderTokenizer),
-        'cross_encoder/1/model.onnx': crossEncoder(readSafetensors(await hub.read(LARGE_SOURCES.crossEncoder))),
+        'cross_encoder/1/model.onnx': crossEncoder(readWeights(await hub.locate(LARGE_SOURCES.crossEncoder))),
       }),
     },
     {
@@ -59,7 +59,7 @@ export function largeExamples(passages: readonly Passage[], repository: string):
         return {
           'gpt2_tokenizer/1/tokenizer.json': tokenizer,
           'gpt2_decoder/1/tokenizer.json': tokenizer,
-          'distilgpt2/1/model.onnx': languageModel(readSafetensors(await hub.read(LARGE_SOURCES.gpt2))),
+          'distilgpt2/1/model.onnx': languageModel(readWeights(await hub.locate(LARGE_SOURCES.gpt2))),
         }
       },
     },

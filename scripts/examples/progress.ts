@@ -1,8 +1,11 @@
-import type { Progress, Source } from './hub.ts'
+export interface Progress {
+  update(receivedBytes: number): void
+  end(): void
+}
 
 /** One line for a download, which on a terminal also counts up. */
-export function showProgress(output: NodeJS.WriteStream, { repository, path, byteLength }: Source): Progress {
-  const line = `Downloading ${repository}/${path} (${(byteLength / 1e6).toFixed(1)} MB)`
+export function showProgress(output: NodeJS.WriteStream, name: string, byteLength: number): Progress {
+  const line = `Downloading ${name} (${(byteLength / 1e6).toFixed(1)} MB)`
   if (!output.isTTY) {
     output.write(`${line}\n`)
     return { update() {}, end() {} }

@@ -1,6 +1,6 @@
 // ResNet-18 as ONNX graphs, whole or in two parts, from weights under timm's names.
 import { Graph, type Tensor, type Value } from '../onnx/graph.ts'
-import type { Weights } from './safetensors.ts'
+import type { Weights } from './weights.ts'
 
 const FEATURES = 512
 const CLASSES = 1000

@@ -1,6 +1,6 @@
 // The parts that BERT and GPT-2 have in common, over weights under the names of Hugging Face's transformers.
 import { ELEMENT_TYPES, Graph, type Attributes, type Value } from '../onnx/graph.ts'
-import type { Weights } from './safetensors.ts'
+import type { Weights } from './weights.ts'
 
 export interface Sizes {
   readonly width: number

@@ -94,7 +94,7 @@ t.test('a fault in a builder is not taken for being offline', async (t) => {
 t.test('progress counts up only on a terminal', async (t) => {
   const shown = (isTTY) => {
     let text = ''
-    const progress = showProgress({ isTTY, write: (part) => (text += part) }, { ...SOURCE, byteLength: 2e6 })
+    const progress = showProgress({ isTTY, write: (part) => (text += part) }, 'owner/model/a/weights', 2e6)
     for (const received of [1, 1e6, 1e6 + 1, 2e6]) progress.update(received)
     progress.end()
     return text
