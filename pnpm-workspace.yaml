@@ -11,6 +11,7 @@ publicHoistPattern:
   - fast-check
   - globals
   - onnxruntime-node
+  - openai
   - playwright-core
   - prettier
   - process-on-spawn
