@@ -13,6 +13,7 @@ export {
   joinBody,
   JSON_LENGTH_HEADER,
   parseJsonLength,
+  TooLargeError,
   type IncomingBody,
   type OutgoingBody,
 } from './http/body.ts'
@@ -27,6 +28,11 @@ export * from './http/response.ts'
 export * from './json/parse.ts'
 export { stringifyJson } from './json/stringify.ts'
 export { memoize } from './memo.ts'
+export * from './openai/answers.ts'
+export { Completion } from './openai/completion.ts'
+export * from './openai/errors.ts'
+export { sumOf, type RouteOutputs } from './openai/outputs.ts'
+export * from './openai/requests.ts'
 export * from './openai/tensors.ts'
 export * from './text.ts'
 export { grpcSchema, modelConfigSchema } from './schema.ts'

@@ -31,8 +31,9 @@ export class Admission {
     byteLength: number,
     storedBytes: number,
     sequence?: Sequence,
+    isFollowUp = false,
   ): Failure | undefined {
-    if (this.#closing) return CLOSING
+    if (this.#closing && !isFollowUp) return CLOSING
     if (this.#refusesStarts && sequence?.start) return NO_STARTS
     const costBytes = byteLength + REQUEST_COST_BYTES
     return this.#budget.refusal(costBytes, storedBytes) ?? this.#budget.refusalIn(group, model, costBytes, storedBytes)

@@ -115,6 +115,10 @@ export class Catalog {
     return new ConsortError('NOT_FOUND', message)
   }
 
+  highest(): ModelVersion[] {
+    return Array.from(this.#models.values(), (versions) => versions.at(-1)!)
+  }
+
   all(): ModelVersion[] {
     return [...this.#models.keys()].sort().flatMap((name) => this.#models.get(name)!)
   }

@@ -89,7 +89,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
     this.#gateway = gateway
     this.#target = target
     this.#listener = listener
-    this.#overload = listener.pacesItsClient ? undefined : gateway.overload
+    this.#overload = listener.pacesItsClient || listener.isFollowUp ? undefined : gateway.overload
     // Copied field by field, so that neither a call nor a worker's copy of them holds the request's body.
     const { id, parameters, priority, timeoutUs, sequence } = request
     this.#options = { id, parameters, priority, timeoutUs, sequence }
@@ -126,6 +126,7 @@ export class Exchange implements Caller, Submitted, Cancellable {
         byteLength,
         storedBytesOf(request.inputs),
         request.sequence,
+        this.#listener.isFollowUp,
       )
       if (refusal) this.#overload?.countArrival()
       else inputs = storeInputs(servable.config, ordered, arena)

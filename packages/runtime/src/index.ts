@@ -10,6 +10,7 @@ export {
   type EncodedRequest,
   type ResponseFormat,
 } from './codec/formats.ts'
+export type { StoredOpenAiRequest } from './codec/openai.ts'
 export { freeChunks } from './codec/transfer.ts'
 export { inspect, type InspectOptions, type Inspection } from './inspect/inspect.ts'
 export { compiledOf, type Finding, type InspectedModel } from './inspect/types.ts'

@@ -209,6 +209,10 @@ export class Runtime implements InferenceService {
     return this.#catalog.find(name, version)
   }
 
+  models(): ServedModel[] {
+    return this.#catalog.highest()
+  }
+
   statistics(name?: string, version?: number): ModelStatistics[] {
     const catalog = this.#catalog
     const named = name === undefined ? undefined : catalog.get(name, version ?? -1)

@@ -48,6 +48,11 @@ export interface InferListener {
   readonly timesItsReader?: boolean
   /** It stops reading from a client that has many requests open, so none of them is shed. */
   readonly pacesItsClient?: boolean
+  /**
+   * It carries on a client's request that has been let in, so neither overload nor a shutdown turns it away. It must be
+   * sent while an earlier part of that request is open.
+   */
+  readonly isFollowUp?: boolean
   /** The outputs are views of shared memory. They stay valid, and count against the budget, until `release`. */
   onResponse(response: HeldResponse, final: boolean): void
   /** `wasTurnedAway` only if no model has run for it, so that it can do no harm to send it again. */
@@ -154,7 +159,10 @@ export interface InferenceService {
   /** Opens clients' memory on those GPUs. */
   readonly gpuRegions: Pick<GpuRegions, 'open'>
   readonly memory: MemoryAccount
-  readonly codecs: Pick<Codecs, 'decodeBody' | 'decodeMessage' | 'decodeLoad' | 'encode' | 'largeFrame'>
+  readonly codecs: Pick<
+    Codecs,
+    'decodeBody' | 'decodeMessage' | 'decodeLoad' | 'decodeOpenAi' | 'encode' | 'encodeOpenAi' | 'largeFrame'
+  >
   readonly tracing: TraceControl
   /** Whether every model that should be loaded is, and is ready. */
   allModelsReady(): Promise<boolean>
@@ -162,6 +170,8 @@ export interface InferenceService {
   model(name: string, version?: number): ServedModel
   /** Like `model`, but gives nothing where that throws. */
   find(name: string, version: number): ServedModel | undefined
+  /** The highest version of each loaded model. */
+  models(): ServedModel[]
   /** One entry for each loaded version that matches. Throws as `model` does. */
   statistics(name?: string, version?: number): ModelStatistics[]
   /** Every series but the machine's, as it stands now. */

@@ -1,5 +1,5 @@
 // An infer body is JSON, followed by the binary tensors that it lists, end to end.
-import { copyParts, invalidArgument, totalLength } from '@consort/tensor'
+import { ConsortError, copyParts, invalidArgument, totalLength } from '@consort/tensor'
 import { isRecord, mistyped } from '../values.ts'
 import { parseBodyJson } from './large-json.ts'
 import type { Reserve } from './read-data.ts'
@@ -25,9 +25,16 @@ export function parseJsonLength(header: string | string[] | undefined): number |
   throw mistyped(JSON_LENGTH_HEADER, 'a number of bytes', String(header))
 }
 
+/** KServe's routes answer it as any other mistake of a client's, and OpenAI's have a status for it. */
+export class TooLargeError extends ConsortError {
+  constructor(message: string) {
+    super('INVALID_ARG', message)
+  }
+}
+
 export function checkInputSize(subject: string, byteLength: number, limit: number): void {
   if (byteLength <= limit) return
-  throw invalidArgument(`${subject} exceeds the maximum allowed size of ${limit} bytes; see --http-max-input-size`)
+  throw new TooLargeError(`${subject} exceeds the maximum allowed size of ${limit} bytes; see --http-max-input-size`)
 }
 
 /** Copies a body into one buffer. */

@@ -1,14 +1,24 @@
+import { decodeOpenAiRequest, FieldError, TooLargeError, toText, writeOpenAiAnswer } from '@consort/protocol'
 import type {
   DecodedRequestMessage,
   HttpInferRequest,
   InferRequest,
   InferResponse,
+  OpenAiAnswer,
+  OpenAiRoute,
   RequestInput,
 } from '@consort/protocol'
 import type { Budget, Offload } from '@consort/scheduler'
 import { Block, toFailure, totalLength, type Arena, type EncodedTensor, type Failure } from '@consort/tensor'
 import { classify } from '../classify.ts'
 import { INLINE_BYTES, isLargeResponse, writeResponse, type EncodedRequest, type ResponseFormat } from './formats.ts'
+import {
+  encodeRows,
+  isLargeAnswer,
+  lengthOfRows,
+  type EncodedOpenAiRequest,
+  type StoredOpenAiRequest,
+} from './openai.ts'
 import { CodecPool } from './pool.ts'
 import type { Allocated, Tasks } from './tasks.ts'
 
@@ -54,6 +64,34 @@ export class Codecs implements Offload {
             : decoded,
       }),
     )
+  }
+
+  /** Takes over the chunks, and counts them meanwhile. The caller is to release the request's block. */
+  decodeOpenAi<Route extends OpenAiRoute>(
+    encoded: EncodedOpenAiRequest<Route>,
+    isWanted: () => boolean,
+  ): StoredOpenAiRequest<Route> | Promise<StoredOpenAiRequest<Route>> {
+    const byteLength = totalLength(encoded.chunks)
+    const small = byteLength <= INLINE_BYTES.parsed && decodeOpenAiRequest(encoded.route, encoded.chunks)
+    if (small && lengthOfRows(small) <= INLINE_BYTES.copied) {
+      const { request, bytes } = encodeRows(small, encoded.maxTensorBytes)
+      return { ...request, block: this.#arena.write([bytes]) }
+    }
+    return this.#counting(byteLength, () =>
+      this.#pool.run('decodeOpenAi', [encoded], {
+        isWanted,
+        adopt: ({ request, offset, byteLength, refusal, param }, owner) => {
+          if (!request) throw param === undefined ? new TooLargeError(refusal) : new FieldError(param, refusal)
+          return { ...request, block: this.#arena.adopt(owner, offset, byteLength) } as StoredOpenAiRequest<Route>
+        },
+      }),
+    )
+  }
+
+  /** The bytes of the arena in the answer must stay valid until this settles. */
+  encodeOpenAi(answer: OpenAiAnswer, isWanted: () => boolean): string | Promise<Buffer[]> {
+    if (isLargeAnswer(answer)) return this.#pool.run('encodeOpenAi', [answer], { isWanted })
+    return toText((write) => writeOpenAiAnswer(answer, write))
   }
 
   /** The response must be held until this settles, and as long as `binary` is read. */

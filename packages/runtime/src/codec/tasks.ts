@@ -1,10 +1,12 @@
 // What a codec thread does: the work on a payload that is too large for the coordinator's own thread.
 import { decodeLoadBody, decodeRequestMessage, encodeResponseMessage, encodeStreamResponse } from '@consort/protocol'
-import type { InferRequest, InferResponse, RequestInput } from '@consort/protocol'
+import { decodeOpenAiRequest, FieldError, TooLargeError, writeOpenAiAnswer } from '@consort/protocol'
+import type { InferRequest, InferResponse, OpenAiAnswer, RequestInput, Write } from '@consort/protocol'
 import { checkRequestOptions, digestOf } from '@consort/scheduler'
 import { ConsortError, copyParts, countStrings, totalLength, type Allocator } from '@consort/tensor'
 import { classify } from '../classify.ts'
 import { decodeRequest, writeResponse, type EncodedRequest, type ResponseFormat } from './formats.ts'
+import { encodeRows, type EncodedOpenAiRequest } from './openai.ts'
 import { freeChunks } from './transfer.ts'
 
 const TEXT_CHUNK_LENGTH = 256 * 1024
@@ -27,16 +29,25 @@ export const tasksWith = (allocator: Allocator) => ({
     return { ...decoded, request: store(decoded.request, [bytes], allocator) }
   },
 
-  encode(response: InferResponse, how: ResponseFormat) {
-    const json: Buffer[] = []
-    let text = ''
-    const binary = writeResponse(response, how, (piece) => {
-      if ((text += piece).length < TEXT_CHUNK_LENGTH) return
-      json.push(Buffer.from(text))
-      text = ''
-    })
-    return { json: [...json, Buffer.from(text)], binary }
+  decodeOpenAi({ route, chunks, maxTensorBytes }: EncodedOpenAiRequest) {
+    try {
+      const { request, bytes } = encodeRows(decodeOpenAiRequest(route, chunks), maxTensorBytes)
+      return { request, offset: allocator.write([bytes]), byteLength: bytes.length }
+    } catch (error) {
+      // A failure that is thrown crosses to the coordinator with only its code and its message.
+      if (error instanceof FieldError) return { refusal: error.message, param: error.param }
+      if (error instanceof TooLargeError) return { refusal: error.message }
+      throw error
+    }
   },
+
+  encode(response: InferResponse, how: ResponseFormat) {
+    let binary: Uint8Array[] = []
+    const json = toChunks((write) => (binary = writeResponse(response, how, write)))
+    return { json, binary }
+  },
+
+  encodeOpenAi: (answer: OpenAiAnswer) => toChunks((write) => writeOpenAiAnswer(answer, write)),
 
   frame(response: InferResponse, final: boolean | undefined): Buffer {
     return final === undefined ? encodeResponseMessage(response) : encodeStreamResponse(response, final)
@@ -54,6 +65,17 @@ export type Tasks = ReturnType<typeof tasksWith>
 /** A request whose inputs lie in blocks that the coordinator has yet to adopt. */
 export type Allocated<Request> = Omit<Request, 'inputs'> & {
   readonly inputs: (RequestInput & { offset: number; byteLength: number; strings: number | undefined })[]
+}
+
+function toChunks(writeAll: (write: Write) => void): Buffer[] {
+  const chunks: Buffer[] = []
+  let text = ''
+  writeAll((piece) => {
+    if ((text += piece).length < TEXT_CHUNK_LENGTH) return
+    chunks.push(Buffer.from(text))
+    text = ''
+  })
+  return [...chunks, Buffer.from(text)]
 }
 
 /** Frees `chunks`, of which the inputs may be views. */

@@ -131,7 +131,7 @@ export class Connection {
     if (!exchange.open) return
     try {
       if (exchange.expectation && exchange.expectation !== '100-continue')
-        exchange.sendJson({ error: 'only 100-continue can be expected' }, 417)
+        exchange.sendError(417, 'only 100-continue can be expected')
       else route(exchange)
       // Before the route's own listener, which starts the request.
       if (this.#context.options.gate?.keys)

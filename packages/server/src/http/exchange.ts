@@ -1,7 +1,8 @@
 import type { IncomingMessage, OutgoingHttpHeader, OutgoingHttpHeaders, ServerResponse } from 'node:http'
-import { RETRY_HEADER, stringifyJson } from '@consort/protocol'
-import { ConsortError, invalidArgument, toFailure, totalLength, type ErrorCode, type Failure } from '@consort/tensor'
+import { openAiError, RETRY_HEADER, stringifyJson, TooLargeError } from '@consort/protocol'
+import { ConsortError, toFailure, totalLength, type ErrorCode, type Failure } from '@consort/tensor'
 import { RETRY_AFTER_SECS } from '../limits.ts'
+import { isOpenAiUrl, toOpenAiError } from './openai/errors.ts'
 import type { Context } from './options.ts'
 
 const STATUS: Readonly<Record<ErrorCode, number>> = {
@@ -107,7 +108,7 @@ export class Exchange {
   checkFits(byteLength: number): void {
     const { limitBytes } = this.context.service.memory
     if (this.#heldBytes + byteLength <= limitBytes / 2) return
-    throw invalidArgument(
+    throw new TooLargeError(
       `the request takes more than half of the memory budget of ${limitBytes} bytes (--memory-budget)`,
     )
   }
@@ -176,13 +177,19 @@ export class Exchange {
       .catch((error: unknown) => this.failWith(error))
   }
 
-  fail({ code, message, explain }: Failure): void {
+  /** In the form that the clients of its path read. */
+  sendError(status: number, message: string, fields = JSON_TYPE): void {
+    this.sendJson(isOpenAiUrl(this.url) ? openAiError(status, message) : { error: message }, status, fields)
+  }
+
+  /** `cause` is what was thrown, if anything was. */
+  fail(failure: Failure, cause?: unknown): void {
+    const { code, message, explain } = failure
     const retry = (code === 'UNAVAILABLE' || code === 'NOT_FOUND') && this.retry
-    this.sendJson(
-      { error: message, explain },
-      STATUS[code],
-      retry ? { ...JSON_TYPE, [RETRY_HEADER]: retry } : JSON_TYPE,
-    )
+    const { status, body } = isOpenAiUrl(this.url)
+      ? toOpenAiError(failure, cause)
+      : { status: STATUS[code], body: { error: message, explain } }
+    this.sendJson(body, status, retry ? { ...JSON_TYPE, [RETRY_HEADER]: retry } : JSON_TYPE)
   }
 
   failWith(thrown: unknown): void {
@@ -190,7 +197,7 @@ export class Exchange {
       this.context.options.log.error({ err: thrown, url: this.url }, 'failed to handle a request')
     }
     const { code, message } = toFailure(thrown)
-    this.fail({ code, message: this.context.service.redact(message) })
+    this.fail({ code, message: this.context.service.redact(message) }, thrown)
   }
 
   /** For a request whose end will never be read. It gets this answer, unless it has had one. */
@@ -198,7 +205,7 @@ export class Exchange {
     this.#isAborted = true
     this.keepAlive = false
     if (this.#state === 'early') this.response.end()
-    else this.sendJson({ error }, status)
+    else this.sendError(status, error)
   }
 
   /** Called once, when the response has been written or the connection has closed. */

@@ -68,6 +68,6 @@ export function isEntitled(exchange: Exchange): boolean {
 }
 
 function refuse(exchange: Exchange, status: number, error: string, fields = JSON_TYPE): false {
-  exchange.sendJson({ error }, status, fields)
+  exchange.sendError(status, error, fields)
   return false
 }

@@ -7,6 +7,9 @@ import { JSON_TYPE, type Exchange } from './exchange.ts'
 import { generateStream, inferStream } from './event-stream.ts'
 import { generate } from './generate.ts'
 import { infer } from './infer.ts'
+import { complete } from './openai/generation.ts'
+import { describeModel, listModels } from './openai/models.ts'
+import { embeddings, rerank } from './openai/rows.ts'
 import type { Context } from './options.ts'
 import { repositoryIndex, repositoryLoad, repositoryUnload } from './repository.ts'
 import { logging, traceSetting } from './settings.ts'
@@ -39,6 +42,13 @@ const SERVER_ROUTES = new Map<string, Route<undefined>>([
   ['/v2/consort/status', laterJson('status', serverStatus)],
   ['/v2/consort/workers', json('statistics', ({ service }) => ({ workers: service.workers() }))],
   ['/v2/consort/memory', json('statistics', ({ service }) => service.memoryStatus())],
+  ['/v1/models', json('metadata', ({ service }) => listModels(service))],
+  ['/v1/embeddings', { api: 'inference', method: 'POST', handle: embeddings }],
+  ['/v1/chat/completions', { api: 'inference', method: 'POST', handle: (exchange) => complete(exchange, 'chat') }],
+  ['/v1/completions', { api: 'inference', method: 'POST', handle: (exchange) => complete(exchange, 'completions') }],
+  // Jina's clients expect the documents back unless they say otherwise, and those of Cohere's second version do not.
+  ['/v1/rerank', { api: 'inference', method: 'POST', handle: (exchange) => rerank(exchange, true) }],
+  ['/v2/rerank', { api: 'inference', method: 'POST', handle: (exchange) => rerank(exchange, false) }],
 ])
 
 /** By what follows `/v2/models/NAME` or `/v2/models/NAME/versions/N`. */
@@ -83,6 +93,7 @@ function probe<Arguments>(
 }
 
 const MODELS = '/v2/models/'
+const OPENAI_MODELS = '/v1/models/'
 const CONTROL = /^\/v2\/repository\/models\/([^/]+)\/(load|unload)$/
 const VERSIONS = '/versions/'
 
@@ -91,8 +102,7 @@ export function route(exchange: Exchange): void {
   const method = exchange.request.method!
   const found = endpointOf(url)
   if (method === found.method || found.method.split(', ').includes(method)) return found.handle(exchange, undefined)
-  const error = `${url} takes ${found.method}, not ${method}`
-  exchange.sendJson({ error }, 405, { ...JSON_TYPE, Allow: found.method })
+  exchange.sendError(405, `${url} takes ${found.method}, not ${method}`, { ...JSON_TYPE, Allow: found.method })
 }
 
 export function apiOf(url: string): Api {
@@ -111,6 +121,10 @@ const endpointOf = memoize((url) => {
 
 /** Goes by the path alone, so its answer holds whatever is loaded. */
 function find(path: string): Route<undefined> | undefined {
+  if (path.startsWith(OPENAI_MODELS)) {
+    const id = decodeName(path.slice(OPENAI_MODELS.length))
+    return json('metadata', ({ service }) => describeModel(service, id))
+  }
   return (
     SERVER_ROUTES.get(path) ??
     (path.startsWith(MODELS) ? modelRoute(path) : (controlRoute(path) ?? sharedMemoryRoute(path) ?? consoleRoute(path)))
