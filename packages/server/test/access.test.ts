@@ -33,6 +33,13 @@ const ROUTES = [
     'inference',
     ...['infer', 'infer_stream', 'generate', 'generate_stream'].map((end) => `POST ${M}/${end}`),
   ],
+  ['inference', 'metadata', 'GET /v1/models', 'GET /v1/models/org/name'],
+  [
+    'inference',
+    'inference',
+    ...['embeddings', 'rerank', 'chat/completions', 'completions'].map((end) => `POST /v1/${end}`),
+  ],
+  ['inference', 'inference', 'POST /v2/rerank'],
   ['inference', 'statistics', `GET ${M}/stats`, 'GET /v2/models/stats'],
   ['inference', 'statistics', ...['status', 'workers', 'memory'].map((end) => `GET /v2/consort/${end}`)],
   [

@@ -158,7 +158,10 @@ export function checkBody<Route extends OpenAiRoute>(route: Route, body: unknown
   throw toFieldError(result.issues[0])
 }
 
-function toFieldError({ path, type, expected, input, message }: Valibot.BaseIssue<unknown>): FieldError {
+function toFieldError({ path, issues, type, expected, input, message }: Valibot.BaseIssue<unknown>): FieldError {
+  // Of a union's alternatives, one that failed further in is what the client meant.
+  const deeper = issues?.find((issue) => issue.path)
+  if (deeper) return toFieldError({ ...deeper, path: [...path!, ...deeper.path!] })
   const [param, ...inner] = path!.map(({ key }) => String(key).slice(0, MAX_NAME_LENGTH)) as [string, ...string[]]
   const place = param + inner.map((key) => (/^\d+$/.test(key) ? `[${key}]` : `.${key}`)).join('')
   if (type === 'strict_object' && expected === 'never') return new FieldError(param, `'${place}' is not supported`)
