@@ -8,9 +8,15 @@ importers:
 
   .:
     dependencies:
+      '@eslint-community/regexpp':
+        specifier: ^4.12.4
+        version: 4.12.4
       '@huggingface/hub':
         specifier: ^2.17.11
         version: 2.17.11
+      '@huggingface/jinja':
+        specifier: ^0.5.13
+        version: 0.5.13
       '@opentelemetry/api':
         specifier: ~1.9.0
         version: 1.9.1
@@ -105,6 +111,12 @@ importers:
       '@consort/workers':
         specifier: workspace:*
         version: link:../workers
+      '@eslint-community/regexpp':
+        specifier: ^4.12.4
+        version: 4.12.4
+      '@huggingface/jinja':
+        specifier: ^0.5.13
+        version: 0.5.13
       koffi:
         specifier: ^3.5.0
         version: 3.5.0
@@ -635,6 +647,10 @@ packages:
     resolution: {integrity: sha512-aF3tnnbDoedVrT2PPvtKpVT9Olw4VUApof2dy+9edQXFX0MaDiuXmplQij/JqzfFmqWPasIHp9sdsDscMGtKmw==}
     engines: {node: '>=18'}
     hasBin: true
+
+  '@huggingface/jinja@0.5.13':
+    resolution: {integrity: sha512-jM17MqFily1iyT/1LD3r5w8/CZiyapVB0+7vOw48PfVtzyKsXStmHE4jVTyDAD05Tqv3un1xrS9ILUU1ugQAYQ==}
+    engines: {node: '>=18'}
 
   '@huggingface/tasks@0.22.19':
     resolution: {integrity: sha512-Mk56bIB0DviigYxUXIyOq+CkKgCAy4MYQS8AiPQbSJ3MV4laGFk/C65/87N5Q1BVuR2EBW+eyjqHB+jt9sdugg==}
@@ -3037,6 +3053,8 @@ snapshots:
       '@huggingface/xetchunk-wasm': 0.2.0
     optionalDependencies:
       cli-progress: 3.12.0
+
+  '@huggingface/jinja@0.5.13': {}
 
   '@huggingface/tasks@0.22.19': {}
 
