@@ -249,12 +249,18 @@ importers:
       '@consort/config':
         specifier: workspace:*
         version: link:../config
+      '@consort/protocol':
+        specifier: workspace:*
+        version: link:../protocol
       '@consort/tensor':
         specifier: workspace:*
         version: link:../tensor
       '@huggingface/hub':
         specifier: ^2.17.11
         version: 2.17.11
+      undici:
+        specifier: ^7.30.5
+        version: 7.30.5
 
   packages/protocol:
     dependencies:

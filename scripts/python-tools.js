@@ -7,6 +7,7 @@ import { ROOT, run } from './setup/steps.js'
 const PACKAGE = 'packages/backends/python'
 const MYPY = ['mypy', '--strict', '--cache-dir', '.cache/mypy']
 const ADAPTERS = 'packages/backends/src'
+const EXPORTER = 'packages/hub/exporter/export_onnx.py'
 /** An adapter's folder has no `__init__.py`, and its framework is not in .venv, so what that gives has any type. */
 const ADAPTER_OPTIONS = ['--explicit-package-bases', '--ignore-missing-imports']
 
@@ -28,7 +29,7 @@ const TASKS = {
   ],
   format: () => [['ruff', 'format']],
   typecheck: () => [[...MYPY, '--exclude', '/tests/', PACKAGE]],
-  'typecheck:adapters': () => (adapterFiles().length > 0 ? [[...MYPY, ...ADAPTER_OPTIONS, ...adapterFiles()]] : []),
+  'typecheck:adapters': () => [[...MYPY, ...ADAPTER_OPTIONS, ...adapterFiles(), EXPORTER]],
   // One at a time, since they are all the module `model`.
   'typecheck:examples': () => exampleModels().map((file) => [...MYPY, file]),
 }

@@ -17,7 +17,7 @@ import { ROOT, run, runNode, step } from './setup/steps.js'
 
 const PNPM = 'pnpm@10.34.10'
 const TOOLS = 'scripts/tools'
-const SOURCES = ['src', 'proto', 'python/consort_host', 'python/triton_python_backend_utils']
+const SOURCES = ['src', 'proto', 'exporter', 'python/consort_host', 'python/triton_python_backend_utils']
 
 /** @param {string} path */
 const inEachPackage = (path) => readdirSync(join(ROOT, 'packages')).map((name) => `packages/${name}/${path}`)

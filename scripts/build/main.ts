@@ -2,7 +2,8 @@
 //
 //   dist/lib          the entry points, bundled; and in host/, all that other Node processes run, and each backend's Python
 //   dist/console      the web console, for the browser
-//   dist/proto        the schemas, at the same place relative to the code as in their package
+//   dist/exporter     the script that exports a hub model, at the same place relative to the code as in its package
+//   dist/proto        the schemas, likewise
 //   dist/python       the Python side, likewise
 //   dist/types        the declarations
 //   dist/onnxruntime  onnxruntime-node's libraries, without the install script that needs the network
@@ -13,8 +14,9 @@ import { bundleConsole } from './console.ts'
 import { copyOnnxRuntime } from './onnxruntime.ts'
 import { copyTypes } from './types.ts'
 
-for (const folder of ['lib', 'console', 'proto', 'python', 'types', 'onnxruntime'])
+for (const folder of ['lib', 'console', 'exporter', 'proto', 'python', 'types', 'onnxruntime'])
   rmSync(`dist/${folder}`, { recursive: true, force: true })
+cpSync('packages/hub/exporter/export_onnx.py', 'dist/exporter/export_onnx.py')
 cpSync('packages/protocol/proto', 'dist/proto', { recursive: true })
 for (const part of ['consort_host', 'triton_python_backend_utils', 'pyproject.toml']) {
   const filter = (path: string): boolean => !path.endsWith('__pycache__')

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module'
 import { messageOf } from '@consort/tensor'
 import { Command } from 'commander'
 import { spellOut } from './arguments.ts'
+import { addAdd } from './commands/add.ts'
 import { addBench } from './commands/bench.ts'
 import { addCheck } from './commands/check.ts'
 import { addDoctor } from './commands/doctor.ts'
@@ -29,6 +30,7 @@ const program = new Command('consort')
   .showHelpAfterError('Add --help to see the flags.')
 
 const serve = addServe(program, version)
+addAdd(program)
 addInfer(program)
 addBench(program)
 addCheck(program)

@@ -38,7 +38,9 @@ export async function serve(
   try {
     // First, since the models may take minutes.
     const access = openAccess(flags, log)
-    runtime = await Runtime.open({ ...optionsFor('runtime', flags), modelRepository, log, signal: loading.signal })
+    const options = { ...optionsFor('runtime', flags), modelRepository, log, signal: loading.signal }
+    const added = flags.model && (await import('./add/serve.ts')).prepareModels(flags.model, options, version)
+    runtime = await Runtime.open({ ...options, ...(await added) })
     await runtime.tracing.start(traceOptions(flags, flags.id, version))
     fronts = await startFronts(runtime, flags, access, version, log)
   } catch (error) {

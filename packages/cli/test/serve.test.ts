@@ -60,7 +60,7 @@ t.test('a bad command line exits with 1 and says why', async (t) => {
   await once(taken, 'listening')
   t.teardown(() => taken.close())
   const cases = [
-    [[], /--model-repository <dir> is required/],
+    [[], /--model-repository <dir> or --model <source> is required/],
     [['--model-repository', join(folder, 'nowhere')], /repository cannot be read/],
     [['--model-store', folder, '--http-port', String(taken.address().port)], /the port is in use/],
     [['--model-store', folder, '--disable-auto-complete-config'], /auto-completion is off/],

@@ -1,3 +1,8 @@
+export { addModel, type Added } from './add.ts'
+export { cachedRepository } from './cached.ts'
+export type { Context } from './context.ts'
 export { checkConvertible, convertToGguf } from './gguf/convert.ts'
 export { GGUF_TYPES, type GgufType } from './gguf/encodings.ts'
 export { readSafetensors, type StoredTensor } from './safetensors.ts'
+export { parseSource, type Source } from './source.ts'
+export type { Task } from './task.ts'

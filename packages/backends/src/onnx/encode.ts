@@ -1,8 +1,10 @@
 // The little of an ONNX model that Consort writes itself.
 import protobuf from 'protobufjs/minimal.js'
 import { ATTRIBUTE, ENTRY, FUNCTION, GRAPH, MODEL, NODE, TENSOR } from './header.ts'
+import { ELEMENT_TYPES } from './types.ts'
 
-const [SIZED, STRING_ATTRIBUTE] = [2, 3]
+const SIZED = 2
+const [INTEGER_ATTRIBUTE, STRING_ATTRIBUTE] = [2, 3]
 
 const integer = (id: number, value: number) =>
   protobuf.Writer.create()
@@ -18,15 +20,57 @@ function field(id: number, ...parts: (Uint8Array | string)[]): Uint8Array {
     .finish()
 }
 
-/** Y = operator(inputs), in opset 13. Each tensor is FP32, with `rank` axes of any size. */
+export interface ModelNode {
+  readonly operator: string
+  readonly inputs: readonly string[]
+  readonly output: string
+  /** Whole numbers that are not negative. */
+  readonly attributes?: Readonly<Record<string, number>>
+}
+
+export interface ModelWeights {
+  readonly name: string
+  readonly shape: readonly number[]
+  readonly data: Float32Array | BigInt64Array
+}
+
+/** It is FP32, and a size of -1 is any size. */
+type ModelValue = Omit<ModelWeights, 'data'>
+
+interface Model {
+  readonly opset: number
+  readonly inputs: readonly ModelValue[]
+  readonly output: ModelValue
+  readonly nodes: readonly ModelNode[]
+  readonly weights?: readonly ModelWeights[]
+}
+
+export function encodeModel({ opset, inputs, output, nodes, weights = [] }: Model): Buffer {
+  const value = (id: number, { name, shape }: ModelValue) => {
+    const axes = shape.map((size) => (size === -1 ? field(1) : field(1, integer(1, size))))
+    return field(id, field(1, name), field(2, field(1, integer(1, ELEMENT_TYPES.FP32), field(2, ...axes))))
+  }
+  const attribute = ([name, value]: [string, number]) =>
+    field(NODE.attribute, field(ATTRIBUTE.name, name), integer(3, value), integer(ATTRIBUTE.type, INTEGER_ATTRIBUTE))
+  const node = ({ operator, inputs, output, attributes = {} }: ModelNode) => {
+    const operands = [...inputs.map((name) => field(NODE.input, name)), field(NODE.output, output)]
+    return field(GRAPH.node, ...operands, field(NODE.operator, operator), ...Object.entries(attributes).map(attribute))
+  }
+  const initializer = ({ name, shape, data }: ModelWeights) => {
+    const type = integer(2, ELEMENT_TYPES[data instanceof Float32Array ? 'FP32' : 'INT64'])
+    const bytes = field(TENSOR.rawData, new Uint8Array(data.buffer, data.byteOffset, data.byteLength))
+    return field(GRAPH.initializer, ...shape.map((size) => integer(1, size)), type, field(TENSOR.name, name), bytes)
+  }
+  const values = [...inputs.map((input) => value(GRAPH.input, input)), value(GRAPH.output, output)]
+  const graph = field(MODEL.graph, ...nodes.map(node), field(2, 'graph'), ...weights.map(initializer), ...values)
+  return Buffer.concat([integer(MODEL.irVersion, 9), field(8, integer(2, opset)), graph])
+}
+
+/** Y = operator(inputs). Each tensor has `rank` axes of any size. */
 function oneNodeModel(operator: string, inputs: readonly string[], rank: number): Buffer {
-  const shape = field(2, ...Array.from({ length: rank }, () => field(1)))
-  const value = (id: number, name: string) => field(id, field(1, name), field(2, field(1, integer(1, 1), shape)))
-  const operands = inputs.map((name) => field(NODE.input, name))
-  const node = field(GRAPH.node, ...operands, field(NODE.output, 'Y'), field(NODE.operator, operator))
-  const values = [...inputs.map((name) => value(GRAPH.input, name)), value(GRAPH.output, 'Y')]
-  const graph = field(MODEL.graph, node, field(2, operator), ...values)
-  return Buffer.concat([integer(MODEL.irVersion, 8), field(8, integer(2, 13)), graph])
+  const value = (name: string) => ({ name, shape: new Array<number>(rank).fill(-1) })
+  const nodes = [{ operator, inputs, output: 'Y' }]
+  return encodeModel({ opset: 13, inputs: inputs.map(value), output: value('Y'), nodes })
 }
 
 export const IDENTITY_MODEL = oneNodeModel('Identity', ['X'], 1)

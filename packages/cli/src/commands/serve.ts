@@ -3,6 +3,7 @@ import { addServeFlags, flagWarnings, type ServeFlags } from '../flags/index.ts'
 
 /** What `--help` shows. */
 const FIRST_FLAGS = new Set([
+  '--model',
   '--model-repository',
   '--watch',
   '--python',
@@ -31,7 +32,8 @@ export function addServe(program: Command, version: string): Command {
 
   return serve.action(async (flags: ServeFlags) => {
     const repositories = [...(flags.modelRepository ?? []), ...(flags.modelStore ?? [])]
-    if (repositories.length === 0) serve.error('error: --model-repository <dir> is required')
+    if (repositories.length === 0 && !flags.model)
+      serve.error('error: --model-repository <dir> or --model <source> is required')
     if (!flags.allowHttp && !flags.allowGrpc) serve.error('error: --allow-http and --allow-grpc are both off')
     const [{ createLog }, { serve: run }] = await Promise.all([import('../log/index.ts'), import('../serve.ts')])
     const log = await createLog(flags)

@@ -1,8 +1,9 @@
 import { Option } from 'commander'
-import { boolean, nonEmpty, repositories } from '../values.ts'
+import { boolean, nonEmpty, repeated, repositories } from '../values.ts'
 import type { FlagGroup } from './group.ts'
 
 export interface ModelFlags {
+  readonly model?: string[]
   readonly modelRepository?: string[]
   readonly modelStore?: string[]
   readonly exitOnError: boolean
@@ -15,6 +16,7 @@ export const modelFlags: FlagGroup<ModelFlags> = {
   title: 'Models',
   declare: (command) =>
     command
+      .option('--model <source>', 'hub id, downloaded hub folder or GGUF file; may be repeated', repeated)
       .option('--model-repository <dir>', 'folder with a subfolder for each model; may be repeated', repositories)
       .addOption(new Option('--model-store <dir>').argParser(repositories).hideHelp())
       .option('--exit-on-error <bool>', 'stop if any model fails to load', boolean, true)

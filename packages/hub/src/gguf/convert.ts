@@ -15,7 +15,12 @@ const QUANTIZATION_VERSION = 2
  * Writes the model in `folder`, which is laid out as on the hub, as a GGUF file. It holds only a piece of the weights
  * in memory, and `target` appears whole or not at all. A model that it cannot convert exactly gets INVALID_ARG.
  */
-export async function convertToGguf(folder: string, target: string, type: GgufType): Promise<void> {
+export async function convertToGguf(
+  folder: string,
+  target: string,
+  type: GgufType,
+  signal?: AbortSignal,
+): Promise<void> {
   const llama = readLlama(folder)
   const metadata = {
     ...llamaMetadata(llama),
@@ -27,7 +32,7 @@ export async function convertToGguf(folder: string, target: string, type: GgufTy
   const partial = `${target}.${randomUUID()}.partial`
   await mkdir(dirname(target), { recursive: true })
   try {
-    await writeFile(partial, ggufBytes(metadata, tensors))
+    await writeFile(partial, ggufBytes(metadata, tensors), { signal })
     await rename(partial, target)
   } finally {
     await rm(partial, { force: true })
