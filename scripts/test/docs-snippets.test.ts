@@ -23,6 +23,7 @@ const ELSEWHERE = [
   { page: 'tensorflow', start: '', why: 'tensorflow.test.ts of the runtime runs them' },
   { page: 'first-pipeline', start: '', why: 'docs-commands.test.ts follows the page from top to bottom' },
   { page: 'python-backends', start: '', why: 'python-based-backends.test.ts of the runtime serves it' },
+  { page: 'openai', start: '', why: 'openai-python.test.ts of the server runs them' },
   { page: 'pytorch', start: '', why: 'pytorch.test.ts of the runtime exports and serves it' },
   { page: 'debugging', start: '{\n  "inputs"', why: 'gpu-explain.test.ts of the runtime compares a step with it' },
   { page: 'python', start: 'import torch', why: 'it needs PyTorch and a GPU' },

@@ -129,9 +129,10 @@ t.test("restricted APIs have Triton's groups and answers", async (t) => {
     const [method, path] = line.split(' ')
     const ask = (headers) => fetch(`http://127.0.0.1:${front.addresses[0].port}${path}`, { method, headers })
     const refused = await ask({ ...all, [`k-${group}`]: 'wrong' })
+    const { error } = await refused.json()
     t.same(
-      [refused.status, await refused.json()],
-      [403, { error: `This API is restricted, expecting header 'K-${group}'` }],
+      [refused.status, /^\/v1|rerank/.test(path) ? error.message : error],
+      [403, `This API is restricted, expecting header 'K-${group}'`],
       line,
     )
     t.not((await ask(all)).status, 403, line)

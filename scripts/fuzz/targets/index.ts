@@ -4,6 +4,7 @@ import { configJson, configText } from './config.ts'
 import { npy, onnxHeader } from './files.ts'
 import { grpcFrames, grpcInfer, grpcOthers } from './grpc.ts'
 import { generate, infer, raw } from './http.ts'
+import { openai } from './openai.ts'
 import { strings } from './strings.ts'
 import { pythonWorker, threadWorker, workerFrames } from './worker-protocol.ts'
 
@@ -11,6 +12,7 @@ export const TARGETS: Readonly<Record<string, Target>> = {
   infer,
   raw,
   generate,
+  openai,
   strings,
   'grpc-frames': grpcFrames,
   'grpc-infer': grpcInfer,
