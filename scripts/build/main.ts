@@ -8,6 +8,7 @@
 //   dist/types        the declarations
 //   dist/onnxruntime  onnxruntime-node's libraries, without the install script that needs the network
 //   dist/cuda         what `consort install-cuda` has fetched, which a build leaves alone and a tarball leaves out
+//   dist/llama        what `consort install-llama` has fetched, likewise
 import { cpSync, readdirSync, rmSync } from 'node:fs'
 import { bundle } from './bundle.ts'
 import { bundleConsole } from './console.ts'

@@ -5,6 +5,7 @@ import type { BackendDefinition } from './definition.ts'
 import { FIL } from './fil/definition.ts'
 import { IMAGE } from './image/definition.ts'
 import { JAVASCRIPT } from './javascript/definition.ts'
+import { LLAMA } from './llama/definition.ts'
 import { ONNX } from './onnx/definition.ts'
 import { POOL } from './pool/definition.ts'
 import { pythonBased } from './python/based.ts'
@@ -23,6 +24,7 @@ export const BACKENDS: readonly BackendDefinition[] = [
   PYTORCH,
   TENSORFLOW,
   FIL,
+  LLAMA,
   TOKENIZER,
   IMAGE,
   POOL,

@@ -9,6 +9,7 @@ import { addDoctor } from './commands/doctor.ts'
 import { addGraph } from './commands/graph.ts'
 import { addInfer } from './commands/infer.ts'
 import { addInstallCuda } from './commands/install-cuda.ts'
+import { addInstallLlama } from './commands/install-llama.ts'
 import { addServe } from './commands/serve.ts'
 import { takeSecrets } from './environment.ts'
 
@@ -37,6 +38,7 @@ addCheck(program)
 addGraph(program)
 addDoctor(program, version)
 addInstallCuda(program)
+addInstallLlama(program)
 
 await program.parseAsync(spellOut(process.argv.slice(2), serve), { from: 'user' }).catch((error: unknown) => {
   console.error(`error: ${messageOf(error)}`)

@@ -63,7 +63,7 @@ export function checkStep(message: ConfigMessage, step: Step, hasFile: boolean, 
   })
 }
 
-function checkSide(message: ConfigMessage, side: Side, step: Step, label: string, report: Report): void {
+export function checkSide(message: ConfigMessage, side: Side, step: Step, label: string, report: Report): void {
   const ports = step[`${side}s`]
   message[side].forEach((tensor, index) => {
     const { name } = tensor

@@ -3,6 +3,7 @@ import { examineDevices } from './devices.ts'
 import { formatFindings } from './finding.ts'
 import { examineFrameworks } from './frameworks.ts'
 import { examineLibraries, examineOnnxRuntime } from './libraries.ts'
+import { examineLlama } from './llama.ts'
 import { examinePython } from './python.ts'
 import { examineMemory, examineNode } from './system.ts'
 
@@ -20,6 +21,7 @@ export async function doctor(version: string, { python, json }: DoctorFlags): Pr
     examineOnnxRuntime(),
     examinePython(python),
     ...examineLibraries(),
+    examineLlama(),
   ])
   const frameworks = interpreter.status === 'ok' ? [await examineFrameworks(python)] : []
   const findings = [examineNode(), examineMemory(), onnx, ...devices, interpreter, ...frameworks, ...rest]

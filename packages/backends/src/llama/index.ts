@@ -1,0 +1,2 @@
+export { installLlama, LLAMA_BUILDS, tryLlamaEngine, type LlamaBuild } from './install.ts'
+export { findLlamaEngine, LLAMA_FIX, LLAMA_VERSION } from './location.ts'
