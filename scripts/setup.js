@@ -99,6 +99,9 @@ try {
   checkSystem()
   if (values.frameworks) {
     prepareFrameworks()
+    installDependencies(values)
+    build(values)
+    runNode('dist/lib/cli.js', 'install-llama')
   } else if (values.python) {
     preparePythonForExamples()
     preparePythonForTests()
