@@ -6,6 +6,8 @@ packages:
 # bench compare the ONNX engine with.
 publicHoistPattern:
   - '@eslint/js'
+  - ajv
+  - ajv-formats
   - axe-core
   - eslint
   - fast-check
