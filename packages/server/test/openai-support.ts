@@ -84,7 +84,7 @@ export const generator = javascript(
     })
     const calls = (...deltas) => ({ tool_calls: one(JSON.stringify(deltas)) })
 
-    if (prompt === 'refuse') throw Object.assign(new Error('the prompt is too long'), { code: 'INVALID_ARG' })
+    if (prompt === 'refuse') throw Object.assign(new Error("'top_p' and 'top_k' are refused"), { code: 'INVALID_ARG' })
     if (prompt === 'show') return reply(JSON.stringify({ ...given, parameters }), 1, 'stop')
     if (prompt === 'bad calls') return reply('', 1, 'stop', calls({ index: 0 }))
     if (prompt === 'endless') for (;;) yield reply('word '.repeat(10_000), 1)

@@ -214,7 +214,9 @@ t.test('a model with one input and one output chats, and makes up no usage', asy
 })
 
 t.test('a stream that is refused has a status, and one that fails later ends with an error', async (t) => {
-  await t.rejects(chat('refuse', { stream: true }), { status: 400, type: 'invalid_request_error', message: /too long/ })
+  for (const stream of [true, false]) {
+    await t.rejects(chat('refuse', { stream, top_k: 1 }), { status: 400, param: 'top_k', message: /are refused/ })
+  }
   const stream = await chat('one fail', { stream: true })
   await t.rejects(all(stream), { status: undefined, type: 'server_error', message: /told to fail/ })
 })

@@ -25,6 +25,8 @@ export interface GenerationOptions {
   readonly hasTools: boolean
   /** A field that only a model with `sampling_parameters` can honour, if there is any. */
   readonly samplingField: string | undefined
+  /** All that the client set. */
+  readonly fields: readonly string[]
 }
 
 interface OptionsOf {
@@ -95,6 +97,14 @@ export function decodeOpenAiRequest<Route extends OpenAiRoute>(
   return READERS[route](parseJson(contiguous(chunks)))
 }
 
+/** The first of a request's fields that a model's refusal names in quotes. */
+export function fieldNamedIn(message: string, { fields }: GenerationOptions): string | undefined {
+  const names = Array.from(message.matchAll(/'(\w+)/g), ([, name]) =>
+    name === 'structured_outputs' ? 'response_format' : name!,
+  )
+  return names.find((name) => name !== 'model' && fields.includes(name))
+}
+
 function refuseTokenIds(body: unknown, field: string, advice: string): void {
   let first = isRecord(body) ? body[field] : undefined
   if (!Array.isArray(first)) return
@@ -139,6 +149,7 @@ function toGeneration(body: GenerationBody, prompts: Record<string, string[]>): 
     isStreamed: body.stream ?? false,
     includesUsage: body.stream_options?.include_usage ?? false,
     hasTools: tools.length > 0,
+    fields: Object.keys(body),
     samplingField: firstSamplingField(body, sampling),
   }
   return { model, rowCount, columns, options }

@@ -1,5 +1,5 @@
 // The chat and completions routes. Each choice is one request to the model.
-import { Completion, FieldError, GENERATION_TENSORS, type RouteInputName } from '@consort/protocol'
+import { Completion, FieldError, fieldNamedIn, GENERATION_TENSORS, type RouteInputName } from '@consort/protocol'
 import { ResponseTransform, type EncodedResponse, type HeldResponse, type InferListener } from '@consort/runtime'
 import type { Failure } from '@consort/tensor'
 import { EventWriter } from '../event-writer.ts'
@@ -56,13 +56,19 @@ function chooseColumns({ request, openai, model, modelId }: GenerationJob, route
   return [prompt, 'sampling_parameters', ...(sendsTools ? (['tools'] as const) : [])]
 }
 
+/** Answers with a model's failure, and with the field that it blames. */
+function refuse({ exchange, request }: GenerationJob, failure: Failure): void {
+  const field = failure.code === 'INVALID_ARG' && fieldNamedIn(failure.message, request.options)
+  exchange.fail(failure, field && new FieldError(field, failure.message))
+}
+
 function gatherWhole(job: GenerationJob, completion: Completion): ListenerFor {
   const { exchange } = job
   const { codecs, memory } = exchange.context.service
   let unfinished = job.request.rowCount
   const fail = (failure: Failure): void => {
     job.cancel()
-    exchange.fail(failure)
+    refuse(job, failure)
   }
   const take = async (choice: number, response: HeldResponse, final: boolean): Promise<void> => {
     try {
@@ -113,7 +119,7 @@ function streamChunks(job: GenerationJob, completion: Completion): ListenerFor {
       job.cancel()
       if (writer.isComplete) return
       writer.isComplete = true
-      if (exchange.open) exchange.fail(failure)
+      if (exchange.open) refuse(job, failure)
       else writer.add(errorEvent(failure))
     },
   }
