@@ -13,7 +13,7 @@ export function embedder(maxBatchSize, { openai = '', extra = '', before = '', w
   return javascript(
     `${READ}
     ${before}
-    export async function execute({ inputs }) {
+    export async function${spec.decoupled ? '*' : ''} execute({ inputs }) {
       const names = read(inputs.prompt_name)
       const texts = read(inputs.text).map((text, row) => (names?.[row] ?? '') + text)
       await globalThis.onTexts?.(texts)
@@ -23,7 +23,7 @@ export function embedder(maxBatchSize, { openai = '', extra = '', before = '', w
         return vector.map((value) => (text.startsWith('raw') ? value : value / Math.hypot(...vector)))
       })
       const rows = inputs.text.shape.slice(0, -1)
-      return {
+      ${spec.decoupled ? 'yield' : 'return'} {
         embedding: { shape: [...rows, 4], data },
         num_input_tokens: { shape: [...rows, 1], data: texts.map((text) => text.length) },
       }

@@ -6,20 +6,29 @@ import { embedder, generator, rawVector, reranker, shouter, user } from './opena
 import { serveHttp } from './support.ts'
 
 const step = `step { model_name: "rows_3" input_map { key: "text" value: "text" } output_map { key: "embedding" value: "embedding" } }`
-const { port, call, statistics, memory } = await serveHttp(t, {
-  rows_0: embedder(0, { openai: 'aliases: ["twice", "rows_1"]', width: -1 }),
-  rows_1: embedder(1, {
-    openai: 'aliases: "twice"',
-    extra: 'dynamic_batching { default_queue_policy { max_queue_size: 2 } }',
-  }),
-  rows_3: embedder(3, { openai: 'aliases: "org/embedder"' }),
-  pipeline: { config: `openai { routes: "embeddings" } ensemble { ${step} }` },
-  hidden: { config: `ensemble { ${step} }` },
-  logits: reranker(),
-  probabilities: reranker('probabilities: true'),
-  generator,
-  shouter,
-})
+const { port, call, statistics, memory } = await serveHttp(
+  t,
+  {
+    narrow: {
+      config: `max_batch_size: 1 openai { routes: "embeddings" } ensemble { max_inflight_requests: 1 ${step} }`,
+    },
+    cached: embedder(1, { extra: 'response_cache { enable: true }' }),
+    streaming: embedder(2, { decoupled: true }),
+    rows_0: embedder(0, { openai: 'aliases: ["twice", "rows_1"]', width: -1 }),
+    rows_1: embedder(1, {
+      openai: 'aliases: "twice"',
+      extra: 'dynamic_batching { default_queue_policy { max_queue_size: 2 } }',
+    }),
+    rows_3: embedder(3, { openai: 'aliases: "org/embedder"' }),
+    pipeline: { config: `openai { routes: "embeddings" } ensemble { ${step} }` },
+    hidden: { config: `ensemble { ${step} }` },
+    logits: reranker(),
+    probabilities: reranker('probabilities: true'),
+    generator,
+    shouter,
+  },
+  { runtime: { responseCacheSize: 1 << 20 } },
+)
 const client = new OpenAI({ baseURL: `http://127.0.0.1:${port}/v1`, apiKey: 'none', maxRetries: 0 })
 const post = (path, body) => call(path, JSON.stringify(body))
 const chat = (content, more = {}) =>
@@ -37,7 +46,10 @@ async function all(stream) {
 
 t.test('models are listed and found by name or by alias', async (t) => {
   const ids = (await client.models.list()).data.map(({ id }) => id).join(' ')
-  t.equal(ids, 'generator logits org/embedder org/generator pipeline probabilities rows_0 rows_1 rows_3 shouter')
+  t.equal(
+    ids,
+    'cached generator logits narrow org/embedder org/generator pipeline probabilities rows_0 rows_1 rows_3 shouter streaming',
+  )
   t.match(await client.models.retrieve('org/embedder'), { id: 'org/embedder', object: 'model', created: Number })
   t.match((await call('/v1/models/org/generator')).json(), { routes: ['chat', 'completions'] }, 'a slash as it is')
   await t.rejects(client.models.retrieve('hidden'), { status: 404, code: 'model_not_found' })
@@ -56,9 +68,14 @@ t.test('embeddings keep their order, whatever the batch size and the format', as
     Array.from({ length: count }, (_, at) => String.fromCharCode(40 + (at % 300)).repeat(1 + (at % 199)))
   for (const [model, count, format] of [
     ['rows_0', 150, 'float'],
-    ['rows_1', 20, undefined],
-    ['rows_3', 2048, undefined],
+    ['rows_1', 20],
+    ['rows_3', 2048],
     ['pipeline', 2048, 'float'],
+    ['narrow', 100],
+    ['streaming', 201],
+    // The second time, each piece is answered before the next is sent.
+    ['cached', 200],
+    ['cached', 200],
   ]) {
     const input = texts(count)
     const { data, usage } = await client.embeddings.create({ model, input, encoding_format: format })
@@ -68,7 +85,7 @@ t.test('embeddings keep their order, whatever the batch size and the format', as
       model,
     )
     const tokens = input.join('').length
-    t.strictSame(usage, model === 'pipeline' ? undefined : { prompt_tokens: tokens, total_tokens: tokens })
+    t.strictSame(usage, /pipeline|narrow/.test(model) ? undefined : { prompt_tokens: tokens, total_tokens: tokens })
   }
   t.equal(statistics('pipeline').inference_stats.success.count, 1, 'a model that takes all the rows gets them at once')
 })
