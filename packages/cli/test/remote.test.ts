@@ -130,7 +130,7 @@ t.test('a config that disagrees with the far side does not load', async (t) => {
       remote(far.url, { model: 'add' }, `${DECLARED} sequence_batching { iterative_sequence: true }`),
       /leaves 'iterative_sequence' to the far side/,
     ],
-    stream: [remote(far.url), /it is decoupled/],
+    stream: [remote(far.url, {}, DECLARED), /it is decoupled/],
     echo: [remote(far.url, { encoding: 'json' }), /'FP16' is FP16, which cannot travel as JSON/],
     absent: [remote(far.url), /no address is ready .*absent\/ready gave 40/],
   }
@@ -185,7 +185,10 @@ t.test('check needs no far side, key or certificate', async (t) => {
     e_key: remote(far.url, { api_key: 'secret' }, DECLARED),
     e_plain: remote(far.url, { tls_ca_file: 'ca.pem' }),
     e_state: remote(far.url, {}, 'sequence_batching { direct {} }'),
-    e_stream: remote(far.url, {}, 'model_transaction_policy { decoupled: true }'),
+    e_stream: remote(far.url, { protocol: 'openai_embeddings' }, 'model_transaction_policy { decoupled: true }'),
+    e_rows: remote(far.url, { protocol: 'openai_chat' }, 'max_batch_size: 4'),
+    e_tensor: remote(far.url, { protocol: 'openai_chat' }, 'output { name: "text" }'),
+    e_unused: remote(far.url, { protocol: 'openai_chat', encoding: 'json' }),
     e_time: remote(far.url, { timeout_ms: 'soon' }),
   }
   const { stdout } = spawnSync(process.execPath, [COMMAND, 'check', repository(t, models), '--json'], {

@@ -10,7 +10,13 @@ export const JSON_LENGTH = JSON_LENGTH_HEADER.toLowerCase()
 export type Request = Dispatcher.DispatchOptions & { readonly headers: string[] }
 export type TensorPost = Request & { readonly body: Buffer }
 
-/** Paths are those below `/v2`. */
+export interface EndpointOptions extends ClientOptions {
+  readonly connectTimeoutMs?: number
+  /** What follows the URL's own path in every request. */
+  readonly root?: string
+}
+
+/** Paths are those below its root. */
 export class Endpoint {
   readonly pool: Pool
   readonly #origin: string
@@ -18,7 +24,8 @@ export class Endpoint {
   /** Names and values in turn. */
   readonly #headers: readonly string[]
 
-  constructor(url: string | URL, { connections, headers = {}, tls = {} }: ClientOptions, connectTimeoutMs?: number) {
+  constructor(url: string | URL, options: EndpointOptions) {
+    const { connections, headers = {}, tls = {}, connectTimeoutMs, root = '/v2' } = options
     const text = String(url).includes('://') ? String(url) : `http://${url}`
     if (!/^https?:/i.test(text) || !URL.canParse(text)) throw invalidArgument(`'${url}' is not an http or https URL`)
     if (connections !== undefined && !(Number.isInteger(connections) && connections > 0)) {
@@ -31,7 +38,7 @@ export class Endpoint {
     }
     if ((cert === undefined) !== (key === undefined)) throw invalidArgument('a certificate and its key go together')
     this.#origin = origin
-    this.#root = `${pathname.replace(/\/$/, '')}/v2`
+    this.#root = pathname.replace(/\/$/, '') + root
     this.#headers = Object.entries(headers).flat()
     // A model may take any time; a caller bounds it with a signal.
     this.pool = new Pool(origin, {
@@ -46,7 +53,7 @@ export class Endpoint {
     return { origin: this.#origin, method: 'GET', path: this.#root + path, headers: [...this.#headers] }
   }
 
-  postJson(path: string, body: string): Request {
+  postJson(path: string, body: string | Buffer): Request {
     const headers = [...this.#headers, 'content-type', 'application/json']
     return { origin: this.#origin, method: 'POST', path: this.#root + path, headers, body }
   }

@@ -5,6 +5,7 @@ const CODES: Readonly<Record<number, ErrorCode>> = {
   400: 'INVALID_ARG',
   404: 'NOT_FOUND',
   413: 'INVALID_ARG',
+  422: 'INVALID_ARG',
   429: 'UNAVAILABLE',
   500: 'INTERNAL',
   501: 'UNSUPPORTED',
@@ -23,11 +24,12 @@ export function errorOfStatus(status: number, body: string): ConsortError {
   return new ConsortError(codeOfStatus(status), error, { explain, status: status === 200 ? undefined : status })
 }
 
+/** KServe's `error` is the message. OpenAI's is an object with one. */
 function statedError(body: string): { error?: string; explain?: string } {
   const text = (value: unknown) => (typeof value === 'string' ? value : undefined)
   try {
-    const { error, explain } = JSON.parse(body) as { error?: unknown; explain?: unknown }
-    return { error: text(error), explain: text(explain) }
+    const { error, explain } = JSON.parse(body) as { error?: { message?: unknown }; explain?: unknown }
+    return { error: text(error) ?? text(error?.message), explain: text(explain) }
   } catch {
     return {}
   }

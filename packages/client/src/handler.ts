@@ -8,6 +8,11 @@ export type Headers = Record<string, string | string[] | undefined>
 
 export type Controller = Dispatcher.DispatchController
 
+/** An undici pool, or anything that calls a handler as one does. */
+export interface Transport {
+  dispatch(request: Dispatcher.DispatchOptions, handler: Handler): unknown
+}
+
 /** A subclass takes the body. */
 export abstract class Handler implements Dispatcher.DispatchHandler {
   /** 0 until the response begins. */
@@ -21,12 +26,12 @@ export abstract class Handler implements Dispatcher.DispatchHandler {
   /** With no error if the body is whole, else CANCELLED, UNAVAILABLE, or INVALID_ARG for a bad header. The first call counts. */
   protected abstract onEnd(error?: ConsortError): void
 
-  start(dispatcher: Dispatcher, request: Dispatcher.DispatchOptions, signal: AbortSignal | undefined): void {
+  start(transport: Transport, request: Dispatcher.DispatchOptions, signal: AbortSignal | undefined): void {
     if (signal?.aborted) return this.onEnd(cancelled(signal))
     this.#origin = String(request.origin)
     this.#signal = signal
     signal?.addEventListener('abort', this)
-    dispatcher.dispatch(request, this)
+    transport.dispatch(request, this)
   }
 
   /** The signal has aborted. A request that still waits for a connection has no controller, and is stopped later. */

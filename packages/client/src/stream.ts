@@ -7,7 +7,7 @@ import { ConsortError, decodeTensor, elementCount, encodeTensor, formatShape, sa
 import { fromHalf, isHalf, toHalf, type Shape, type Tensor } from '@consort/tensor'
 import { errorOfStatus, malformedResponse } from './errors.ts'
 
-const ERROR_EVENT = /^\s*\{\s*"error"/
+export const ERROR_EVENT = /^\s*\{\s*"error"/
 
 export function toStreamResult(status: number, json: Buffer): InferResult {
   if (ERROR_EVENT.test(json.toString('latin1', 0, 32))) throw errorOfStatus(status, json.toString())

@@ -2,4 +2,5 @@
 export * from './index.ts'
 export { Endpoint, JSON_LENGTH, modelPath, type Request } from './endpoint.ts'
 export { errorOfStatus } from './errors.ts'
-export { Handler, type Controller } from './handler.ts'
+export { ERROR_EVENT } from './stream.ts'
+export { Handler, type Controller, type Transport } from './handler.ts'

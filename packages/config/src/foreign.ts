@@ -19,6 +19,9 @@ export function foreignBackendOf(filename: string): string | undefined {
 
 /** Its tensors are read from the other server, and it needs no version folder. */
 const REMOTE_CONFIG = 'backend: "remote" parameters { key: "addresses" value { string_value: "triton:8000" } }'
+const OPENAI_CONFIG =
+  'backend: "remote" parameters { key: "protocol" value { string_value: "openai_chat" } } ' +
+  'parameters { key: "addresses" value { string_value: "vllm:8000" } }'
 const VLLM_CONFIG = 'backend: "vllm" instance_group { count: 1 kind: KIND_MODEL }'
 
 export function lacksBackend(backend: string): string {
@@ -27,7 +30,9 @@ export function lacksBackend(backend: string): string {
   if (backend === 'tensorrt') return `${lead} Leave the plan ${remote}`
   if (backend === 'vllm') {
     return (
-      `${lead} Triton's is written in Python, so copy the src folder of triton-inference-server/vllm_backend to ` +
+      `${lead} Run the model with vLLM's own server, and write this as its whole config here, with that server's ` +
+      `address: \`${OPENAI_CONFIG}\`. ` +
+      `Or use Triton's backend, which is written in Python: copy the src folder of triton-inference-server/vllm_backend to ` +
       `DIR/vllm, run \`pip install vllm\`, start with --backend-directory DIR, and write this config: \`${VLLM_CONFIG}\``
     )
   }

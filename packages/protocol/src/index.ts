@@ -7,6 +7,7 @@ export * from './grpc/frame-reader.ts'
 export { decodeMessage, fromLong, type Long } from './grpc/message.ts'
 export * from './grpc/request.ts'
 export * from './grpc/response.ts'
+export * from './grpc/stream-call.ts'
 export { DRAINING_HEADER, RETRY_HEADER } from './http/advice.ts'
 export {
   checkInputSize,

@@ -1,4 +1,4 @@
-import type { ParameterValue, Sequence } from './infer.ts'
+import type { ParameterValue, RequestOptions, Sequence } from './infer.ts'
 import { checkBoolean, checkCount, checkCustomParameter, checkSequenceId } from './values.ts'
 
 /**
@@ -30,4 +30,16 @@ export function splitParameters(all: Readonly<Record<string, unknown>>, flagName
     sequence: sequence.id ? sequence : undefined,
     flag,
   }
+}
+
+/** The custom parameters with the reserved ones, as either protocol sends them. */
+export function joinParameters(options: RequestOptions): Record<string, ParameterValue> {
+  const { priority, timeoutUs, sequence } = options
+  const parameters = { ...options.parameters }
+  if (priority > 0) parameters.priority = priority
+  if (timeoutUs > 0) parameters.timeout = timeoutUs
+  if (sequence) {
+    Object.assign(parameters, { sequence_id: sequence.id, sequence_start: sequence.start, sequence_end: sequence.end })
+  }
+  return parameters
 }

@@ -1,6 +1,8 @@
 // Checks on the plain values of a request, whether they came off a wire or from a caller.
 import {
+  countStrings,
   DATA_TYPES,
+  elementBytes,
   elementCount,
   formatShape,
   invalidArgument,
@@ -9,7 +11,7 @@ import {
   type DataType,
   type Shape,
 } from '@consort/tensor'
-import type { ParameterValue, Sequence } from './infer.ts'
+import type { ParameterValue, ResponseOutput, Sequence } from './infer.ts'
 
 const RESERVED_PARAMETERS = new Set([
   'sequence_id',
@@ -105,4 +107,12 @@ export function checkShape(subject: string, shape: unknown): Shape {
 export function isEmpty(record: object): boolean {
   for (const _ in record) return false
   return true
+}
+
+/** For an output that another server sent. */
+export function checkOutputSize(output: ResponseOutput & { readonly bytes: Buffer }): ResponseOutput {
+  const { name, datatype, shape, bytes } = output
+  const count = datatype === 'BYTES' ? countStrings(bytes) : bytes.length / elementBytes(datatype)
+  if (count === elementCount(shape)) return output
+  throw invalidArgument(`output '${name}' has ${bytes.length} bytes, which are not ${datatype} ${formatShape(shape)}`)
 }

@@ -2,7 +2,7 @@
 import t from 'tap'
 import { COUNT, iterative } from '../../runtime/test/iterative-support.ts'
 import { ensemble, javascript, pipe, row, serve, until, values } from '../../runtime/test/support.ts'
-import { DECLARED, loadError, remote } from './remote-support.ts'
+import { DECLARED, loadError, openStream, remote } from './remote-support.ts'
 import { serveHttp } from './support.ts'
 
 const TOTAL = `const totals = new Map()
@@ -83,7 +83,7 @@ t.test('an iterative far model is called as a stateless one', async (t) => {
   }
   t.equal(await add(near, 'm', 4, { id: 7, start: true }), 4)
   await t.rejects(add(near, 'm', 4, { id: 7 }), /must specify the START flag/, 'an id needs START, as it does there')
-  t.match(loadError(near.log, 'streaming'), /it is decoupled/)
+  t.equal((await openStream(near.runtime, 'streaming', { X: row(3) }).ended).items.length, 3)
   t.match(loadError(near.log, 'batched'), /one row at a time.*cannot have 'dynamic_batching'/)
   t.match(loadError(near.log, 'copied'), /leaves 'iterative_sequence' to the far side/)
 })

@@ -2,6 +2,7 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { buffer } from 'node:stream/consumers'
+import { toInferRequest, toInferResult } from '@consort/protocol'
 import { until } from '../../runtime/test/support.ts'
 
 /** X to Y, as the other test models have them. */
@@ -59,3 +60,27 @@ export async function farSide(t, create = createServer) {
 
 export const hold = () => {}
 export const hangUp = (response) => response.destroy()
+
+/**
+ * Starts a stream. `items` has the outputs of each response so far. With `isPaused` no credit is given until `resume`.
+ * `ended` gives the items, and the failure if there was one.
+ */
+export function openStream(runtime, name, inputs, { isPaused = false, ...options } = {}) {
+  const model = runtime.model(name)
+  const typeOf = (input) => model.config.inputs.find((spec) => spec.name === input)?.datatype
+  const [items, held] = [[], []]
+  const resume = () => ((isPaused = false), held.splice(0).forEach((response) => response.release()))
+  let running
+  const ended = new Promise((resolve) => {
+    running = model.infer(toInferRequest(inputs, options, typeOf), {
+      onResponse(response, final) {
+        if (!response.flagsOnly) items.push(toInferResult(response).outputs)
+        held.push(response)
+        if (final || !isPaused) resume()
+        if (final) resolve({ items })
+      },
+      onFailure: (failure) => (resume(), resolve({ items, failure })),
+    })
+  })
+  return { items, ended, resume, cancel: () => running.cancel() }
+}

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs'
 import sharp from 'sharp'
 import { column, near, numbers, texts } from '../../../packages/runtime/test/built-in-support.ts'
+import { javascript, tensor } from '../../../packages/runtime/test/support.ts'
 import { accumulatorGraph } from '../../generate.ts'
 import { fromRoot } from '../support.ts'
 import { aimedAt, takeFrom } from './blocks.ts'
@@ -31,9 +32,28 @@ export const configModels = (ports) => ({
 
   embed: { config: aimedAt(ports, config('remote', 'embed/')) },
   resnet: { config: aimedAt(ports, config('remote', 'resnet/')) },
+  squares: { config: aimedAt(ports, config('remote', 'squares/')) },
+  writer: { config: aimedAt(ports, config('remote', 'writer/')) },
+  vectors: { config: aimedAt(ports, config('remote', 'vectors/')) },
 })
 
-export const FAR_MODELS = { resnet50_trt: { config: 'max_batch_size: 32', files: onnx(bothInOne('logits')) } }
+const serving = (route, alias) => `openai { routes: ["${route}"] aliases: ["${alias}"] }`
+
+export const FAR_MODELS = {
+  resnet50_trt: { config: 'max_batch_size: 32', files: onnx(bothInOne('logits')) },
+  parrot: javascript('export const execute = ({ inputs }) => ({ text_output: inputs.text_input })', {
+    maxBatchSize: 0,
+    inputs: [tensor('text_input', 'BYTES')],
+    outputs: [tensor('text_output', 'BYTES')],
+    extra: serving('chat', 'Qwen/Qwen2.5-7B-Instruct'),
+  }),
+  constant: javascript('export const execute = () => ({ embedding: { shape: [2], data: [0.5, 2] } })', {
+    maxBatchSize: 0,
+    inputs: [tensor('text', 'BYTES')],
+    outputs: [tensor('embedding', 'FP32', [2])],
+    extra: serving('embeddings', 'sentence-transformers/all-MiniLM-L6-v2'),
+  }),
+}
 
 export async function callConfigs(t, consort) {
   const outputs = async (...call) => (await consort.infer(...call)).outputs
@@ -68,4 +88,13 @@ export async function callConfigs(t, consort) {
 
   t.same((await outputs('embed', { text: column(['a small cat']) })).embedding.shape, [1, 384])
   near(t, numbers((await outputs('resnet', { pixels: IMAGE })).logits), SCORES, 0.01, 'resnet')
+  const streamed = async (model, inputs, read) => {
+    const items = []
+    for await (const result of consort.stream(model, inputs)) items.push(...read(result.outputs))
+    return items
+  }
+  t.same(await streamed('squares', { count: { shape: [1], data: [2] } }, ({ square }) => numbers(square)), [1, 4])
+  const messages = { shape: [1], data: ['[{"role": "user", "content": "Hello"}]'] }
+  t.same(await streamed('writer', { messages }, ({ text_output }) => texts(text_output)), ['Hello'])
+  t.same(numbers((await outputs('vectors', { text: column(['a', 'b']) })).embedding), [0.5, 2, 0.5, 2])
 }

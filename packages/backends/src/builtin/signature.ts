@@ -10,7 +10,7 @@ interface Step extends Definition<unknown> {
 }
 
 /** A list that the config gives is kept, with its blanks filled and any required input added at its end. */
-export function completeStep(message: ConfigMessage, step: Step, places: Places): ConfigMessage {
+export function completeStep(message: ConfigMessage, step: Definition<unknown>, places: Places): ConfigMessage {
   const { input, output } = message
   const isAdded = ({ name, isOptional, mustBeListed }: Port): boolean =>
     !mustBeListed && (input.length === 0 || (!isOptional && !input.some((tensor) => tensor.name === name)))
@@ -63,7 +63,13 @@ export function checkStep(message: ConfigMessage, step: Step, hasFile: boolean, 
   })
 }
 
-export function checkSide(message: ConfigMessage, side: Side, step: Step, label: string, report: Report): void {
+export function checkSide(
+  message: ConfigMessage,
+  side: Side,
+  step: Definition<unknown>,
+  label: string,
+  report: Report,
+): void {
   const ports = step[`${side}s`]
   message[side].forEach((tensor, index) => {
     const { name } = tensor

@@ -37,7 +37,7 @@ function portOf({ name, datatype, dims }: RouteTensor): Port {
 const [FIRST_INPUT, ...OTHER_INPUTS] = GENERATION_TENSORS.inputs
 const CACHED_TOKENS: Port = { name: 'num_cached_tokens', types: ['UINT32'], dims: [1] }
 
-function stepOf(message: ConfigMessage) {
+export function stepOf(message: ConfigMessage) {
   return {
     parameters: new Parameters(message.parameters),
     settings: undefined,

@@ -1,18 +1,15 @@
 // One server of a remote model, and whether it can take requests.
-import { Endpoint, modelPath } from '@consort/client'
+import { Endpoint, type Request, type Transport } from '@consort/client'
 import type { ModelConfig } from '@consort/config'
-import { DRAINING_HEADER } from '@consort/protocol'
-import type { Timer } from '@consort/scheduler'
+import type { InferRequest } from '@consort/protocol'
+import type { CallContent, Timer } from '@consort/scheduler'
 import { messageOf, type Arena } from '@consort/tensor'
 import type { Environment } from '@consort/workers'
 import type { Access } from './access.ts'
-import { describe, idTypesOf, stepModelsOf, type Description } from './describe.ts'
-import { disagreements } from './far-model.ts'
+import type { FarModel } from './far-model.ts'
 import { Reply, SMALL_ANSWER_BYTES } from './reply.ts'
 import type { RemoteSettings } from './settings.ts'
-
-/** Bounds the configs that one check reads of a far ensemble. */
-const MAX_STEP_MODELS = 64
+import type { FarResponse, StreamFormat } from './stream-reply.ts'
 
 /** What the parts of one remote model version share. */
 export interface Remote extends Pick<Environment, 'budget' | 'clock' | 'log'> {
@@ -24,53 +21,66 @@ export interface Remote extends Pick<Environment, 'budget' | 'clock' | 'log'> {
   readonly sequenceKey: string
 }
 
-export class Address {
+/** One try of a call, and how its answer is read: whole, or for a decoupled model as a stream. */
+export type FarRequest = { readonly transport: Transport; readonly request: Request } & (
+  { readonly decode: (reply: Reply) => FarResponse } | { readonly format: StreamFormat }
+)
+
+/** A subclass speaks the server's protocol. */
+export abstract class Address {
   readonly url: string
-  readonly endpoint: Endpoint
-  readonly modelPath: string
   /** Calls under way. */
   load = 0
   /** Why it gets no requests, if it gets none. */
   problem: string | undefined = 'it has not been asked yet'
   /** It still serves, but a request could cross with its shutdown. */
   isDraining = false
-  /** Read again each time that it comes back, since it may then have another model. */
-  description: Description | undefined
-  /** The data types in which the far model, or its steps, take a sequence's id. */
-  idTypes: readonly string[] = []
+  /** What the far side says of its model, if its protocol has a way to. */
+  description: FarModel | undefined
   onChange: (() => void) | undefined
-  readonly #remote: Remote
+  protected readonly remote: Remote
+  protected readonly endpoint: Endpoint
+  /** Undefined until the model starts. */
+  protected config: ModelConfig | undefined
   /** Checks have a connection of their own, so that they never wait behind requests. */
   readonly #checker: Endpoint
-  #config: ModelConfig | undefined
+  readonly #root: string
   #timer: Timer | undefined
   #checking: Promise<void> | undefined
   #wasSilent = false
   #isClosed = false
 
-  constructor(url: string, remote: Remote) {
-    const { connections, connectTimeoutMs, model, version } = remote.settings
+  /** `root` is the path from `url` to the protocol's routes. */
+  constructor(url: string, root: string, remote: Remote) {
+    const { connections, connectTimeoutMs } = remote.settings
     this.url = url
-    this.endpoint = new Endpoint(url, { ...remote.access, connections }, connectTimeoutMs)
-    this.#checker = new Endpoint(url, { ...remote.access, connections: 1 }, connectTimeoutMs)
-    this.modelPath = modelPath(model, { version })
-    this.#remote = remote
+    this.remote = remote
+    this.endpoint = new Endpoint(url, { ...remote.access, root, connectTimeoutMs, connections })
+    this.#checker = new Endpoint(url, { ...remote.access, root, connectTimeoutMs, connections: 1 })
+    this.#root = root
   }
+
+  /** Throws for a request that the protocol cannot carry. */
+  abstract prepare(request: InferRequest): FarRequest
+
+  /** Whether the call's rows may share a request with those of others. */
+  abstract mayJoin(call: CallContent): boolean
+
+  /** Throws the reason why the server cannot take requests, if there is one. */
+  protected abstract probe(signal: AbortSignal): Promise<void>
+
+  /** Why the model that was last probed cannot serve `config`. */
+  protected mismatch?(config: ModelConfig): string | undefined
 
   get isReady(): boolean {
     return this.problem === undefined
   }
 
-  get isBinary(): boolean {
-    const { encoding } = this.#remote.settings
-    return encoding === 'auto' ? this.description!.takesBinary : encoding === 'binary'
-  }
-
   /** Holds the far model to `config` from now on. Throws if it already differs. */
   adopt(config: ModelConfig): void {
-    this.#config = config
+    this.config = config
     if (!this.isReady) return this.#logChange()
-    const mismatch = this.#mismatch()
+    const mismatch = this.mismatch?.(config)
     if (mismatch) throw new Error(`${this.url}: ${mismatch}`)
   }
 
@@ -78,7 +88,7 @@ export class Address {
   check(): Promise<void> {
     this.#timer?.cancel()
     return (this.#checking ??= this.#check().then(() => {
-      const { clock, settings } = this.#remote
+      const { clock, settings } = this.remote
       this.#checking = undefined
       if (this.#isClosed) return
       this.#timer = clock.at(clock.nowUs() + settings.healthIntervalMs * 1000, () => void this.check(), {
@@ -99,22 +109,13 @@ export class Address {
   }
 
   async #check(): Promise<void> {
-    const { settings, access } = this.#remote
+    const { settings, access } = this.remote
     const signal = AbortSignal.timeout(settings.connectTimeoutMs)
-    const { modelPath } = this
+    const wasReady = this.isReady
     try {
-      // The second try is for a connection that was closed just as it was used.
-      const ask = () => this.#ask(`${modelPath}/ready`, signal)
-      const { headers } = await ask().catch(ask)
-      this.#setDraining(headers[DRAINING_HEADER.toLowerCase()] === 'true')
-      if (!this.isReady) {
-        const metadata = await this.#get(modelPath, signal)
-        const server = await this.#get('', signal, true)
-        const config = await this.#get(`${modelPath}/config`, signal, true)
-        this.description = describe(server, metadata, config)
-        this.idTypes = await this.#readIdTypes(config, signal)
-        this.#set(this.#mismatch())
-      }
+      await this.probe(signal)
+      // A call may have marked it down meanwhile. The next check then reads its model again.
+      if (!wasReady) this.#set(this.config && this.mismatch?.(this.config))
       this.#wasSilent = false
     } catch (error) {
       // A server that is only busy may miss one check.
@@ -125,67 +126,37 @@ export class Address {
     }
   }
 
-  async #readIdTypes(config: unknown, signal: AbortSignal): Promise<string[]> {
-    const types = idTypesOf(config)
-    const names = new Set(stepModelsOf(config))
-    let count = 0
-    for (const name of names) {
-      if (++count > MAX_STEP_MODELS) break
-      const stepConfig = await this.#get(`${modelPath(name)}/config`, signal, true)
-      types.push(...idTypesOf(stepConfig))
-      for (const nested of stepModelsOf(stepConfig)) names.add(nested)
-    }
-    return [...new Set(types)]
-  }
-
-  /** Throws for any answer but 200, unless the route is optional and the server lacks or withholds it. */
-  async #ask(path: string, signal: AbortSignal, isOptional = false): Promise<Reply> {
-    const { budget, access } = this.#remote
-    const reply = await new Reply(budget, SMALL_ANSWER_BYTES).fetch(this.#checker, this.#checker.get(path), signal)
+  /** Throws for any status but 200 and those that are tolerated. */
+  protected async ask(path: string, signal: AbortSignal, isTolerated?: (status: number) => boolean): Promise<Reply> {
+    const { budget, access } = this.remote
+    const fetch = () => new Reply(budget, SMALL_ANSWER_BYTES).fetch(this.#checker.pool, this.#checker.get(path), signal)
+    // The second try is for a connection that was closed just as it was used.
+    const reply = await fetch().then((first) => (first.failure ? fetch() : first))
     const { failure, status } = reply
     if (failure) throw new Error(failure.message)
-    if (status === 200 || (isOptional && status <= 501 && status !== 429)) return reply
+    if (status === 200 || isTolerated?.(status)) return reply
     const isBare = reply.chunks.length === 0 && !reply.isDenied
-    throw new Error(`GET /v2${path} gave ${status}${isBare ? '' : `: ${reply.refusal(access.conceal).message}`}`)
-  }
-
-  /** Undefined for a body that is no JSON, or for an optional route that gives none. */
-  async #get(path: string, signal: AbortSignal, isOptional = false): Promise<unknown> {
-    const { status, chunks } = await this.#ask(path, signal, isOptional)
-    try {
-      return status === 200 ? JSON.parse(Buffer.concat(chunks).toString()) : undefined
-    } catch {
-      return undefined
-    }
-  }
-
-  #mismatch(): string | undefined {
-    if (!this.#config) return undefined
-    const { inputs, outputs } = this.#config
-    const found = disagreements(this.#config, this.description!)
-    const half = [...inputs, ...outputs].find(({ datatype }) => datatype === 'FP16' || datatype === 'BF16')
-    if (half && !this.isBinary) found.push(`'${half.name}' is ${half.datatype}, which cannot travel as JSON`)
-    return found.length > 0
-      ? `model '${this.#remote.settings.model}' does not fit the config: ${found.join('; ')}`
-      : undefined
+    throw new Error(
+      `GET ${this.#root}${path} gave ${status}${isBare ? '' : `: ${reply.refusal(access.conceal).message}`}`,
+    )
   }
 
   #set(problem: string | undefined): void {
     const [before, wasReady] = [this.problem, this.isReady]
     if (this.#isClosed) return
     this.problem = problem
-    if (this.#config && problem !== before) this.#logChange()
+    if (this.config && problem !== before) this.#logChange()
     if (wasReady !== this.isReady) this.onChange?.()
   }
 
-  #setDraining(isDraining: boolean): void {
+  protected setDraining(isDraining: boolean): void {
     if (isDraining === this.isDraining) return
     this.isDraining = isDraining
     if (this.isReady) this.onChange?.()
   }
 
   #logChange(): void {
-    const { name: model, log } = this.#remote
+    const { name: model, log } = this.remote
     const subject = `address ${this.url} of remote model '${model}'`
     if (this.isReady) log.info({ model, address: this.url }, `${subject} is ready`)
     else log.warn({ model, address: this.url }, `${subject} is not ready: ${this.problem}`)

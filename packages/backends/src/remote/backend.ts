@@ -60,15 +60,17 @@ export class RemoteBackend implements Backend {
   }
 
   async #run(execution: Execution): Promise<void> {
-    const farCalls = joinable(execution.calls).map((members) => new FarCall(this.#route, execution, members))
-    const outcomes: Outcome[] = []
+    const { config, addresses } = this.#route
+    const groups = joinable(execution.calls, (call) => !config.decoupled && addresses[0]!.mayJoin(call))
+    const farCalls = groups.map((members) => new FarCall(this.#route, execution, members))
+    const outcomes: (Outcome | undefined)[] = []
     const parameters: (Parameters | undefined)[] = []
     this.#running.set(execution, farCalls)
     const results = await Promise.all(farCalls.map((farCall) => farCall.run()))
     this.#running.delete(execution)
     results.forEach((result, at) =>
       farCalls[at]!.members.forEach((member, place) => {
-        outcomes[member] = result.outcomes[place]!
+        outcomes[member] = result.outcomes[place]
         parameters[member] = result.parameters
       }),
     )

@@ -1,10 +1,10 @@
-// A model on another KServe v2 server.
+// A model on another server, which speaks KServe v2 or OpenAI's API.
 import { randomUUID } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { quoteAll } from '@consort/config'
 import type { BackendDefinition } from '../definition.ts'
 import { leftToFarSide } from './far-model.ts'
-import { checkRemote, withRemoteSlots } from './settings.ts'
+import { checkRemote, completeRemote, remoteSettings } from './settings.ts'
 
 export const REMOTE: BackendDefinition = {
   name: 'remote',
@@ -13,7 +13,7 @@ export const REMOTE: BackendDefinition = {
   cpuInstances: 2,
   isVersionless: true,
   amends: { prefix: 'with what the far side says, ', source: 'the far side' },
-  complete: withRemoteSlots,
+  complete: completeRemote,
   check: checkRemote,
   reach({ backend, parameters }, stored) {
     if (stored?.backend === backend && isDeepStrictEqual(parameters, stored?.parameters)) return undefined
@@ -21,7 +21,7 @@ export const REMOTE: BackendDefinition = {
   },
   /** Its key and certificates belong to the machine that will serve it, and the far side may have its own batcher. */
   async inspect({ draft, incomplete }) {
-    const left = incomplete ? leftToFarSide(draft) : []
+    const left = incomplete && remoteSettings(draft).protocol === 'kserve' ? leftToFarSide(draft) : []
     const doubt = left.length > 0 ? `it takes ${quoteAll(left)} from the far side, which is not asked` : undefined
     return { runsBatches: false, doubt }
   },

@@ -1,8 +1,7 @@
 // Some calls of one execution on their way to the far side as one request, with its deadlines and its retries.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { JSON_LENGTH } from '@consort/client'
 import type { ModelConfig } from '@consort/config'
-import { decodeInferResponse, parseJsonLength, type InferResponse, type Parameters } from '@consort/protocol'
+import type { Parameters } from '@consort/protocol'
 import {
   BATCH_ERROR,
   CANCELLED,
@@ -13,18 +12,17 @@ import {
   type Outcome,
   type Timer,
 } from '@consort/scheduler'
-import { ConsortError, messageOf, toFailure, totalLength, type Failure, type TensorList } from '@consort/tensor'
-import { problemsOf, type Address, type Remote } from './address.ts'
+import { ConsortError, messageOf, toFailure, type Failure, type TensorList } from '@consort/tensor'
+import { problemsOf, type Address, type FarRequest, type Remote } from './address.ts'
 import { inService, leastLoaded, type SequenceRouter } from './choose.ts'
 import { farOptions, nearParameters, traceHeaders } from './options.ts'
-import { Reply } from './reply.ts'
+import { Reply, UNUSABLE } from './reply.ts'
+import { ResponseSender } from './response-sender.ts'
 import { joinTensors, splitOutputs } from './rows.ts'
-import { farSequenceId } from './sequence-id.ts'
+import { StreamReply, type FarResponse } from './stream-reply.ts'
 import { judge } from './verdict.ts'
 
 const FIRST_PAUSE_MS = 25
-/** The coordinator parses it, and does nothing else meanwhile. */
-const MOST_JSON_BYTES = 64 * 2 ** 20
 const NO_PRODUCER = { credit() {}, cancel() {} }
 
 export interface Route {
@@ -37,7 +35,8 @@ export interface Route {
 }
 
 export interface Result {
-  readonly outcomes: readonly Outcome[]
+  /** Undefined for a call whose stream has been sent. */
+  readonly outcomes: readonly (Outcome | undefined)[]
   readonly parameters?: Parameters | undefined
 }
 
@@ -51,6 +50,10 @@ export class FarCall {
   readonly #waiting: Set<number>
   readonly #stopper = new AbortController()
   readonly #tried: Address[] = []
+  /** Set for a decoupled model, whose calls are never joined. */
+  #sender: ResponseSender | undefined
+  #timers: readonly Timer[] = []
+  #isCancelled = false
 
   constructor(route: Route, execution: Execution, members: readonly number[]) {
     this.members = members
@@ -62,36 +65,53 @@ export class FarCall {
 
   /** Never rejects. Its address has been chosen, and counts it, by the time this returns. */
   async run(): Promise<Result> {
-    const timers = this.members.map((member) => this.#watch(member))
+    const first = this.members[0]!
+    if (this.#route.config.decoupled)
+      this.#sender = new ResponseSender(this.#execution, first, () => this.cancel(first))
+    this.#startTimers()
     try {
       return await this.#tryInTurn()
     } catch (error) {
       const { code, message } = toFailure(error)
       const failure = this.#named({ code, message: this.#route.remote.access.conceal(message) })
+      this.#sender?.fail(failure)
       return { outcomes: this.members.map(() => failure) }
     } finally {
-      for (const timer of timers) timer.cancel()
+      this.#stopTimers()
     }
   }
 
-  /** A request of a sequence runs to its end, or the next could overtake it. */
+  /** A request of a sequence goes on until it has been answered, or the next could overtake it. */
   cancel(member: number): void {
-    if (!this.#calls[0]!.options.sequence) this.#leave(member)
+    this.#isCancelled = true
+    if (!this.#calls[0]!.options.sequence || this.#sender?.hasSent) this.#leave(member)
   }
 
   #leave(member: number): void {
     if (this.#waiting.delete(member) && this.#waiting.size === 0) this.#stopper.abort()
   }
 
-  /** Each member fails at its own deadline, while the request goes on for the others. */
+  #startTimers(): void {
+    this.#timers = this.members.map((member) => this.#watch(member))
+  }
+
+  #stopTimers(): void {
+    for (const timer of this.#timers) timer.cancel()
+  }
+
+  /** Each member fails at its own deadline, while the request goes on for the others. A stream's first response meets it. */
   #watch(member: number): Timer {
     const { clock, settings } = this.#route.remote
     const { options } = this.#execution.calls[member]!
-    const [ownUs, modelUs] = [this.#execution.deadlineUs(member), clock.nowUs() + settings.timeoutMs * 1000]
+    const hasSent = this.#sender?.hasSent
+    const ownUs = hasSent ? Infinity : this.#execution.deadlineUs(member)
+    const modelUs = clock.nowUs() + settings.timeoutMs * 1000
     return clock.at(Math.min(ownUs, modelUs), () => {
-      const late: Failure = { code: 'UNAVAILABLE', message: `no answer within ${settings.timeoutMs} ms (timeout_ms)` }
+      const message = `no ${hasSent ? 'further response' : 'answer'} within ${settings.timeoutMs} ms (timeout_ms)`
+      const late: Failure = { code: 'UNAVAILABLE', message }
       const failure = ownUs < modelUs ? timedOut('while it waited for the answer', options.timeoutUs, options) : late
-      this.#execution.open(member, NO_PRODUCER).fail(this.#named(failure))
+      const outlet = this.#sender ?? this.#execution.open(member, NO_PRODUCER)
+      outlet.fail(this.#named(failure))
       this.#leave(member)
     })
   }
@@ -104,15 +124,17 @@ export class FarCall {
     let address = this.#choose()
     if (!address) throw new ConsortError('UNAVAILABLE', `no address is ready: ${problemsOf(addresses)}`)
     for (;;) {
-      const reply = await this.#send(address)
+      const far = this.#prepare(address)
+      const reply = await this.#send(address, far)
       if (signal.aborted) return { outcomes: this.members.map(() => CANCELLED) }
-      if (!reply.failure && reply.status === 200) return this.#accept(reply)
+      if (this.#sender?.hasEnded) return { outcomes: [undefined] }
+      if ('decode' in far && !reply.failure && reply.status === 200) return this.#accept(() => far.decode(reply))
 
       const verdict = judge(reply, remote.access.conceal)
       if (verdict.address === 'down') address.markDown(verdict.message)
       else if (verdict.address) void address.check()
       const isSafe = verdict.retry === 'safe' || (verdict.retry === 'if idempotent' && mayRepeat)
-      address = isSafe && this.#tried.length <= retries ? this.#choose() : undefined
+      address = isSafe && !this.#sender?.hasSent && this.#tried.length <= retries ? this.#choose() : undefined
       const isAgain = address !== undefined && this.#tried.includes(address)
       // A server that sheds load is not helped by being asked again so soon.
       if (!address || (isAgain && reply.headers['retry-after'])) {
@@ -141,50 +163,65 @@ export class FarCall {
     return leastLoaded(inService(untried), turn) ?? leastLoaded(inService(addresses), turn)
   }
 
-  async #send(address: Address): Promise<Reply> {
+  /** From here on the address counts as tried. */
+  #prepare(address: Address): FarRequest {
     const { config, remote } = this.#route
-    const { budget, clock } = remote
     const deadlineUs = Math.max(...this.members.map((member) => this.#execution.deadlineUs(member)))
-    const leftUs = Math.min(Math.max(Math.ceil(deadlineUs - clock.nowUs()), 1), Number.MAX_SAFE_INTEGER)
-    const { sequence } = this.#calls[0]!.options
-    const request = {
+    const leftUs = Math.min(Math.max(Math.ceil(deadlineUs - remote.clock.nowUs()), 1), Number.MAX_SAFE_INTEGER)
+    const far = address.prepare({
       ...farOptions(this.#calls, deadlineUs === Infinity ? 0 : leftUs),
-      sequence: sequence && { ...sequence, id: farSequenceId(remote.sequenceKey, sequence.id, address.idTypes) },
+      sequence: this.#calls[0]!.options.sequence,
       ...joinTensors(config, this.#calls),
-    }
-    const post = address.endpoint.postTensors(`${address.modelPath}/infer`, request, address.isBinary)
-    post.headers.push(...traceHeaders(this.#calls))
+    })
+    far.request.headers.push(...traceHeaders(this.#calls))
     for (const { span } of this.#calls) span?.placed(address.url)
-
     this.#tried.push(address)
-    address.load++
-    const reply = await new Reply(budget, Math.floor(budget.limitBytes / 2)).fetch(
-      address.endpoint,
-      post,
-      this.#stopper.signal,
-    )
-    address.load--
-    return reply
+    return far
   }
 
-  #accept({ chunks, headers }: Reply): { outcomes: TensorList[]; parameters: Parameters | undefined } {
-    const { config, remote } = this.#route
-    let response: InferResponse | undefined
+  async #send(address: Address, far: FarRequest): Promise<Reply> {
+    const { budget } = this.#route.remote
+    const { transport, request } = far
+    const { signal } = this.#stopper
+    const limitBytes = Math.floor(budget.limitBytes / 2)
+    address.load++
     try {
-      const jsonLength = parseJsonLength(headers[JSON_LENGTH])
-      if ((jsonLength ?? totalLength(chunks)) > MOST_JSON_BYTES)
-        throw new Error(`it has over ${MOST_JSON_BYTES} bytes of JSON`)
-      response = decodeInferResponse({ chunks, jsonLength })
+      if ('decode' in far) return await new Reply(budget, limitBytes).fetch(transport, request, signal)
+      const reply = new StreamReply(budget, limitBytes, far.format)
+      for await (const response of reply.responses(transport, request, signal)) await this.#relay(response)
+      return reply
+    } finally {
+      address.load--
+    }
+  }
+
+  /** `timeout_ms` starts again with each message, and does not run while the consumer is behind. */
+  async #relay(response: FarResponse | undefined): Promise<void> {
+    const sender = this.#sender!
+    this.#stopTimers()
+    if (response) {
+      const { outcomes, parameters } = this.#accept(() => response)
+      sender.send(outcomes[0]!, response.final === true, parameters)
+      if (this.#isCancelled) this.#leave(this.members[0]!)
+      await sender.room()
+    }
+    this.#startTimers()
+  }
+
+  #accept(decode: () => FarResponse): { outcomes: TensorList[]; parameters: Parameters | undefined } {
+    const { config, remote } = this.#route
+    let response: FarResponse | undefined
+    try {
+      response = decode()
       const parameters = nearParameters(response.parameters)
       const excess = parameters && checkResponseParameters(config.name, parameters)
       if (excess) throw new Error(excess.message)
       return { outcomes: splitOutputs(config, this.#calls, response, remote.arena), parameters }
     } catch (error) {
       if (toFailure(error).code === 'UNAVAILABLE') throw error
-      const lead = 'its answer cannot be used'
-      const message = `${lead}: ${messageOf(error)}`
+      const message = `${UNUSABLE}: ${messageOf(error)}`
       // Only the decoder quotes what it reads.
-      throw new ConsortError('INTERNAL', response ? message : this.#withheld(lead, message))
+      throw new ConsortError('INTERNAL', response ? message : this.#withheld(UNUSABLE, message))
     }
   }
 

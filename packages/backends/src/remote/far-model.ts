@@ -38,12 +38,14 @@ export function farFields(draft: ConfigDraft, far: FarModel): ConfigJson {
     const scalar = { dims: [1], ...(maxBatchSize > 0 && { reshape: { shape: [] } }) }
     return { name, data_type: configType(datatype), ...(dims.length > 0 ? { dims } : scalar) }
   }
-  const idleUs = left.includes('input') || left.includes('output') ? far.sequenceIdleUs : undefined
+  const takesTensors = left.includes('input') || left.includes('output')
+  const idleUs = takesTensors ? far.sequenceIdleUs : undefined
   return {
     max_batch_size: maxBatchSize,
     input: left.includes('input') ? far.inputs.map((one) => ({ ...describe(one), optional: one.optional })) : undefined,
     output: left.includes('output') ? far.outputs.map(describe) : undefined,
     sequence_batching: idleUs === undefined ? undefined : { max_sequence_idle_microseconds: idleUs },
+    model_transaction_policy: takesTensors && far.isDecoupled ? { decoupled: true } : undefined,
   }
 }
 
@@ -60,7 +62,9 @@ export function disagreements(config: ModelConfig, far: FarModel): string[] {
   if (far.maxBatchSize && config.maxBatchSize > far.maxBatchSize) {
     found.push(`'max_batch_size' is ${config.maxBatchSize} here, and only ${far.maxBatchSize} there`)
   }
-  if (far.isDecoupled) found.push('it is decoupled, and a remote model gives one response')
+  if (far.isDecoupled && !config.decoupled) {
+    found.push(`it is decoupled, so the config here needs 'model_transaction_policy { decoupled: true }'`)
+  }
   if (far.isIterative && config.batching) {
     found.push(`it is iterative and takes one row at a time, so the config here cannot have 'dynamic_batching'`)
   }

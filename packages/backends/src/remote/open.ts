@@ -1,10 +1,12 @@
 import type { ModelConfig } from '@consort/config'
 import type { Environment, Outage } from '@consort/workers'
 import type { ModelLoad, OpenModel } from '../definition.ts'
+import { OpenAiAddress } from '../openai/address.ts'
 import { readAccess } from './access.ts'
-import { Address, problemsOf, type Remote } from './address.ts'
+import { problemsOf, type Address, type Remote } from './address.ts'
 import { RemoteBackend } from './backend.ts'
 import { farFields, leftToFarSide } from './far-model.ts'
+import { KServeAddress } from './kserve-address.ts'
 import { remoteSettings } from './settings.ts'
 
 const PRIVATE_ROAD = /^https:|^http:\/\/(localhost|127\.[\d.]+|\[::1\])([:/]|$)/
@@ -19,13 +21,19 @@ export async function openRemote(
   const { name } = draft
   const settings = remoteSettings(draft)
   const access = await readAccess(settings, directory)
-  const exposed = access.headers && settings.addresses.find((url) => !PRIVATE_ROAD.test(url))
+  const exposed =
+    access.headers && [...settings.addresses, ...settings.grpcAddresses].find((url) => !PRIVATE_ROAD.test(url))
   if (exposed) log.warn({ model: name }, `remote model '${name}' sends its key to ${exposed} without TLS`)
 
   signal?.throwIfAborted()
   const sequenceKey = `${serverKey} ${model.version} ${name}`
   const remote: Remote = { name, settings, access, sequenceKey, arena: file.arena, budget, clock, log }
-  const addresses = settings.addresses.map((url) => new Address(url, remote))
+  const isDecoupled = draft.source.message.model_transaction_policy?.decoupled === true
+  const addresses = settings.addresses.map((url, at): Address =>
+    settings.protocol === 'kserve'
+      ? new KServeAddress(url, settings.grpcAddresses[at], isDecoupled, remote)
+      : new OpenAiAddress(url, remote),
+  )
   const close = async (): Promise<void> => void (await Promise.all(addresses.map((address) => address.close())))
   const start = async (config: ModelConfig) => {
     for (const address of addresses) address.adopt(config)

@@ -8,11 +8,13 @@ import { formatShape, releaseAll, Rows, type Arena, type TensorList, type Tensor
  * The indices of the calls that can share a request. That has one set of parameters and one sequence, and nothing is
  * padded on the way.
  */
-export function joinable(calls: readonly CallContent[]): number[][] {
+export function joinable(calls: readonly CallContent[], mayJoin: (call: CallContent) => boolean): number[][] {
   if (calls.length === 1) return [[0]]
   const groups = new Map<string | number, number[]>()
-  calls.forEach(({ inputs, options: { parameters, sequence } }, at) => {
-    const key = sequence ? at : stringifyJson(parameters) + inputs.map((input) => input?.shape.slice(1)).join(';')
+  calls.forEach((call, at) => {
+    const { parameters, sequence } = call.options
+    const shapes = call.inputs.map((input) => input?.shape.slice(1)).join(';')
+    const key = sequence || !mayJoin(call) ? at : stringifyJson(parameters) + shapes
     if (!groups.get(key)?.push(at)) groups.set(key, [at])
   })
   return [...groups.values()]
@@ -39,7 +41,7 @@ export function joinTensors(
 export function splitOutputs(
   config: ModelConfig,
   calls: readonly CallContent[],
-  { outputs }: InferResponse,
+  { outputs }: Pick<InferResponse, 'outputs'>,
   arena: Arena,
 ): TensorList[] {
   const results = calls.map((): (TensorRef | undefined)[] => [])

@@ -35,11 +35,15 @@ export async function openPrompts(
     const specials = prefix ? (await tokenizer.encode(prefix, null, { addSpecialTokens })).getSpecialTokensMask() : []
     prompts.set(name, { prefix, length: specials.length - (specials.at(-1) ?? 0) })
   }
-  const names = Object.keys(prefixes)
   return (name) => {
     const prompt = prompts.get(name || defaultName)
-    if (prompt) return prompt
-    const known = names.length > 0 ? `; the prompts are ${quoteAll(names)}` : '; the model has no prompts'
-    throw invalidArgument(`there is no prompt '${name}'${didYouMean(name!, names) || known}`)
+    if (!prompt) throw unknownPrompt(name!, prefixes)
+    return prompt
   }
+}
+
+export function unknownPrompt(name: string, prefixes: PromptSettings['prefixes']): Error {
+  const names = Object.keys(prefixes)
+  const known = names.length > 0 ? `; the prompts are ${quoteAll(names)}` : '; the model has no prompts'
+  return invalidArgument(`there is no prompt '${name}'${didYouMean(name, names) || known}`)
 }

@@ -54,3 +54,14 @@ function writeChoice(writer: protobuf.Writer, value: ParameterValue): protobuf.W
   }
   return writer.uint32(CHOICE.double).double(Number(value))
 }
+
+/** For a message that is encoded through the schema. It makes the same choices as `writeParameter`. */
+export function toParameterMessage(value: ParameterValue): object {
+  if (typeof value === 'string') return { string_param: value }
+  if (typeof value === 'boolean') return { bool_param: value }
+  if (typeof value === 'number' ? Number.isSafeInteger(value) : BigInt.asIntN(64, value) === value) {
+    return { int64_param: String(value) }
+  }
+  const isUnsigned = typeof value === 'bigint' && BigInt.asUintN(64, value) === value
+  return isUnsigned ? { uint64_param: String(value) } : { double_param: Number(value) }
+}

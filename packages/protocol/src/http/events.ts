@@ -6,6 +6,8 @@ export const EVENT_STREAM = 'text/event-stream'
 const LINE_FEED = Buffer.from('\n')
 const CARRIAGE_RETURN = 13
 const DATA_FIELD = Buffer.from('data:')
+/** What a buffer takes besides its bytes. */
+const BUFFER_COST_BYTES = 128
 
 /** `json` has no line break. */
 export function encodeEvent(json: string | readonly Uint8Array[]): Uint8Array[] {
@@ -18,6 +20,12 @@ export function encodeEvent(json: string | readonly Uint8Array[]): Uint8Array[] 
 export class EventReader {
   #line: Buffer[] = []
   #data: Buffer[] = []
+  #readBytes = 0
+
+  /** Roughly the memory that an unfinished event holds. Its pieces are views, so the chunks around them count too. */
+  get heldBytes(): number {
+    return this.#readBytes + (this.#line.length + this.#data.length) * BUFFER_COST_BYTES
+  }
 
   /** Whether it has read part of an event. A stream that ends now has been cut. */
   get isInsideEvent(): boolean {
@@ -39,6 +47,7 @@ export class EventReader {
       }
     }
     if (start < chunk.length) this.#line.push(chunk.subarray(start))
+    this.#readBytes = this.isInsideEvent ? chunk.length + (events.length > 0 ? 0 : this.#readBytes) : 0
     return events
   }
 }

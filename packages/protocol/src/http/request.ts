@@ -1,8 +1,8 @@
 // The body of an infer request: the server decodes it, and the client encodes it.
 import { totalLength } from '@consort/tensor'
-import type { InferRequest, ParameterValue, RequestedOutput } from '../infer.ts'
+import type { InferRequest, RequestedOutput } from '../infer.ts'
 import { stringifyJson } from '../json/stringify.ts'
-import { splitParameters } from '../parameters.ts'
+import { joinParameters, splitParameters } from '../parameters.ts'
 import { readRequestedOutput } from '../shared-memory.ts'
 import { checkBoolean, checkTensorCount, mistyped } from '../values.ts'
 import { BodyReader, type IncomingBody, type OutgoingBody } from './body.ts'
@@ -68,7 +68,7 @@ function readOutputs(entries: unknown) {
 
 /** `binary` settles how the inputs travel, and how the outputs are asked for. */
 export function encodeInferRequest(request: InferRequest, binary: boolean): OutgoingBody {
-  const { id, priority, timeoutUs, sequence } = request
+  const { id } = request
   const parts: Uint8Array[] = []
   const inputs = request.inputs.map((input) =>
     binary ? writeBinaryTensor(input, parts) : toText((write) => writeJsonTensor('input', input, write)),
@@ -78,13 +78,8 @@ export function encodeInferRequest(request: InferRequest, binary: boolean): Outg
     parameters: { binary_data: binary, classification: classification || undefined },
   }))
 
-  const parameters: Record<string, ParameterValue> = { ...request.parameters }
+  const parameters = joinParameters(request)
   if (binary && outputs.length === 0) parameters.binary_data_output = true
-  if (priority > 0) parameters.priority = priority
-  if (timeoutUs > 0) parameters.timeout = timeoutUs
-  if (sequence) {
-    Object.assign(parameters, { sequence_id: sequence.id, sequence_start: sequence.start, sequence_end: sequence.end })
-  }
 
   let json = `{"parameters":${stringifyJson(parameters)},"inputs":[${inputs.join(',')}]`
   if (outputs.length > 0) json += `,"outputs":${JSON.stringify(outputs)}`

@@ -1,9 +1,8 @@
 // The body of an infer response: the server encodes it, and the client decodes it.
-import { countStrings, elementBytes, elementCount, formatShape, invalidArgument } from '@consort/tensor'
 import { OUTSIDE_SEQUENCE, type InferResponse, type Parameters } from '../infer.ts'
 import { stringifyJson } from '../json/stringify.ts'
 import { memoize } from '../memo.ts'
-import { isParameterValue, mistyped } from '../values.ts'
+import { checkOutputSize, isParameterValue, mistyped } from '../values.ts'
 import { BodyReader, contiguous, type IncomingBody, type OutgoingBody } from './body.ts'
 import type { BinaryOutputs } from './request.ts'
 import {
@@ -60,12 +59,9 @@ export function decodeInferResponse(body: IncomingBody): InferResponse {
   const id = reader.json.id ?? ''
   if (typeof id !== 'string') throw mistyped('id', 'a string', id)
   if (typeof modelName !== 'string') throw mistyped('model_name', 'a string', modelName)
-  const outputs = readTensors('output', reader).map(({ name, datatype, shape, parts }) => {
-    const bytes = contiguous(parts)
-    const count = datatype === 'BYTES' ? countStrings(bytes) : bytes.length / elementBytes(datatype)
-    if (count === elementCount(shape)) return { name, datatype, shape, bytes }
-    throw invalidArgument(`output '${name}' has ${bytes.length} bytes, which are not ${datatype} ${formatShape(shape)}`)
-  })
+  const outputs = readTensors('output', reader).map(({ name, datatype, shape, parts }) =>
+    checkOutputSize({ name, datatype, shape, bytes: contiguous(parts) }),
+  )
   const modelVersion = (typeof version === 'string' && Number(version)) || 0
   return { id, modelName, modelVersion, parameters: scalarParameters(reader.json.parameters), outputs }
 }

@@ -9,6 +9,7 @@ import type { Target } from './routes.ts'
 import { submit, type Reply } from './submit.ts'
 
 export function inferStream(exchange: Exchange, target: Target): void {
+  exchange.retry = 'safe'
   receiveBody(exchange, (body) => submit(exchange, target, body, new EventStream(exchange, 'event')))
 }
 
@@ -50,9 +51,10 @@ class EventStream implements Reply {
     else response.release()
   }
 
-  onFailure(failure: Failure): void {
+  onFailure(failure: Failure, wasTurnedAway?: boolean): void {
     if (this.#writer.isComplete) return
     this.#writer.isComplete = true
+    if (wasTurnedAway) this.#exchange.retry &&= 'safe'
     // A request that is refused before it runs has no stream.
     if (!this.running && this.#exchange.open) this.#exchange.fail(failure)
     else this.#add(undefined, failure)

@@ -151,7 +151,7 @@ export class Exchange {
 
   /** Starts an answer of unknown length to a whole request. The caller writes the body, and ends it. */
   begin(failure: Failure | undefined, fields: Fields): void {
-    this.#writeHead(failure ? STATUS[failure.code] : 200, fields)
+    this.#writeHead(failure ? STATUS[failure.code] : 200, failure ? this.#withRetry(failure.code, fields) : fields)
   }
 
   /** `onWritten` hears that the kernel has taken all of `parts`, unless the exchange ends first. */
@@ -185,11 +185,15 @@ export class Exchange {
   /** `cause` is what was thrown, if anything was. */
   fail(failure: Failure, cause?: unknown): void {
     const { code, message, explain } = failure
-    const retry = (code === 'UNAVAILABLE' || code === 'NOT_FOUND') && this.retry
     const { status, body } = isOpenAiUrl(this.url)
       ? toOpenAiError(failure, cause)
       : { status: STATUS[code], body: { error: message, explain } }
-    this.sendJson(body, status, retry ? { ...JSON_TYPE, [RETRY_HEADER]: retry } : JSON_TYPE)
+    this.sendJson(body, status, this.#withRetry(code, JSON_TYPE))
+  }
+
+  #withRetry(code: Failure['code'], fields: Fields): Fields {
+    const retry = (code === 'UNAVAILABLE' || code === 'NOT_FOUND') && this.retry
+    return retry ? { ...fields, [RETRY_HEADER]: retry } : fields
   }
 
   failWith(thrown: unknown): void {
