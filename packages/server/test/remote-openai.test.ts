@@ -38,7 +38,8 @@ const far = { seen: [], script: [], models: ['only'] }
 const server = createServer(async (request, response) => {
   const { url, headers } = request
   if (url === '/bare/v1/models') return reply(response, 404, '')
-  if (url.endsWith('/models')) return reply(response, 200, { data: far.models.map((id) => ({ id })) })
+  const owned_by = url.startsWith('/llama/') ? 'llamacpp' : 'other'
+  if (url.endsWith('/models')) return reply(response, 200, { data: far.models.map((id) => ({ id, owned_by })) })
   const body = await json(request)
   far.seen.push({ url, headers, body })
   const usual = url.endsWith('/embeddings') ? embed : stream(say('a'), say('b'), STOP, USAGE, '[DONE]')
@@ -55,6 +56,7 @@ const { runtime, infer } = await serve(
     versioned: chat(`${url}/v1/`),
     gateway: chat(`${url}/v1beta/openai`),
     bare: chat(`${url}/bare`, { model: 'unlisted' }),
+    llama: chat(`${url}/llama`),
     wrong: chat(url, { model: 'other' }),
     impatient: chat(url, { timeout_ms: 1000 }),
     embed: embedder({ prompts: '{\\"query\\": \\"q: \\"}' }),
@@ -123,6 +125,19 @@ t.test('sampling parameters and tools go there, and tool calls come back', async
   t.strictSame([JSON.parse(responses[0].tool_calls), reason], [calls, 'tool_calls'])
   const response_format = { type: 'json_schema', json_schema: { name: 'output', schema } }
   t.strictSame(far.seen[0].body, { ...ALWAYS, ...same, response_format, messages: HELLO, tools })
+})
+
+t.test("llama.cpp's server gets a chosen tool as its only one", async (t) => {
+  const tools = ['f', 'g'].map((name) => ({ type: 'function', function: { name } }))
+  for (const name of ['llama', 'chat'])
+    await ask({ messages: HELLO, tools, sampling_parameters: { tool_choice: tools[1] } }, name)
+  t.same(
+    far.seen.map(({ body }) => [body.tools, body.tool_choice]),
+    [
+      [[tools[1]], 'required'],
+      [tools, tools[1]],
+    ],
+  )
 })
 
 t.test('what cannot be honoured is refused before anything is sent', async (t) => {

@@ -1,8 +1,9 @@
 // The tensors of a generating request as a call of `/v1/chat/completions` or `/v1/completions`.
-import type { InferRequest, RouteInputName } from '@consort/protocol'
+import type { InferRequest, RouteInputName, SamplingParameters } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
 import { parseJson } from '../llama/json.ts'
 import { readSampling } from '../llama/sampling.ts'
+import { fieldsOf } from '../remote/describe.ts'
 import { flagOf, textsOf } from './tensors.ts'
 
 /** As in vLLM and OpenAI. llama.cpp's server would run to the end of the context. */
@@ -17,7 +18,7 @@ export interface Generation {
   readonly echo: string
 }
 
-/** Throws INVALID_ARG. Two options have other names in llama.cpp's server, which a strict server would refuse. */
+/** Throws INVALID_ARG. llama.cpp's server takes some options in forms of its own, which a strict server would refuse. */
 export function toGeneration(request: InferRequest, isLlamaCpp: boolean): Generation {
   const prompt = textsOf(request, 'text_input')?.[0]
   const [messages, tools] = [listOf(request, 'messages'), listOf(request, 'tools')]
@@ -44,13 +45,26 @@ export function toGeneration(request: InferRequest, isLlamaCpp: boolean): Genera
     stream_options: { include_usage: true },
   }
   if (messages) {
-    const body = { ...common, messages, tools: tools?.length ? tools : undefined }
+    const body = {
+      ...common,
+      messages,
+      tools: tools?.length ? tools : undefined,
+      ...(isLlamaCpp && withOnlyChosenTool(tools ?? [], sampling)),
+    }
     return { path: '/chat/completions', body, isStreamed, echo: '' }
   }
   // On this route llama.cpp's server ignores `response_format`, and reads `json_schema`.
   const json_schema = structure && isLlamaCpp ? (schema ?? { type: 'object' }) : undefined
   const body = { max_tokens: DEFAULT_COMPLETION_TOKENS, ...common, prompt, json_schema }
   return { path: '/completions', body, isStreamed, echo: excludesInput ? '' : prompt! }
+}
+
+/** llama.cpp's server ignores a choice that names a function, so it is given that one alone and must call it. */
+function withOnlyChosenTool(tools: readonly unknown[], { tool_choice: choice }: SamplingParameters): object {
+  if (typeof choice !== 'object') return {}
+  const chosen = tools.filter((tool) => fieldsOf(fieldsOf(tool).function).name === choice.function.name)
+  if (chosen.length === 0) throw invalidArgument(`'tool_choice' names a function that is not among the 'tools'`)
+  return { tools: chosen, tool_choice: 'required' }
 }
 
 function listOf(request: InferRequest, name: RouteInputName): unknown[] | undefined {

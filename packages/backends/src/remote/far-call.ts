@@ -138,8 +138,8 @@ export class FarCall {
       const isAgain = address !== undefined && this.#tried.includes(address)
       // A server that sheds load is not helped by being asked again so soon.
       if (!address || (isAgain && reply.headers['retry-after'])) {
-        const message = reply.failure ? verdict.message : this.#withheld(`it answered ${reply.status}`, verdict.message)
-        throw new ConsortError(verdict.code, message)
+        const { code, message } = reply.failure && this.#sender?.hasSent ? reply.failure : verdict
+        throw new ConsortError(code, reply.failure ? message : this.#withheld(`it answered ${reply.status}`, message))
       }
       if (isAgain) await this.#pause(address)
     }
