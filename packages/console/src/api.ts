@@ -27,7 +27,9 @@ export class Refusal extends Error {
   readonly status: number
 
   constructor(status: number, { error, explain }: { error?: unknown; explain?: unknown } = {}) {
-    super(typeof error === 'string' ? error : `The server answered with status ${status}.`)
+    // The OpenAI routes give an object, and the others a text.
+    const message = (error as { message?: unknown } | undefined)?.message ?? error
+    super(typeof message === 'string' ? message : `The server answered with status ${status}.`)
     this.explain = explain
     this.status = status
   }
@@ -69,4 +71,9 @@ export const getGraph = (model: ModelId, signal: AbortSignal) => get<Graph>(`${m
 export function postTensors(path: string, json: Bytes, tensors: Bytes[], signal: AbortSignal): Promise<Response> {
   const headers = { [JSON_LENGTH_HEADER]: String(json.length) }
   return request(path, { method: 'POST', headers, body: new Blob([json, ...tensors]), signal })
+}
+
+export function postChat(body: object, signal: AbortSignal): Promise<Response> {
+  const headers = { 'Content-Type': 'application/json' }
+  return request('v1/chat/completions', { method: 'POST', headers, body: JSON.stringify(body), signal })
 }

@@ -8,7 +8,7 @@ import t from 'tap'
 import { startServer } from '../../cli/test/support.ts'
 import { repository, until } from '../../runtime/test/support.ts'
 import { launchBrowser, NO_BROWSER } from './browser.ts'
-import { MARKUP, MARKUP_INPUT, MODELS } from './models.ts'
+import { CHAT_MODELS, MARKUP, MARKUP_INPUT, MODELS } from './models.ts'
 import { drive } from './support.ts'
 
 if (NO_BROWSER) {
@@ -374,4 +374,93 @@ t.test('it asks for a key, which its code does not show', async (t) => {
   t.same(JSON.parse(await run('curl', folder)).outputs[0].data, [41])
   t.equal(await run('Python', folder), 'Y [[41.]]\n')
   t.notOk((await page.content()).includes('hush'))
+})
+
+t.test('a chat model has a chat box', async (t) => {
+  const env = { ...process.env, CONSORT_API_KEYS: 'hush' }
+  const { url, child } = await startServer(t, repository(t, { ...CHAT_MODELS, add: MODELS.add }), [], { env })
+  const [chat, box] = [card('Chat'), role('textbox', 'Message')]
+  const turns = chat.getByRole('listitem')
+  const last = (part) => turns.last().locator(part).textContent()
+  const ended = async () => {
+    const response = await fetch(`${url}/v2/consort/status`, { headers: { authorization: 'Bearer hush' } })
+    const { loaded } = (await response.json()).models.find(({ name }) => name === 'parrot')
+    return loaded.succeeded + loaded.failed
+  }
+  /** Types into the box, which must have the focus, and waits until the new turn shows `awaited`. */
+  async function say(text, awaited = /in all/) {
+    const count = await turns.count()
+    await page.keyboard.type(text)
+    await page.keyboard.press('Enter')
+    await turns.nth(count).getByText(awaited).waitFor()
+  }
+  await page.goto(`${url}/#/models/add`)
+  await page.getByLabel('API key', { exact: true }).fill('hush')
+  await role('button', 'Use key').click()
+  await card('Request').waitFor()
+  t.equal(await chat.count(), 0, 'another model has none')
+  await open(`${url}/`, 'parrot')
+  await box.focus()
+
+  await t.test('each message goes with the turns before it, and its usage is shown', async (t) => {
+    await page.keyboard.press('Enter')
+    await page.keyboard.type('<u>é')
+    await page.keyboard.press('Shift+Enter')
+    await say('b')
+    t.equal(await last('.reply'), 'u=<u>é\nb;')
+    await say('long')
+    t.equal(await last('.reply'), 'u=<u>é\nb;a=u=<u>é\nb;;u=long;')
+    t.match(await last('.usage'), /^Cut off .* 7 tokens in · 3 tokens out/)
+    t.equal(await turns.count(), 2, 'an empty message is not sent')
+  })
+
+  await t.test('an answer shows as it comes, and Stop, Escape and Clear cancel it', async (t) => {
+    const press = (name) => () => chat.getByRole('button', { name }).press('Enter')
+    for (const end of [press('Stop'), () => box.press('Escape')]) {
+      await box.focus()
+      await say('wait', /u=wait;$/)
+      const before = await ended()
+      await end()
+      await turns.last().getByText('Stopped').waitFor()
+      await until(async () => (await ended()) === before + 1)
+    }
+    await say('wait', /u=wait;$/)
+    const before = await ended()
+    await press('Clear')()
+    await until(async () => (await ended()) === before + 1)
+    t.equal(await turns.count(), 0)
+  })
+
+  await t.test('an error is shown, its message is given back, and its turn is not sent again', async (t) => {
+    await box.focus()
+    await say('refuse', '<i>refused</i>')
+    await until(async () => (await box.inputValue()) === 'refuse')
+    await box.fill('')
+    await say('fail', 'it broke')
+    t.equal(await last('.reply'), 'u=fail;')
+    await until(async () => (await box.inputValue()) === 'fail')
+    await box.fill('')
+    await say('again')
+    t.equal(await last('.reply'), 'u=again;')
+    t.same(await violations(), [])
+    await page.setViewportSize({ width: 360, height: 700 })
+    t.ok(await fitsWidth())
+    await page.setViewportSize({ width: 1280, height: 800 })
+  })
+
+  await t.test('a model that counts no tokens shows none', async (t) => {
+    await open(`${url}/`, 'terse')
+    await box.focus()
+    await say('Well?')
+    t.equal(await last('.reply'), 'Yes.')
+    t.notMatch(await last('.usage'), 'token')
+  })
+
+  await t.test('an answer whose server dies is not taken for a whole one', async (t) => {
+    await open(`${url}/`, 'parrot')
+    await box.focus()
+    await say('wait', /u=wait;$/)
+    child.kill('SIGKILL')
+    t.match(await chat.getByRole('alert').textContent(), 'before the answer ended')
+  })
 })

@@ -72,3 +72,40 @@ export const MODELS = {
     { outputs: range(29).map((at) => tensor(`score_${at}`)) },
   ),
 }
+
+const TEXT = (name, more) => tensor(name, 'BYTES', [1], more)
+const CHAT = { maxBatchSize: 0, inputs: [TEXT('messages')], extra: 'openai { routes: ["chat"] }' }
+
+export const CHAT_MODELS = {
+  // It says the conversation back, a message at a time. The last message may tell it how to end.
+  parrot: javascript(
+    `import { once } from 'node:events'
+    const one = (value) => ({ shape: [1], data: [value] })
+    export async function* execute({ inputs, signal }) {
+      const said = JSON.parse(Buffer.from(inputs.messages.data[0])).map(({ role, content }) => role[0] + '=' + content + ';')
+      const item = (text, reason) =>
+        ({ text_output: one(text), finish_reason: one(reason), num_input_tokens: one(7), num_output_tokens: one(text ? 1 : 0) })
+      const last = said.at(-1).slice(2, -1)
+      if (last === 'refuse') throw Object.assign(new Error('<i>refused</i>'), { code: 'INVALID_ARG' })
+      for (const text of said) yield item(text, 'None')
+      if (last === 'fail') throw new Error('it broke')
+      if (last === 'wait') await once(signal, 'abort')
+      yield item('', last === 'long' ? 'length' : 'stop')
+    }`,
+    {
+      ...CHAT,
+      decoupled: true,
+      outputs: [
+        TEXT('text_output'),
+        TEXT('finish_reason'),
+        tensor('num_input_tokens', 'UINT32'),
+        tensor('num_output_tokens', 'UINT32'),
+      ],
+    },
+  ),
+  // The least that a chat model can be: it does not stream, and counts nothing.
+  terse: javascript(`export const execute = () => ({ text_output: { shape: [1], data: ['Yes.'] } })`, {
+    ...CHAT,
+    outputs: [TEXT('text_output')],
+  }),
+}

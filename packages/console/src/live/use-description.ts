@@ -17,6 +17,8 @@ export interface Description {
   readonly config: ConfigJson
   readonly decoupled: boolean
   readonly stateful: boolean
+  /** Whether it serves OpenAI's chat route. */
+  readonly chats: boolean
   readonly graph?: Graph
   /** The tensors between its steps, and between those of the ensembles in it. */
   readonly inner: readonly GraphTensor[]
@@ -55,6 +57,7 @@ async function describe(model: ModelId, loaded: LoadedStatus, signal: AbortSigna
     config,
     decoupled: loaded.decoupled,
     stateful: loaded.stateful,
+    chats: (config.openai as { routes?: string[] } | undefined)?.routes?.includes('chat') ?? false,
     graph,
     inner: graph ? await innerTensors(graph, signal) : [],
   }

@@ -1,6 +1,7 @@
 import type { AddressStatus } from '@consort/protocol'
 import { useMemo } from 'preact/hooks'
 import type { ModelId } from '../api.ts'
+import { ChatPanel } from '../chat/panel.tsx'
 import { formatNumber, formatRate, formatTime } from '../format.ts'
 import { layOut } from '../graph/layout.ts'
 import { StepsTable } from '../graph/table.tsx'
@@ -63,9 +64,8 @@ export function ModelPage({ live, model }: { live: Live; model: ModelId }) {
   const versions = live.status.models
     .filter(({ name }) => name === model.name)
     .sort((a, b) => Number(b.version ?? 0) - Number(a.version ?? 0))
-  const row = model.version
-    ? versions.find(({ version }) => version === model.version)
-    : (versions.find(({ loaded }) => loaded) ?? versions[0])
+  const latest = versions.find(({ loaded }) => loaded) ?? versions[0]
+  const row = model.version ? versions.find(({ version }) => version === model.version) : latest
   const loaded = row?.loaded
   const { description, error, retry } = useDescription({ name: model.name, version: row?.version }, loaded, live.epoch)
   const graph = description?.graph
@@ -125,6 +125,8 @@ export function ModelPage({ live, model }: { live: Live; model: ModelId }) {
         <div class={`columns ${graph ? '' : 'plain'}`}>
           <div class="pipeline">{!isWide && view}</div>
           <div class="try">
+            {/* The chat route names no version, and so reaches only the latest. */}
+            {description.chats && row === latest && <ChatPanel model={model.name} />}
             <RequestPanel
               model={model}
               description={description}

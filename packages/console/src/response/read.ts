@@ -3,6 +3,7 @@ import type { Explanation, TensorMetadata } from '@consort/protocol'
 import { JSON_LENGTH_HEADER } from '../api.ts'
 import { readStrings, readValues, type Bytes } from '../tensor/elements.ts'
 import { parseJson } from '../tensor/json.ts'
+import { readEventData } from './events.ts'
 
 /** Of each output. No more are kept. */
 const MOST_VALUES = 2048
@@ -60,14 +61,5 @@ export async function readReply(response: Response): Promise<Reply> {
 
 /** Yields the events that each chunk completes. */
 export async function* readEvents(response: Response): AsyncGenerator<Reply[]> {
-  const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader()
-  let rest = ''
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    rest += chunk.value
-    if (!chunk.value.includes('\n')) continue
-    const lines = rest.split('\n')
-    rest = lines.pop()!
-    yield lines.filter((line) => line.startsWith('data:')).map((line) => toReply(line.slice('data:'.length)))
-  }
-  if (rest.trim()) throw new Error('The stream was cut in the middle of an item.')
+  for await (const events of readEventData(response)) yield events.map((data) => toReply(data))
 }

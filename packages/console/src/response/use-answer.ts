@@ -1,15 +1,13 @@
 import type { Explanation } from '@consort/protocol'
 import { useEffect, useRef, useState } from 'preact/hooks'
 import { postTensors, Refusal } from '../api.ts'
-import { messageOf } from '../format.ts'
 import { pathOf, writeJson, type Call } from '../request/call.ts'
 import { utf8 } from '../tensor/elements.ts'
+import { DRAW_INTERVAL_MS, failureOf } from './events.ts'
 import { explanationOf, readEvents, readReply, type Output, type Reply } from './read.ts'
 
 const MOST_ITEMS = 100
 const MOST_JOINED_CHARACTERS = 8000
-/** A stream is drawn no more often, however fast it is. */
-const DRAW_INTERVAL_MS = 60
 
 export interface Item {
   /** From 1. */
@@ -81,13 +79,10 @@ export function useAnswer() {
           drawing = undefined
           setAnswer(now)
         }, DRAW_INTERVAL_MS)
-        // The next chunk of a flood is always there already, and reading it at once would leave no turn for a click.
-        if (replies.length > MOST_ITEMS) await new Promise((resolve) => setTimeout(resolve))
       }
       now = { ...now, state: now.error === undefined ? 'done' : 'failed' }
     } catch (error) {
-      const message = error instanceof TypeError ? 'The connection was lost before the answer ended.' : messageOf(error)
-      now = signal.aborted ? { ...now, state: 'cancelled' } : { ...now, state: 'failed', error: message }
+      now = signal.aborted ? { ...now, state: 'cancelled' } : { ...now, state: 'failed', error: failureOf(error) }
       if (error instanceof Refusal) now = { ...now, explanation: explanationOf(error.explain) }
       cancel()
     }
