@@ -1,9 +1,11 @@
 // Downloads and builds the files of models/ that are not committed. `npm run setup` runs it every time.
 import { Command } from 'commander'
+import { spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { findLlamaEngine } from '../packages/backends/src/llama/location.ts'
 import { linkAvailable } from './examples/available.ts'
 import { EXAMPLES } from './examples/catalog.ts'
 import { writeAtomically } from './examples/files.ts'
@@ -11,6 +13,7 @@ import { CACHE, defaultHub } from './examples/hub.ts'
 import { LARGE_SOURCES, largeExamples } from './examples/large.ts'
 import { readPassages } from './examples/passages.ts'
 import { prepare, type Example } from './examples/prepare.ts'
+import { SMOLLM_SOURCES } from './examples/smollm.ts'
 
 const SCRIPTS = fileURLToPath(new URL('.', import.meta.url))
 const GET_LARGE = 'npm run setup -- --large'
@@ -58,15 +61,30 @@ if (options.large || existsSync(largeMark)) {
     rmSync(largeMark, { force: true })
     console.error(`Missing search and answer: ${reason}. To try again, run \`${GET_LARGE}\`.`)
     if (options.large) process.exitCode = 1
-  } else writeAtomically(largeMark, '')
+  } else {
+    writeAtomically(largeMark, '')
+    if (!findLlamaEngine() && !installLlama()) {
+      console.error(`Missing answer: llama.cpp could not be installed. To try again, run \`${GET_LARGE}\`.`)
+      if (options.large) process.exitCode = 1
+    }
+  }
 } else {
-  const megabytes = Object.values(LARGE_SOURCES).reduce((sum, { byteLength }) => sum + byteLength / 1e6, 0)
+  const megabytes = [...Object.values(LARGE_SOURCES), ...SMOLLM_SOURCES].reduce(
+    (sum, { byteLength }) => sum + byteLength / 1e6,
+    0,
+  )
   console.error(`To add the examples search and answer (${Math.round(megabytes)} MB), run \`${GET_LARGE}\`.`)
 }
 
 function unmetNeed({ needs }: Example): string | undefined {
   const model = needs?.find((model) => missing.includes(model))
   return model && `there is no ${model}`
+}
+
+/** Gives whether it succeeded. The command itself says what went wrong. */
+function installLlama(): boolean {
+  const command = join(SCRIPTS, '../dist/lib/cli.js')
+  return spawnSync(process.execPath, [command, 'install-llama'], { stdio: 'inherit' }).status === 0
 }
 
 /** Gives the reason if they are missing. */

@@ -13,13 +13,10 @@ export function crossEncoder(weights: Weights): Uint8Array {
 
   const lookUp = (table: string, indices: Value) =>
     graph.node('Gather', [graph.weight(`bert.embeddings.${table}_embeddings.weight`), indices])
-  // PyTorch stores these matrices the other way round. ONNX Runtime turns them once, when it loads the graph.
-  const linear = (x: Value, name: string) =>
-    graph.linear(x, name, graph.transpose(graph.weight(`${name}.weight`), 1, 0))
   const gelu = (x: Value) =>
     multiply(x, add(graph.node('Erf', [graph.node('Div', [x, float(Math.SQRT2)])]), float(1)), float(0.5))
   const residual = (x: Value, change: Value, name: string) =>
-    graph.normalise(add(linear(change, `${name}.dense`), x), `${name}.LayerNorm`)
+    graph.normalise(add(graph.linear(change, `${name}.dense`), x), `${name}.LayerNorm`)
 
   const padding = graph.node('Equal', [attended, graph.integer(0)])
   const mask = graph.hide(graph.node('Unsqueeze', [padding, graph.integers(1, 2)]))
@@ -29,11 +26,11 @@ export function crossEncoder(weights: Weights): Uint8Array {
   let x = graph.normalise(embeddings, 'bert.embeddings.LayerNorm')
   for (let index = 0; index < LAYERS; index++) {
     const layer = `bert.encoder.layer.${index}`
-    const project = (part: string) => graph.splitHeads(linear(x, `${layer}.attention.self.${part}`))
+    const project = (part: string) => graph.splitHeads(graph.linear(x, `${layer}.attention.self.${part}`))
     x = residual(x, graph.attend(project('query'), project('key'), project('value'), mask), `${layer}.attention.output`)
-    x = residual(x, gelu(linear(x, `${layer}.intermediate.dense`)), `${layer}.output`)
+    x = residual(x, gelu(graph.linear(x, `${layer}.intermediate.dense`)), `${layer}.output`)
   }
-  const pooled = graph.node('Tanh', [linear(graph.pick(x, 0, 1), 'bert.pooler.dense')])
-  graph.output('score', 'FP32', [-1, 1], linear(pooled, 'classifier'))
+  const pooled = graph.node('Tanh', [graph.linear(graph.pick(x, 0, 1), 'bert.pooler.dense')])
+  graph.output('score', 'FP32', [-1, 1], graph.linear(pooled, 'classifier'))
   return graph.serialize()
 }

@@ -1,9 +1,10 @@
 // What the examples in models/.large need beside their committed files. Set-up fetches it only when asked to.
+import { readFileSync } from 'node:fs'
 import { crossEncoder } from './bert.ts'
-import { languageModel } from './gpt2.ts'
 import type { Source } from './hub.ts'
 import { indexPassages, type Passage } from './passages.ts'
 import type { Example } from './prepare.ts'
+import { smolLm, smolLmRecipe } from './smollm.ts'
 import { readWeights } from './weights.ts'
 
 export const LARGE_SOURCES = {
@@ -18,18 +19,6 @@ export const LARGE_SOURCES = {
     path: 'tokenizer.json',
     byteLength: 711_396,
     sha256: 'd241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66',
-  },
-  gpt2: {
-    repository: 'distilbert/distilgpt2',
-    path: 'model.safetensors',
-    byteLength: 352_824_413,
-    sha256: 'e1ff18884359fe8beb795a5f414feb85a6ce3d929ad019c0d958c039d2b94a1b',
-  },
-  gpt2Tokenizer: {
-    repository: 'distilbert/distilgpt2',
-    path: 'tokenizer.json',
-    byteLength: 1_355_256,
-    sha256: '8414cab924d8b9b33013f0d221c5862f365ee9be39c5c2bfae8a5a9e970478a6',
   },
 } satisfies Record<string, Source>
 
@@ -53,15 +42,9 @@ export function largeExamples(passages: readonly Passage[], repository: string):
     },
     {
       pipelines: ['answer'],
-      steps: ['prompt', 'gpt2_tokenizer', 'writer', 'distilgpt2', 'gpt2_decoder'],
-      async build(hub) {
-        const tokenizer = await hub.read(LARGE_SOURCES.gpt2Tokenizer)
-        return {
-          'gpt2_tokenizer/1/tokenizer.json': tokenizer,
-          'gpt2_decoder/1/tokenizer.json': tokenizer,
-          'distilgpt2/1/model.onnx': languageModel(readWeights(await hub.locate(LARGE_SOURCES.gpt2))),
-        }
-      },
+      steps: ['conversation', 'prompt', 'smollm'],
+      madeFrom: smolLmRecipe(),
+      build: async (hub) => ({ 'smollm/1/model.gguf': readFileSync(await smolLm('Q8_0', hub)) }),
     },
   ]
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
-import { existsSync, readFileSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { existsSync, readdirSync, readFileSync, rmdirSync, rmSync, statSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import type { Files } from '../generate/folder.ts'
 import { writeAtomically } from './files.ts'
 import { DownloadError, type Hub } from './hub.ts'
@@ -44,7 +44,8 @@ export async function prepare(example: Example, workspace: Workspace): Promise<O
     .update(example.madeFrom ?? '')
     .digest('hex')
   const stampPath = join(workspace.stampDirectory, `${example.pipelines[0]}.json`)
-  if (isFresh(stampPath, repository, recipe)) return { state: 'fresh' }
+  const last: Stamp | undefined = existsSync(stampPath) ? JSON.parse(readFileSync(stampPath, 'utf8')) : undefined
+  if (last && isFresh(last, repository, recipe)) return { state: 'fresh' }
 
   let files: Files
   try {
@@ -58,17 +59,27 @@ export async function prepare(example: Example, workspace: Workspace): Promise<O
     writeAtomically(join(repository, file), content)
     stamp.files[file] = fingerprint(join(repository, file))
   }
+  // Git leaves a built file where it is when its model is deleted, and the server would take the folder for a model.
+  for (const [file, built] of Object.entries(last?.files ?? {})) {
+    if (!(file in files) && fingerprint(join(repository, file)) === built) remove(repository, file)
+  }
   writeAtomically(stampPath, JSON.stringify(stamp))
   return { state: 'built' }
 }
 
-function isFresh(stampPath: string, repository: string, recipe: string): boolean {
-  if (!existsSync(stampPath)) return false
-  const stamp: Stamp = JSON.parse(readFileSync(stampPath, 'utf8'))
+function isFresh(stamp: Stamp, repository: string, recipe: string): boolean {
   return (
     stamp.recipe === recipe &&
     Object.entries(stamp.files).every(([file, expected]) => fingerprint(join(repository, file)) === expected)
   )
+}
+
+/** Also removes the folders that this leaves empty. */
+function remove(repository: string, file: string): void {
+  rmSync(join(repository, file))
+  for (let folder = dirname(file); folder !== '.'; folder = dirname(folder)) {
+    if (readdirSync(join(repository, folder)).length === 0) rmdirSync(join(repository, folder))
+  }
 }
 
 function fingerprint(path: string): string | undefined {

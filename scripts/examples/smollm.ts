@@ -38,11 +38,16 @@ export const SMOLLM_SOURCES: readonly Source[] = [
   },
 ]
 
-/** The path of the file, which is made once, and again when the converter changes. */
-export async function smolLm(type: GgufType, hub = defaultHub()): Promise<string> {
+/** Changes whenever the files that `smolLm` makes may. */
+export function smolLmRecipe(): string {
   const hash = createHash('sha256').update(JSON.stringify(SMOLLM_SOURCES))
   for (const file of readdirSync(CONVERTER).sort()) hash.update(readFileSync(join(CONVERTER, file)))
-  const [cache, recipe] = [join(hub.cacheDirectory, 'smollm'), hash.digest('hex').slice(0, 16)]
+  return hash.digest('hex').slice(0, 16)
+}
+
+/** The path of the file, which is made once, and again when the converter changes. */
+export async function smolLm(type: GgufType, hub = defaultHub()): Promise<string> {
+  const [cache, recipe] = [join(hub.cacheDirectory, 'smollm'), smolLmRecipe()]
   const target = join(cache, recipe, `smollm-${type}.gguf`)
   if (existsSync(target)) return target
 

@@ -1,4 +1,4 @@
-// The parts that BERT and GPT-2 have in common, over weights under the names of Hugging Face's transformers.
+// The parts of a transformer's graph, over weights under the names of Hugging Face's transformers.
 import { ELEMENT_TYPES, Graph, type Attributes, type Value } from '../onnx/graph.ts'
 import type { Weights } from './weights.ts'
 
@@ -36,8 +36,9 @@ export class Transformer extends Graph {
   size = (x: Value, axis: number) => this.pick(this.node('Shape', [x]), axis)
   range = (start: Value, end: Value) => this.node('Range', [start, end, this.integer(1)])
 
-  /** `matrix` is [inputs, outputs]. */
-  linear(x: Value, name: string, matrix = this.weight(`${name}.weight`)): Value {
+  /** PyTorch stores the matrix as [outputs, inputs]. ONNX Runtime turns it once, when it loads the graph. */
+  linear(x: Value, name: string): Value {
+    const matrix = this.transpose(this.weight(`${name}.weight`), 1, 0)
     return this.add(this.node('MatMul', [x, matrix]), this.weight(`${name}.bias`))
   }
 

@@ -23,6 +23,7 @@ const NOT_RUN = [
   ['docs/python.md', 'pip install', 'needs a registry'],
   ['docs/examples.md', 'npm run setup -- --large', 'downloads; set-up fetches the same before the tests'],
   ['docs/examples.md', '/models/search/', 'examples-search.test.ts'],
+  ['docs/examples.md', '/v1/rerank', 'examples-search.test.ts'],
   ['docs/examples.md', '/models/answer/', 'examples-search.test.ts'],
   ['docs/hub.md', 'consort add', 'downloads; add.test.ts runs it against a hub on loopback'],
   ['docs/hub.md', 'consort serve --model', 'downloads; add.test.ts runs it against a hub on loopback'],

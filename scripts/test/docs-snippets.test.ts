@@ -19,6 +19,7 @@ const OTHER_LANGUAGES = ['', 'text', 'sh', 'console']
 const ELSEWHERE = [
   { page: 'fan-out', start: 'name: ', why: 'pipelines-manual.test.ts of the runtime loads and calls them' },
   { page: 'streams', start: 'name: ', why: 'pipelines-manual.test.ts of the runtime loads and calls them' },
+  { page: 'examples', start: 'import OpenAI', why: 'examples-search.test.ts runs it' },
   { page: 'forests', start: '', why: 'fil.test.ts and scikit-learn.test.ts of the runtime run them' },
   { page: 'tensorflow', start: '', why: 'tensorflow.test.ts of the runtime runs them' },
   { page: 'first-pipeline', start: '', why: 'docs-commands.test.ts follows the page from top to bottom' },

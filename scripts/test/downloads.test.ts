@@ -59,6 +59,20 @@ t.test('a file is downloaded once, and built again only when it or the recipe ch
   t.equal(readFileSync(built, 'utf8'), CONTENT)
 })
 
+t.test('a file that an example no longer has is removed with its empty folders, unless it was edited', async (t) => {
+  const { workspace } = await setUp(t, () => {})
+  const make = (...files) =>
+    prepare(
+      { ...EXAMPLE, madeFrom: files.join(), build: async () => Object.fromEntries(files.map((file) => [file, ''])) },
+      workspace,
+    )
+  await make('kept/1/a', 'kept/1/b', 'gone/1/a', 'edited/a')
+  writeFileSync(join(workspace.repository, 'edited/a'), 'mine')
+  await make('kept/1/a')
+  const left = readdirSync(workspace.repository, { recursive: true })
+  t.strictSame(left.sort(), ['edited', 'edited/a', 'kept', 'kept/1', 'kept/1/a'])
+})
+
 t.test('a failed download says why and leaves nothing behind', async (t) => {
   const start = (response, then?) => response.writeHead(200, { 'content-length': CONTENT.length }).write('some', then)
   const cases = [
@@ -126,10 +140,10 @@ t.test('the large downloads are asked for only with --large, or after it has suc
   async function run(...more) {
     const flags = ['--models', join(folder, 'models'), '--cache', folder, ...more]
     const { status, output } = await runScript('scripts/examples.ts', flags, { HF_ENDPOINT: endpoint })
-    const asked = requests.splice(0).some((path) => /cross-encoder|gpt2/.test(path))
+    const asked = requests.splice(0).some((path) => /cross-encoder|SmolLM/.test(path))
     return [status, asked, existsSync(mark), output.trim().split('\n').at(-1)]
   }
-  t.match(await run(), [0, false, false, /search and answer \(446 MB\), run `npm run setup -- --large`/])
+  t.match(await run(), [0, false, false, /search and answer \(363 MB\), run `npm run setup -- --large`/])
   t.match(await run('--large'), [1, true, false, /Missing search and answer: .* status 404/])
   writeFileSync(mark, '')
   t.match(await run(), [0, true, false, /Missing search and answer/])

@@ -70,6 +70,6 @@ t.test("a bad image or box is the caller's error", async (t) => {
 })
 
 t.test("the manual's command works", async (t) => {
-  const { outputs } = JSON.parse(await runManual('region_labels', port, folder))
+  const { outputs } = JSON.parse(await runManual('/models/region_labels/', port, folder))
   t.match(outputs[0], { name: 'labels', shape: [1, 2, 1] })
 })

@@ -1,12 +1,16 @@
 // search and answer, over passages of the test's own, so that an edit to the manual changes nothing here.
 import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import OpenAI from 'openai'
 import t from 'tap'
 import { repository, row } from '../../packages/runtime/test/support.ts'
 import { serveHttp } from '../../packages/server/test/support.ts'
 import { SOURCES } from '../examples/catalog.ts'
 import { LARGE_SOURCES } from '../examples/large.ts'
 import { indexPassages, passagesOf } from '../examples/passages.ts'
+import { NEEDS_LLAMA } from '../llama.ts'
+import { aimedAt, takeFrom } from './docs-snippets/blocks.ts'
+import { run } from './docs-snippets/programs.ts'
 import { downloaded, fromRoot, linkExamples, python, runManual } from './support.ts'
 
 const ANIMALS = 'cat dog horse otter owl whale bee fox goat spider seal'.split(' ')
@@ -28,12 +32,14 @@ const TEXTS = [
 ]
 const PASSAGES = TEXTS.map((text, index) => ({ source: `page ${index}`, text }))
 
-const large = readdirSync(fromRoot('models/.large')).filter((name) => name !== 'passage_index')
+const leftOut = ['passage_index', ...(NEEDS_LLAMA.skip ? ['answer', 'smollm'] : [])]
+const large = readdirSync(fromRoot('models/.large')).filter((name) => !leftOut.includes(name))
 const steps = ['text_embedding', 'tokenizer', 'minilm', 'pooling', ...large.map((name) => `.large/${name}`)]
 const folder = linkExamples(repository(t), steps)
 cpSync(fromRoot('models/.large/passage_index'), join(folder, 'passage_index'), { recursive: true })
 writeFileSync(join(folder, 'passage_index/1/passages.json'), await indexPassages(PASSAGES, fromRoot('models')))
 const { port, client, call, statistics } = await serveHttp(t, folder)
+const openai = new OpenAI({ baseURL: `http://127.0.0.1:${port}/v1`, apiKey: 'unused', maxRetries: 0 })
 
 const embedder = { model: downloaded(SOURCES.minilm), tokenizer: downloaded(SOURCES.minilmTokenizer) }
 const text = (bytes) => Buffer.from(bytes).toString()
@@ -41,24 +47,13 @@ const distance = (a, b) => b.reduce((worst, value, index) => Math.max(worst, Mat
 const eventsOf = (body) => [...String(body).matchAll(/^data: (.*)$/gm)].map(([, json]) => JSON.parse(json))
 
 const searchInPython = (queries) =>
-  python(
-    'reference_text.py',
-    {
-      embedder,
-      weights: downloaded(LARGE_SOURCES.crossEncoder),
-      tokenizer: downloaded(LARGE_SOURCES.crossEncoderTokenizer),
-      passages: TEXTS,
-      queries,
-    },
-    'search',
-  )
-
-const writeInPython = (prompts) =>
-  python(
-    'reference_text.py',
-    { weights: downloaded(LARGE_SOURCES.gpt2), tokenizer: downloaded(LARGE_SOURCES.gpt2Tokenizer), prompts },
-    'write',
-  )
+  python('reference_text.py', {
+    embedder,
+    weights: downloaded(LARGE_SOURCES.crossEncoder),
+    tokenizer: downloaded(LARGE_SOURCES.crossEncoderTokenizer),
+    passages: TEXTS,
+    queries,
+  })
 
 const [VAGUE, CLEAR] = ['What do animals do in bad weather?', 'How is a violin tuned?']
 /** Each with its number of hits, and whether they are reranked. */
@@ -102,56 +97,97 @@ t.test('search agrees with NumPy for 0, 1 and 100 hits, and reranks only when th
   t.equal(statistics('cross_encoder').inference_count, 110)
 })
 
-t.test('answer streams what NumPy writes, with the sources in its first event only', async (t) => {
-  const best = found[0].hits.slice(0, 3).map(([passage]) => PASSAGES[passage])
-  const prompt = [...best.map(({ text }) => text), `The answer to the question "${VAGUE}" is that`].join('\n\n')
-  // The second is continued with a closing quote, whose bytes span two tokens, and then a line break.
-  const [answer, quote] = writeInPython([
-    [prompt, 6],
-    ['The end.', 6],
-  ])
+const post = async (path, body) => JSON.parse((await call(path, JSON.stringify(body))).body)
+const user = (content) => ({ role: 'user', content })
+const [INSTRUCTION, VIOLIN] = [
+  'Answer the question from the text, in one sentence.',
+  `Text: ${TEXTS.at(-1)}\n\nQuestion: `,
+]
 
-  const response = await call('/v2/models/answer/generate_stream', JSON.stringify({ question: VAGUE, max_tokens: 6 }))
-  const events = eventsOf(response.body)
-  t.equal(events.map(({ text }) => text).join(''), answer.text)
+t.test('text_embedding and relevance serve their routes, and count the tokens without padding', async (t) => {
+  const input = [CLEAR, 'Hi']
+  const expected = python('reference.py', { ...embedder, texts: input }, 'embed')
+  const { data, usage } = await openai.embeddings.create({ model: 'text_embedding', input })
+  for (const at of [0, 1]) t.ok(distance(data[at].embedding, expected[at].embedding) < 1e-5)
+  t.equal(usage.prompt_tokens, expected[0].tokens + expected[1].tokens)
+
+  const hits = found[0].hits.slice(0, 2)
+  const documents = hits.map(([passage]) => TEXTS[passage]).reverse()
+  const { results } = await post('/v1/rerank', { model: 'relevance', query: VAGUE, documents })
   t.strictSame(
-    events.map(({ sources }) => sources),
-    [best.map(({ source }) => source), ...new Array(5).fill(undefined)],
+    results.map(({ index }) => index),
+    [1, 0],
   )
+  t.ok(
+    distance(
+      results.map(({ relevance_score }) => relevance_score),
+      hits.map(([, logit]) => 1 / (1 + Math.exp(-logit))),
+    ) < 1e-4,
+  )
+  const counted = await post('/v1/rerank', { model: 'relevance', query: 'cat', documents: ['dog', 'a big dog'] })
+  t.equal(counted.usage.total_tokens, 5 + 7)
+})
 
-  const ids = (data) => ({ shape: [1, data.length], data: BigInt64Array.from(data, BigInt) })
-  let past = { shape: [12, 12, 0, 64], data: new Float32Array() }
-  let logits
-  for (const part of [answer.ids, answer.written.slice(0, 4), answer.written.slice(4, 5)]) {
-    ;({ logits, present: past } = (await client.infer('distilgpt2', { input_ids: ids(part), past })).outputs)
-  }
-  t.ok(distance(logits.data, answer.logits) < 1e-3, 'every logit, through the cache')
+t.test('answer streams what its model says to the best passage, with the same usage', NEEDS_LLAMA, async (t) => {
+  const options = { model: 'answer', messages: [user(CLEAR)], stream_options: { include_usage: true } }
+  const stream = openai.chat.completions.stream(options)
+  let pieces = 0
+  const { choices, usage } = await stream.on('content', () => pieces++).finalChatCompletion()
+  const messages = [{ role: 'system', content: INSTRUCTION }, user(VIOLIN + CLEAR)]
+  const alone = await openai.chat.completions.create({ model: 'smollm', messages, temperature: 0, max_tokens: 100 })
+  t.match(choices[0], { finish_reason: 'stop', message: { content: /fifths/ } })
+  t.equal(choices[0].message.content, alone.choices[0].message.content)
+  t.strictSame(usage, alone.usage)
+  t.ok(pieces > 1)
+})
 
-  const pieces = []
-  for (const item of eventsOf(
-    (await call('/v2/models/writer/generate_stream', JSON.stringify({ input_ids: quote.ids }))).body,
-  )) {
-    const inputs = { ids: ids([item.ids].flat()), previous_ids: ids([item.previous_ids].flat()) }
-    pieces.push(text((await client.infer('gpt2_decoder', inputs)).outputs.text.data[0]))
-  }
-  t.strictSame([pieces, quote.text], [['', '”', '\n'], '”\n'])
+t.test('earlier turns and options reach the model, and a short question finds the same', NEEDS_LLAMA, async (t) => {
+  const earlier = [{ role: 'system', content: 'Be kind.' }, user(CLEAR), { role: 'assistant', content: 'In fifths.' }]
+  const options = { temperature: 1.5, seed: 7, max_tokens: 5 }
+  const ask = (model, content) =>
+    openai.chat.completions.create({ model, messages: [...earlier, user(content)], ...options })
+  const { choices, usage } = await ask('answer', [{ type: 'text', text: 'And why?' }])
+  const alone = await ask('smollm', `${VIOLIN}And why?`)
+  t.strictSame([choices, usage], [alone.choices, alone.usage])
+  t.match([choices[0].finish_reason, usage.completion_tokens], ['length', 5])
+})
+
+t.test('a question gets a stream of text, with the sources in its first event only', NEEDS_LLAMA, async (t) => {
+  const events = eventsOf(await runManual('/models/answer/', port))
+  t.match(events[0], { text: String, sources: { length: 3 } })
+  t.equal(events.filter(({ sources }) => sources).length, 1)
+  t.equal(
+    events.reduce((sum, event) => sum + event.num_output_tokens, 0),
+    12,
+  )
+  const inputs = { question: row(CLEAR), max_tokens: { ...row(1), datatype: 'INT32' } }
+  const { value } = await client.inferStream('answer', inputs)[Symbol.asyncIterator]().next()
+  t.strictSame([value.outputs.text.shape, text(value.outputs.sources.data[0])], [[1, 1], `page ${TEXTS.length - 1}`])
 })
 
 t.test("bad input is the caller's error", async (t) => {
   const cases = [
     ['search/generate', { query: VAGUE, hits: -1 }, /hits must be 0 or more, not -1/],
-    ['answer/generate_stream', { question: CLEAR, max_tokens: 0 }, /at least 1 token.* not \d+ and 0/],
-    ['answer/generate_stream', { question: `${CLEAR} `.repeat(200) }, /together at most 1024/],
+    ['answer/generate_stream', {}, /either messages or question/],
+    ['answer/generate_stream', { messages: '{}' }, /array of messages/],
+    ['answer/generate_stream', { messages: '[]' }, /last message must be the user's/],
+    ['answer/generate_stream', { question: CLEAR, sampling_parameters: '[1]' }, /must be a JSON object/],
+    ['answer/generate_stream', { question: CLEAR, max_tokens: 0 }, /max_tokens/],
+    ['answer/generate_stream', { question: `${CLEAR} `.repeat(2000) }, /context/],
   ]
-  for (const [route, body, message] of cases) {
+  for (const [route, body, message] of cases.filter(([route]) => !NEEDS_LLAMA.skip || !route.startsWith('answer'))) {
     const response = await call(`/v2/models/${route}`, JSON.stringify(body))
     t.match([response.status, String(response.body)], [400, message])
   }
 })
 
 t.test("the manual's commands work", async (t) => {
-  t.equal(JSON.parse(await runManual('search', port)).passages.length, 3)
-  t.match(eventsOf(await runManual('answer', port))[0], { text: String, sources: { length: 3 } })
+  t.equal(JSON.parse(await runManual('/models/search/', port)).passages.length, 3)
+  t.equal(JSON.parse(await runManual('/v1/rerank', port)).results[0].index, 1)
+})
+
+t.test("the manual's program prints an answer", NEEDS_LLAMA, async (t) => {
+  t.match(await run(t.testdir(), 'ts', aimedAt({ http: port }, takeFrom('examples')('ts', 'OpenAI'))), /^(\S+ ){3}/)
 })
 
 t.test("set-up's index holds Python's vectors", async (t) => {

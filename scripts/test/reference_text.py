@@ -1,4 +1,4 @@
-"""What `search` and `answer` should give, computed in NumPy from the downloaded files. JSON in, JSON out."""
+"""What `search` should give, computed in NumPy from the downloaded files. JSON in, JSON out."""
 
 import json
 import math
@@ -20,12 +20,10 @@ def normalise(weights, name, x, epsilon):
     )
 
 
-def attend(queries, keys, values, causal):
+def attend(queries, keys, values):
     heads = []
     for q, k, v in zip(*(np.split(x, HEADS, axis=1) for x in (queries, keys, values))):
         scores = q @ k.T / math.sqrt(q.shape[1])
-        if causal:
-            scores[np.triu_indices(len(q), 1)] = -np.inf
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         heads.append(odds / odds.sum(axis=1, keepdims=True) @ v)
     return np.hstack(heads)
@@ -46,7 +44,7 @@ def relevance(weights, encoding):
     x = sum(weights[f"bert.embeddings.{table}_embeddings.weight"][rows] for table, rows in indices.items())
     x = normalise(weights, "bert.embeddings.LayerNorm", x, 1e-12)
     for layer in [f"bert.encoder.layer.{index}" for index in range(6)]:
-        y = attend(*(linear(f"{layer}.attention.self.{part}", x) for part in ("query", "key", "value")), causal=False)
+        y = attend(*(linear(f"{layer}.attention.self.{part}", x) for part in ("query", "key", "value")))
         x = normalise(
             weights, f"{layer}.attention.output.LayerNorm", x + linear(f"{layer}.attention.output.dense", y), 1e-12
         )
@@ -54,22 +52,6 @@ def relevance(weights, encoding):
         y = y * (1 + erf(y / math.sqrt(2))) / 2
         x = normalise(weights, f"{layer}.output.LayerNorm", x + linear(f"{layer}.output.dense", y), 1e-12)
     return linear("classifier", np.tanh(linear("bert.pooler.dense", x[0]))).item()
-
-
-def next_logits(weights, ids):
-    """The whole text again for each token, so with no cache."""
-
-    def linear(name, x):
-        return x @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
-
-    x = weights["transformer.wte.weight"][ids] + weights["transformer.wpe.weight"][: len(ids)]
-    for layer in [f"transformer.h.{index}" for index in range(6)]:
-        y = linear(f"{layer}.attn.c_attn", normalise(weights, f"{layer}.ln_1", x, 1e-5))
-        x = x + linear(f"{layer}.attn.c_proj", attend(*np.split(y, 3, axis=1), causal=True))
-        y = linear(f"{layer}.mlp.c_fc", normalise(weights, f"{layer}.ln_2", x, 1e-5))
-        y = y * (1 + np.tanh(math.sqrt(2 / math.pi) * (y + 0.044715 * y * y * y))) / 2
-        x = x + linear(f"{layer}.mlp.c_proj", y)
-    return weights["transformer.wte.weight"] @ normalise(weights, "transformer.ln_f", x[-1], 1e-5)
 
 
 def search(job):
@@ -93,20 +75,4 @@ def search(job):
     return results
 
 
-def write(job):
-    """For each prompt its ids, the likeliest tokens after it, their text, and the logits of the last of them."""
-    weights = read_weights(job["weights"])
-    tokenizer = Tokenizer.from_file(job["tokenizer"])
-    results = []
-    for prompt, max_tokens in job["prompts"]:
-        ids, written = tokenizer.encode(prompt).ids, []
-        while len(written) < max_tokens:
-            logits = next_logits(weights, ids + written)
-            written.append(int(logits.argmax()))
-            if tokenizer.decode(written[-1:], skip_special_tokens=False) in ("\n", "\n\n", "<|endoftext|>"):
-                break
-        results.append({"ids": ids, "written": written, "text": tokenizer.decode(written), "logits": logits.tolist()})
-    return results
-
-
-json.dump({"search": search, "write": write}[sys.argv[1]](json.load(sys.stdin.buffer)), sys.stdout)
+json.dump(search(json.load(sys.stdin.buffer)), sys.stdout)

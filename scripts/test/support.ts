@@ -40,10 +40,10 @@ export function linkExamples(folder: string, paths: string[]) {
   return folder
 }
 
-/** Runs the shell commands of docs/examples.md that call `model`, and gives what they print. */
-export async function runManual(model: string, port: number, cwd?: string) {
+/** Runs the shell commands of docs/examples.md that call `path`, and gives what they print. */
+export async function runManual(path: string, port: number, cwd?: string) {
   const blocks = [...readFileSync(fromRoot('docs/examples.md'), 'utf8').matchAll(/```sh\n(.*?)```/gs)]
-  const [, commands] = blocks.find(([block]) => block.includes(`/models/${model}/`))!
+  const [, commands] = blocks.find(([block]) => block.includes(path))!
   const options = { cwd, env: { ...process.env, no_proxy: '127.0.0.1' } }
   const script = commands.replaceAll('localhost:8000', `127.0.0.1:${port}`)
   return (await promisify(execFile)('sh', ['-ec', script], options)).stdout

@@ -22,7 +22,7 @@ const env = {
   PYTHONPATH: fromRoot('packages/backends/python'),
 }
 
-async function run(cwd, language, code) {
+export async function run(cwd, language, code) {
   // A loader for TypeScript would more than double the time of each process.
   const [command, extension, source] =
     language === 'python' ? [PYTHON, 'py', code] : [process.execPath, 'mjs', transformSync(code, { loader: 'ts' }).code]
