@@ -14,7 +14,8 @@ class TritonPythonModel:
 async def search(request):
     inputs = {tensor.name(): tensor.as_numpy() for tensor in request.inputs()}
     query = inputs.pop("query")
-    hits = await call("passage_index", **await call("text_embedding", text=query), **inputs)
+    embedding = (await call("text_embedding", text=query))["embedding"]
+    hits = await call("passage_index", embedding=embedding, **inputs)
     scores = hits["similarities"].reshape(1, -1)
     if hits["unclear"].item():
         calls = [call("relevance", query=query, passage=passage) for passage in hits["passages"].reshape(-1, 1, 1)]

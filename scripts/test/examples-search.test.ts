@@ -170,6 +170,7 @@ t.test("bad input is the caller's error", async (t) => {
     ['search/generate', { query: VAGUE, hits: -1 }, /hits must be 0 or more, not -1/],
     ['answer/generate_stream', {}, /either messages or question/],
     ['answer/generate_stream', { messages: '{}' }, /array of messages/],
+    ['answer/generate_stream', { messages: JSON.stringify([user([{ type: 'image_url' }])]) }, /only text/],
     ['answer/generate_stream', { messages: '[]' }, /last message must be the user's/],
     ['answer/generate_stream', { question: CLEAR, sampling_parameters: '[1]' }, /must be a JSON object/],
     ['answer/generate_stream', { question: CLEAR, max_tokens: 0 }, /max_tokens/],

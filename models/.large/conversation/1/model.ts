@@ -7,7 +7,7 @@ const MIN_WORDS = 4
 
 interface Message {
   role: string
-  content: string | { text: string }[] | null
+  content: string | { text?: string }[]
 }
 
 const decode = (bytes: Uint8Array) => new TextDecoder().decode(bytes)
@@ -27,16 +27,16 @@ export function execute({ inputs }: ModelRequest<{ messages?: 'BYTES'; question?
   return { messages: one(JSON.stringify(messages)), query: one(query), hits: one(HITS) }
 }
 
-function parseMessages(json: string) {
+function parseMessages(json: string): { role: string; content: string }[] {
   try {
-    return (JSON.parse(json) as Message[]).map((message) => {
-      const { content } = message
-      return {
-        ...message,
-        content: typeof content === 'string' ? content : (content ?? []).map(({ text }) => text).join('\n'),
-      }
-    })
+    return (JSON.parse(json) as Message[]).map((message) => ({ ...message, content: textOf(message) }))
   } catch {
-    throw invalid("messages must be JSON in the form of OpenAI's array of messages")
+    throw invalid("messages must be OpenAI's array of messages as JSON, with only text in them")
   }
+}
+
+function textOf({ content }: Message): string {
+  if (typeof content === 'string') return content
+  if (!content.every(({ text }) => typeof text === 'string')) throw new TypeError('a part is not text')
+  return content.map(({ text }) => text).join('\n')
 }

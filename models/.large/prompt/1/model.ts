@@ -2,7 +2,7 @@ import type { ModelOutputs, ModelRequest } from 'consort'
 
 const INSTRUCTION = { role: 'system', content: 'Answer the question from the text, in one sentence.' }
 /** So small a model mixes several passages up, and every word delays the first token. */
-const MAX_WORDS = 60
+const MAX_WORDS = 40
 const SOURCES = 3
 /** It also loses its way when it samples, and may never stop. */
 const DEFAULT_OPTIONS = { temperature: 0, max_tokens: 100 }

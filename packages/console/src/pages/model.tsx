@@ -13,7 +13,7 @@ import { Card, errorOf, Figures, Scroller, State, Tags, Type } from '../parts.ts
 import { RequestPanel } from '../request/panel.tsx'
 import { modelLink } from '../route.ts'
 
-/** A graph that is wider takes both columns. */
+/** A graph that is wider takes both columns, unless that would push a chat box out of sight. */
 const COLUMN_PX = 760
 
 function Signature({ description: { inputs, outputs, config } }: { description: Description }) {
@@ -71,7 +71,9 @@ export function ModelPage({ live, model }: { live: Live; model: ModelId }) {
   const graph = description?.graph
   const layout = useMemo(() => graph && layOut(graph), [graph])
   const rates = row && ratesOf(live.samples, row)
-  const isWide = layout !== undefined && layout.width > COLUMN_PX
+  // The chat route names no version, and so reaches only the latest.
+  const hasChat = description?.chats && row === latest
+  const isWide = layout !== undefined && layout.width > COLUMN_PX && !hasChat
   const view = layout && <GraphView graph={graph!} layout={layout} rates={rates} />
 
   return (
@@ -125,8 +127,7 @@ export function ModelPage({ live, model }: { live: Live; model: ModelId }) {
         <div class={`columns ${graph ? '' : 'plain'}`}>
           <div class="pipeline">{!isWide && view}</div>
           <div class="try">
-            {/* The chat route names no version, and so reaches only the latest. */}
-            {description.chats && row === latest && <ChatPanel model={model.name} />}
+            {hasChat && <ChatPanel model={model.name} />}
             <RequestPanel
               model={model}
               description={description}
