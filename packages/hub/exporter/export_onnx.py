@@ -57,6 +57,9 @@ class OneOutput(torch.nn.Module):  # type: ignore[misc, unused-ignore]
 
 
 def load_model(job: Job) -> Any:
+    settings = json.loads(Path(job.source, "config.json").read_text("utf-8"))
+    if "auto_map" in settings and settings.get("model_type") not in transformers.CONFIG_MAPPING:
+        raise ValueError("it needs its own code, which Consort never runs")
     config = transformers.AutoConfig.from_pretrained(job.source, trust_remote_code=False)
     config.use_cache = False
     # Of a model such as T5, sentence-transformers takes only the encoder.
