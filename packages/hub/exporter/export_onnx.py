@@ -76,12 +76,14 @@ def load_model(job: Job) -> Any:
         trust_remote_code=False,
         attn_implementation="eager",
         output_loading_info=True,
+        # A version of transformers that has this argument would otherwise keep the precision of the weights.
+        **({"dtype": torch.float32} if hasattr(config, "dtype") else {}),
     )
     # transformers fills missing weights with random numbers. An embedder does not use BERT's pooler.
     missing = sorted(key for key in report["missing_keys"] if job.task != "embedding" or "pooler." not in key)
     if missing:
         raise ValueError(f"its weights do not fit transformers' {type(model).__name__}, which also needs {missing[0]}")
-    return model.float().eval()
+    return model.eval()
 
 
 def text_rows(tokenizer: Any, job: Job, inputs: list[str], lengths: list[int]) -> list[Batch]:

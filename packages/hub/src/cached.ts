@@ -27,7 +27,7 @@ export async function cachedRepository(source: Source, version: string, context:
   const isOnHub = source.kind === 'hub'
   const parent = resolve(userCacheFolder(), 'consort/models', `${name}-${hashOf(source, isOnHub && hubEndpoint())}`)
   const repository = join(parent, hashOf(version, TUNING, !isOnHub && fingerprint(source)))
-  if (existsSync(repository)) return repository
+  if (existsSync(join(repository, name))) return repository
 
   // The user's own file is there at each start, and the cache should not keep gigabytes that the user has deleted.
   const placeGguf = isOnHub ? linkOrCopy : (original: string, target: string) => symlink(original, target)
@@ -58,6 +58,7 @@ function publish(built: string, repository: string): void {
   const parent = dirname(repository)
   const states = readdirSync(parent).filter((name) => !name.startsWith('.'))
   const older = states.map((name) => join(parent, name)).filter((path) => path !== repository)
-  older.sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs)
+  const timeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0
+  older.sort((a, b) => timeOf(b) - timeOf(a))
   for (const path of older.slice(KEPT_STATES - 1)) rmSync(path, { recursive: true, force: true })
 }

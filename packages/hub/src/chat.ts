@@ -12,7 +12,8 @@ import { ggufParts, ggufStem } from './gguf-files.ts'
 import { TUNING } from './tuning.ts'
 import { hasSafetensors, lacksSafetensors, linkSmallFiles, linkWeights } from './weights.ts'
 
-const MAGIC = 'GGUF'
+/** A GGUF file's settings come before its vocabulary, and take far less than this. */
+const HEADER_BYTES = 2 ** 15
 const FILE = 'model.gguf'
 
 /** Makes `target` have the content of `original`. */
@@ -33,12 +34,18 @@ export async function writeGguf(folders: ModelFolders, files: ModelFiles, name: 
   const targets = parts.map((part) => (parts.length > 1 ? `model${part.slice(ggufStem(part).length)}` : FILE))
   for (const [index, part] of parts.entries()) {
     const path = await files.path(part)
-    if (String(await buffer(createReadStream(path, { end: MAGIC.length - 1 }))) !== MAGIC) {
-      throw new Error(`${part} is not a GGUF file. For a model in another format, name its folder`)
-    }
+    await checkHeader(path, part)
     await place(path, await folders.pathOf(undefined, `1/${targets[index]}`), folders.context.signal)
   }
   await writeConfig(folders, targets[0]!)
+}
+
+async function checkHeader(path: string, name: string): Promise<void> {
+  const header = (await buffer(createReadStream(path, { end: HEADER_BYTES }))).toString('latin1')
+  if (!header.startsWith('GGUF')) throw new Error(`${name} is not a GGUF file. For a model in another format, name its folder`)
+  if (header.includes('.pooling_type')) {
+    throw new Error(`${name} is an embedder or a reranker, and a GGUF file must be a chat model. Add the original model`)
+  }
 }
 
 export async function writeConverted(folders: ModelFolders, files: ModelFiles, quantisation: string | undefined) {

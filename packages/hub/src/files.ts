@@ -42,8 +42,7 @@ export class ModelFiles {
   async parse(name: string): Promise<unknown> {
     const text = await readFile(await this.path(name), 'utf8')
     try {
-      // Python writes these, which JSON lacks.
-      return JSON.parse(text.replace(/(?<=^\s*(?:"\w+": )?)(?:-?Infinity|NaN)(?=,?$)/gm, 'null'))
+      return JSON.parse(text)
     } catch (error) {
       throw new Error(`its ${name} is not JSON: ${messageOf(error)}`, { cause: error })
     }

@@ -24,7 +24,7 @@ export interface LocalSource extends Named {
 
 export type Source = HubSource | LocalSource
 
-const HUB_FORM = /^((?:\w[\w.-]*\/)?\w[\w.-]*)(?:@([^:\s]+))?(?::([^@\s]+))?(?:@([^:\s]+))?$/
+const HUB_FORM = /^((?:\w[\w.-]*\/)?\w[\w.-]*)(?:@([^:\s]+))?(?::(\w[^@\s]*))?(?:@([^:\s]+))?$/
 /** The folder of one commit in Hugging Face's cache. */
 const SNAPSHOT = /\/models--([^/]+)\/snapshots\/\w+$/
 

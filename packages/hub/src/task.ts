@@ -1,4 +1,5 @@
 // Tells from a model's files what it does, and has its folders written.
+import { basename } from 'node:path'
 import { writeConverted, writeGguf, type PlaceFile } from './chat.ts'
 import type { Json, ModelFiles } from './files.ts'
 import type { ModelFolders } from './folders.ts'
@@ -28,17 +29,17 @@ export async function writeModel(
   place: PlaceFile,
 ): Promise<Task> {
   const { quantisation } = source
-  const ggufs = source.kind === 'file' ? [source.path.split('/').at(-1)!] : ggufModels(files.names)
-  const hasOtherWeights = hasSafetensors(files) || files.names.some((name) => name.endsWith('.onnx'))
-  if (ggufs.length > 0 && (source.kind === 'file' || quantisation || !hasOtherWeights)) {
-    await writeGguf(folders, files, chooseGguf(ggufs, quantisation), place)
-    return 'chat model'
-  }
-
   const config = await files.json('config.json')
   const hasModules = files.has('modules.json')
   const architecture = String([config.architectures].flat()[0] ?? '')
-  if (!hasModules && /ForCausalLM$|LMHeadModel$/.test(architecture)) {
+  const generates = !hasModules && /ForCausalLM$|LMHeadModel$/.test(architecture)
+  const ggufs = source.kind === 'file' ? [basename(source.path)] : ggufModels(files.names)
+  const hasOtherWeights = hasSafetensors(files) || files.names.some((name) => name.endsWith('.onnx'))
+  if (ggufs.length > 0 && (source.kind === 'file' || generates || quantisation || !hasOtherWeights)) {
+    await writeGguf(folders, files, chooseGguf(ggufs, quantisation), place)
+    return 'chat model'
+  }
+  if (generates) {
     await writeConverted(folders, files, quantisation)
     return 'chat model'
   }

@@ -1,5 +1,5 @@
 // A model's safetensors. Weights in any other of PyTorch's formats are pickles, which can run code when they are read.
-import { symlink } from 'node:fs/promises'
+import { symlink, writeFile } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import { recordOf, type ModelFiles } from './files.ts'
 
@@ -10,7 +10,6 @@ const SMALL_FILES = [
   'config.json',
   'generation_config.json',
   'tokenizer.json',
-  'tokenizer_config.json',
   'special_tokens_map.json',
   'added_tokens.json',
   'chat_template.jinja',
@@ -30,6 +29,9 @@ export function lacksSafetensors(files: ModelFiles): string {
 export async function linkSmallFiles(files: ModelFiles, folder: string): Promise<void> {
   const names = [...SMALL_FILES, ...(files.has('tokenizer.json') ? [] : VOCABULARIES)]
   for (const name of names) if (files.has(name)) await symlink(await files.path(name), join(folder, name))
+  // Settings such as `vocab_file` are paths, which transformers may follow out of the folder.
+  const settings = Object.entries(await files.json('tokenizer_config.json')).filter(([key]) => !/_files?$/.test(key))
+  await writeFile(join(folder, 'tokenizer_config.json'), JSON.stringify(Object.fromEntries(settings)))
 }
 
 export async function linkWeights(files: ModelFiles, folder: string): Promise<void> {

@@ -181,6 +181,8 @@ t.test('a name in the list of files cannot lead out of the cache', async (t) => 
 
 t.test("Python's library reads what Consort has downloaded, and the other way round", NEEDS_FRAMEWORKS, async (t) => {
   const { hub, folder } = await setUp(t)
+  let sent = 0
+  hub.send = (response, bytes) => (sent++, response.end(bytes))
   await add('a/chat', folder)
   const script = `
 from huggingface_hub import scan_cache_dir, snapshot_download
@@ -191,5 +193,6 @@ assert not scan_cache_dir().warnings`
   await add('a/pooled', folder)
   hub.env.HF_HUB_OFFLINE = '1'
   await add('a/pooled', folder, { as: 'offline' })
-  t.equal(hub.downloads().length, 1 + Object.keys(POOLED).length, 'each file came once')
+  t.same(hub.downloads(), [...new Set(hub.downloads())], 'each small file came once')
+  t.equal(sent, 2, 'and so did the weights of each model')
 })

@@ -1,10 +1,10 @@
 // Models that transformers and sentence-transformers have saved give here what they give there.
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { inspect } from '@consort/runtime'
 import t from 'tap'
 import { CACHE } from '../../../scripts/examples/hub.ts'
 import { FRAMEWORKS_PYTHON as python } from '../../../scripts/python.ts'
+import { inspect } from '../../runtime/dist/index.js'
 import { NEEDS_FRAMEWORKS, runWithFrameworks } from '../../runtime/test/frameworks-support.ts'
 import { repository, serve } from '../../runtime/test/support.ts'
 import { add, embedder, writeFiles } from './support.ts'

@@ -23,6 +23,7 @@ t.test('a model that cannot be reproduced is refused, and nothing is written', a
     [configured({ architectures: ['T5Model'], is_encoder_decoder: true }), POSSIBLE],
     [configured({ architectures: ['GPT2LMHeadModel'] }), /-GGUF/],
     [{ 'config.json': undefined }, POSSIBLE],
+    [{ ...NO_ONNX, 'a.gguf': gguf('bert.pooling_type') }, /a.gguf is an embedder or a reranker/],
     [{ 'config.json': '{' }, /its config.json is not JSON/],
     [{ 'tokenizer_config.json': { chat_template: '{{ x }}' } }, /the chat template/],
     [{ 'adapter_config.json': {} }, /its adapter/],

@@ -184,8 +184,8 @@ for name, problem in [("sigmoid", "multi_label_classification"), ("regression", 
     classify(ROOT / name, "text-classification", TEXTS, truncation=True)
 
 # Smooth, so that two libraries resize it alike, and wide, so that cropping and stretching differ.
-y, x = np.mgrid[0:120, 0:200]
-picture = np.stack([x * 1.2, y * 2, 127 + 120 * np.sin(x / 30 + y / 40)], -1).astype("uint8")
+y, x = np.mgrid[0:120, 0:240]
+picture = np.stack([x, y * 2, 127 + 120 * np.sin(x / 30 + y / 40)], -1).astype("uint8")
 Image.fromarray(picture).save(ROOT / "picture.png")
 config = tf.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], num_labels=3)
 folder = ROOT / "resnet"

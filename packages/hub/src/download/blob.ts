@@ -5,6 +5,7 @@ import { createReadStream, createWriteStream } from 'node:fs'
 import { appendFile, mkdir, rename, rm, stat, truncate } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { pipeline } from 'node:stream/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { downloadFile } from '@huggingface/hub'
 import type { Context } from '../context.ts'
 import type { TreeEntry } from './cache.ts'
@@ -19,6 +20,7 @@ export interface HubFile {
 
 /** Tries that get no further than an earlier one did. */
 const MAX_FAILED_TRIES = 3
+const PAUSE_MS = 300
 
 export const checksumOf = (entry: TreeEntry): string => entry.lfs_sha256 ?? entry.blob_id
 
@@ -54,6 +56,7 @@ async function complete(hub: HubConnection, file: HubFile, partial: string, cont
         throw new Error(text, { cause: error })
       }
       furthest = Math.max(furthest, size)
+      await sleep(failures * PAUSE_MS, undefined, { signal: context.signal })
     }
   }
 }

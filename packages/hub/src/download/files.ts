@@ -50,9 +50,8 @@ export async function hubFiles(source: HubSource, context: Context): Promise<Sna
     return path
   }
   // The files may all be here already, under another name for this commit.
-  if (![undefined, await cache.readCommit(revision)].includes(await cache.readCommit(commit))) {
-    await cache.writeCommit(revision, commit)
-  }
+  const isCached = existsSync(cache.snapshot(commit))
+  if (isCached && (await cache.readCommit(revision)) !== commit) await cache.writeCommit(revision, commit)
   return { commit, files: new ModelFiles(Object.keys(tree), fetch) }
 }
 
