@@ -24,7 +24,26 @@ TEXT_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 TOLERANCE = 2e-4
 # Long enough to pass the window of a model with local attention, and short enough to check in seconds.
 LONGEST_CHECKED = 640
-WORDS = "the quick brown fox jumps over a lazy dog while 12 birds sing , and nobody asks why".split()
+WORDS = [
+    "the",
+    "quick",
+    "brown",
+    "fox",
+    "jumps",
+    "over",
+    "a",
+    "lazy",
+    "dog",
+    "while",
+    "12",
+    "birds",
+    "sing",
+    ",",
+    "and",
+    "nobody",
+    "asks",
+    "why",
+]
 
 Batch = dict[str, Any]
 

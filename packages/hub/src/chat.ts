@@ -42,9 +42,12 @@ export async function writeGguf(folders: ModelFolders, files: ModelFiles, name: 
 
 async function checkHeader(path: string, name: string): Promise<void> {
   const header = (await buffer(createReadStream(path, { end: HEADER_BYTES }))).toString('latin1')
-  if (!header.startsWith('GGUF')) throw new Error(`${name} is not a GGUF file. For a model in another format, name its folder`)
+  if (!header.startsWith('GGUF'))
+    throw new Error(`${name} is not a GGUF file. For a model in another format, name its folder`)
   if (header.includes('.pooling_type')) {
-    throw new Error(`${name} is an embedder or a reranker, and a GGUF file must be a chat model. Add the original model`)
+    throw new Error(
+      `${name} is an embedder or a reranker, and a GGUF file must be a chat model. Add the original model`,
+    )
   }
 }
 

@@ -20,7 +20,11 @@ export class ModelFiles {
   readonly mayExist: (name: string) => boolean
   readonly #fetch: (name: string) => Promise<string>
 
-  constructor(names: readonly string[], fetch: (name: string) => Promise<string>, mayExist = (_: string) => false) {
+  constructor(
+    names: readonly string[],
+    fetch: (name: string) => Promise<string>,
+    mayExist: (name: string) => boolean = () => false,
+  ) {
     this.names = names.filter((name) => name.split('/').every((part) => /^[^.\\][^\\]*$/.test(part)))
     this.#fetch = fetch
     this.mayExist = mayExist

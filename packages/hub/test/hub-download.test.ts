@@ -20,7 +20,9 @@ const QUANTISED = {
 }
 const OLD = { 'model.gguf': gguf('old') }
 const MODELS = {
-  'a/embedder': { revisions: { main: { ...embedder(), 'onnx/model_int8.onnx': 'x', 'model.py': '', 'pytorch_model.bin': '' } } },
+  'a/embedder': {
+    revisions: { main: { ...embedder(), 'onnx/model_int8.onnx': 'x', 'model.py': '', 'pytorch_model.bin': '' } },
+  },
   'a/pooled': { revisions: { main: POOLED } },
   'a/chat': { revisions: { main: { 'model.gguf': WEIGHTS }, 'refs/pr/1': OLD } },
   'a/Chat-GGUF': { revisions: { main: QUANTISED } },
@@ -43,7 +45,13 @@ t.test('only the files that are needed are downloaded, and only once', async (t)
   const { hub, folder } = await setUp(t)
   await add('a/embedder', folder)
   await add('a/embedder', folder, { as: 'again' })
-  t.same(hub.downloads().map((line) => line.split(/\w{40}\//)[1]).sort(), ['config.json', 'onnx/model.onnx', 'vocab.txt'])
+  t.same(
+    hub
+      .downloads()
+      .map((line) => line.split(/\w{40}\//)[1])
+      .sort(),
+    ['config.json', 'onnx/model.onnx', 'vocab.txt'],
+  )
   t.match(readFileSync(join(folder, 'again/config.pbtxt'), 'utf8'), 'aliases: ["a/embedder"]')
 })
 
@@ -54,7 +62,10 @@ t.test('a revision is a branch or a commit, also offline', async (t) => {
   await t.rejects(add('a/chat@v9', folder), /no such revision/)
   hub.env.HF_HUB_OFFLINE = '1'
   await add('a/chat@refs/pr/1', folder, { as: 'offline' })
-  t.same(['commit', 'branch', 'offline'].map((name) => weightsOf(name)), Array(3).fill(gguf('old')))
+  t.same(
+    ['commit', 'branch', 'offline'].map((name) => weightsOf(name)),
+    Array(3).fill(gguf('old')),
+  )
   await t.rejects(add('a/chat', folder), /not in Hugging Face's cache, and HF_HUB_OFFLINE is set/)
 })
 
@@ -75,32 +86,43 @@ t.test('the token comes from the environment or the file of a login, and goes on
   t.same(readdirSync(folder), ['gated', 'private'])
 })
 
-t.test('the cache serves offline, and when the hub is down, but never stands for a whole model when it has a part', async (t) => {
-  const { hub, folder, cache } = await setUp(t)
-  await add('a/embedder', folder)
-  hub.send = (response) => response.destroy()
-  await t.rejects(add('a/chat', folder), /model.gguf could not be downloaded/)
-  const snapshot = (files) => ({ 'refs/main': 'f'.repeat(40), ...Object.fromEntries(Object.entries(files).map(([name, content]) => [`snapshots/${'f'.repeat(40)}/${name}`, content])) })
-  writeFiles(join(cache, 'models--a--unlisted'), snapshot(embedder()))
-  const tree = { format_version: 1, files: Object.fromEntries(Object.keys(POOLED).map((name) => [name, {}])) }
-  writeFiles(join(cache, 'models--a--pooled'), { ...snapshot(embedder()), [`trees/${'f'.repeat(40)}.json`]: tree })
+t.test(
+  'the cache serves offline, and when the hub is down, but never stands for a whole model when it has a part',
+  async (t) => {
+    const { hub, folder, cache } = await setUp(t)
+    await add('a/embedder', folder)
+    hub.send = (response) => response.destroy()
+    await t.rejects(add('a/chat', folder), /model.gguf could not be downloaded/)
+    const snapshot = (files) => ({
+      'refs/main': 'f'.repeat(40),
+      ...Object.fromEntries(
+        Object.entries(files).map(([name, content]) => [`snapshots/${'f'.repeat(40)}/${name}`, content]),
+      ),
+    })
+    writeFiles(join(cache, 'models--a--unlisted'), snapshot(embedder()))
+    const tree = { format_version: 1, files: Object.fromEntries(Object.keys(POOLED).map((name) => [name, {}])) }
+    writeFiles(join(cache, 'models--a--pooled'), { ...snapshot(embedder()), [`trees/${'f'.repeat(40)}.json`]: tree })
 
-  hub.requests.length = 0
-  hub.env.HF_HUB_OFFLINE = 'true'
-  await add('a/embedder', folder, { as: 'offline' })
-  await t.rejects(add('a/pooled', folder), /its modules.json is not in Hugging Face's cache/)
-  await t.rejects(add('a/unlisted', folder), /does not tell whether it has a modules.json/)
-  writeFiles(cache, { [`models--a--unlisted/.no_exist/${'f'.repeat(40)}/modules.json`]: '' })
-  await add('a/unlisted', folder)
-  t.same(hub.requests, [])
+    hub.requests.length = 0
+    hub.env.HF_HUB_OFFLINE = 'true'
+    await add('a/embedder', folder, { as: 'offline' })
+    await t.rejects(add('a/pooled', folder), /its modules.json is not in Hugging Face's cache/)
+    await t.rejects(add('a/unlisted', folder), /does not tell whether it has a modules.json/)
+    writeFiles(cache, { [`models--a--unlisted/.no_exist/${'f'.repeat(40)}/modules.json`]: '' })
+    await add('a/unlisted', folder)
+    t.same(hub.requests, [])
 
-  delete hub.env.HF_HUB_OFFLINE
-  hub.close()
-  const steps = []
-  await add('a/embedder', folder, { as: 'down', onStep: (step) => steps.push(step) })
-  t.match(steps, [/cannot be reached .* the files in the cache are used/])
-  await t.rejects(add('a/gated', folder), /not in Hugging Face's cache, and http:\S+ cannot be reached \(.*ECONNREFUSED/)
-})
+    delete hub.env.HF_HUB_OFFLINE
+    hub.close()
+    const steps = []
+    await add('a/embedder', folder, { as: 'down', onStep: (step) => steps.push(step) })
+    t.match(steps, [/cannot be reached .* the files in the cache are used/])
+    await t.rejects(
+      add('a/gated', folder),
+      /not in Hugging Face's cache, and http:\S+ cannot be reached \(.*ECONNREFUSED/,
+    )
+  },
+)
 
 /** Sends up to `end`, and breaks the connection when the client has it all. */
 function cutAt(end, progress) {
@@ -162,7 +184,10 @@ t.test('a quantisation picks its GGUF files, and the choices are listed', async 
   await t.rejects(add('a/Chat-GGUF', folder), { message: `it has several GGUF files. ${choices}` })
   await t.rejects(add('a/Chat-GGUF:Q4', folder), { message: `it has no GGUF file for 'Q4'. ${choices}` })
   await t.rejects(add('a/embedder:Q8_0', folder), /leave out ':Q8_0'/)
-  t.same(hub.downloads().filter((line) => line.endsWith('.gguf')), [])
+  t.same(
+    hub.downloads().filter((line) => line.endsWith('.gguf')),
+    [],
+  )
   await add('a/Chat-GGUF:q4_k_m', folder)
   await add('a/Chat-GGUF:chat.f16.gguf@main', folder, { as: 'half' })
   await add('a/Chat-GGUF@main:Q8_0', folder, { as: 'split' })

@@ -35,7 +35,10 @@ t.test('models that are added', NEEDS_FRAMEWORKS, async (t) => {
   t.test('have configs with no findings, but for those about Triton', async (t) => {
     const { models } = await inspect({ modelRepository: folder })
     const findings = [...models.values()].flatMap(({ findings }) => findings)
-    t.same(findings.filter(({ code }) => !code?.startsWith('triton')), [])
+    t.same(
+      findings.filter(({ code }) => !code?.startsWith('triton')),
+      [],
+    )
   })
 
   t.test('embed as sentence-transformers does, alone and in a batch', async (t) => {
@@ -71,8 +74,18 @@ t.test('models that are added', NEEDS_FRAMEWORKS, async (t) => {
       const isImage = name in pixels
       const { outputs } = await infer(name, isImage ? { image } : { text: column(texts) })
       const expected = rows.flatMap((row) => row.slice(0, name === 'softmax' ? 5 : undefined))
-      t.same(outputs.labels.data.map(String), expected.map(({ label }) => label), name)
-      isClose(t, outputs.scores.data, expected.map(({ score }) => score), name, isImage ? 0.01 : 1e-4)
+      t.same(
+        outputs.labels.data.map(String),
+        expected.map(({ label }) => label),
+        name,
+      )
+      isClose(
+        t,
+        outputs.scores.data,
+        expected.map(({ score }) => score),
+        name,
+        isImage ? 0.01 : 1e-4,
+      )
       if (!isImage) continue
       const { data } = (await infer(`${name}_image`, { file: image })).outputs.pixels
       const range = Math.max(...pixels[name]) - Math.min(...pixels[name])

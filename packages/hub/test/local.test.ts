@@ -36,7 +36,10 @@ t.test('a model that cannot be reproduced is refused, and nothing is written', a
     [{ ...stacked('Pooling'), '1_Pooling/config.json': { pooling_mode: 'median' } }, /pooling mode 'median'/],
     [{ ...stacked('Pooling'), 'sentence_bert_config.json': { query_length: 8 } }, /'query_length'/],
     [{ ...stacked('Pooling'), 'sentence_bert_config.json': { modality_config: { message: {} } } }, /plain text/],
-    [{ ...stacked('Pooling', 'Normalize'), '2_Normalize/config.json': { module_input_name: 'x' } }, /module_input_name/],
+    [
+      { ...stacked('Pooling', 'Normalize'), '2_Normalize/config.json': { module_input_name: 'x' } },
+      /module_input_name/,
+    ],
     [{ ...stacked('Pooling', 'Dense'), '2_Dense/config.json': { activation_function: 'my.Tanh' } }, /my.Tanh/],
     [{ ...stacked('Pooling', 'Dense'), '2_Dense/pytorch_model.bin': '' }, /Dense has no model.safetensors.*pickled/],
     [{ ...NO_ONNX, 'pytorch_model.bin': '' }, /no ONNX file, and it has no model.safetensors.*pickled/],
@@ -52,7 +55,8 @@ t.test('a model that cannot be reproduced is refused, and nothing is written', a
     [image({ do_center_crop: true, crop_size: 300 }), /'crop_size'/],
   ]
   const folder = repository(t)
-  for (const [files, says] of cases) await t.rejects(add(saved(t, { ...embedder(), ...files }), folder), says, String(says))
+  for (const [files, says] of cases)
+    await t.rejects(add(saved(t, { ...embedder(), ...files }), folder), says, String(says))
   t.same(readdirSync(folder), [])
 })
 

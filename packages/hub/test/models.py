@@ -18,16 +18,29 @@ from tokenizers import Tokenizer, pre_tokenizers
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).parent.parent / "exporter"))
-from export_onnx import Job, export  # noqa: E402
+from export_onnx import Job, export
 
 warnings.simplefilter("ignore")
 torch.manual_seed(0)
 ROOT = Path(sys.argv[1])
-TEXTS = ["What a Day", "", "  the fox  ", "Café [SEP] <mask> ΟΔΟΣ 中文\tdog\n", "the lazy dog and the quick fox " * 12, "a"]
+TEXTS = [
+    "What a Day",
+    "",
+    "  the fox  ",
+    "Café [SEP] <mask> ΟΔΟΣ 中文\tdog\n",
+    "the lazy dog and the quick fox " * 12,
+    "a",
+]
 PAIRS = [[TEXTS[at], TEXTS[-at - 1] or "a"] for at in range(len(TEXTS))] + [[TEXTS[4], TEXTS[4]]]
 LETTERS = list("abcdefghijklmnopqrstuvwxyzWDCQé:οδσς中")
 WORDS = ["the", "fox", "dog", "lazy", "quick", "what", "What", "day", "query"]
-SIZES = dict(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=32, initializer_range=0.4)
+SIZES = {
+    "hidden_size": 16,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "intermediate_size": 32,
+    "initializer_range": 0.4,
+}
 answers = {"texts": TEXTS, "pairs": PAIRS, "embeddings": {}, "labels": {}, "refusals": {}}
 
 
@@ -172,7 +185,10 @@ shutil.copytree(folder / "onnx", ROOT / "cross_modules/onnx")
 config = tf.DistilBertConfig(
     vocab_size=len(WORD_PIECES), dim=16, n_layers=1, n_heads=2, hidden_dim=32, initializer_range=0.4
 )
-config.id2label, config.max_position_embeddings = dict(enumerate("one two three four five six seven".split())), 48
+config.id2label, config.max_position_embeddings = (
+    dict(enumerate(["one", "two", "three", "four", "five", "six", "seven"])),
+    48,
+)
 folder = save("softmax", tf.DistilBertForSequenceClassification(config), tf.DistilBertTokenizer(WORD_PIECES))
 (folder / "tokenizer.json").unlink()
 (folder / "vocab.txt").write_text("\n".join(WORD_PIECES) + "\n")
@@ -191,10 +207,15 @@ config = tf.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], num_lab
 folder = ROOT / "resnet"
 tf.ResNetForImageClassification(config).save_pretrained(folder)
 PROCESSORS = {
-    "resnet": dict(feature_extractor_type="ConvNextFeatureExtractor", size=32, crop_pct=0.8, image_std=[0.2, 0.3, 0.4]),
-    "vit": dict(image_processor_type="ViTImageProcessor", size={"height": 32, "width": 32}, do_normalize=False),
-    "deit": dict(feature_extractor_type="DeiTFeatureExtractor", size=48, crop_size=32, rescale_factor=0.005),
-    "bit": dict(image_processor_type="BitImageProcessorFast", size={"shortest_edge": 40}, crop_size=32),
+    "resnet": {
+        "feature_extractor_type": "ConvNextFeatureExtractor",
+        "size": 32,
+        "crop_pct": 0.8,
+        "image_std": [0.2, 0.3, 0.4],
+    },
+    "vit": {"image_processor_type": "ViTImageProcessor", "size": {"height": 32, "width": 32}, "do_normalize": False},
+    "deit": {"feature_extractor_type": "DeiTFeatureExtractor", "size": 48, "crop_size": 32, "rescale_factor": 0.005},
+    "bit": {"image_processor_type": "BitImageProcessorFast", "size": {"shortest_edge": 40}, "crop_size": 32},
 }
 answers["pixels"] = {}
 for name, processor in PROCESSORS.items():

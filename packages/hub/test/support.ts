@@ -82,7 +82,8 @@ export async function startHub(t, models) {
     hub.requests.push(`${request.method} ${path}`)
     const refuse = (status, code) => response.writeHead(status, code && { 'x-error-code': code }).end()
     const match = /^(?:\/api\/models)?\/([^/]+\/[^/]+)(?:\/(revision|tree|resolve)\/([^/]+)\/?(.*))?$/.exec(path)
-    const [, id, route = 'revision', revision = 'main', name] = match?.map((part) => part && decodeURIComponent(part)) ?? []
+    const [, id, route = 'revision', revision = 'main', name] =
+      match?.map((part) => part && decodeURIComponent(part)) ?? []
     const { revisions, token, isGated } = models[id] ?? {}
     const isAllowed = !token || request.headers.authorization === `Bearer ${token}`
     if (!revisions || (!isAllowed && !isGated)) return refuse(401)
@@ -95,7 +96,13 @@ export async function startHub(t, models) {
       const bytes = bytesOf(content)
       const lfs = /\.(onnx|gguf)$/.test(path) && { oid: hash('sha256', bytes), size: bytes.length, pointerSize: 130 }
       stored.set(`/${lfs.oid}`, bytes)
-      return { type: 'file', path, size: bytes.length, oid: hash('sha1', `blob ${bytes.length}\0`, bytes), ...(lfs && { lfs }) }
+      return {
+        type: 'file',
+        path,
+        size: bytes.length,
+        oid: hash('sha1', `blob ${bytes.length}\0`, bytes),
+        ...(lfs && { lfs }),
+      }
     })
     if (route === 'revision') return response.end(JSON.stringify({ id, sha: commit }))
     if (route === 'tree') {
@@ -105,7 +112,11 @@ export async function startHub(t, models) {
     }
     const entry = entries.find(({ path }) => path === name)
     if (!entry) return refuse(404, 'EntryNotFound')
-    const headers = { 'x-repo-commit': commit, 'x-linked-etag': entry.lfs?.oid ?? entry.oid, 'x-linked-size': entry.size }
+    const headers = {
+      'x-repo-commit': commit,
+      'x-linked-etag': entry.lfs?.oid ?? entry.oid,
+      'x-linked-size': entry.size,
+    }
     if (entry.lfs) response.writeHead(302, { ...headers, location: `${store.url}/${entry.lfs.oid}` }).end()
     else response.writeHead(200, { ...headers, 'content-length': entry.size }).end(bytesOf(revisions[found][name]))
   })

@@ -1,4 +1,5 @@
 // What `consort add` prints at its end.
+import { findLlamaEngine } from '@consort/backends'
 import type { Added, Task } from '@consort/hub'
 
 const quoted = (word: string): string => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
@@ -16,10 +17,13 @@ const CALLS: Record<Task, (model: string) => string> = {
 
 export function usageOf(name: string, repository: string, { task, folders }: Added): string {
   const steps = folders.slice(0, -1)
+  const lacksEngine = task === 'chat model' && !findLlamaEngine()
   return [
     `Added the ${task} ${name} to ${repository}${steps.length > 0 ? `, with its steps ${steps.join(', ')}` : ''}.`,
     '',
-    'Serve it, and then call it:',
+    lacksEngine
+      ? 'Install the engine, serve it, and then call it:\n  consort install-llama'
+      : 'Serve it, and then call it:',
     `  consort serve --model-repository ${quoted(repository)}`,
     `  ${CALLS[task](name)}`,
   ].join('\n')
