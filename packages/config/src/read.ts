@@ -86,7 +86,8 @@ export function withBackend(
   rules: BackendRules,
 ): { draft: ConfigDraft; diagnostics: Diagnostic[] } {
   if (draft.source.rules) return { draft, diagnostics: [] }
-  const source = { ...draft.source, backend: rules.name, rules }
+  const { message, places } = draft.source
+  const source = { ...draft.source, message: rules.complete?.(message, places) ?? message, backend: rules.name, rules }
   const report = new Report(source)
   checkBackend(source, report)
   return { draft: toDraft(source), diagnostics: report.diagnostics }
