@@ -1,9 +1,12 @@
 // Continuous batching. Each step decodes one batch: a token of every answer, and a bounded part of the new prompts.
+import { invalidArgument } from '@consort/tensor'
 import type { AddonContext, AddonSampler } from './library.ts'
 import { chooseSlot, sharedLength, type SlotView } from './slots.ts'
 
 /** The widest gap between busy slots that is cheaper to fill with dummy tokens than to pay a second pass for. */
 const MAX_FILLED_GAP = 2
+/** Only a grammar with very many ways to match takes this long, and it tends to get worse with each token. */
+const MAX_SAMPLING_MS = 5000
 const NO_LOGITS = new Uint32Array()
 
 /** A request as the batcher sees it. */
@@ -12,6 +15,8 @@ export interface Sequence {
   readonly tokens: number[]
   readonly sampler: AddonSampler
   readonly isCancelled: boolean
+  /** Whether a grammar limits its next token. */
+  readonly isConstrained: boolean
   /** Hears of each new token, and says whether to go on. It must end the answer before the context is full. */
   accept(token: number): boolean
 }
@@ -80,8 +85,8 @@ export class Batcher {
     while (this.#busy.size + this.#arrived.length > 0) {
       this.#stepCount++
       try {
-        this.#admit()
         for (const slot of this.#busy) if (slot.job!.sequence.isCancelled) this.#release(slot).resolve()
+        this.#admit()
         if (this.#busy.size > 0) await this.#decode(await this.#plan())
       } catch (error) {
         // What a failed batch has left in the cache is not known.
@@ -94,7 +99,11 @@ export class Batcher {
 
   #admit(): void {
     while (this.#arrived.length > 0) {
-      const { tokens } = this.#arrived[0]!.sequence
+      const { tokens, isCancelled } = this.#arrived[0]!.sequence
+      if (isCancelled) {
+        this.#arrived.shift()!.resolve()
+        continue
+      }
       const slot = chooseSlot(this.#slots, tokens, this.#minCopied)
       if (!slot) return
       slot.job = this.#arrived.shift()!
@@ -173,7 +182,13 @@ export class Batcher {
     try {
       if (job.state === 'prefilling') job.onPrefilled(job.cachedTokens)
       job.state = 'generating'
+      const startMs = performance.now()
       const token = await this.#context.sampleToken(place, sequence.sampler)
+      if (sequence.isConstrained && performance.now() - startMs > MAX_SAMPLING_MS) {
+        throw invalidArgument(
+          `its schema took over ${MAX_SAMPLING_MS / 1000} s for a token, which holds up other requests`,
+        )
+      }
       if (token < 0) throw new Error('llama.cpp found no token to sample')
       sequence.tokens.push(token)
       if (!sequence.accept(token)) this.#release(slot).resolve()

@@ -27,8 +27,6 @@ export interface Engine {
   readonly batcher: Batcher
   /** The most tokens that a prompt and its answer may have together. */
   readonly contextSize: number
-  /** No token stands for more characters than this. */
-  readonly maxTokenLength: number
 }
 
 type Log = (level: LogLevel, message: string) => void
@@ -117,9 +115,7 @@ async function openModel(library: Library, llama: Llama, source: EngineSource, l
   log('info', `slots: ${slots}, context_size: ${contextSize}, threads: ${threads}, gpu_layers: ${model.gpuLayers}`)
   const canRewind = !model.fileInsights.isRecurrent && !model.fileInsights.isHybrid
   const batcher = new Batcher(context, { slots, contextSize, chunkSize, canRewind })
-  const { tokens } = model.fileInfo.metadata.tokenizer.ggml
-  const maxTokenLength = tokens.reduce((most, { length }) => Math.max(most, length), 1)
-  return { llama, model, batcher, contextSize, maxTokenLength }
+  return { llama, model, batcher, contextSize }
 }
 
 /**

@@ -11,6 +11,7 @@ import { Detokenizer, StringFinder } from './text.ts'
 
 export class Generation implements Sequence {
   readonly tokens: number[]
+  isConstrained = false
   readonly #engine: Engine
   readonly #request: GenerationRequest
   readonly #responder: Responder
@@ -20,7 +21,6 @@ export class Generation implements Sequence {
   readonly #calls: CallReader | undefined
   /** The count of all tokens at which the answer is cut off. */
   readonly #maxLength: number
-  #isConstrained = false
 
   constructor(engine: Engine, request: GenerationRequest, prompt: readonly number[], responder: Responder) {
     const { grammar, calls, sampling } = request
@@ -56,7 +56,7 @@ export class Generation implements Sequence {
     }
     this.#sampler.accept(token)
     // A grammar reads a special token as its text, and such a token may start a call.
-    const showsSpecial = this.#isConstrained || this.#calls?.startsCall(model.detokenize([token], true)) === true
+    const showsSpecial = this.isConstrained || this.#calls?.startsCall(model.detokenize([token], true)) === true
     const piece = this.#detokenizer.push(token, showsSpecial)
     const { text, deltas } = this.#calls?.push(piece) ?? { text: piece, deltas: [] }
     if (this.#passText(text)) return (this.#responder.finish('stop'), false)
@@ -68,7 +68,7 @@ export class Generation implements Sequence {
 
   #constrain(grammar: object): void {
     this.#sampler.constrain(grammar)
-    this.#isConstrained = true
+    this.isConstrained = true
   }
 
   /** Says whether a stop string has ended the answer. */
@@ -88,19 +88,15 @@ export class Generation implements Sequence {
 }
 
 /** The prompt's tokens, which leave room in the context for an answer. */
-export function tokenizePrompt(
-  { model, contextSize, maxTokenLength }: Engine,
-  { prompt, isTemplated }: GenerationRequest,
-): number[] {
-  const tooLong = (count: string) =>
-    invalidArgument(`the prompt has ${count} tokens, but the context holds ${contextSize}, the answer included`)
-  // Tokenizing holds up every other answer, so a text that cannot possibly fit is not tokenized.
-  const fewest = Math.ceil(prompt.length / maxTokenLength)
-  if (fewest > contextSize) throw tooLong(`at least ${fewest}`)
+export function tokenizePrompt({ model, contextSize }: Engine, { prompt, isTemplated }: GenerationRequest): number[] {
   const tokens = model.tokenize(prompt, true)
   const { bos, shouldPrependBosToken } = model.tokens
   if (!isTemplated && shouldPrependBosToken && bos !== null && tokens[0] !== bos) tokens.unshift(bos)
   if (tokens.length === 0) throw invalidArgument('the prompt is empty')
-  if (tokens.length >= contextSize) throw tooLong(String(tokens.length))
+  if (tokens.length >= contextSize) {
+    throw invalidArgument(
+      `the prompt has ${tokens.length} tokens, but the context holds ${contextSize}, the answer included`,
+    )
+  }
   return tokens
 }

@@ -31,7 +31,7 @@ class LlamaInstance implements Instance {
   async stream(call: InstanceCall, step: StepRun, send: Send): Promise<Failure | undefined> {
     step.enterModel()
     try {
-      const request = readRequest(this.#spec, call, () => this.#chatTemplate())
+      const request = readRequest(this.#spec, call, this.#engine.contextSize, () => this.#chatTemplate())
       const prompt = tokenizePrompt(this.#engine, request)
       const responder = new Responder(this.#spec, call, send, request.streams, prompt.length)
       if (request.echoesPrompt) responder.add(request.prompt)

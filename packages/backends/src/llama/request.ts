@@ -12,6 +12,9 @@ import { readSampling } from './sampling.ts'
 
 /** For `text_input`, as in vLLM and OpenAI's completions. */
 const DEFAULT_MAX_TOKENS = 16
+/** Reading and tokenizing hold up every other answer, so an input that is far too long for the context is not read. */
+const MAX_BYTES_PER_TOKEN = 64
+const ALWAYS_READ_BYTES = 2 ** 20
 
 export interface GenerationRequest {
   readonly prompt: string
@@ -28,11 +31,19 @@ export interface GenerationRequest {
   readonly banned?: string | undefined
 }
 
-export function readRequest(spec: ModelSpec, call: InstanceCall, template: () => ChatTemplate): GenerationRequest {
+export function readRequest(
+  spec: ModelSpec,
+  call: InstanceCall,
+  contextSize: number,
+  template: () => ChatTemplate,
+): GenerationRequest {
   const bytes = (name: RouteInputName) => call.inputs[spec.inputs.findIndex((input) => input.name === name)]?.bytes
   const flag = (name: RouteInputName) => bytes(name)?.some(Boolean)
   const text = (name: RouteInputName): string | undefined => {
     const [element] = decodeStrings(bytes(name) ?? new Uint8Array())
+    if (element && element.length > Math.max(ALWAYS_READ_BYTES, MAX_BYTES_PER_TOKEN * contextSize)) {
+      throw invalidArgument(`input '${name}' has ${element.length} bytes, but the context holds ${contextSize} tokens`)
+    }
     if (element && !isUtf8(element)) throw invalidArgument(`input '${name}' is not UTF-8`)
     return element?.toString()
   }

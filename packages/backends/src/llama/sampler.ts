@@ -79,6 +79,8 @@ export function compileGrammar({ llama }: Engine, text: string): object {
   try {
     return new llama._bindings.AddonGrammar(text)
   } catch {
-    throw invalidArgument('the schema cannot be enforced: a part of it refers to itself, or repeats, without any text')
+    throw invalidArgument(
+      'the schema cannot be enforced: it is too large, or a part of it refers to itself before any text',
+    )
   }
 }

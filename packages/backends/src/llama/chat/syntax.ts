@@ -21,7 +21,7 @@ export const DEFAULT_SYNTAX = {
 
 /** The word that starts a call, such as `<tool_call>`. Undefined if a call is bare JSON. */
 export function markerOf({ open }: CallSyntax): string | undefined {
-  return /^\s*([<[][^\s{]{2,})/.exec(open)?.[1]
+  return /^(<[^\s>]+>|\[\w+\])/.exec(open)?.[0]
 }
 
 /** Gives empty text for a conversation that the template refuses. */

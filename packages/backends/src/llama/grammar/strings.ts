@@ -3,6 +3,8 @@ import { messageOf } from '@consort/tensor'
 import { RegExpParser, type AST } from '@eslint-community/regexpp'
 import { escaped, literal, Unenforceable, type Rules } from './rules.ts'
 
+const MAX_PATTERN_LENGTH = 1000
+
 /** Of code points, with both ends. */
 type Ranges = readonly (readonly [first: number, last: number])[]
 
@@ -63,6 +65,8 @@ export function patternRule(rules: Rules, pattern: string, minLength: number, ma
 
 /** Python's patterns often have escapes such as `\-`, which only the syntax without the `u` flag allows. */
 function parse(pattern: string): AST.Pattern {
+  if (pattern.length > MAX_PATTERN_LENGTH)
+    throw new Unenforceable(`its 'pattern' has over ${MAX_PATTERN_LENGTH} characters`)
   const unicode = /[\ud800-\udfff]|\\[pPu]\{/.test(pattern)
   try {
     return new RegExpParser().parsePattern(pattern, 0, pattern.length, { unicode })
@@ -86,7 +90,13 @@ function sequence(rules: Rules, elements: readonly AST.Element[]): string {
 }
 
 function elementRule(rules: Rules, element: AST.Element): string {
-  if (element.type === 'Quantifier') return rules.repeat(elementRule(rules, element.element), element.min, element.max)
+  if (element.type === 'Quantifier') {
+    // llama.cpp follows every way to match at once, and such a part has so many that it would stall the batch.
+    if (element.max > 1 && lengthOf([element.element], 'min') === 0) {
+      throw new Unenforceable(`its 'pattern' repeats ${element.element.raw}, which may be empty`)
+    }
+    return rules.repeat(elementRule(rules, element.element), element.min, element.max)
+  }
   if (element.type === 'CapturingGroup' || (element.type === 'Group' && !element.modifiers)) {
     return rules.add(element.alternatives.map(({ elements }) => sequence(rules, elements)).join(' | '))
   }
