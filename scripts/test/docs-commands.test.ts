@@ -27,6 +27,7 @@ const NOT_RUN = [
   ['docs/examples.md', '/models/answer/', 'examples-search.test.ts'],
   ['docs/hub.md', 'consort add', 'downloads; add.test.ts runs it against a hub on loopback'],
   ['docs/hub.md', 'consort serve --model', 'downloads; add.test.ts runs it against a hub on loopback'],
+  ['docs/language-models.md', 'consort install-llama', 'downloads; set-up runs it with `--frameworks`'],
   ['docs/bench.md', 'consort bench text_embedding', "takes a minute; the command's own tests do short runs"],
   ['docs/bench.md', '-- --gpus', 'needs a GPU'],
   ['docs/devices.md', 'consort install-cuda', 'downloads 1.5 GB; cuda-install.test.ts uses small wheels'],

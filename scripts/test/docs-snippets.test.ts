@@ -25,6 +25,7 @@ const ELSEWHERE = [
   { page: 'first-pipeline', start: '', why: 'docs-commands.test.ts follows the page from top to bottom' },
   { page: 'python-backends', start: '', why: 'python-based-backends.test.ts of the runtime serves it' },
   { page: 'openai', start: '', why: 'openai-python.test.ts of the server runs them' },
+  { page: 'language-models', start: '', why: 'llama.test.ts of the runtime serves it' },
   { page: 'pytorch', start: '', why: 'pytorch.test.ts of the runtime exports and serves it' },
   { page: 'debugging', start: '{\n  "inputs"', why: 'gpu-explain.test.ts of the runtime compares a step with it' },
   { page: 'python', start: 'import torch', why: 'it needs PyTorch and a GPU' },

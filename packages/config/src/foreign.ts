@@ -30,7 +30,8 @@ export function lacksBackend(backend: string): string {
   if (backend === 'tensorrt') return `${lead} Leave the plan ${remote}`
   if (backend === 'vllm') {
     return (
-      `${lead} Run the model with vLLM's own server, and write this as its whole config here, with that server's ` +
+      `${lead} Backend 'llama' has the same tensors: put the model's GGUF file at 1/model.gguf, and run ` +
+      `\`consort install-llama\`. Or run the model with vLLM's own server, and write this as its whole config here, with that server's ` +
       `address: \`${OPENAI_CONFIG}\`. ` +
       `Or use Triton's backend, which is written in Python: copy the src folder of triton-inference-server/vllm_backend to ` +
       `DIR/vllm, run \`pip install vllm\`, start with --backend-directory DIR, and write this config: \`${VLLM_CONFIG}\``
