@@ -8,7 +8,7 @@ import type { Device } from '../devices/device.ts'
 import { PinnedFiles } from '../pinned-files.ts'
 import { LoadProblem } from '../problem.ts'
 import { scriptReplica } from '../scripts.ts'
-import { checkConfig, completeConfig, readSettings } from './config.ts'
+import { checkConfig, completeConfig, readSettings, type Settings } from './config.ts'
 import type { EngineSource } from './engine.ts'
 import { findLlamaEngine, LLAMA_FIX } from './location.ts'
 
@@ -43,7 +43,7 @@ export const LLAMA: BackendDefinition = {
           instanceCount: instances.length,
           device: device.kind === 'cpu' ? 'cpu' : mayUseCpu ? 'gpu or cpu' : 'gpu',
         })
-        const program = hostProgram({ model: draft.name, instance: name }, environmentFor(device))
+        const program = hostProgram({ model: draft.name, instance: name }, environmentFor(device, settings))
         return { ...scriptReplica(model, instance, undefined), source, program, module: hostModule('llama') }
       })
       const replicas = await workers.open(draft.name, specs, signal).catch((error: unknown) => {
@@ -76,9 +76,10 @@ async function checkMagic(path: string): Promise<void> {
   if (buffer.toString('latin1') !== 'GGUF') throw new Error(`${basename(path)} is not a GGUF file`)
 }
 
-/** llama.cpp spreads a model over every GPU that it sees, so an instance is shown only its own. */
-function environmentFor(device: Device): NodeJS.ProcessEnv {
-  if (device.kind === 'cpu') return {}
+function environmentFor(device: Device, { isBatchInvariant }: Settings): NodeJS.ProcessEnv {
+  // For K-quants, llama.cpp has a further kernel for larger batches, which rounds differently.
+  if (device.kind === 'cpu') return isBatchInvariant ? { GGML_CPU_TILED_MM: '0' } : {}
+  // llama.cpp spreads a model over every GPU that it sees, so an instance is shown only its own.
   const id = process.env.CUDA_VISIBLE_DEVICES?.split(',')[device.id] ?? String(device.id)
   return { ...cudaRuntime()?.env, CUDA_VISIBLE_DEVICES: id }
 }
