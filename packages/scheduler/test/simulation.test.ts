@@ -34,6 +34,10 @@ t.test('random servers keep the promises', async (t) => {
   for (const event of EVENTS) t.ok(tally[event] >= 10, `they meet ${event}: ${tally[event]} times`)
 })
 
+t.test("a script's call that outlives its request may fill a queue", async (t) => {
+  t.ok(simulate(scheduler, 6081, { requests: 0 })['queue size'] > 0)
+})
+
 t.test('a call whose turn comes while it is failing ends once', async (t) => {
   const tally = { requests: 0 }
   simulate(scheduler, 501323, tally)

@@ -64,14 +64,14 @@ export class Client {
     }
   }
 
-  #isExcused({ id, failure: { code, message }, isCancelled, model, sequence, timeoutUs }) {
+  #isExcused({ id, failure: { code, message }, isAlone, isCancelled, model, sequence, timeoutUs }) {
     const { has } = this.#world.repository
     const isExposed = [id, this.#name].some((owner) => this.#world.gpus?.exposed.has(owner))
     if (code === 'CANCELLED')
       return (
         isCancelled || (sequence && (this.#hasCancelled || this.requests.some((other) => other.failure?.code !== code)))
       )
-    if (/Exceeds maximum queue size/.test(message)) return has.solitude ? mayOverflow(model, message) : has.queueLimits
+    if (/Exceeds maximum queue size/.test(message)) return isAlone ? mayOverflow(model, message) : has.queueLimits
     if (/--memory-budget/.test(message)) return has.tightBudget
     if (/--gpu-memory-budget/.test(message)) return has.tightGpus
     if (/GPU.* died$/.test(message) || (/held it died$/.test(message) && !has.deaths)) return isExposed
@@ -88,6 +88,8 @@ export class Client {
     const request = { id, model, wanted, sequence, inputs, timeoutUs, items: [], unread: [] }
     request.mayHaveIdled =
       this.requests.every(({ isSettled }) => isSettled) && clock.nowUs() - this.#restingSinceUs >= repository.idleUs
+    // The calls that an earlier request's scripts made can outlive it, and still take room in a queue.
+    request.isAlone = repository.has.solitude && budget.openRequests === 0
     this.requests.push(request)
     world.runs.set(id, [])
 
