@@ -6,6 +6,7 @@ import { drawChart } from './chart.ts'
 import { EMBEDDERS } from './embed/models.ts'
 import { positiveInteger } from './flags.ts'
 import { GPU_WORKLOADS } from './gpu/workloads.ts'
+import { HUB_WORKLOADS } from './hub/workloads.ts'
 import { benchAgainst } from './sections/against.ts'
 import { benchBackpressure } from './sections/backpressure.ts'
 import { benchEmbed } from './sections/embed.ts'
@@ -13,6 +14,7 @@ import { benchEnsembles, ENSEMBLES } from './sections/ensembles.ts'
 import { benchForest } from './sections/forest.ts'
 import { benchGpu } from './sections/gpu.ts'
 import { benchGrpc, GRPC_WORKLOADS } from './sections/grpc.ts'
+import { benchHub } from './sections/hub.ts'
 import { benchMemory } from './sections/memory.ts'
 import { benchPayloads } from './sections/payloads.ts'
 import { benchPytorch, RESNET } from './sections/pytorch.ts'
@@ -49,11 +51,11 @@ const SECTIONS = [
   'sessions',
 ]
 /** These are measured by default only where the frameworks are installed. */
-const FRAMEWORK_SECTIONS = ['pytorch']
+const FRAMEWORK_SECTIONS = ['hub', 'pytorch']
 const CHART = 'docs/performance.svg'
 const NAMES = [
   ...new Set([
-    ...[...WORKLOADS, ...EMBEDDERS].map(({ name }) => name),
+    ...[...HUB_WORKLOADS, ...WORKLOADS, ...EMBEDDERS].map(({ name }) => name),
     STREAM.name,
     ...ENSEMBLES,
     'search',
@@ -82,6 +84,7 @@ const command = new Command('bench')
   .option('--torch-python <path>', "in the gpu section, the interpreter with PyTorch (default: the tests', or python3)")
   .option('--against <clone>', 'in place of the sections, compare each workload with the build in another clone')
   .option('--no-triton', 'do not install Triton: run the Python workloads alone, and skip the grpc section')
+  .option('--no-peers', "do not install Infinity and llama.cpp's server: run the hub section's workloads alone")
   .addHelpText('after', '\nExample:\n  npm run bench -- --sections throughput --workloads tiny image --seconds 5')
   .parse()
 const options = command.opts<{
@@ -98,8 +101,10 @@ const options = command.opts<{
   quick?: boolean
   torchPython?: string
   triton: boolean
+  peers: boolean
 }>()
 
+const fromHub = HUB_WORKLOADS.filter(({ name }) => wants('hub', name))
 const ensembles = ENSEMBLES.filter((name) => wants('ensembles', name))
 const workloads = WORKLOADS.filter(({ name }) => wants('throughput', name))
 const embedders = EMBEDDERS.filter(({ name }) => wants('embed', name))
@@ -144,17 +149,8 @@ async function compareWith(clone: string): Promise<void> {
 async function runSections(): Promise<void> {
   if ([...workloads, ...embedders, ...chains, ...startups].length > 0 || scaling || memory) requireWrk()
   else if (
-    ensembles.length === 0 &&
-    overGrpc.length === 0 &&
-    onGpu.length === 0 &&
-    !stream &&
-    !search &&
-    !pytorch &&
-    !forest &&
-    !payloads &&
-    !backpressure &&
-    !reloads &&
-    !sessions
+    [...fromHub, ...ensembles, ...overGrpc, ...onGpu].length === 0 &&
+    ![stream, search, pytorch, forest, payloads, backpressure, reloads, sessions].includes(true)
   ) {
     throw new Error('those sections run none of those workloads')
   }
@@ -164,6 +160,7 @@ async function runSections(): Promise<void> {
   const needsTriton = stream || overGrpc.length > 0 || [...workloads, ...startups].some(({ isPython }) => isPython)
   const triton = options.triton && needsTriton ? tryTriton() : undefined
   const scores = new Scores()
+  if (fromHub.length > 0) await benchHub(fromHub, options, options.peers)
   if (ensembles.length > 0) await benchEnsembles(ensembles, options)
   if (workloads.length > 0) await benchThroughput(workloads, options, scores, triton)
   if (embedders.length > 0) await benchEmbed(embedders, options, scores)
