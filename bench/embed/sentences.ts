@@ -1,4 +1,5 @@
-export const WORDS = `the a our this every old small quiet early broken northern wooden harbour kitchen engineer letter garden
+export const WORDS =
+  `the a our this every old small quiet early broken northern wooden harbour kitchen engineer letter garden
   train river market winter neighbour lighthouse recipe orchestra carries opens follows repairs watches forgets paints
   measures and but with under before across near slowly often again yesterday thermostat unhurried`.split(/\s+/)
 

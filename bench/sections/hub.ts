@@ -14,7 +14,11 @@ import { TARGET_COLUMN } from '../targets.ts'
 const MODEL = 'model'
 const TOLERANCE = 1e-4
 
-export async function benchHub(workloads: readonly HubWorkload[], schedule: Schedule, hasPeers: boolean): Promise<void> {
+export async function benchHub(
+  workloads: readonly HubWorkload[],
+  schedule: Schedule,
+  hasPeers: boolean,
+): Promise<void> {
   if (hasPeers) installPeers()
   const printRow = startTable('Real models over the OpenAI routes, as `consort add` writes them', [
     ['workload', -8],
@@ -75,6 +79,7 @@ function contenderFor(workload: HubWorkload, endpoint: Endpoint) {
 
 function agree(workload: string, [ours, theirs]: (readonly number[])[]): void {
   if (!theirs) return
-  const isSame = ours!.length === theirs.length && ours!.every((value, at) => Math.abs(value - theirs[at]!) <= TOLERANCE)
+  const isSame =
+    ours!.length === theirs.length && ours!.every((value, at) => Math.abs(value - theirs[at]!) <= TOLERANCE)
   if (!isSame) throw new Error(`on ${workload}, Consort's answer is not within ${TOLERANCE} of its peer's`)
 }

@@ -34,7 +34,8 @@ t.test('random servers keep the promises', async (t) => {
   for (const event of EVENTS) t.ok(tally[event] >= 10, `they meet ${event}: ${tally[event]} times`)
 })
 
-t.test("a script's call that outlives its request may fill a queue", async (t) => {
+t.test("a script's call that outlives its request may fill a queue, and ends by itself", async (t) => {
+  t.ok(simulate(scheduler, 7522, { requests: 0 }).requests > 0)
   t.ok(simulate(scheduler, 6081, { requests: 0 })['queue size'] > 0)
 })
 

@@ -46,7 +46,7 @@ function run(world, clients) {
       if (repository.has.deaths && chance.oneIn(500)) chance.pick(backends).die()
       if (repository.has.gpuDeaths && chance.oneIn(400)) world.gpus.kill(chance.below(repository.gpuBytes.length))
       if (repository.has.lostAccess && chance.oneIn(100)) chance.pick(backends).toggleAccess()
-    } else if (world.sleepers === 0 && clients.every(({ isDone }) => isDone)) {
+    } else if (world.sleepers === 0 && clients.every(({ isDone }) => isDone) && !hasScriptsWaiting(world)) {
       return
     } else {
       const nextUs = Math.min(...clock.timers.map(({ timeUs }) => timeUs))
@@ -61,6 +61,11 @@ function run(world, clients) {
       if (world.gpus) for (const backend of backends) backend.checkAwake()
     }
   }
+}
+
+/** A script's call can outlive the last client's request, and wait out a batcher's delay. */
+function hasScriptsWaiting({ budget, clock }) {
+  return budget.openRequests > 0 && clock.timers.length > 0
 }
 
 function* inTurn(clients) {
