@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url'
 import { messageOf, type LogLevel } from '@consort/tensor'
 import { Batcher } from './batcher.ts'
 import type { Settings } from './config.ts'
+import { loadCpuVariant } from './cpu-variant.ts'
 import { cpuBuild, PREBUILT_ONLY, type Library, type Llama, type Model } from './library.ts'
 import type { LlamaEngine } from './location.ts'
 
@@ -52,7 +53,7 @@ export async function openEngine(source: EngineSource, log: Log): Promise<Engine
 
 async function openBuild(
   library: Library,
-  { engine, device }: EngineSource,
+  { engine, device, path }: EngineSource,
   log: Log,
   logger: (level: string, message: string) => void,
 ): Promise<Llama> {
@@ -68,6 +69,8 @@ async function openBuild(
       log('warn', `it runs on the CPU, since ${problem}`)
     }
   }
+  // A file that cannot be read gets llama.cpp's own error when it is loaded.
+  await loadCpuVariant(library, engine, path).catch((error: unknown) => log('debug', messageOf(error)))
   return library.getLlama({ ...options, gpu: cpuBuild() })
 }
 

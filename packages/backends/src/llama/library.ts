@@ -21,6 +21,10 @@ export interface Library {
       logger(level: string, message: string): void
     },
   ): Promise<Llama>
+  readGgufFileInfo(
+    path: string,
+    options: { readTensorInfo: false; spliceSplitFiles: false },
+  ): Promise<{ readonly metadata: { readonly general: { readonly file_type?: number } } }>
   readonly GgmlType: Readonly<Record<'F32' | 'F16' | 'BF16', number>>
 }
 

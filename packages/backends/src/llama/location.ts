@@ -10,6 +10,7 @@ export const FOLDER_PREFIX = 'node-llama-cpp-'
 export const LLAMA_FIX = 'run `consort install-llama`'
 
 export interface LlamaEngine {
+  readonly folder: string
   /** The path of node-llama-cpp's entry point. */
   readonly entry: string
   readonly hasCuda: boolean
@@ -25,5 +26,5 @@ export function engineFolder(): string {
 export function findLlamaEngine(folder = engineFolder()): LlamaEngine | undefined {
   const entry = join(folder, 'node_modules/node-llama-cpp/dist/index.js')
   const hasCuda = existsSync(join(folder, 'node_modules/@node-llama-cpp/linux-x64-cuda'))
-  return existsSync(entry) ? { entry, hasCuda } : undefined
+  return existsSync(entry) ? { folder, entry, hasCuda } : undefined
 }
