@@ -164,7 +164,9 @@ export class Batcher {
     }
     await context.decodeBatch()
     for (const slot of gaps) this.#rewind(slot, slot.tokens.length - 1)
-    await Promise.all(logits.map(([slot, place]) => this.#sample(slot, place)))
+    const sampled = await Promise.allSettled(logits.map(([slot, place]) => this.#sample(slot, place)))
+    // A step's tokens are sent together, so that the coordinator wakes once and takes no core from the sampling.
+    logits.forEach(([slot], at) => this.#accept(slot, sampled[at]!))
   }
 
   #narrowGaps(counts: ReadonlyMap<Slot, number>): Slot[] {
@@ -176,22 +178,27 @@ export class Batcher {
       .flat()
   }
 
-  async #sample(slot: Slot, place: number): Promise<void> {
+  async #sample({ job }: Slot, place: number): Promise<number> {
+    const { sampler, isConstrained } = job!.sequence
+    const startMs = performance.now()
+    const token = await this.#context.sampleToken(place, sampler)
+    if (isConstrained && performance.now() - startMs > MAX_SAMPLING_MS) {
+      throw invalidArgument(
+        `its schema took over ${MAX_SAMPLING_MS / 1000} s for a token, which holds up other requests`,
+      )
+    }
+    if (token < 0) throw new Error('llama.cpp found no token to sample')
+    return token
+  }
+
+  #accept(slot: Slot, sampled: PromiseSettledResult<number>): void {
     const job = slot.job!
-    const { sequence } = job
     try {
+      if (sampled.status === 'rejected') throw sampled.reason
       if (job.state === 'prefilling') job.onPrefilled(job.cachedTokens)
       job.state = 'generating'
-      const startMs = performance.now()
-      const token = await this.#context.sampleToken(place, sequence.sampler)
-      if (sequence.isConstrained && performance.now() - startMs > MAX_SAMPLING_MS) {
-        throw invalidArgument(
-          `its schema took over ${MAX_SAMPLING_MS / 1000} s for a token, which holds up other requests`,
-        )
-      }
-      if (token < 0) throw new Error('llama.cpp found no token to sample')
-      sequence.tokens.push(token)
-      if (!sequence.accept(token)) this.#release(slot).resolve()
+      job.sequence.tokens.push(sampled.value)
+      if (!job.sequence.accept(sampled.value)) this.#release(slot).resolve()
     } catch (error) {
       this.#release(slot).reject(error)
     }

@@ -43,7 +43,9 @@ export const LLAMA: BackendDefinition = {
           instanceCount: instances.length,
           device: device.kind === 'cpu' ? 'cpu' : mayUseCpu ? 'gpu or cpu' : 'gpu',
         })
-        const program = hostProgram({ model: draft.name, instance: name }, environmentFor(device, settings))
+        // libuv's threads decode and sample in turn, and a step is quicker with no more of them than cores.
+        const env = { UV_THREADPOOL_SIZE: String(Math.max(cores, 2)), ...environmentFor(device, settings) }
+        const program = hostProgram({ model: draft.name, instance: name }, env)
         return { ...scriptReplica(model, instance, undefined), source, program, module: hostModule('llama') }
       })
       const replicas = await workers.open(draft.name, specs, signal).catch((error: unknown) => {

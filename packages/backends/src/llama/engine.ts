@@ -10,7 +10,7 @@ import type { LlamaEngine } from './location.ts'
 
 const DEFAULT_CONTEXT_SIZE = 4096
 const MIN_DEFAULT_CONTEXT_SIZE = 512
-const DEFAULT_PREFILL_CHUNK_SIZE = { cpu: 128, gpu: 512 }
+const DEFAULT_PREFILL_CHUNK_SIZE = { cpu: 256, gpu: 512 }
 
 export interface EngineSource {
   readonly engine: LlamaEngine
