@@ -8,7 +8,7 @@
 //   --lean      with --package: no test tools, and no check of the types
 //   --every-platform   ONNX Runtime for every platform, as a tarball needs, and not only for this one
 //   --python    only the Python environment, with what the tests need; it can run beside --package
-//   --frameworks   only an environment with PyTorch, TensorFlow and the forests' libraries, for their backends' tests
+//   --frameworks   only an environment with PyTorch, transformers, TensorFlow and the like, for the tests that need them
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
@@ -99,9 +99,6 @@ try {
   checkSystem()
   if (values.frameworks) {
     prepareFrameworks()
-    installDependencies(values)
-    build(values)
-    runNode('dist/lib/cli.js', 'install-llama')
   } else if (values.python) {
     preparePythonForExamples()
     preparePythonForTests()

@@ -13,6 +13,8 @@ import { TARGET_COLUMN } from '../targets.ts'
 
 const MODEL = 'model'
 const TOLERANCE = 1e-4
+/** The bench unsets NODE_EXTRA_CA_CERTS for its servers, and a download may need it. */
+const ORIGINAL_ENV = { ...process.env }
 
 export async function benchHub(
   workloads: readonly HubWorkload[],
@@ -56,7 +58,10 @@ export async function benchHub(
 function repositoryWith(source: string): string {
   const repository = scratchFolder()
   const flags = ['--model-repository', repository, '--as', MODEL, '--python', FRAMEWORKS_PYTHON]
-  execFileSync(process.execPath, [fromRoot('dist/lib/cli.js'), 'add', source, ...flags], { stdio: 'pipe' })
+  execFileSync(process.execPath, [fromRoot('dist/lib/cli.js'), 'add', source, ...flags], {
+    env: ORIGINAL_ENV,
+    stdio: 'pipe',
+  })
   return repository
 }
 

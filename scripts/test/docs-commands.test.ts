@@ -18,6 +18,8 @@ import { fromRoot, linkExamples } from './support.ts'
 /** The page, some words of the one block, and why it is not run here or what runs it. */
 const NOT_RUN = [
   ['README.md', 'npm start', 'CI is set-up and `npm test`; the shared server below is what `npm start` runs'],
+  ['README.md', 'consort serve --model sentence', 'examples-from-hub.test.ts'],
+  ['README.md', '/v1/embeddings', 'examples-from-hub.test.ts'],
   ['README.md', 'npm install', '`npm run check:package`'],
   ['docs/install.md', 'pip install numpy', 'needs a registry; set-up does the same'],
   ['docs/python.md', 'pip install', 'needs a registry'],
@@ -27,7 +29,7 @@ const NOT_RUN = [
   ['docs/examples.md', '/models/answer/', 'examples-search.test.ts'],
   ['docs/hub.md', 'consort add', 'downloads; add.test.ts runs it against a hub on loopback'],
   ['docs/hub.md', 'consort serve --model', 'downloads; add.test.ts runs it against a hub on loopback'],
-  ['docs/language-models.md', 'consort install-llama', 'downloads; set-up runs it with `--frameworks`'],
+  ['docs/language-models.md', 'consort install-llama', 'downloads; set-up runs it before the tests'],
   ['docs/bench.md', 'consort bench text_embedding', "takes a minute; the command's own tests do short runs"],
   ['docs/bench.md', '-- --gpus', 'needs a GPU'],
   ['docs/devices.md', 'consort install-cuda', 'downloads 1.5 GB; cuda-install.test.ts uses small wheels'],

@@ -1,7 +1,9 @@
 // The README's first command as a user runs it, with the real models from the hub, and OpenAI's client.
+import { execFile } from 'node:child_process'
 import { once } from 'node:events'
 import { symlinkSync } from 'node:fs'
 import { join } from 'node:path'
+import { promisify } from 'node:util'
 import OpenAI from 'openai'
 import t from 'tap'
 import { FREE_PORTS, launch } from '../../packages/cli/test/support.ts'
@@ -47,6 +49,10 @@ t.test(
     for (const [index, { embedding }] of expected.entries())
       t.ok(embedding.every((value, at) => Math.abs(value - data[index].embedding[at]) < 1e-4))
     t.equal(usage.prompt_tokens, expected[0].tokens + expected[1].tokens)
+
+    const readme = { model: EMBEDDER, input: 'One call, three models.' }
+    const curl = ['--silent', `127.0.0.1:${port}/v1/embeddings`, '-d', JSON.stringify(readme)]
+    t.equal(JSON.parse((await promisify(execFile)('curl', curl)).stdout).data[0].embedding.length, 384)
 
     const { results } = await client.post('/rerank', {
       body: { model: RERANKER, query: QUESTION, documents: DOCUMENTS },
