@@ -1,8 +1,7 @@
-// A language model's config: its parameters, and its tensors.
-import { Parameters, SIDES, type ConfigMessage, type Places, type Report } from '@consort/config'
-import { GENERATION_TENSORS, type RouteTensor } from '@consort/protocol'
-import type { Port } from '../builtin/ports.ts'
-import { checkSide, completeStep } from '../builtin/signature.ts'
+// A language model's config: its parameters, and its checks.
+import { SIDES, type ConfigMessage, type Parameters, type Report } from '@consort/config'
+import { checkSide } from '../builtin/signature.ts'
+import { stepOf } from '../generation/signature.ts'
 
 const LABEL = "backend 'llama'"
 /** llama.cpp's limit on sequences. */
@@ -27,39 +26,6 @@ export function readSettings(parameters: Parameters): Settings {
     gpuLayers: parameters.count('gpu_layers', 0, 10_000),
     prefillChunkSize: parameters.count('prefill_chunk_size', 1, 8192),
     isBatchInvariant: parameters.flag('batch_invariant') ?? true,
-  }
-}
-
-function portOf({ name, datatype, dims }: RouteTensor): Port {
-  return { name, types: [datatype], dims, isOptional: true }
-}
-
-const [FIRST_INPUT, ...OTHER_INPUTS] = GENERATION_TENSORS.inputs
-const CACHED_TOKENS: Port = { name: 'num_cached_tokens', types: ['UINT32'], dims: [1] }
-
-export function stepOf(message: ConfigMessage) {
-  return {
-    parameters: new Parameters(message.parameters),
-    settings: undefined,
-    maxBatchSize: 0,
-    inputs: [portOf(FIRST_INPUT), ...OTHER_INPUTS.map(portOf)] as const,
-    outputs: [...GENERATION_TENSORS.outputs.map(portOf), CACHED_TOKENS],
-  }
-}
-
-/** As in Triton's vLLM backend, the tensors that a config leaves out are added to those that it lists. */
-export function completeConfig(message: ConfigMessage, places: Places): ConfigMessage {
-  const listed = completeStep(message, stepOf(message), places)
-  const all = completeStep({ ...message, input: [], output: [] }, stepOf(message), places)
-  const joined = <Tensor extends { name: string }>(own: readonly Tensor[], others: readonly Tensor[]) => [
-    ...own,
-    ...others.filter(({ name }) => !own.some((tensor) => tensor.name === name)),
-  ]
-  return {
-    ...listed,
-    input: joined(listed.input, all.input),
-    output: joined(listed.output, all.output),
-    model_transaction_policy: message.model_transaction_policy ?? { decoupled: true },
   }
 }
 

@@ -3,12 +3,12 @@ import { isUtf8 } from 'node:buffer'
 import type { RouteInputName, SamplingParameters } from '@consort/protocol'
 import { decodeStrings, invalidArgument } from '@consort/tensor'
 import type { InstanceCall, ModelSpec } from '@consort/workers/host'
+import { readSampling } from '../generation/sampling.ts'
 import { readMessages } from './chat/messages.ts'
 import type { ChatTemplate } from './chat/template.ts'
 import { planCalls, readTools, type CallPlan } from './chat/tools.ts'
 import { Rules } from './grammar/rules.ts'
 import { schemaRule } from './grammar/schema.ts'
-import { readSampling } from './sampling.ts'
 
 /** For `text_input`, as in vLLM and OpenAI's completions. */
 const DEFAULT_MAX_TOKENS = 16

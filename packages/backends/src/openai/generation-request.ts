@@ -1,8 +1,8 @@
 // The tensors of a generating request as a call of `/v1/chat/completions` or `/v1/completions`.
 import type { InferRequest, RouteInputName, SamplingParameters } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
-import { parseJson } from '../llama/json.ts'
-import { readSampling } from '../llama/sampling.ts'
+import { parseJson } from '../generation/json.ts'
+import { readSampling } from '../generation/sampling.ts'
 import { fieldsOf } from '../remote/describe.ts'
 import { flagOf, textsOf } from './tensors.ts'
 

@@ -3,7 +3,7 @@ import { SIDES, type ConfigMessage, type Places, type Report } from '@consort/co
 import { EMBEDDINGS_TENSORS, type RouteTensor } from '@consort/protocol'
 import type { Definition, Port } from '../builtin/ports.ts'
 import { checkSide, completeStep } from '../builtin/signature.ts'
-import * as languageModel from '../llama/config.ts'
+import * as languageModel from '../generation/signature.ts'
 
 export const OPENAI_PROTOCOLS = ['openai_chat', 'openai_embeddings'] as const
 export type OpenAiProtocol = (typeof OPENAI_PROTOCOLS)[number]
@@ -21,7 +21,6 @@ const EMBEDDER: Definition<undefined> = {
   outputs: EMBEDDINGS_TENSORS.outputs.map(toPort),
 }
 
-/** A chat model gets exactly the tensors of a local language model, so that either can stand for the other. */
 export function completeOpenAiModel(message: ConfigMessage, protocol: OpenAiProtocol, places: Places): ConfigMessage {
   return protocol === 'openai_chat'
     ? languageModel.completeConfig(message, places)

@@ -1,7 +1,8 @@
 // From OpenAI's messages to those that a chat template takes.
 import { quoteAll } from '@consort/config'
+import { isRecord } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
-import { isObject, parseJson, withoutNulls, type JsonObject } from '../json.ts'
+import { parseJson, withoutNulls, type JsonObject } from '../../generation/json.ts'
 
 const ROLES = ['system', 'developer', 'user', 'assistant', 'tool']
 
@@ -25,7 +26,7 @@ export function readMessages(json: string): Message[] {
 }
 
 function readMessage(message: unknown, path: string): Message {
-  const { role, content, tool_calls: calls = [], ...others } = isObject(message) ? withoutNulls(message) : {}
+  const { role, content, tool_calls: calls = [], ...others } = isRecord(message) ? withoutNulls(message) : {}
   if (typeof role !== 'string' || !ROLES.includes(role)) {
     throw invalidArgument(`${path}.role must be one of ${quoteAll(ROLES)}`)
   }
@@ -43,18 +44,18 @@ function readMessage(message: unknown, path: string): Message {
 
 function readContent(content: unknown, path: string): string {
   if (typeof content === 'string') return content
-  const isText = (part: unknown) => isObject(part) && part.type === 'text' && typeof part.text === 'string'
+  const isText = (part: unknown) => isRecord(part) && part.type === 'text' && typeof part.text === 'string'
   if (Array.isArray(content) && content.every(isText)) return content.map(({ text }: JsonObject) => text).join('\n')
   throw invalidArgument(`${path} must be a string or an array of text parts, since this model reads only text`)
 }
 
 /** OpenAI has the arguments as JSON text, and templates take them as an object. */
 function readCall(call: unknown, path: string): PastCall {
-  if (!isObject(call) || !isObject(call.function) || typeof call.function.name !== 'string') {
+  if (!isRecord(call) || !isRecord(call.function) || typeof call.function.name !== 'string') {
     throw invalidArgument(`${path} needs a function with a name`)
   }
   const { name, arguments: given } = call.function
   const parsed = typeof given === 'string' ? parseJson(`${path}.function.arguments`, given || '{}') : (given ?? {})
-  if (!isObject(parsed)) throw invalidArgument(`${path}.function.arguments must be a JSON object`)
+  if (!isRecord(parsed)) throw invalidArgument(`${path}.function.arguments must be a JSON object`)
   return { ...call, function: { name, arguments: parsed } }
 }

@@ -1,9 +1,9 @@
 // A request's tools, and the grammar that holds their calls to their schemas.
-import type { SamplingParameters } from '@consort/protocol'
+import { isRecord, type SamplingParameters } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
 import { literal, type Rules } from '../grammar/rules.ts'
 import { schemaRule } from '../grammar/schema.ts'
-import { isObject, parseJson } from '../json.ts'
+import { parseJson } from '../../generation/json.ts'
 import { DEFAULT_SYNTAX, markerOf, type CallSyntax } from './syntax.ts'
 
 export interface Tool {
@@ -27,7 +27,7 @@ export function readTools(json: string | undefined, choice: SamplingParameters['
   if (!Array.isArray(tools)) throw invalidArgument("'tools' must be an array")
   const names = new Set<string>()
   tools.forEach((tool: unknown, index) => {
-    const name = isObject(tool) && tool.type === 'function' && isObject(tool.function) && tool.function.name
+    const name = isRecord(tool) && tool.type === 'function' && isRecord(tool.function) && tool.function.name
     if (typeof name !== 'string' || !/^[\w.-]{1,128}$/.test(name)) {
       throw invalidArgument(`tools[${index}] must be a function whose name has only letters, digits, '_', '-' and '.'`)
     }

@@ -1,7 +1,7 @@
 // Reduces a JSON schema to the keywords that restrict a value, with `$ref` and `allOf` merged in.
 import { unescape } from 'node:querystring'
 import { isDeepStrictEqual } from 'node:util'
-import { isObject } from '../json.ts'
+import { isRecord } from '@consort/protocol'
 import { Unenforceable } from './rules.ts'
 
 const MAX_REFERENCE_DEPTH = 32
@@ -37,7 +37,7 @@ export interface Schema {
 
 const isText = (value: unknown) => typeof value === 'string'
 const isCount = (value: unknown) => Number.isInteger(value) && (value as number) >= 0
-const isSchema = (value: unknown) => isObject(value) || typeof value === 'boolean'
+const isSchema = (value: unknown) => isRecord(value) || typeof value === 'boolean'
 const listOf = (test: (item: unknown) => boolean) => (value: unknown) => Array.isArray(value) && value.every(test)
 
 /** What each keyword's value must be. */
@@ -46,7 +46,7 @@ const ENFORCED: Readonly<Record<keyof Schema, (value: unknown) => boolean>> = {
   enum: Array.isArray,
   anyOf: listOf(isSchema),
   oneOf: listOf(isSchema),
-  properties: isObject,
+  properties: isRecord,
   required: listOf(isText),
   additionalProperties: isSchema,
   propertyNames: isSchema,
@@ -84,7 +84,7 @@ export class SchemaReader {
     if (++this.#visits > MAX_VISITS) throw new Unenforceable('it is too large')
     if (depth > MAX_REFERENCE_DEPTH) throw new Unenforceable("a '$ref' leads back to itself")
     if (typeof schema === 'boolean') return schema ? {} : { enum: [] }
-    if (!isObject(schema)) throw new Unenforceable('a schema must be an object')
+    if (!isRecord(schema)) throw new Unenforceable('a schema must be an object')
     // Zod 3 writes this for a value that is left out.
     if (isDeepStrictEqual(schema.not, {})) return { enum: [] }
     const { $ref, allOf = [], ...written }: Record<string, unknown> = schema

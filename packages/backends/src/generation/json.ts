@@ -2,10 +2,6 @@ import { invalidArgument, messageOf } from '@consort/tensor'
 
 export type JsonObject = Readonly<Record<string, unknown>>
 
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
-
 /** `subject` names the text in the error. */
 export function parseJson(subject: string, text: string): unknown {
   try {

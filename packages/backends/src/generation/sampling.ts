@@ -1,8 +1,8 @@
 // Checks a request's `sampling_parameters`.
 import { quoteAll } from '@consort/config'
-import type { SamplingParameters } from '@consort/protocol'
+import { isRecord, type SamplingParameters } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
-import { isObject, parseJson, withoutNulls, type JsonObject } from './json.ts'
+import { parseJson, withoutNulls, type JsonObject } from './json.ts'
 
 const MAX_STOP_STRINGS = 64
 const MAX_STOP_LENGTH = 1024
@@ -34,19 +34,19 @@ const RULES: Readonly<Record<keyof SamplingParameters, Rule>> = {
   repetition_penalty: between(0.01, 100),
   logit_bias: [
     'an object that maps token ids to numbers from -100 to 100',
-    (value) => isObject(value) && Object.entries(value).every(([id, bias]) => /^\d+$/.test(id) && isBias(bias)),
+    (value) => isRecord(value) && Object.entries(value).every(([id, bias]) => /^\d+$/.test(id) && isBias(bias)),
   ],
   ignore_eos: FLAG,
   structured_outputs: [
     '{"json": SCHEMA} or {"json_object": true}',
     (value) =>
-      isObject(value) && Object.keys(value).length === 1 && (isObject(value.json) || value.json_object === true),
+      isRecord(value) && Object.keys(value).length === 1 && (isRecord(value.json) || value.json_object === true),
   ],
   tool_choice: [
     `"none", "auto", "required" or {"type": "function", "function": {"name": NAME}}`,
     (value) =>
-      isObject(value)
-        ? value.type === 'function' && isObject(value.function) && typeof value.function.name === 'string'
+      isRecord(value)
+        ? value.type === 'function' && isRecord(value.function) && typeof value.function.name === 'string'
         : value === 'none' || value === 'auto' || value === 'required',
   ],
   parallel_tool_calls: FLAG,
@@ -55,7 +55,7 @@ const RULES: Readonly<Record<keyof SamplingParameters, Rule>> = {
 /** Without the input, those of the request's own parameters that are about sampling are used, as in Triton. */
 export function readSampling(input: string | undefined, requestParameters: object = {}): SamplingParameters {
   const given = input === undefined ? pickKnown(requestParameters) : parseJson("'sampling_parameters'", input)
-  if (!isObject(given)) throw invalidArgument("'sampling_parameters' must be a JSON object")
+  if (!isRecord(given)) throw invalidArgument("'sampling_parameters' must be a JSON object")
   const parameters = withoutNulls(typeof given.stop === 'string' ? { ...given, stop: [given.stop] } : given)
   for (const [key, value] of Object.entries(parameters)) {
     if (!Object.hasOwn(RULES, key)) {
