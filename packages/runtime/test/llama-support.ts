@@ -93,7 +93,7 @@ export const byteToken = (character) => NAMED.length + character.charCodeAt(0)
  * A Llama with one layer of zeros, so that the next token depends only on the last. It follows `SCRIPTS` and then ends.
  * After any other token all are equally likely. Its vocabulary is SentencePiece's kind, with a token for each byte.
  */
-export function writeTinyModel(path, chatTemplate) {
+export function writeTinyModel(path, chatTemplate, moreMetadata = {}) {
   const spelling = (piece) =>
     typeof piece === 'number' ? `<0x${piece.toString(16).toUpperCase().padStart(2, '0')}>` : piece.replaceAll(' ', '▁')
   const chains = Object.entries(SCRIPTS).map(([key, pieces]) => [key, ...pieces.map(spelling), '</s>'])
@@ -139,6 +139,7 @@ export function writeTinyModel(path, chatTemplate) {
     'tokenizer.ggml.add_bos_token': true,
     'tokenizer.ggml.clean_spaces': true,
     'tokenizer.chat_template': chatTemplate,
+    ...moreMetadata,
   }
   writeFileSync(path, Buffer.concat([...ggufBytes(metadata, tensors)]))
   return path

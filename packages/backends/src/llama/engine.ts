@@ -86,6 +86,11 @@ async function openModel(library: Library, llama: Llama, source: EngineSource, l
     // Otherwise llama.cpp drops spaces before punctuation for some vocabularies, and so changes text that was sent.
     metadataOverrides: { tokenizer: { ggml: { clean_spaces: false } } },
   })
+  // llama.cpp would sample from such a model all the same, and its words would mean nothing.
+  const { pooling_type: pooling = 0, attention } = model.fileInfo.architectureMetadata
+  if (pooling > 0 || attention?.causal === false) {
+    throw new Error(`it is an embedder or a reranker, and backend 'llama' only generates text; add the original model`)
+  }
   if ((settings.contextSize ?? 0) > model.trainContextSize) {
     throw new Error(
       `'context_size' is ${settings.contextSize}, but it was trained for ${model.trainContextSize} tokens`,

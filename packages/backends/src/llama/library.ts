@@ -62,7 +62,11 @@ export interface Model {
       readonly general: { readonly architecture: string }
       readonly tokenizer: { readonly chat_template?: unknown; readonly ggml: { tokens: string[] } }
     }
-    readonly architectureMetadata: { readonly attention?: { readonly key_length_mla?: number } }
+    readonly architectureMetadata: {
+      /** 0 is none. */
+      readonly pooling_type?: number
+      readonly attention?: { readonly key_length_mla?: number; readonly causal?: boolean }
+    }
   }
   readonly fileInsights: {
     readonly isRecurrent: boolean
