@@ -96,6 +96,14 @@ t.test('every response has every output, and the last has the reason and the cou
   t.strictSame(far.seen[0].body, { ...ALWAYS, messages: HELLO })
 })
 
+t.test('content in parts and a refusal are text, and reasoning is not', async (t) => {
+  const parts = [{ type: 'thinking', thinking: [{ type: 'text', text: 'Hm' }] }, { type: 'text', text: 'Well.' }]
+  const [reasoning, refusal] = [{ reasoning_content: 'Hm' }, { refusal: ' No.' }].map((more) => delta({ content: null, ...more }))
+  far.script = [stream(reasoning, say(parts), refusal, STOP), stream(say(5), STOP)]
+  t.has(await ask({ messages: HELLO }), { text: 'Well. No.', reason: 'stop' })
+  t.match((await ask({ messages: HELLO })).failure, { code: 'INTERNAL', message: /its content is neither text/ })
+})
+
 t.test('a completion has 16 tokens, and starts with its prompt unless it is streamed', async (t) => {
   const completion = stream({ choices: [{ text: ' there', finish_reason: 'length' }] })
   far.script = [completion, completion, completion]

@@ -43,8 +43,8 @@ export class GenerationFormat extends EventFormat implements StreamFormat {
     if (isRecord(chunk.usage)) this.#usage = chunk.usage
 
     const { delta, text, finish_reason: reason } = fieldsOf(listOf(chunk.choices)[0])
-    const { content = text, tool_calls: toolCalls } = fieldsOf(delta)
-    if (typeof content === 'string') this.#text += content
+    const { content = text, refusal, tool_calls: toolCalls } = fieldsOf(delta)
+    this.#text += textOf(content) + textOf(refusal)
     for (const call of listOf(toolCalls)) this.#toolCalls.push(toToolCallDelta(call))
     if (listOf(toolCalls).length > 0) this.#toolCallBytes += event.length
     if (typeof reason === 'string' && reason !== '') {
@@ -78,6 +78,14 @@ export class GenerationFormat extends EventFormat implements StreamFormat {
     this.#toolCallBytes = 0
     return { outputs }
   }
+}
+
+/** Some servers give a list of parts, of which those with reasoning have no `text`. */
+function textOf(content: unknown): string {
+  if (Array.isArray(content)) return content.map((part) => textOf(fieldsOf(part).text)).join('')
+  const text = content ?? ''
+  if (typeof text !== 'string') throw new Error('its content is neither text nor a list of parts')
+  return text
 }
 
 /** Servers write null for the fields that a delta lacks. */
