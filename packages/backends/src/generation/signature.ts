@@ -9,7 +9,6 @@ function portOf({ name, datatype, dims }: RouteTensor): Port {
 }
 
 const [FIRST_INPUT, ...OTHER_INPUTS] = GENERATION_TENSORS.inputs
-const CACHED_TOKENS: Port = { name: 'num_cached_tokens', types: ['UINT32'], dims: [1] }
 
 export function stepOf(message: ConfigMessage) {
   return {
@@ -17,7 +16,7 @@ export function stepOf(message: ConfigMessage) {
     settings: undefined,
     maxBatchSize: 0,
     inputs: [portOf(FIRST_INPUT), ...OTHER_INPUTS.map(portOf)] as const,
-    outputs: [...GENERATION_TENSORS.outputs.map(portOf), CACHED_TOKENS],
+    outputs: GENERATION_TENSORS.outputs.map(portOf),
   }
 }
 

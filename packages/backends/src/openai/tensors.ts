@@ -30,7 +30,7 @@ export function textOutput(name: RouteOutputName, text: string): ResponseOutput 
 }
 
 /** The first element is `count`, and any others are 0. So is a count that the far side did not give. */
-export function countOutput(name: string, count: unknown, shape: Shape = [1]): ResponseOutput {
+export function countOutput(name: RouteOutputName, count: unknown, shape: Shape = [1]): ResponseOutput {
   const counts = new Uint32Array(shape[0]!)
   if (typeof count === 'number' && count >= 0 && count <= MAX_UINT32) counts[0] = count
   return { name, datatype: 'UINT32', shape, bytes: new Uint8Array(counts.buffer) }

@@ -24,6 +24,7 @@ class Choice {
   reason: string | undefined
   inputTokens: number | undefined
   outputTokens: number | undefined
+  cachedTokens = 0
 
   get finishReason(): string {
     return this.reason ?? (this.calls.size > 0 ? 'tool_calls' : 'stop')
@@ -61,6 +62,7 @@ export class Completion {
     const [inputTokens, outputTokens] = [sumOf(outputs.num_input_tokens), sumOf(outputs.num_output_tokens)]
     if (inputTokens !== undefined) choice.inputTokens = Math.max(choice.inputTokens ?? 0, inputTokens)
     if (outputTokens !== undefined) choice.outputTokens = (choice.outputTokens ?? 0) + outputTokens
+    choice.cachedTokens = Math.max(choice.cachedTokens, sumOf(outputs.num_cached_tokens) ?? 0)
 
     const textLength = text.length + callsJson.length
     if (!this.#options.isStreamed) {
@@ -122,14 +124,18 @@ export class Completion {
 
   /** A prompt counts once, however many choices it has. */
   #usage(): object | undefined {
-    let [prompt, completion] = [0, 0]
-    for (const [index, { inputTokens, outputTokens }] of this.#choices.entries()) {
+    let [prompt, cached, completion] = [0, 0, 0]
+    for (const [index, { inputTokens, cachedTokens, outputTokens }] of this.#choices.entries()) {
       // Every prompt has a token, so 0 means that they were not counted.
       if (!inputTokens || outputTokens === undefined) return undefined
-      if (index % this.#options.choicesPerPrompt === 0) prompt += inputTokens
+      if (index % this.#options.choicesPerPrompt === 0) {
+        prompt += inputTokens
+        cached += cachedTokens
+      }
       completion += outputTokens
     }
-    return { prompt_tokens: prompt, completion_tokens: completion, total_tokens: prompt + completion }
+    const details = cached > 0 && { prompt_tokens_details: { cached_tokens: cached } }
+    return { prompt_tokens: prompt, completion_tokens: completion, total_tokens: prompt + completion, ...details }
   }
 }
 

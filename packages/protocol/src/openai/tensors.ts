@@ -60,6 +60,8 @@ export const GENERATION_TENSORS = {
     // `UNFINISHED` until the last response.
     optional('finish_reason', 'BYTES', [-1]),
     optional('num_input_tokens', 'UINT32'),
+    // Those of the prompt that were not read again.
+    optional('num_cached_tokens', 'UINT32'),
     // The new tokens since the last response.
     optional('num_output_tokens', 'UINT32', [-1]),
     // JSON: an array of `ToolCallDelta`, or empty text.
