@@ -141,7 +141,7 @@ t.test('tiny models', NEEDS_LLAMA, async (t) => {
       [{ messages: user([{ type: 'image_url' }]) }, /only text/],
       [{ messages: user('x'), tool_choice: 'required' }, /no 'tools'/],
       [{ messages: user('x'), tools, tool_choice: { type: 'function', function: { name: 'g' } } }, /names 'g'/],
-      [{ messages: user('x'), tools: [...tools, ...tools] }, /two tools/],
+      [{ messages: user('x'), tools: [...tools, ...tools] }, /two 'tools'/],
       [{ messages: user('x') }, /no chat template/, 'small'],
       [{ text: 'x'.repeat(298) }, /has 300 tokens, but the context holds 256/, 'small'],
       [{ text: 'x'.repeat(254) }, /has 256 tokens/, 'small'],

@@ -92,10 +92,11 @@ export function tokenizePrompt({ model, contextSize }: Engine, { prompt, isTempl
   const tokens = model.tokenize(prompt, true)
   const { bos, shouldPrependBosToken } = model.tokens
   if (!isTemplated && shouldPrependBosToken && bos !== null && tokens[0] !== bos) tokens.unshift(bos)
-  if (tokens.length === 0) throw invalidArgument('the prompt is empty')
+  const subject = `the prompt in '${isTemplated ? 'messages' : 'text_input'}'`
+  if (tokens.length === 0) throw invalidArgument(`${subject} is empty`)
   if (tokens.length >= contextSize) {
     throw invalidArgument(
-      `the prompt has ${tokens.length} tokens, but the context holds ${contextSize}, the answer included`,
+      `${subject} has ${tokens.length} tokens, but the context holds ${contextSize}, the answer included`,
     )
   }
   return tokens

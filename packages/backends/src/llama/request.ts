@@ -57,7 +57,8 @@ export function readRequest(
   const tools = readTools(text('tools'), sampling.tool_choice)
   const { structured_outputs: format, max_tokens: maxTokens } = sampling
   const rules = new Rules()
-  const json = format && schemaRule(rules, 'json' in format ? format.json : { type: 'object' }, 'the schema')
+  const schema = format && ('json' in format ? format.json : { type: 'object' })
+  const json = schema && schemaRule(rules, schema, "the schema in 'structured_outputs'")
   const mayCall = tools.length > 0 && sampling.tool_choice !== 'none'
   if (sampling.ignore_eos && (json || mayCall)) {
     throw invalidArgument("'ignore_eos' cannot be used with a schema or with tools, whose answers must end")

@@ -60,6 +60,9 @@ const DEFAULTS: SamplingParameters = {
   parallel_tool_calls: true,
 }
 
+/** The fields that a model knows by other names. */
+const FIELD_OF = new Map([['structured_outputs', 'response_format'], ['text_input', 'prompt']])
+
 const READERS: { [Route in OpenAiRoute]: (body: unknown) => OpenAiRequest<Route> } = {
   embeddings(body) {
     refuseTokenIds(body, 'input', `; give LangChain's OpenAIEmbeddings check_embedding_ctx_length=False`)
@@ -99,9 +102,7 @@ export function decodeOpenAiRequest<Route extends OpenAiRoute>(
 
 /** The first of a request's fields that a model's refusal names in quotes. */
 export function fieldNamedIn(message: string, { fields }: GenerationOptions): string | undefined {
-  const names = Array.from(message.matchAll(/'(\w+)/g), ([, name]) =>
-    name === 'structured_outputs' ? 'response_format' : name!,
-  )
+  const names = Array.from(message.matchAll(/'(\w+)/g), ([, name]) => FIELD_OF.get(name!) ?? name!)
   return names.find((name) => name !== 'model' && fields.includes(name))
 }
 

@@ -28,10 +28,10 @@ export function readMessages(json: string): Message[] {
 function readMessage(message: unknown, path: string): Message {
   const { role, content, tool_calls: calls = [], ...others } = isRecord(message) ? withoutNulls(message) : {}
   if (typeof role !== 'string' || !ROLES.includes(role)) {
-    throw invalidArgument(`${path}.role must be one of ${quoteAll(ROLES)}`)
+    throw invalidArgument(`'${path}.role' must be one of ${quoteAll(ROLES)}`)
   }
   if (!Array.isArray(calls) || (calls.length > 0 && role !== 'assistant')) {
-    throw invalidArgument(`${path}.tool_calls must be an array, in a message of the assistant`)
+    throw invalidArgument(`'${path}.tool_calls' must be an array, in a message of the assistant`)
   }
   return {
     ...others,
@@ -46,16 +46,16 @@ function readContent(content: unknown, path: string): string {
   if (typeof content === 'string') return content
   const isText = (part: unknown) => isRecord(part) && part.type === 'text' && typeof part.text === 'string'
   if (Array.isArray(content) && content.every(isText)) return content.map(({ text }: JsonObject) => text).join('\n')
-  throw invalidArgument(`${path} must be a string or an array of text parts, since this model reads only text`)
+  throw invalidArgument(`'${path}' must be a string or an array of text parts, since this model reads only text`)
 }
 
 /** OpenAI has the arguments as JSON text, and templates take them as an object. */
 function readCall(call: unknown, path: string): PastCall {
   if (!isRecord(call) || !isRecord(call.function) || typeof call.function.name !== 'string') {
-    throw invalidArgument(`${path} needs a function with a name`)
+    throw invalidArgument(`'${path}' needs a function with a name`)
   }
   const { name, arguments: given } = call.function
-  const parsed = typeof given === 'string' ? parseJson(`${path}.function.arguments`, given || '{}') : (given ?? {})
-  if (!isRecord(parsed)) throw invalidArgument(`${path}.function.arguments must be a JSON object`)
+  const parsed = typeof given === 'string' ? parseJson(`'${path}.function.arguments'`, given || '{}') : (given ?? {})
+  if (!isRecord(parsed)) throw invalidArgument(`'${path}.function.arguments' must be a JSON object`)
   return { ...call, function: { name, arguments: parsed } }
 }

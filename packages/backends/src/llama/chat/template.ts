@@ -58,7 +58,7 @@ export class ChatTemplate {
     try {
       return this.#template.render({ ...variables, ...this.#tokens })
     } catch (error) {
-      throw invalidArgument(`its chat template refuses these messages: ${messageOf(error)}`)
+      throw invalidArgument(`its chat template refuses these 'messages': ${messageOf(error)}`)
     }
   }
 }
