@@ -1,6 +1,6 @@
 // Makes the published package in dist/ from the compiled packages, which are private and so cannot be dependencies.
 //
-//   dist/lib          the entry points, bundled; and in host/, all that other Node processes run, and each backend's Python
+//   dist/lib          the entry points, bundled; and in host/, all that other Node processes run, and each backend's Python and JSON
 //   dist/console      the web console, for the browser
 //   dist/exporter     the script that exports a hub model, at the same place relative to the code as in its package
 //   dist/proto        the schemas, likewise
@@ -24,7 +24,7 @@ for (const part of ['consort_host', 'triton_python_backend_utils', 'pyproject.to
   cpSync(`packages/backends/python/${part}`, `dist/python/${part}`, { recursive: true, filter })
 }
 for (const file of readdirSync('packages/backends/src', { recursive: true, encoding: 'utf8' })) {
-  if (file.endsWith('.py')) cpSync(`packages/backends/src/${file}`, `dist/lib/host/${file}`)
+  if (/\.(py|json)$/.test(file)) cpSync(`packages/backends/src/${file}`, `dist/lib/host/${file}`)
 }
 copyTypes('dist/types')
 copyOnnxRuntime('dist/onnxruntime', process.argv.includes('--every-platform'))

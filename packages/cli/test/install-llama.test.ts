@@ -12,7 +12,9 @@ import { COMMAND, FREE_PORTS } from './support.ts'
 const NPM = `#!${process.execPath}
 const fs = require('node:fs')
 const { dependencies } = JSON.parse(fs.readFileSync('package.json'))
-fs.writeFileSync(process.env.NPM_CALL, JSON.stringify({ dependencies, args: process.argv.slice(2) }))
+const { packages } = JSON.parse(fs.readFileSync('package-lock.json'))
+const locked = Object.keys(dependencies).map((name) => packages['node_modules/' + name].version)
+fs.writeFileSync(process.env.NPM_CALL, JSON.stringify({ dependencies, locked, args: process.argv.slice(2) }))
 for (const name in dependencies) fs.mkdirSync('node_modules/' + name + '/dist', { recursive: true })
 const does = process.env.NPM_DOES
 const getLlama = does === 'break' ? 'throw new Error("no binary fits")' : ''
@@ -69,6 +71,7 @@ t.test('it fetches one build, runs no script, and repairs what is damaged', asyn
   const { status, npm } = await install()
   t.equal(status, 0)
   t.same(Object.values(npm.dependencies), [LLAMA_VERSION, LLAMA_VERSION])
+  t.same(npm.locked, [LLAMA_VERSION, LLAMA_VERSION])
   t.ok(npm.args.includes('--ignore-scripts') && npm.args.includes('--omit=optional'))
   t.equal((await install()).npm, undefined, 'a second run fetches nothing')
   writeFileSync(join(target, NAME, 'node_modules/node-llama-cpp/dist/index.js'), '(')

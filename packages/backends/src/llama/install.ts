@@ -1,11 +1,12 @@
 // Installs node-llama-cpp with npm, which knows the user's registry, proxy and credentials.
 import { execFile, type ExecFileException } from 'node:child_process'
 import { existsSync } from 'node:fs'
-import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises'
+import { copyFile, mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { promisify } from 'node:util'
 import { messageOf } from '@consort/tensor'
+import { HOST_FOLDER } from '@consort/workers'
 import { discoverMachine } from '../devices/discover.ts'
 import { PREBUILT_ONLY, cpuBuild } from './library.ts'
 import { engineFolder, findLlamaEngine, FOLDER_PREFIX, LLAMA_VERSION, type LlamaEngine } from './location.ts'
@@ -22,6 +23,11 @@ const BINARIES: Record<string, Partial<Record<LlamaBuild, string[]>>> = {
 }
 /** node-llama-cpp's install script may compile llama.cpp, and its optional dependencies are all of its builds. */
 const NPM_INSTALL = ['install', '--ignore-scripts', '--omit=optional', '--no-audit', '--no-fund', '--loglevel=error']
+/**
+ * The version and the hash of every package, for all builds. For a new LLAMA_VERSION, empty it to `{}`, install with
+ * `npm_config_omit_lockfile_registry_resolved=true`, and take the `package-lock.json` that npm leaves.
+ */
+const LOCK = new URL('llama/engine-lock.json', HOST_FOLDER)
 const LOAD_TIMEOUT_MS = 120_000
 
 export interface LlamaInstallOptions {
@@ -71,6 +77,7 @@ export async function installLlama(options: LlamaInstallOptions = {}): Promise<{
 async function fetchPackages(folder: string, names: string[], { signal }: LlamaInstallOptions): Promise<void> {
   const dependencies = Object.fromEntries(names.map((name) => [name, LLAMA_VERSION]))
   await writeFile(join(folder, 'package.json'), JSON.stringify({ private: true, dependencies }))
+  await copyFile(LOCK, join(folder, 'package-lock.json'))
   try {
     const args = [...NPM_INSTALL, '--global=false', '--prefix', folder]
     await promisify(execFile)('npm', args, { cwd: folder, signal, killSignal: 'SIGKILL' })
