@@ -16,7 +16,7 @@ const SLOW = [
   /^packages\/runtime\/test\/(built-in-(image|rows|tokenizer)|cache|control|control-poll|inner-tensors|.*-streams)\./,
   /^packages\/runtime\/test\/(llama|pytorch|fil|tensorflow|scikit-learn)[.-]/,
   /^packages\/runtime\/test\/(python|scripting|sequence-ensembles|sequences|streams-.*)\./,
-  /^packages\/server\/test\/(access|grpc-rollout|grpc-transport|limits|openai-(limits|python)|remote-.*)\./,
+  /^packages\/server\/test\/(access|grpc-rollout|grpc-transport|limits|openai-(limits|llama|python)|remote-.*)\./,
   /^packages\/server\/test\/(connections|ensemble-.*|event-stream|grpc-sequences|grpc-stream|triton-client)\./,
 ]
 

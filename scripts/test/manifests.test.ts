@@ -140,10 +140,13 @@ t.test("the Dockerfile's command lines are accepted", async (t) => {
   for (const command of commands)
     t.ok((await fetch(`${(await run(t, JSON.parse(command))).urls[8000]}/v2/health/ready`)).ok)
   const installs = dockerfile.match(/(?<=^RUN \S*\/consort ).*/gm)
-  t.same(installs.map((line) => line.split(' ')[0]), ['install-llama', 'install-cuda', 'install-llama'])
+  t.same(
+    installs.map((line) => line.split(' ')[0]),
+    ['install-llama', 'install-cuda', 'install-llama'],
+  )
   for (const subcommand of installs) {
-  const help = execFileSync(process.execPath, [fromRoot('dist/lib/cli.js'), ...subcommand.split(' '), '--help'])
-  t.match(String(help), `Usage: consort ${subcommand.split(' ')[0]}`)
-}
+    const help = execFileSync(process.execPath, [fromRoot('dist/lib/cli.js'), ...subcommand.split(' '), '--help'])
+    t.match(String(help), `Usage: consort ${subcommand.split(' ')[0]}`)
+  }
   t.same(dockerfile.match(/(?<=^USER )\d+/gm).map(Number), [BASE.securityContext.runAsUser])
 })

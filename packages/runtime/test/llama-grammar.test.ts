@@ -160,7 +160,7 @@ t.test('grammars', NEEDS_LLAMA, async (t) => {
       t.match((await ask({ text: 'x', structured_outputs: { json } })).failure, { code: 'INVALID_ARG', message })
     }
     const bad = [{ type: 'function', function: { name: 'f', parameters: object({ n: { multipleOf: 2 } }) } }]
-    t.match((await ask({ messages: user('x'), tools: bad })).failure, { message: /schema of tool 'f' .* at n/ })
+    t.match((await ask({ messages: user('x'), tools: bad })).failure, { message: /'tools', the schema of 'f' .* at n/ })
   })
 
   for (const [model, key, words] of [

@@ -97,8 +97,13 @@ t.test('every response has every output, and the last has the reason and the cou
 })
 
 t.test('content in parts and a refusal are text, and reasoning is not', async (t) => {
-  const parts = [{ type: 'thinking', thinking: [{ type: 'text', text: 'Hm' }] }, { type: 'text', text: 'Well.' }]
-  const [reasoning, refusal] = [{ reasoning_content: 'Hm' }, { refusal: ' No.' }].map((more) => delta({ content: null, ...more }))
+  const parts = [
+    { type: 'thinking', thinking: [{ type: 'text', text: 'Hm' }] },
+    { type: 'text', text: 'Well.' },
+  ]
+  const [reasoning, refusal] = [{ reasoning_content: 'Hm' }, { refusal: ' No.' }].map((more) =>
+    delta({ content: null, ...more }),
+  )
   far.script = [stream(reasoning, say(parts), refusal, STOP), stream(say(5), STOP)]
   t.has(await ask({ messages: HELLO }), { text: 'Well. No.', reason: 'stop' })
   t.match((await ask({ messages: HELLO })).failure, { code: 'INTERNAL', message: /its content is neither text/ })
@@ -209,7 +214,7 @@ t.test('timeout_ms bounds silence, and not a long answer', async (t) => {
 t.test('the first config in the error for a vllm model works', async (t) => {
   const modelRepository = repository(t, { chat: { config: 'backend: "vllm"' } })
   const [{ message }] = (await inspect({ modelRepository })).models.get('chat').findings
-  const config = /`(.+?)`/.exec(message)[1].replace('vllm:8000', url)
+  const config = /`(backend.+?)`/.exec(message)[1].replace('vllm:8000', url)
   const near = await serve(t, { chat: { config } })
   t.equal((await answerOf(generate(near.runtime, 'chat', STREAMED))).text, 'ab')
 })

@@ -61,7 +61,10 @@ const DEFAULTS: SamplingParameters = {
 }
 
 /** The fields that a model knows by other names. */
-const FIELD_OF = new Map([['structured_outputs', 'response_format'], ['text_input', 'prompt']])
+const FIELD_OF = new Map([
+  ['structured_outputs', 'response_format'],
+  ['text_input', 'prompt'],
+])
 
 const READERS: { [Route in OpenAiRoute]: (body: unknown) => OpenAiRequest<Route> } = {
   embeddings(body) {

@@ -29,7 +29,9 @@ export function readTools(json: string | undefined, choice: SamplingParameters['
   tools.forEach((tool: unknown, index) => {
     const name = isRecord(tool) && tool.type === 'function' && isRecord(tool.function) && tool.function.name
     if (typeof name !== 'string' || !/^[\w.-]{1,128}$/.test(name)) {
-      throw invalidArgument(`'tools[${index}]' must be a function whose name has only letters, digits, '_', '-' and '.'`)
+      throw invalidArgument(
+        `'tools[${index}]' must be a function whose name has only letters, digits, '_', '-' and '.'`,
+      )
     }
     if (names.has(name)) throw invalidArgument(`two 'tools' are named '${name}'`)
     names.add(name)
@@ -57,7 +59,12 @@ export function planCalls(
   const alternatives = tools
     .filter((tool) => named === undefined || tool.function.name === named)
     .map(({ function: { name, parameters } }) => {
-      const values = schemaRule(rules, parameters ?? { properties: {} }, `in 'tools', the schema of '${name}'`, 'object')
+      const values = schemaRule(
+        rules,
+        parameters ?? { properties: {} },
+        `in 'tools', the schema of '${name}'`,
+        'object',
+      )
       return `${literal(name + syntax.middle)} ${values}`
     })
   const call = rules.add(alternatives.join(' | '))
