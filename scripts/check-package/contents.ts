@@ -6,7 +6,7 @@ import { join } from 'node:path'
 /** esbuild's and koffi's look for the binary that came in an optional dependency, and protobufjs's compares versions. */
 const KNOWN_SCRIPTS = ['esbuild', 'koffi', 'protobufjs', 'fsevents']
 const PLATFORMS = ['darwin/arm64', 'linux/arm64', 'linux/x64']
-const EXPECTED = /^(package\.json|README\.md|LICENSE|dist\/(lib|console|proto|python|types|onnxruntime)\/.+)$/
+const EXPECTED = /^(package\.json|README\.md|LICENSE|dist\/(lib|console|exporter|proto|python|types|onnxruntime)\/.+)$/
 const STRAY = /__pycache__|\.partial|\.map$|\.tsbuildinfo$|providers_/
 const MOST_MEGABYTES = 300
 const BACKEND_SOURCES = new URL('../../packages/backends/src', import.meta.url)

@@ -109,6 +109,12 @@ t.test('content in parts and a refusal are text, and reasoning is not', async (t
   t.match((await ask({ messages: HELLO })).failure, { code: 'INTERNAL', message: /its content is neither text/ })
 })
 
+t.test('a whole message in a stream is its text, and a usage with one count is none', async (t) => {
+  const choices = [{ message: { role: 'assistant', content: 'All at once.' }, finish_reason: 'stop' }]
+  far.script = [stream({ choices, usage: { prompt_tokens: 7 } })]
+  t.has(await ask({ messages: HELLO }), { text: 'All at once.', usage: [0, 0] })
+})
+
 t.test('a completion has 16 tokens, and starts with its prompt unless it is streamed', async (t) => {
   const completion = stream({ choices: [{ text: ' there', finish_reason: 'length' }] })
   far.script = [completion, completion, completion]

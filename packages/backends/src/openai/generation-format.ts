@@ -40,9 +40,10 @@ export class GenerationFormat extends EventFormat implements StreamFormat {
     if (!isRecord(chunk)) throw new Error('an event is no JSON object')
     // An error that comes with status 200 may state the status that it would have had.
     if (chunk.error) return errorOfStatus(Number(fieldsOf(chunk.error).code) || reply.status, data)
-    if (isRecord(chunk.usage)) this.#usage = chunk.usage
+    // A usage with only one of its counts would have the other reported as 0.
+    if (isRecord(chunk.usage) && typeof chunk.usage.completion_tokens === 'number') this.#usage = chunk.usage
 
-    const { delta, text, finish_reason: reason } = fieldsOf(listOf(chunk.choices)[0])
+    const { message, delta = message, text, finish_reason: reason } = fieldsOf(listOf(chunk.choices)[0])
     const { content = text, refusal, tool_calls: toolCalls } = fieldsOf(delta)
     this.#text += textOf(content) + textOf(refusal)
     for (const call of listOf(toolCalls)) this.#toolCalls.push(toToolCallDelta(call))
