@@ -37,6 +37,8 @@ const { infer, statistics, runtime } = await serve(
     box: image({ resize: 'stretch', max_boxes: 4 }, `${BYTES} ${BOXES}`),
     fractions: image({ resize: 'stretch', box_units: 'fraction' }, `max_batch_size: 0 ${BYTES} ${BOXES}`),
     middle: image({ width: 20, height: 10, crop_fraction: 0.5 }, BYTES),
+    imagenet: image({ width: 56, height: 56, crop_fraction: 0.875 }, BYTES),
+    imagenet_boxes: image({ width: 56, height: 56, crop_fraction: 0.875 }, `${BYTES} ${BOXES}`),
     planes: image({ layout: 'CHW', channels: 'BGR', scale: '1/2', mean: '1, 2, 3', std: '4, 5, 6' }),
     grey: image({ channels: 'L' }),
     unscaled: image({ width: 120, height: 90 }, BYTES),
@@ -127,6 +129,22 @@ t.test('the crop, the layout, the channels and the scaling', async (t) => {
 
   const luma = places.map((at) => (0.299 * plain[3 * at] + 0.587 * plain[3 * at + 1] + 0.114 * plain[3 * at + 2]) / 255)
   near(t, (await pixels('grey', file)).data, luma, 0.51 / 255, 'grey')
+})
+
+t.test("a sharp picture is scaled and cropped to the very pixels that transformers' processors take", async (t) => {
+  // Scaled to 64, the longer sides are 85.3, 95.5, 96.9 and 85.3. The first is large enough for the decoder to halve it.
+  const sizes = [
+    [320, 240],
+    [191, 128],
+    [109, 72],
+    [120, 160],
+  ]
+  for (const [at, expected] of reference('cropped', { sizes, side: 64, crop: 56 }).entries()) {
+    const file = Buffer.from(expected.file, 'base64')
+    const whole = await pixels('imagenet', file)
+    near(t, whole.data, expected.pixels, 3, `${sizes[at]}`)
+    t.strictSame(numbers(await pixels('imagenet_boxes', file, boxes([0, 0, ...sizes[at]]))), numbers(whole), 'as a box')
+  }
 })
 
 t.test('boxes', async (t) => {

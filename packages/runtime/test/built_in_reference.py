@@ -122,6 +122,21 @@ def images(job):
     return answers
 
 
+def cropped(job):
+    """Noise of each size, and its middle as transformers' processors scale and crop it."""
+    side, crop = job["side"], job["crop"]
+    answers = []
+    for size in job["sizes"]:
+        image = Image.fromarray(np.random.default_rng(0).integers(64, 192, (size[1], size[0], 3), np.uint8))
+        file = io.BytesIO()
+        image.save(file, format="JPEG")
+        width, height = (side * length // min(size) for length in size)
+        left, top = (width - crop) // 2, (height - crop) // 2
+        middle = Image.open(file).resize((width, height)).crop((left, top, left + crop, top + crop))
+        answers.append({"file": base64.b64encode(file.getvalue()).decode(), "pixels": list(middle.tobytes())})
+    return answers
+
+
 def read_files(files):
     """The RGB levels of each file, or None if Pillow cannot read it."""
 
@@ -135,6 +150,5 @@ def read_files(files):
 
 
 if __name__ == "__main__":
-    json.dump(
-        {"tokenize": tokenize, "images": images, "read": read_files}[sys.argv[1]](json.load(sys.stdin)), sys.stdout
-    )
+    tasks = {"tokenize": tokenize, "images": images, "cropped": cropped, "read": read_files}
+    json.dump(tasks[sys.argv[1]](json.load(sys.stdin)), sys.stdout)

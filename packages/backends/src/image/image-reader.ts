@@ -28,23 +28,27 @@ const MOST_OVERHANG = 8
 /** How far interpolation reads around a pixel, on both sides together. */
 const KERNEL_PIXELS = 6
 
-/** The size that a picture is scaled to, before its middle is kept. */
-export function resizedSize({ width, height, cropFraction }: ImageSettings): Size {
-  return { width: Math.round(width / cropFraction), height: Math.round(height / cropFraction) }
+/** Rounds down, as transformers' processors do. */
+export function middleOf(picture: Size, { width, height }: Size): Region {
+  return { left: (picture.width - width) >> 1, top: (picture.height - height) >> 1, width, height }
 }
 
 export class ImageReader {
   readonly #sharp: typeof sharp
   readonly #maxPixels: number
+  readonly #output: Size
   readonly #resize: ResizeOptions & Size
 
   constructor(library: typeof sharp, settings: ImageSettings) {
-    const { interpolation, resize, maxPixels } = settings
+    const { width, height, cropFraction, interpolation, resize, maxPixels } = settings
     const [r, g, b] = settings.background as [number, number, number]
     const kernel = interpolation === 'lanczos' ? 'lanczos3' : interpolation
     this.#sharp = library
     this.#maxPixels = maxPixels
-    this.#resize = { ...resizedSize(settings), fit: FITS[resize], kernel, background: { r, g, b } }
+    this.#output = { width, height }
+    const uncropped = { width: Math.round(width / cropFraction), height: Math.round(height / cropFraction) }
+    // A decoder that did most of the shrinking would blur fine detail, and a classifier's scores show that.
+    this.#resize = { ...uncropped, fit: FITS[resize], kernel, background: { r, g, b }, fastShrinkOnLoad: false }
   }
 
   /** `file` is always a Buffer: sharp would take a string for a path. */
@@ -78,7 +82,7 @@ export class ImageReader {
       if (Math.max(overhang, 1 / overhang) > MOST_OVERHANG) {
         return this.crop(await decoded(), { left: 0, top: 0, width, height })
       }
-      return toPicture(opaque().resize({ ...resize, fit: 'outside' })).catch(unreadable)
+      return toPicture(opaque().resize(covering({ width, height }, resize))).catch(unreadable)
     }
     return { width, height, decoded, resized }
   }
@@ -87,7 +91,20 @@ export class ImageReader {
   crop({ rgb, width, height }: Picture, region: Region): Promise<Picture> {
     const whole = this.#sharp(rgb, { raw: { width, height, channels: 3 }, limitInputPixels: false })
     const resize = this.#resize
-    return toPicture(whole.extract(resize.fit === 'cover' ? shortened(region, resize) : region).resize(resize))
+    if (resize.fit !== 'cover') return toPicture(whole.extract(region).resize(resize))
+    const kept = shortened(region, resize)
+    const scaled = covering(kept, resize)
+    return toPicture(whole.extract(kept).resize(scaled).extract(middleOf(scaled, this.#output)))
+  }
+}
+
+/** The side that overhangs is rounded down, as in transformers and torchvision. sharp would round it to the nearest. */
+function covering({ width, height }: Size, resize: ResizeOptions & Size): ResizeOptions & Size {
+  return {
+    ...resize,
+    width: Math.max(resize.width, Math.floor((resize.height * width) / height)),
+    height: Math.max(resize.height, Math.floor((resize.width * height) / width)),
+    fit: 'fill',
   }
 }
 

@@ -1,6 +1,6 @@
 // A resized picture to its place in a tensor: the centre crop, the channels, their layout and their scaling.
 import type { NumericArray } from '@consort/tensor'
-import { resizedSize, type Picture } from './image-reader.ts'
+import { middleOf, type Picture } from './image-reader.ts'
 import type { ImageSettings } from './settings.ts'
 
 /** Writes picture number `index` of `target`. */
@@ -8,7 +8,6 @@ export type WritePixels = (picture: Picture, target: NumericArray, index: number
 
 export function pixelWriter(settings: ImageSettings): WritePixels {
   const { width, height, channels, layout, scale, mean, std } = settings
-  const resized = resizedSize(settings)
   const depth = channels.length
   const [channelStride, pixelStride] = layout === 'CHW' ? [width * height, 1] : [1, depth]
   const planes = [...channels].map((name, channel) => ({
@@ -17,9 +16,7 @@ export function pixelWriter(settings: ImageSettings): WritePixels {
   }))
 
   return ({ rgb, ...size }, target, index) => {
-    // What overhangs the resized size is halved as sharp halves it, so that it matters not which of us cuts it off.
-    const left = ((size.width - resized.width + 1) >> 1) + ((resized.width - width) >> 1)
-    const top = ((size.height - resized.height + 1) >> 1) + ((resized.height - height) >> 1)
+    const { left, top } = middleOf(size, settings)
     planes.forEach(({ source, values }, channel) => {
       let to = index * depth * width * height + channel * channelStride
       for (let y = 0; y < height; y++) {
