@@ -19,6 +19,8 @@ export interface WantedTensor {
 export interface WantedNetwork {
   readonly inputs: readonly WantedTensor[]
   readonly output: WantedTensor
+  /** An optional input without which the model's own file is not trusted. An export has it if transformers uses it. */
+  readonly expectedInput?: string | undefined
   readonly job: Omit<ExportJob, 'source' | 'target'>
   /** Why the model's own ONNX file would not be enough. */
   readonly objection?: string | undefined
@@ -39,7 +41,7 @@ export async function writeNetwork(folders: ModelFolders, files: ModelFiles, wan
   if (!name || wanted.objection) return exportNetwork(folders, files, wanted, wanted.objection ?? 'it has no ONNX file')
 
   const header = readOnnxHeader(await files.path(name))
-  const misfit = header ? misfitOf(header, wanted) : "is in ONNX Runtime's own format"
+  const misfit = header ? (misfitOf(header, wanted) ?? doubtOf(header, wanted)) : "is in ONNX Runtime's own format"
   if (misfit) return exportNetwork(folders, files, wanted, `its ${name} ${misfit}`)
   await folders.copy('model', FILE, await files.path(name))
   for (const file of header!.weightFiles) {
@@ -77,7 +79,6 @@ function describe(header: OnnxHeader, { output }: WantedNetwork, isExported: boo
 
 /** Continues a sentence about the file. */
 function misfitOf(header: OnnxHeader, { inputs, output }: WantedNetwork): string | undefined {
-  if (header.mixesRows) return 'is quantised'
   const extra = neededInputs(header).find(({ name }) => !inputs.some(({ names }) => names.includes(name)))
   if (extra) return `needs the input '${extra.name}'`
 
@@ -93,4 +94,11 @@ function misfitOf(header: OnnxHeader, { inputs, output }: WantedNetwork): string
     return `has the ${side} '${name}' as ${datatype} ${formatShape(shape)}, not ${wanted.types[0]} ${formatShape(wanted.shape)}`
   }
   return undefined
+}
+
+/** Why a file that fits may still not answer as transformers does. An export is run and compared instead. */
+function doubtOf(header: OnnxHeader, { expectedInput }: WantedNetwork): string | undefined {
+  if (header.hasLowPrecision) return 'is quantised, or in half precision'
+  const lacksInput = expectedInput && !neededInputs(header).some(({ name }) => name === expectedInput)
+  return lacksInput ? `has no input '${expectedInput}'` : undefined
 }

@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import t from 'tap'
+import { Graph } from '../../../scripts/onnx/graph.ts'
 import { PYTHON } from '../../../scripts/python.ts'
 import { repository } from '../../runtime/test/support.ts'
 import { parseSource } from '../dist/index.js'
@@ -15,6 +16,18 @@ const image = (processor) => ({
 })
 const NO_ONNX = { 'onnx/model.onnx': undefined }
 const POSSIBLE = /Consort can add embedders, cross-encoders, text classifiers, image classifiers and chat models/
+
+/** A cross-encoder whose graph takes no `token_type_ids`. `logits` adds the node that gives its output. */
+function scorer(logits, changes = {}) {
+  const graph = new Graph()
+  for (const name of ['input_ids', 'attention_mask']) graph.input(name, 'INT64', [-1, -1])
+  graph.output('logits', 'FP32', [-1, 1], logits(graph))
+  const config = { architectures: ['BertForSequenceClassification'], num_labels: 1, ...changes }
+  return { ...configured(config), 'onnx/model.onnx': graph.serialize() }
+}
+const castFrom = (type) => (graph) => graph.node('Cast', [graph.constant(type, [1, 1], [1])], { to: 1 })
+const dequantised = (graph) =>
+  graph.node('DequantizeLinear', [graph.constant('INT8', [1, 1], [1]), graph.constant('FP32', [], [1])])
 
 t.test('a model that cannot be reproduced is refused, and nothing is written', async (t) => {
   const cases = [
@@ -47,6 +60,9 @@ t.test('a model that cannot be reproduced is refused, and nothing is written', a
     [{ 'onnx/model.onnx': embedderGraph(1, { length: 8 }) }, /the input 'input_ids' as INT64 \[-1, ?8\]/],
     [{ 'onnx/model.onnx': embedderGraph(1, { weights: '../vocab.txt' }) }, /inside its own folder/],
     [{ 'onnx/model.onnx': embedderGraph(1, { weights: 'lost' }) }, /no file onnx\/lost/],
+    [scorer(castFrom('FP16')), /onnx\/model.onnx is quantised, or in half precision/],
+    [scorer(dequantised), /onnx\/model.onnx is quantised/],
+    [scorer(castFrom('FP32'), { type_vocab_size: 2 }), /has no input 'token_type_ids'/],
     [configured({ hidden_size: 3 }), /the output 'last_hidden_state'/],
     [configured({ architectures: ['BertForSequenceClassification'] }), /no output 'logits'/],
     [{ 'vocab.txt': `version https://git-lfs.github.com/spec/v1\noid sha256:${'0'.repeat(64)}\nsize 9\n` }, /LFS/],
@@ -58,6 +74,11 @@ t.test('a model that cannot be reproduced is refused, and nothing is written', a
   for (const [files, says] of cases)
     await t.rejects(add(saved(t, { ...embedder(), ...files }), folder), says, String(says))
   t.same(readdirSync(folder), [])
+})
+
+t.test('a graph needs no token_type_ids if its model has only one type', async (t) => {
+  const source = saved(t, { ...embedder(), ...scorer(castFrom('FP32'), { type_vocab_size: 1 }) })
+  t.equal((await add(source, repository(t))).task, 'reranker')
 })
 
 t.test('an export says what to install', async (t) => {

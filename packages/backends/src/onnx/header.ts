@@ -13,6 +13,8 @@ export interface OnnxHeader extends FileSignature {
   readonly knownShapes: readonly string[]
   /** Whether cuDNN has to plan for each new shape of its inputs. */
   readonly hasConvolutions: boolean
+  /** Whether it is quantised, or has weights in half precision. Its inputs and outputs need not show that. */
+  readonly hasLowPrecision: boolean
   /** Whether `rewriteModel` may have something to change. */
   readonly needsRewrite: boolean
 }
@@ -22,7 +24,7 @@ export const GRAPH = { node: 1, initializer: 5, input: 11, output: 12 }
 export const NODE = { input: 1, output: 2, operator: 4, attribute: 5, domain: 7 }
 export const ATTRIBUTE = { name: 1, text: 4, tensor: 5, graph: 6, type: 20 }
 export const FUNCTION = { node: 7 }
-export const TENSOR = { name: 8, rawData: 9, externalData: 13, dataLocation: 14 }
+export const TENSOR = { dataType: 2, name: 8, rawData: 9, externalData: 13, dataLocation: 14 }
 export const ENTRY = { key: 1, value: 2 }
 const VALUE = { name: 1, type: 2 }
 const TYPE = { tensor: 1, optional: 9 }
@@ -30,6 +32,10 @@ const OPTIONAL_TYPE = { contained: 1 }
 const TENSOR_TYPE = { elementType: 1, shape: 2 }
 const SHAPE = { axis: 1 }
 const AXIS = { size: 1 }
+
+const QUANTISED_OPERATOR = /[Qq]uantize|^Q[A-Z]|NBits$|Bnb4$/
+/** FLOAT16 and BFLOAT16 */
+const HALF_TYPES = [10, 16]
 
 /** From this version on, an input that is also an initializer may be given. */
 const FIRST_IR_WITH_DEFAULTS = 4
@@ -84,6 +90,9 @@ function readModel(file: ProtobufFile, graph: Field): OnnxHeader {
     weightFiles: weightFilesOf(file, tensors),
     knownShapes: outputsOfKnownShape(described, names(signature.inputs), constants, names(signature.outputs)),
     hasConvolutions: operators.some((operator) => /Conv(Transpose)?$/.test(operator)),
+    hasLowPrecision:
+      operators.some((operator) => QUANTISED_OPERATOR.test(operator)) ||
+      tensors.some((tensor) => HALF_TYPES.includes(file.find(tensor, TENSOR.dataType)?.value ?? 0)),
     needsRewrite:
       operators.includes('StringNormalizer') || weightFilesOf(file, tensors.slice(ownTensorCount)).length > 0,
   }

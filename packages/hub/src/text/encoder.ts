@@ -64,6 +64,8 @@ export async function writeEncoder(folders: ModelFolders, model: Transformer, pl
   const names = plan.task === 'embedding' ? ['last_hidden_state', 'token_embeddings'] : ['logits']
   const network = await writeNetwork(folders, files, {
     inputs: INPUTS,
+    // A graph that was exported without them would take both texts of a pair for the first.
+    expectedInput: plan.texts.text_pair && Number(config.type_vocab_size) > 1 ? 'token_type_ids' : undefined,
     output: { names, types: ['FP32'], shape: [-1, ...dims] },
     job: { task: plan.task, tokenizer_target: exported, max_length: maxLength, pad_id: padId },
     objection: canReadTokenizer(tokenizer) ? undefined : 'it has no tokenizer.json',
