@@ -48,6 +48,10 @@ t.test('a model that does not fit is told what to write', async (t) => {
     [model('routes: "chat"', input('x', 'FP32'), REPLY), `'messages' or 'text_input'`],
     [model('routes: "completions"', input('messages', 'STRING'), REPLY), `needs the input 'text_input'`],
     [model('routes: "chat"', input('messages', 'STRING'), input('text_input', 'STRING'), REPLY), `'text_input'; give`],
+    [
+      model('routes: "chat"', input('messages', 'STRING'), input('sampling_parameters', 'STRING'), REPLY),
+      `needs the output 'finish_reason'`,
+    ],
   ]
   for (const [text, says, severity = 'error'] of cases) {
     expectDiagnostics(t, says, read(text).diagnostics, [{ says, severity }])
@@ -69,4 +73,15 @@ t.test('tensors that are inferred or completed are checked', async (t) => {
     })
   t.strictSame(amended('messages').config.openai.inputs, { messages: 0 })
   expectDiagnostics(t, 'completed', amended('q').diagnostics, [{ says: 'input_map { key: "q" value: "messages" }' }])
+})
+
+t.test("a pipeline must pass on its language model's finish_reason", async (t) => {
+  const text = { datatype: 'BYTES', dims: [1] }
+  const models = { llm: signature({ messages: text }, { text_output: text, finish_reason: text }) }
+  const pipeline = (outputs) =>
+    compile(`openai { routes: "chat" } ensemble { ${step('llm', 'messages=messages', outputs)} }`, models)
+  expectDiagnostics(t, 'dropped', pipeline('text_output=text_output').diagnostics, [
+    { says: `needs the output 'finish_reason'` },
+  ])
+  t.same(pipeline('text_output=text_output finish_reason=finish_reason').diagnostics, [])
 })

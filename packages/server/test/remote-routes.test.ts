@@ -11,9 +11,10 @@ const bytes = (name) => tensor(name, 'BYTES', [1], { optional: true })
 const TALKER = `export async function* execute({ inputs }) {
   const one = (value) => ({ shape: [1], data: [value] })
   const counts = { num_input_tokens: one(5), num_output_tokens: one(1) }
-  yield { text_output: one('é '), ...counts }
+  yield { text_output: one('é '), finish_reason: one('None'), ...counts }
   const call = { index: 0, id: 'c', type: 'function', function: { name: 'f', arguments: '{}' } }
-  yield { text_output: inputs.sampling_parameters, tool_calls: one(inputs.tools ? JSON.stringify([call]) : ''), ...counts }
+  const finish_reason = one(inputs.tools ? 'tool_calls' : 'stop')
+  yield { text_output: inputs.sampling_parameters, finish_reason, tool_calls: one(inputs.tools ? JSON.stringify([call]) : ''), ...counts }
 }`
 const EMBEDDER = `export function execute({ inputs: { text } }) {
   const rows = text.data.length
@@ -33,7 +34,7 @@ const far = await serveHttp(t, {
     maxBatchSize: 0,
     inputs: ['messages', 'text_input', 'tools', 'sampling_parameters'].map(bytes),
     outputs: [
-      ...['text_output', 'tool_calls'].map((name) => tensor(name, 'BYTES')),
+      ...['text_output', 'finish_reason', 'tool_calls'].map((name) => tensor(name, 'BYTES')),
       ...['num_input_tokens', 'num_output_tokens'].map((name) => tensor(name, 'UINT32')),
     ],
     extra: routes('chat', 'completions'),

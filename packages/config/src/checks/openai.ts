@@ -44,6 +44,17 @@ export function checkRouteTensors(message: ConfigMessage, report: Report): void 
   }
   if (report.errorCount > errorCount) return
   for (const route of routes) checkRequiredInputs(message, route, report)
+  if (indexOfTensor(message, 'input', 'sampling_parameters') !== -1) {
+    checkFinishReason(message, `the model takes 'max_tokens' in 'sampling_parameters'`, report)
+  }
+}
+
+/** A route says `stop` for a model with no `finish_reason`, which is true only if nothing cuts its answers off. */
+export function checkFinishReason(message: ConfigMessage, cause: string, report: Report): void {
+  const route = message.openai?.routes.find((route) => route === 'chat' || route === 'completions')
+  if (!route || indexOfTensor(message, 'output', 'finish_reason') !== -1) return
+  const text = `the route '${route}' needs the output 'finish_reason' of TYPE_STRING to tell an answer that was cut off`
+  report.error(['openai'], `${text}, since ${cause}`)
 }
 
 function checkMap(message: ConfigMessage, routes: readonly OpenAiRoute[], side: Side, report: Report): void {

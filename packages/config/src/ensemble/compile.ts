@@ -1,4 +1,5 @@
 import { checkCacheable } from '../checks/cache.ts'
+import { checkFinishReason } from '../checks/openai.ts'
 import { checkSettled } from '../checks/settled.ts'
 import { toModelConfig } from '../convert.ts'
 import type { Diagnostic } from '../diagnostic.ts'
@@ -41,6 +42,9 @@ export function compileEnsemble(
     // An inferred batch size suits every step that runs.
     checkUndivided(step, model, source.message.max_batch_size, rows.ofStep.get(step), report)
     checkPorts(step, model, report)
+    if (report.errorCount === 0 && model.outputs.some(({ name }) => name === 'finish_reason')) {
+      checkFinishReason(message, `${step.label} has one; add it to that step's 'output_map'`, report)
+    }
   }
   checkEdges(message, graph, ends, report)
   const streams = assignStreams(graph, models, report)
