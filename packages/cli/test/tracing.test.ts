@@ -9,6 +9,7 @@ import { PYTHON } from '../../../scripts/python.ts'
 import { COUNT, iterative } from '../../runtime/test/iterative-support.ts'
 import { script } from '../../runtime/test/python-support.ts'
 import { addGraph, ensemble, javascript, onnx, pipe, repository, until } from '../../runtime/test/support.ts'
+import { embedder, generator, user } from '../../server/test/openai-support.ts'
 import { outline, startCollector } from './collector.ts'
 import { launch, startServer } from './support.ts'
 
@@ -63,6 +64,8 @@ t.test('a server that traces', async (t) => {
     silent: iterative('time.sleep(0.02)\n| return again() if at + 1 < x else item(at)', { decoupled: false }),
     stateful: extended(onnx(addGraph()), 'sequence_batching { }'),
     sequenced: ensemble(pipe('stateful', 'add')),
+    embedder: embedder(2),
+    generator,
     talk: javascript(`export function execute({ inputs, id }, { log }) {
       for (const level of ['debug', 'info', 'warn']) log[level](level + ' ' + id)
       return { Y: inputs.X }
@@ -187,6 +190,23 @@ t.test('a server that traces', async (t) => {
     const { id, attributes } = collector.requests().find(({ trace }) => options.headers.traceparent.includes(trace))
     t.match(attributes, { 'consort.responses': 200, 'consort.untraced_calls': 136 })
     t.equal(collector.spans.filter(({ parent }) => parent === id).length, 1 + 64)
+  })
+
+  await t.test("puts each piece of an OpenAI request under the client's span", async (t) => {
+    for (const [route, body] of Object.entries({
+      embeddings: { model: 'embedder', input: [...'abcde'] },
+      'chat/completions': { model: 'generator', messages: user('a b'), n: 3, stream: true },
+    })) {
+      const traceparent = parent()
+      await (await post(server, `/v1/${route}`, body, { headers: { traceparent } })).text()
+      await tracedOf(route)
+      const pieces = collector.requests().filter(({ attributes }) => attributes['triton.model_name'] === body.model)
+      t.same(
+        pieces.map(({ trace, parent }) => `00-${trace}-${parent}-01`),
+        Array(3).fill(traceparent),
+        route,
+      )
+    }
   })
 
   await t.test("follows a sequence's request to its instance", async (t) => {
