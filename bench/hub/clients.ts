@@ -56,6 +56,8 @@ async function post({ url, model }: Endpoint, route: string, fields: object) {
     method: 'POST',
     headers: { 'content-type': 'application/json' },
     body: JSON.stringify({ model, ...fields }),
+    // llama.cpp's server closes the connection after a stream, though its headers say that it stays open.
+    reset: 'stream' in fields,
   })
   if (statusCode !== 200) throw new Error(`${url}/v1/${route} answered ${statusCode}: ${await body.text()}`)
   return body

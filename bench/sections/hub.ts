@@ -1,5 +1,6 @@
 // Real models as `consort add` writes them, over the OpenAI routes, beside the servers that people use for them.
 import { execFileSync } from 'node:child_process'
+import { setTimeout } from 'node:timers/promises'
 import { FRAMEWORKS_PYTHON } from '../../scripts/python.ts'
 import type { Endpoint } from '../hub/clients.ts'
 import { installPeers } from '../hub/peers.ts'
@@ -13,6 +14,8 @@ import { TARGET_COLUMN } from '../targets.ts'
 
 const MODEL = 'model'
 const TOLERANCE = 1e-4
+/** OpenMP's threads spin for 200 ms after a peer's last request, which would count against the next contender. */
+const PAUSE_MS = 300
 /** The bench unsets NODE_EXTRA_CA_CERTS for its servers, and a download may need it. */
 const ORIGINAL_ENV = { ...process.env }
 
@@ -70,6 +73,7 @@ function contenderFor(workload: HubWorkload, endpoint: Endpoint) {
   const [loadTexts, probeTexts] = [textSource(1), textSource(2)]
   const firstTokensMs: number[] = []
   const run: Contender = async (load) => {
+    await setTimeout(PAUSE_MS)
     let [requests, units] = [0, 0]
     const sample = await closedLoop(async () => {
       const { count, firstTokenMs } = await workload.send(endpoint, loadTexts)

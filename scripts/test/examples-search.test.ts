@@ -8,7 +8,7 @@ import { serveHttp } from '../../packages/server/test/support.ts'
 import { SOURCES } from '../examples/catalog.ts'
 import { LARGE_SOURCES } from '../examples/large.ts'
 import { indexPassages, passagesOf } from '../examples/passages.ts'
-import { NEEDS_LLAMA } from '../llama.ts'
+import { NEEDS_LLAMA, writeLanguageModel } from '../llama.ts'
 import { aimedAt, takeFrom } from './docs-snippets/blocks.ts'
 import { run } from './docs-snippets/programs.ts'
 import { downloaded, fromRoot, linkExamples, python, runManual } from './support.ts'
@@ -32,12 +32,15 @@ const TEXTS = [
 ]
 const PASSAGES = TEXTS.map((text, index) => ({ source: `page ${index}`, text }))
 
-const leftOut = ['passage_index', ...(NEEDS_LLAMA.skip ? ['answer', 'smollm'] : [])]
+const leftOut = ['passage_index', 'smollm', ...(NEEDS_LLAMA.skip ? ['answer'] : [])]
 const large = readdirSync(fromRoot('models/.large')).filter((name) => !leftOut.includes(name))
 const steps = ['text_embedding', 'tokenizer', 'minilm', 'pooling', ...large.map((name) => `.large/${name}`)]
 const folder = linkExamples(repository(t), steps)
 cpSync(fromRoot('models/.large/passage_index'), join(folder, 'passage_index'), { recursive: true })
 writeFileSync(join(folder, 'passage_index/1/passages.json'), await indexPassages(PASSAGES, fromRoot('models')))
+// The example's own model would take every core, and tests run side by side.
+if (!NEEDS_LLAMA.skip)
+  writeLanguageModel(folder, 'smollm', fromRoot('models/.large/smollm/1/model.gguf'), { context_size: 2048 })
 const { port, client, call, statistics } = await serveHttp(t, folder)
 const openai = new OpenAI({ baseURL: `http://127.0.0.1:${port}/v1`, apiKey: 'unused', maxRetries: 0 })
 
