@@ -146,7 +146,7 @@ class Encoder extends Transformer {
   constructor({ tokens, vocabulary, width, heads }: EncoderSizes) {
     const random = randomWeights(2)
     const linear = (name: string, from: number, to: number, gain: number) => ({
-      [`${name}.weight`]: () => random([from, to], gain / Math.sqrt(from)),
+      [`${name}.weight`]: () => random([to, from], gain / Math.sqrt(from)),
       [`${name}.bias`]: () => random([to], 0.01),
     })
     const weights: Record<string, () => Tensor> = {
