@@ -131,6 +131,13 @@ t.test('text_embedding and relevance serve their routes, and count the tokens wi
   t.equal(counted.usage.total_tokens, 5 + 7)
 })
 
+/** The second of two equal prompts also reports cached tokens. */
+const countsOf = ({ prompt_tokens, completion_tokens, total_tokens }) => [
+  prompt_tokens,
+  completion_tokens,
+  total_tokens,
+]
+
 t.test('answer streams what its model says to the best passage, with the same usage', NEEDS_LLAMA, async (t) => {
   const options = { model: 'answer', messages: [user(CLEAR)], stream_options: { include_usage: true } }
   const stream = openai.chat.completions.stream(options)
@@ -140,7 +147,7 @@ t.test('answer streams what its model says to the best passage, with the same us
   const alone = await openai.chat.completions.create({ model: 'smollm', messages, temperature: 0, max_tokens: 100 })
   t.match(choices[0], { finish_reason: 'stop', message: { content: /fifths/ } })
   t.equal(choices[0].message.content, alone.choices[0].message.content)
-  t.strictSame(usage, alone.usage)
+  t.strictSame(countsOf(usage), countsOf(alone.usage))
   t.ok(pieces > 1)
 })
 
@@ -151,7 +158,7 @@ t.test('earlier turns and options reach the model, and a short question finds th
     openai.chat.completions.create({ model, messages: [...earlier, user(content)], ...options })
   const { choices, usage } = await ask('answer', [{ type: 'text', text: 'And why?' }])
   const alone = await ask('smollm', `${VIOLIN}And why?`)
-  t.strictSame([choices, usage], [alone.choices, alone.usage])
+  t.strictSame([choices, countsOf(usage)], [alone.choices, countsOf(alone.usage)])
   t.match([choices[0].finish_reason, usage.completion_tokens], ['length', 5])
 })
 
