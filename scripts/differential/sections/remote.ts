@@ -89,8 +89,10 @@ async function streams(t, runtime) {
   t.same(await read('stream', countTo(3)), [0, 1, 2])
   t.same(await read('stream', countTo(0)), [])
   t.same(await read('stream', countTo(2), { parameters: { final_with_last: true } }), [0, 1])
-  t.same(await read('stream', countTo(2), { parameters: { fail: 'INTERNAL' } }), [0, 1, 'INTERNAL'])
-  t.same(await read('stream', countTo(0), { parameters: { fail: 'INVALID_ARG' } }), ['INVALID_ARG'])
+  // Triton loses the items before an error now and then, if it is asked for the error's code.
+  const failing = () => read('stream', countTo(2), { parameters: { fail: 'INTERNAL' } })
+  t.same(await Promise.all(Array.from({ length: 30 }, failing)), Array(30).fill([0, 1, 'INTERNAL']))
+  t.same(await read('stream', countTo(0), { parameters: { fail: 'INVALID_ARG' } }), ['INTERNAL'], 'it has no code')
   t.same(await read('counted', countTo(2)), [17, 20], 'a far ensemble')
   await read('totals', A, { sequence: { id: 9002, start: true } })
   t.same(await read('totals', A, { sequence: { id: 9002, end: true } }), [2], 'a sequence')

@@ -9,8 +9,8 @@ import { KEY_ADVICE, type Reply } from './reply.ts'
 import type { FarResponse, StreamFormat } from './stream-reply.ts'
 
 const CONTENT_TYPE = 'application/grpc'
-/** With the last, an error ends the call with its code. Otherwise it would come in a message, which has none. */
-const HEADERS = { 'content-type': CONTENT_TYPE, te: 'trailers', triton_grpc_error: 'true' }
+/** `triton_grpc_error` would give a model's error its code, but with it Triton 2.51 drops earlier responses, and can crash. */
+const HEADERS = { 'content-type': CONTENT_TYPE, te: 'trailers' }
 const CODES: Readonly<Record<string, ErrorCode>> = { 3: 'INVALID_ARG', 12: 'UNSUPPORTED', 14: 'UNAVAILABLE' }
 const DENIED = ['7', '16']
 
@@ -108,6 +108,7 @@ export class GrpcFormat implements StreamFormat {
     return messages
   }
 
+  /** An error has no code. One with no final flag refuses a request that has not started. */
   decode(message: Buffer): FarResponse | Failure {
     const response = decodeStreamResponse(message)
     if (!response.error) return response
