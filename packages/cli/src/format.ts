@@ -25,3 +25,7 @@ export function table(
       .trimEnd()
   return [line(head), ...rows.map(line)]
 }
+
+export function progressText(file: string, receivedBytes: number, totalBytes: number): string {
+  return `${file}: ${Math.ceil(receivedBytes / 1e6)} of ${Math.ceil(totalBytes / 1e6)} MB`
+}

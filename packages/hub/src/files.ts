@@ -87,8 +87,6 @@ export function listFolder(folder: string, depth = MAX_DEPTH): string[] {
   })
 }
 
-export const recordOf = (value: unknown): Json => (isRecord(value) ? value : {})
-
 /** The first of the values that is a plausible size. For no limit, transformers writes -1 or 1e30. */
 export function sizeOf(...values: unknown[]): number | undefined {
   return values.find(

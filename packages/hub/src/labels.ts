@@ -1,6 +1,7 @@
 // A classifier's last step, which scores as transformers' pipelines do.
+import { fieldsOf } from '@consort/protocol'
 import { parameters, step, tensor, type Lines } from './config-text.ts'
-import { recordOf, sizeOf, type Json } from './files.ts'
+import { sizeOf, type Json } from './files.ts'
 import type { ModelFolders } from './folders.ts'
 import { TUNING } from './tuning.ts'
 
@@ -8,7 +9,7 @@ export const LABEL_OUTPUTS = ['labels', 'scores']
 
 /** transformers leaves the labels out of a config that has its default two. */
 export function labelsOf(config: Json): string[] {
-  const names = recordOf(config.id2label)
+  const names = fieldsOf(config.id2label)
   const length = sizeOf(Object.keys(names).length, config.num_labels) ?? 2
   return Array.from({ length }, (_, id) => String(names[id] ?? `LABEL_${id}`))
 }

@@ -1,7 +1,8 @@
 // A model's safetensors. Weights in any other of PyTorch's formats are pickles, which can run code when they are read.
 import { symlink, writeFile } from 'node:fs/promises'
 import { basename, join } from 'node:path'
-import { recordOf, type ModelFiles } from './files.ts'
+import { fieldsOf } from '@consort/protocol'
+import { type ModelFiles } from './files.ts'
 
 const [WHOLE, INDEX] = ['model.safetensors', 'model.safetensors.index.json']
 
@@ -35,7 +36,7 @@ export async function linkSmallFiles(files: ModelFiles, folder: string): Promise
 }
 
 export async function linkWeights(files: ModelFiles, folder: string): Promise<void> {
-  const shards = files.has(WHOLE) ? [] : Object.values(recordOf((await files.json(INDEX)).weight_map)).map(String)
+  const shards = files.has(WHOLE) ? [] : Object.values(fieldsOf((await files.json(INDEX)).weight_map)).map(String)
   const stray = shards.find((name) => name !== basename(name) || !name.endsWith('.safetensors'))
   if (stray !== undefined) throw new Error(`its ${INDEX} names ${stray}, which is no safetensors file beside it`)
   for (const name of files.has(WHOLE) ? [WHOLE] : [INDEX, ...new Set(shards)]) {

@@ -31,6 +31,11 @@ export function isRecord(value: unknown): value is Readonly<Record<string, unkno
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
+/** A value that is no object has no fields. */
+export function fieldsOf(value: unknown): Readonly<Record<string, unknown>> {
+  return isRecord(value) ? value : {}
+}
+
 /** A value as an error shows it: short, however large the value. */
 export function describe(value: unknown): string {
   if (Array.isArray(value)) return 'an array'

@@ -4,6 +4,8 @@ import { isRecord, type SamplingParameters } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
 import { parseJson, withoutNulls, type JsonObject } from './json.ts'
 
+/** For `text_input`, as in vLLM and OpenAI's completions. */
+export const DEFAULT_COMPLETION_TOKENS = 16
 const MAX_STOP_STRINGS = 64
 const MAX_STOP_LENGTH = 1024
 

@@ -3,15 +3,13 @@ import { isUtf8 } from 'node:buffer'
 import type { RouteInputName, SamplingParameters } from '@consort/protocol'
 import { decodeStrings, invalidArgument } from '@consort/tensor'
 import type { InstanceCall, ModelSpec } from '@consort/workers/host'
-import { readSampling } from '../generation/sampling.ts'
+import { DEFAULT_COMPLETION_TOKENS, readSampling } from '../generation/sampling.ts'
 import { readMessages } from './chat/messages.ts'
 import type { ChatTemplate } from './chat/template.ts'
 import { planCalls, readTools, type CallPlan } from './chat/tools.ts'
 import { Rules } from './grammar/rules.ts'
 import { schemaRule } from './grammar/schema.ts'
 
-/** For `text_input`, as in vLLM and OpenAI's completions. */
-const DEFAULT_MAX_TOKENS = 16
 /** Reading and tokenizing hold up every other answer, so an input that is far too long for the context is not read. */
 const MAX_BYTES_PER_TOKEN = 64
 const ALWAYS_READ_BYTES = 2 ** 20
@@ -69,7 +67,13 @@ export function readRequest(
     if (tools.length > 0) throw invalidArgument("'tools' need 'messages', in place of 'text_input'")
     const echoesPrompt = !(flag('exclude_input_in_output') ?? streams)
     if (echoesPrompt && streams) throw invalidArgument("'exclude_input_in_output' cannot be false with 'stream'")
-    return { ...common, prompt: plain, isTemplated: false, echoesPrompt, maxTokens: maxTokens ?? DEFAULT_MAX_TOKENS }
+    return {
+      ...common,
+      prompt: plain,
+      isTemplated: false,
+      echoesPrompt,
+      maxTokens: maxTokens ?? DEFAULT_COMPLETION_TOKENS,
+    }
   }
   const { prompt, syntax } = template().render(readMessages(messages!), tools, { mayCall, mayAnswerInJson: !!json })
   return {

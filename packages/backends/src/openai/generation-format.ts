@@ -1,8 +1,8 @@
 // The events of a streamed chat or completion as a generating model's responses.
 import { errorOfStatus } from '@consort/client'
-import { isRecord, UNFINISHED, type ToolCallDelta } from '@consort/protocol'
+import { fieldsOf, isRecord, UNFINISHED, type ToolCallDelta } from '@consort/protocol'
 import type { Failure } from '@consort/tensor'
-import { fieldsOf, listOf } from '../remote/describe.ts'
+import { listOf } from '../remote/describe.ts'
 import type { Reply } from '../remote/reply.ts'
 import { EventFormat, type FarResponse, type StreamFormat } from '../remote/stream-reply.ts'
 import type { Generation } from './generation-request.ts'

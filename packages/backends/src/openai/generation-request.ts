@@ -1,13 +1,9 @@
 // The tensors of a generating request as a call of `/v1/chat/completions` or `/v1/completions`.
-import type { InferRequest, RouteInputName, SamplingParameters } from '@consort/protocol'
+import { fieldsOf, type InferRequest, type RouteInputName, type SamplingParameters } from '@consort/protocol'
 import { invalidArgument } from '@consort/tensor'
 import { parseJson } from '../generation/json.ts'
-import { readSampling } from '../generation/sampling.ts'
-import { fieldsOf } from '../remote/describe.ts'
+import { DEFAULT_COMPLETION_TOKENS, readSampling } from '../generation/sampling.ts'
 import { flagOf, textsOf } from './tensors.ts'
-
-/** As in vLLM and OpenAI. llama.cpp's server would run to the end of the context. */
-const DEFAULT_COMPLETION_TOKENS = 16
 
 export interface Generation {
   readonly path: string
@@ -55,6 +51,7 @@ export function toGeneration(request: InferRequest, isLlamaCpp: boolean): Genera
   }
   // On this route llama.cpp's server ignores `response_format`, and reads `json_schema`.
   const json_schema = structure && isLlamaCpp ? (schema ?? { type: 'object' }) : undefined
+  // With no `max_tokens`, llama.cpp's server would run to the end of the context.
   const body = { max_tokens: DEFAULT_COMPLETION_TOKENS, ...common, prompt, json_schema }
   return { path: '/completions', body, isStreamed, echo: excludesInput ? '' : prompt! }
 }

@@ -1,5 +1,5 @@
 // What the far side says of its model, which may be anything.
-import { isRecord, type TensorMetadata } from '@consort/protocol'
+import { fieldsOf, isRecord, type TensorMetadata } from '@consort/protocol'
 import { isDataType } from '@consort/tensor'
 import type { FarModel } from './far-model.ts'
 
@@ -71,10 +71,6 @@ function countOf(value: unknown): number | undefined {
   return typeof count === 'number' && Number.isInteger(count) && count >= 0
     ? Math.min(count, Number.MAX_SAFE_INTEGER)
     : undefined
-}
-
-export function fieldsOf(value: unknown): Readonly<Record<string, unknown>> {
-  return isRecord(value) ? value : {}
 }
 
 export function listOf(value: unknown): readonly unknown[] {

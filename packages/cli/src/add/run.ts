@@ -2,9 +2,9 @@ import { constants } from 'node:os'
 import { addModel, parseSource, type Context } from '@consort/hub'
 import { messageOf } from '@consort/tensor'
 import { Progress } from '../bench/progress.ts'
+import { progressText } from '../format.ts'
 import { nextSignal } from '../shutdown.ts'
 import { printable } from '../terminal.ts'
-import { progressText } from './progress.ts'
 import { usageOf } from './usage.ts'
 
 export interface AddFlags {

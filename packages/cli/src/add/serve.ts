@@ -3,8 +3,8 @@ import { isDeepStrictEqual } from 'node:util'
 import { cachedRepository, parseSource, type Context, type Source } from '@consort/hub'
 import type { RuntimeOptions } from '@consort/runtime'
 import { messageOf } from '@consort/tensor'
+import { progressText } from '../format.ts'
 import type { ServerLog } from '../log/index.ts'
-import { progressText } from './progress.ts'
 
 type Options = Pick<RuntimeOptions, 'python' | 'modelControlMode' | 'loadModels'> & {
   readonly modelRepository: readonly string[]

@@ -1,6 +1,7 @@
 import { installCuda } from '@consort/backends'
 import type { Command } from 'commander'
 import { Progress } from '../bench/progress.ts'
+import { progressText } from '../format.ts'
 import { nonEmpty } from '../values.ts'
 
 const AFTER_HELP = `
@@ -22,7 +23,7 @@ export function addInstallCuda(program: Command): void {
       let shown = ''
       const folder = await installCuda(flags, {
         onProgress(project, receivedBytes, totalBytes) {
-          const text = `${project}: ${Math.ceil(receivedBytes / 1e6)} of ${Math.ceil(totalBytes / 1e6)} MB`
+          const text = progressText(project, receivedBytes, totalBytes)
           if (text !== shown) progress.say((shown = text))
         },
         onDone(project, outcome) {

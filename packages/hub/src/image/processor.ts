@@ -1,5 +1,6 @@
 // A preprocessor_config.json, as the parameters of the `image` step.
-import { recordOf, sizeOf, type Json } from '../files.ts'
+import { fieldsOf } from '@consort/protocol'
+import { sizeOf, type Json } from '../files.ts'
 
 export interface ImageParameters {
   readonly width: number
@@ -59,9 +60,9 @@ export function imageParameters(file: Json, modelType: string): ImageParameters 
   if (settings.do_pad) throw cannotFollow('do_pad')
 
   // A bare number is a square's side for some processors, and the shorter side for others.
-  const sizeFrom = 'shortest_edge' in recordOf(defaults.size) ? shortest : square
-  const size = typeof settings.size === 'number' ? sizeFrom(settings.size) : recordOf(settings.size)
-  const crop = typeof settings.crop_size === 'number' ? square(settings.crop_size) : recordOf(settings.crop_size)
+  const sizeFrom = 'shortest_edge' in fieldsOf(defaults.size) ? shortest : square
+  const size = typeof settings.size === 'number' ? sizeFrom(settings.size) : fieldsOf(settings.size)
+  const crop = typeof settings.crop_size === 'number' ? square(settings.crop_size) : fieldsOf(settings.crop_size)
   const scale = settings.do_rescale ? Number(settings.rescale_factor ?? 1 / 255) : 1
   const list = (value: unknown) => (settings.do_normalize ? [value].flat().join(', ') : undefined)
   return {

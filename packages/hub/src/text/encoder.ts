@@ -1,9 +1,10 @@
 // What all text models have: a tokenizer, a transformer, and two ensembles around them.
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { fieldsOf } from '@consort/protocol'
 import type { DataType } from '@consort/tensor'
 import { block, openai, parameters, sameNames, step, tensor, type Lines, type TensorMap } from '../config-text.ts'
-import { recordOf, sizeOf, type Json, type ModelFiles } from '../files.ts'
+import { sizeOf, type Json, type ModelFiles } from '../files.ts'
 import type { ModelFolders } from '../folders.ts'
 import { writeNetwork, type Network, type WantedTensor } from '../network.ts'
 import { TUNING } from '../tuning.ts'
@@ -74,7 +75,7 @@ export async function writeEncoder(folders: ModelFolders, model: Transformer, pl
   const json = network.isExported
     ? (JSON.parse(await readFile(exported, 'utf8')) as Json)
     : await readTokenizer(tokenizer)
-  const side = String(settings.truncation_side ?? recordOf(json.truncation).direction).toLowerCase()
+  const side = String(settings.truncation_side ?? fieldsOf(json.truncation).direction).toLowerCase()
   await folders.write('tokenizer', 'tokenizer.json', JSON.stringify({ ...json, padding: null, truncation: null }))
   const takesPrompt = model.prompts !== undefined
   const tokens = sameNames([network.inputs.map(({ name }) => name), plan.hasTextMask && 'text_mask'])

@@ -1,5 +1,6 @@
 // The list of modules that sentence-transformers saves, and the settings of the first, which is the transformer.
-import { recordOf, sizeOf, type Json, type ModelFiles } from '../files.ts'
+import { fieldsOf } from '@consort/protocol'
+import { sizeOf, type Json, type ModelFiles } from '../files.ts'
 import type { Transformer } from './encoder.ts'
 
 export interface Module {
@@ -38,7 +39,7 @@ export function cannotReproduce(what: string): Error {
 
 export async function readModules(files: ModelFiles): Promise<SentenceModel> {
   const listed = await files.parse('modules.json')
-  const [first, ...modules] = (Array.isArray(listed) ? listed : []).map(recordOf).map(({ type, path = '' }) => {
+  const [first, ...modules] = (Array.isArray(listed) ? listed : []).map(fieldsOf).map(({ type, path = '' }) => {
     // Any other package is the model's own code.
     if (!String(type).startsWith('sentence_transformers.')) throw cannotReproduce(`its module ${String(type)}`)
     if (/^\/|(^|\/)\.\.(\/|$)/.test(String(path)))
@@ -51,17 +52,17 @@ export async function readModules(files: ModelFiles): Promise<SentenceModel> {
   const settings = await files.json('config_sentence_transformers.json')
   const ownName = first.files.names.find((name) => /^sentence_[\w-]+_config\.json$/.test(name))
   const own = ownName ? await first.files.json(ownName) : {}
-  const tokenizerSettings = recordOf(own.processor_kwargs ?? own.tokenizer_args)
+  const tokenizerSettings = fieldsOf(own.processor_kwargs ?? own.tokenizer_args)
   const unknown = unknownKey(own, KNOWN_SETTINGS) ?? unknownKey(tokenizerSettings, KNOWN_TOKENIZER_SETTINGS)
   if (unknown) throw cannotReproduce(`the setting '${unknown}' of its ${ownName}`)
-  if (own.modality_config && !takesPlainText(recordOf(own.modality_config))) {
+  if (own.modality_config && !takesPlainText(fieldsOf(own.modality_config))) {
     throw cannotReproduce(`the 'modality_config' of its ${ownName}, which is not for plain text`)
   }
   if (first.files.has('adapter_config.json')) throw cannotReproduce('its adapter')
 
   const transformer = {
     files: first.files,
-    config: recordOf(await first.files.parse('config.json')),
+    config: fieldsOf(await first.files.parse('config.json')),
     maxLength: sizeOf(tokenizerSettings.model_max_length, own.max_seq_length),
     lowercase: own.do_lower_case === true,
     tokenizerSettings,
@@ -79,12 +80,12 @@ export function unknownKey(settings: Json, known: readonly string[]): string | u
 
 /** With `message`, the library puts each text through a chat template. */
 function takesPlainText({ text, message }: Json): boolean {
-  const { method, method_output_name: output } = recordOf(text)
+  const { method, method_output_name: output } = fieldsOf(text)
   return !message && method === 'forward' && TEXT_OUTPUTS.includes(String(output))
 }
 
 function promptsOf(settings: Json): Pick<Transformer, 'prompts' | 'defaultPrompt'> {
-  const entries = Object.entries(recordOf(settings.prompts)).map(([name, text]) => [name, String(text ?? '')] as const)
+  const entries = Object.entries(fieldsOf(settings.prompts)).map(([name, text]) => [name, String(text ?? '')] as const)
   if (entries.every(([, text]) => text === '')) return {}
   // The library knows these two names for every model.
   const prompts: Record<string, string> = { query: '', document: '', ...Object.fromEntries(entries) }

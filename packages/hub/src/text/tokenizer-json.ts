@@ -1,6 +1,7 @@
 // The tokenizer that transformers makes of a model's files, for a model that needs no export and so no Python.
 import { readFile } from 'node:fs/promises'
-import { recordOf, type Json, type ModelFiles } from '../files.ts'
+import { fieldsOf } from '@consort/protocol'
+import { type Json, type ModelFiles } from '../files.ts'
 
 const BERT_CLASS = /^(Bert|DistilBert|Electra|MobileBert|ConvBert)Tokenizer/
 const BERT_TYPES = ['bert', 'distilbert', 'electra', 'mobilebert', 'convbert']
@@ -42,7 +43,7 @@ export async function readTokenizer(tokenizer: TokenizerFiles): Promise<Json> {
     const metaspace = { type: 'Metaspace', replacement: '▁', prepend_scheme: scheme, split: true }
     json.pre_tokenizer = { type: 'Sequence', pretokenizers: [{ type: 'WhitespaceSplit' }, metaspace] }
   } else if (isOf(/^RobertaTokenizer/, 'roberta')) {
-    json.pre_tokenizer = { ...recordOf(json.pre_tokenizer), add_prefix_space: settings.add_prefix_space ?? false }
+    json.pre_tokenizer = { ...fieldsOf(json.pre_tokenizer), add_prefix_space: settings.add_prefix_space ?? false }
   }
   return json
 }
@@ -52,7 +53,7 @@ async function fromVocabulary({ files, settings }: TokenizerFiles): Promise<Json
   const lines = (await readFile(await files.path('vocab.txt'), 'utf8')).replace(/\r?\n$/, '').split(/\r?\n/)
   const ids = new Map(lines.map((token, id) => [token, id]))
   const named = { ...(await files.json('special_tokens_map.json')), ...settings }
-  const textOf = (token: unknown) => String(recordOf(token).content ?? token)
+  const textOf = (token: unknown) => String(fieldsOf(token).content ?? token)
   const roles = ['cls', 'sep', 'unk', 'pad', 'mask'].map((role) => named[`${role}_token`] ?? `[${role.toUpperCase()}]`)
   const [cls, sep, unknown] = roles.map(textOf) as [string, string, string]
 
@@ -61,8 +62,8 @@ async function fromVocabulary({ files, settings }: TokenizerFiles): Promise<Json
   for (const content of [roles, named.additional_special_tokens ?? []].flat().map(textOf)) {
     if (ids.has(content)) added.set(ids.get(content)!, { ...flags, content })
   }
-  for (const [id, token] of Object.entries(recordOf(settings.added_tokens_decoder))) {
-    added.set(Number(id), { ...flags, ...recordOf(token) })
+  for (const [id, token] of Object.entries(fieldsOf(settings.added_tokens_decoder))) {
+    added.set(Number(id), { ...flags, ...fieldsOf(token) })
   }
   const lacking = [cls, sep, unknown].find((token) => !ids.has(token))
   if (lacking) throw new Error(`its vocab.txt lacks ${lacking}`)
